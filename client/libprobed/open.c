@@ -1,0 +1,153 @@
+/* Finding a profile: a pinned file, else the published one, else the socket. */
+#include <errno.h>
+
+#include "client/libprobed/handle.h"
+#include "lib/base/clock.h"
+#include "lib/base/text.h"
+#include "lib/host/os.h"
+#include "proto/codec.h"
+#include "proto/connection.h"
+#include "proto/paths.h"
+#include "proto/profile_file.h"
+
+enum { TIMEOUT_DEFAULT_MS = 100 };
+
+probed_options options_complete(const probed_options *given)
+{
+    probed_options options = {0};
+
+    /* A size of 0 is a caller who forgot it. Ignoring their pin would be the worse guess. */
+    if (given)
+        memcpy(&options, given, given->size ? size_min(given->size, sizeof options) : sizeof options);
+    if (options.timeout_ms == 0)
+        options.timeout_ms = TIMEOUT_DEFAULT_MS;
+    if (!options.path || !*options.path)
+        options.path = paths_environment("PROBED_PROFILE");
+    return options;
+}
+
+/* Takes the image, which may be NULL. */
+static probed_profile *wrap(struct profile *image, unsigned source, const char *published_path,
+                            probed_error *error)
+{
+    size_t path_size = strlen(published_path) + 1;
+    probed_profile *profile = image ? malloc(sizeof *profile + path_size) : NULL;
+
+    if (!profile) {
+        if (image)
+            (void)FAIL_MEMORY(error);
+        free(image);
+        return NULL;
+    }
+    profile->image = image;
+    profile->source = source;
+    memcpy(profile->published_path, published_path, path_size);
+    return profile;
+}
+
+static struct profile *read_published(const char *path, probed_error *error)
+{
+    struct profile *image = profile_file_read(path, error);
+    char boot_id[BOOT_ID_SIZE];
+
+    if (!image)
+        return NULL;
+    /* A sandbox without /proc cannot tell, and trusts the file. */
+    os_boot_id(boot_id);
+    if (!*boot_id || text_equal(boot_id, profile_text(image, "machine.boot_id")))
+        return image;
+    error_set(error, PROBED_ERROR_NOT_READY, "%s is from another boot", path);
+    free(image);
+    return NULL;
+}
+
+static struct profile *ask_daemon(const char *run_dir, double deadline, probed_error *error)
+{
+    struct connection connection;
+
+    if (!connection_open(&connection, run_dir, deadline, error))
+        return NULL;
+    const msgpack_object *result = connection_call(&connection, "profile", NULL, deadline, error);
+    struct profile *image = result ? codec_read_profile(result, error) : NULL;
+    connection_close(&connection);
+    if (!image || profile_count(image) > 0)
+        return image;
+    error_set(error, PROBED_ERROR_NOT_READY, "the daemon has no figures yet");
+    free(image);
+    return NULL;
+}
+
+static probed_profile *open_in(const char *run_dir, double deadline, probed_error *error)
+{
+    char path[PATH_SIZE];
+    probed_error file_error;
+
+    if (!paths_profile(run_dir, path, error))
+        return NULL;
+    struct profile *image = read_published(path, &file_error);
+    if (image)
+        return wrap(image, FROM_FILE, path, error);
+
+    image = ask_daemon(run_dir, deadline, error);
+    /* With no daemon either, what was wrong with the file is the more useful news. */
+    if (!image && error->code == PROBED_ERROR_NO_DAEMON && file_error.code != PROBED_ERROR_SYSTEM)
+        *error = file_error;
+    return wrap(image, FROM_SOCKET, path, error);
+}
+
+static probed_profile *open_published(const probed_options *options, probed_error *error)
+{
+    double deadline = clock_monotonic() + options->timeout_ms / 1e3;
+    char run_dir[PATH_SIZE];
+    probed_error attempt;
+
+    error->code = PROBED_OK;
+    for (unsigned cursor = 0; paths_next_run_dir(options->run_dir, &cursor, run_dir);) {
+        probed_profile *profile = open_in(run_dir, deadline, &attempt);
+
+        if (profile)
+            return profile;
+        if (error->code == PROBED_OK || error->code == PROBED_ERROR_NO_DAEMON)
+            *error = attempt;
+    }
+    if (error->code == PROBED_OK)
+        error_set(error, PROBED_ERROR_NO_DAEMON, "no daemon at %s/probed.sock", os_system_run_dir);
+    return NULL;
+}
+
+probed_profile *probed_open(const probed_options *options, probed_error *error)
+{
+    probed_options complete = options_complete(options);
+    probed_error cause;
+    int saved_errno = errno;
+
+    probed_profile *profile = complete.path
+                                  ? wrap(profile_file_read(complete.path, &cause), FROM_PIN, "", &cause)
+                                  : open_published(&complete, &cause);
+    if (error)
+        *error = profile ? (probed_error){0} : cause;
+    errno = saved_errno;
+    return profile;
+}
+
+void probed_close(probed_profile *profile)
+{
+    if (profile)
+        free(profile->image);
+    free(profile);
+}
+
+bool probed_is_current(const probed_profile *profile)
+{
+    struct profile_summary published;
+
+    if (!profile)
+        return false;
+    if (profile->source == FROM_PIN || !profile_file_peek(profile->published_path, &published))
+        return true;
+
+    /* The socket can be ahead of the file. A file that differs from the one we read is newer. */
+    struct profile_summary ours = profile_summary(profile->image);
+    return profile->source == FROM_SOCKET ? published.generation <= ours.generation
+                                          : published.integrity == ours.integrity;
+}

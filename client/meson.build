@@ -1,0 +1,22 @@
+libprobed_sources = client_sources + files('libprobed/lookup.c', 'libprobed/open.c')
+
+libprobed = shared_library('probed', libprobed_sources,
+  include_directories: includes, dependencies: msgpack, version: '1.0.0', install: true)
+
+unsealed = static_library('probed-unsealed', libprobed_sources,
+  include_directories: includes, dependencies: msgpack, override_options: ['b_lto=false'])
+libprobed_static = custom_target(input: unsealed, output: 'libprobed.a',
+  command: [find_program('../scripts/seal-archive'), '@OUTPUT@', '@INPUT@', find_program('ar'),
+            os == 'darwin' ? 'none' : find_program('objcopy'), cc.cmd_array()],
+  install: true, install_dir: get_option('libdir'))
+
+install_headers('../include/probed.h')
+import('pkgconfig').generate(libprobed, description: 'The measured costs of this machine')
+
+probectl = executable('probectl',
+  files(
+    'probectl/format.c', 'probectl/get.c', 'probectl/grid.c', 'probectl/history.c',
+    'probectl/main.c', 'probectl/measure.c', 'probectl/overview.c', 'probectl/source.c',
+    'probectl/status.c',
+  ),
+  dependencies: core, install: true)

@@ -1,0 +1,25 @@
+/* What each of probectl's commands is given. main.c lists them. */
+#pragma once
+
+#include "client/probectl/source.h"
+#include "lib/base/arguments.h"
+
+enum flag { FLAG_JSON, FLAG_WAIT, FLAG_PROFILE, FLAG_RUN_DIR, FLAG_LIMIT, FLAG_HELP, FLAG_VERSION, FLAG_COUNT };
+
+struct invocation {
+    struct source source;
+    const char *const *flags; /* by enum flag; NULL if absent */
+    char **words;             /* after the command's name */
+    size_t word_count;
+};
+
+/* An error with the code BAD_PARAMS is wrong usage. */
+typedef bool command_fn(struct invocation *invocation, probed_error *error);
+
+command_fn command_status;
+command_fn command_get;
+command_fn command_measure;
+command_fn command_history;
+
+/* The command's words as the params of a call. */
+struct writer command_words_as_params(const struct invocation *invocation);

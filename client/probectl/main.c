@@ -1,0 +1,147 @@
+/* probectl: reads the command line, opens the source, and turns errors into exit statuses. */
+#include <math.h>
+
+#include "client/probectl/command.h"
+#include "lib/base/text.h"
+#include "proto/paths.h"
+
+enum { EXIT_NO_DAEMON = 3 };
+
+/* How long --wait waits for a socket, as in `probed & probectl status --wait`. */
+static const double STARTUP_PATIENCE_S = 2;
+
+#define FLAG_BIT(flag) (1U << (flag))
+#define COMMON_FLAGS (FLAG_BIT(FLAG_JSON) | FLAG_BIT(FLAG_WAIT) | FLAG_BIT(FLAG_RUN_DIR))
+#define FILE_FLAGS (COMMON_FLAGS | FLAG_BIT(FLAG_PROFILE))
+
+static const struct option_spec specs[FLAG_COUNT] = {
+    [FLAG_JSON] = {"json", NULL, "print the daemon's answer as JSON"},
+    [FLAG_WAIT] = {"wait", NULL, "first wait until there is a profile and no run is under way"},
+    [FLAG_PROFILE] = {"profile", "FILE", "read a saved profile instead of the daemon ($PROBED_PROFILE)"},
+    [FLAG_RUN_DIR] = {"run-dir", "DIR", "where the daemon's socket is ($PROBED_RUN_DIR)"},
+    [FLAG_LIMIT] = {"limit", "N", "history: how many runs (20)"},
+    [FLAG_HELP] = {"help", NULL, "show this and exit"},
+    [FLAG_VERSION] = {"version", NULL, "show the version and exit"},
+};
+
+/* clang-format off */
+static const struct command {
+    const char *name;
+    const char *usage;
+    size_t words_min, words_max;
+    unsigned flags;
+    command_fn *run;
+    const char *help;
+} commands[] = {
+    {"status", "", 0, 0, FILE_FLAGS, command_status, "the chip and its main figures, on one screen"},
+    {"get", "KEY...", 1, SIZE_MAX, FILE_FLAGS, command_get, "figures by key or glob; one exact key prints the bare number"},
+    {"measure", "[GROUP...]", 0, SIZE_MAX, COMMON_FLAGS, command_measure, "measure now: cpu, memory, matrix, gpu"},
+    {"history", "[KEY]", 0, 1, COMMON_FLAGS | FLAG_BIT(FLAG_LIMIT), command_history, "past runs, or one figure over time"},
+};
+/* clang-format on */
+
+static void print_help(FILE *out)
+{
+    fputs("Usage: probectl COMMAND [OPTION]...\nAsks probed about this machine.\n\nCommands:\n", out);
+    for (size_t i = 0; i < COUNT(commands); i++)
+        fprintf(out, "  %s %-*s %s\n", commands[i].name, 21 - (int)strlen(commands[i].name),
+                commands[i].usage, commands[i].help);
+    fputs("\nOptions:\n", out);
+    arguments_print_help(out, specs, COUNT(specs));
+    fputs("\nExit status: 0 done, 1 failed, 2 wrong usage, 3 no daemon.\n", out);
+}
+
+static const struct command *find_command(const char *name, probed_error *error)
+{
+    struct suggestion suggestion = {.typed = name};
+
+    for (size_t i = 0; i < COUNT(commands); i++) {
+        if (text_equal(name, commands[i].name))
+            return &commands[i];
+        suggestion_offer(&suggestion, commands[i].name);
+    }
+    if (suggestion.best)
+        error_set(error, PROBED_ERROR_BAD_PARAMS, "no command \"%s\"; did you mean %s?", name, suggestion.best);
+    else
+        error_set(error, PROBED_ERROR_BAD_PARAMS, "no command \"%s\"; --help lists them", name);
+    return NULL;
+}
+
+static bool check_usage(const struct command *command, const struct invocation *invocation, probed_error *error)
+{
+    for (enum flag flag = 0; flag < FLAG_COUNT; flag++)
+        if (invocation->flags[flag] && !(command->flags & FLAG_BIT(flag)))
+            return FAIL(error, PROBED_ERROR_BAD_PARAMS, "%s does not take --%s", command->name, specs[flag].name);
+    return (invocation->word_count >= command->words_min && invocation->word_count <= command->words_max) ||
+           FAIL(error, PROBED_ERROR_BAD_PARAMS, "usage: probectl %s %s", command->name, command->usage);
+}
+
+/* The daemon is measuring from its first moment until it has a profile, so one test covers both. */
+static bool wait_until_quiet(struct source *source, probed_error *error)
+{
+    const msgpack_object *status;
+
+    while ((status = source_call(source, "status", NULL, SOURCE_TIMEOUT_S, error)) &&
+           value_true(value_field(status, "measuring")))
+        source_pause();
+    return status != NULL;
+}
+
+struct writer command_words_as_params(const struct invocation *invocation)
+{
+    struct writer params = {0};
+
+    write_array(&params, invocation->word_count);
+    for (size_t i = 0; i < invocation->word_count; i++)
+        write_text(&params, invocation->words[i]);
+    return params;
+}
+
+static bool run(const struct arguments *arguments, probed_error *error)
+{
+    const struct command *command = find_command(arguments->words[0], error);
+    const char *const *flags = arguments->values;
+    struct invocation invocation = {.flags = flags, .words = arguments->words + 1, .word_count = arguments->word_count - 1};
+
+    if (!command || !check_usage(command, &invocation, error))
+        return false;
+
+    const char *path = flags[FLAG_PROFILE];
+    if (!path && !flags[FLAG_RUN_DIR] && command->flags & FLAG_BIT(FLAG_PROFILE))
+        path = paths_environment("PROBED_PROFILE");
+    bool ok = source_open(&invocation.source, path, flags[FLAG_RUN_DIR], flags[FLAG_WAIT] ? STARTUP_PATIENCE_S : 0, error) &&
+              (!flags[FLAG_WAIT] || wait_until_quiet(&invocation.source, error)) &&
+              command->run(&invocation, error);
+    source_close(&invocation.source);
+    return ok && ((fflush(stdout) == 0 && !ferror(stdout)) || FAIL_ERRNO(error, "cannot write the output"));
+}
+
+static int report(const probed_error *error)
+{
+    fflush(stdout);
+    fprintf(stderr, "probectl: %s%s\n", error->message,
+            error->code == PROBED_ERROR_NOT_READY ? "; --wait waits for it" : "");
+    if (error->code == PROBED_ERROR_BAD_PARAMS)
+        return EXIT_USAGE;
+    return error->code == PROBED_ERROR_NO_DAEMON ? EXIT_NO_DAEMON : EXIT_FAILURE;
+}
+
+int main(int argc, char **argv)
+{
+    struct arguments arguments;
+    probed_error error;
+
+    if (!arguments_parse(argc, argv, specs, COUNT(specs), &arguments, &error))
+        return report(&error);
+    if (arguments.values[FLAG_HELP]) {
+        print_help(stdout);
+    } else if (arguments.values[FLAG_VERSION]) {
+        puts("probectl " PROBED_VERSION);
+    } else if (arguments.word_count == 0) {
+        print_help(stderr);
+        return EXIT_USAGE;
+    } else if (!run(&arguments, &error)) {
+        return report(&error);
+    }
+    return EXIT_SUCCESS;
+}

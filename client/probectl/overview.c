@@ -1,0 +1,151 @@
+#include "client/probectl/overview.h"
+
+#include "client/probectl/grid.h"
+#include "lib/base/text.h"
+
+enum { ROWS_MAX = 8, COLUMNS_MAX = 5, GAPS_SHOWN = 8 };
+
+/* The key of a cell is the device, its row's segments and its column's. */
+struct axis {
+    const char *label;
+    const char *segments;
+};
+
+/* clang-format off */
+static const struct section {
+    const char *class;
+    const char *title;
+    struct axis rows[ROWS_MAX];
+    struct axis columns[COLUMNS_MAX];
+} sections[] = {
+    {"cpu", "64-bit integer",
+     {{"add", ".add.i64"}, {"mul", ".mul.i64"}, {"shl", ".shl.i64"}},
+     {{"ratio", ".ratio"}, {"latency", ".latency"}, {"rthroughput", ".rthroughput"}}},
+    {"cpu", "SIMD peak",
+     {{"f32", ".simd.f32"}},
+     {{"one core", ".peak"}}},
+};
+/* clang-format on */
+
+static bool find_cell(const struct profile *profile, const char *device, const struct axis *row,
+                      const struct axis *column, size_t *index)
+{
+    return profile_find(profile, format("%s%s%s", device, row->segments, column->segments).chars, index);
+}
+
+static struct text format_record(probed_record record)
+{
+    const char *mark = record.noisy ? "~" : "";
+
+    if (text_equal(record.unit, "bytes"))
+        return format("%s%s", mark, format_bytes(record.value).chars);
+    if (text_equal(record.unit, "add=100"))
+        return format("%s%g", mark, record.value);
+    return format(text_equal(record.unit, "cycles") && record.value < 10 ? "%s%.2f %s" : "%s%g %s", mark, record.value, record.unit);
+}
+
+static void add_row(struct grid *grid, const struct profile *profile, const char *device,
+                    const struct section *section, const struct axis *row)
+{
+    struct text cells[COLUMNS_MAX] = {0};
+    bool any = false;
+    size_t index;
+
+    for (size_t i = 0; i < COLUMNS_MAX && section->columns[i].label; i++) {
+        bool found = find_cell(profile, device, row, &section->columns[i], &index);
+
+        cells[i] = found ? format_record(profile_record(profile, index)) : format("-");
+        any |= found;
+    }
+    if (!any)
+        return;
+    grid_add(grid, format("  %s", row->label));
+    for (size_t i = 0; i < COLUMNS_MAX; i++)
+        grid_add(grid, cells[i]);
+}
+
+static bool has_any_cell(const struct profile *profile, const char *device, const struct section *section)
+{
+    size_t index;
+
+    for (size_t row = 0; row < ROWS_MAX && section->rows[row].label; row++)
+        for (size_t column = 0; column < COLUMNS_MAX && section->columns[column].label; column++)
+            if (find_cell(profile, device, &section->rows[row], &section->columns[column], &index))
+                return true;
+    return false;
+}
+
+static void add_section(struct grid *grid, const struct profile *profile, const struct section *section)
+{
+    char device[DEVICE_SIZE];
+
+    for (size_t number = 0;; number++) {
+        key_name_device(device, section->class, number);
+        if (!has_any_cell(profile, device, section))
+            break;
+        grid_add_row(grid, "");
+        grid_add(grid, number ? format("%s, %s", section->title, device) : format("%s", section->title));
+        for (size_t i = 0; i < COLUMNS_MAX && section->columns[i].label; i++)
+            grid_add(grid, format("%s", section->columns[i].label));
+        grid_end_row(grid);
+        for (size_t i = 0; i < ROWS_MAX && section->rows[i].label; i++)
+            add_row(grid, profile, device, section, &section->rows[i]);
+    }
+}
+
+static bool same_reason(const struct profile_gap *a, const struct profile_gap *b)
+{
+    return a->code == b->code && text_equal(a->message, b->message);
+}
+
+/* The prefixes that share this gap's reason; empty if an earlier gap has already listed them. */
+static struct text list_prefixes(const struct profile *profile, size_t index, const struct profile_gap *gap)
+{
+    enum { PREFIXES_WIDTH = 28 };
+    struct text list = {""};
+    struct profile_gap other;
+    size_t more = 0;
+
+    for (size_t i = 0; profile_gap(profile, i, &other); i++) {
+        if (!same_reason(gap, &other))
+            continue;
+        if (i < index)
+            return list;
+        if (*list.chars && strlen(list.chars) + strlen(other.prefix) > PREFIXES_WIDTH)
+            more++;
+        else
+            text_append(list.chars, sizeof list.chars, "%s%s", *list.chars ? ", " : "  ", other.prefix);
+    }
+    return more ? format("%s +%zu", list.chars, more) : list;
+}
+
+static bool print_gaps(const struct profile *profile, probed_error *error)
+{
+    struct grid grid = {.alignment = "lll"};
+    struct profile_gap gap;
+    size_t index = 0;
+
+    for (; grid_rows(&grid) < GAPS_SHOWN && profile_gap(profile, index, &gap); index++) {
+        struct text prefixes = list_prefixes(profile, index, &gap);
+
+        if (!*prefixes.chars)
+            continue;
+        grid_add(&grid, prefixes);
+        grid_add(&grid, format("%s", gap_names[gap.code]));
+        grid_add(&grid, format("%s", gap.message));
+    }
+    if (profile_gap(profile, index, &gap))
+        grid_add_row(&grid, "  ...");
+    if (grid.count > 0)
+        puts("\nUnavailable");
+    return grid_print(&grid, error);
+}
+
+bool overview_print(const struct profile *profile, probed_error *error)
+{
+    struct grid grid = {.alignment = "lrrrrr"};
+
+    for (size_t i = 0; i < COUNT(sections); i++)
+        add_section(&grid, profile, &sections[i]);
+    return grid_print(&grid, error) && print_gaps(profile, error);
+}

@@ -1,0 +1,113 @@
+#include "client/probectl/source.h"
+
+#include "lib/base/clock.h"
+#include "lib/base/text.h"
+#include "lib/host/os.h"
+#include "proto/answers.h"
+#include "proto/codec.h"
+#include "proto/paths.h"
+#include "proto/profile_file.h"
+
+enum { PAUSE_NS = 20000000 };
+
+void source_pause(void)
+{
+    nanosleep(&(struct timespec){.tv_nsec = PAUSE_NS}, NULL);
+}
+
+static bool connect_once(struct source *source, const char *chosen, probed_error *error)
+{
+    char run_dir[PATH_SIZE];
+
+    for (unsigned cursor = 0; paths_next_run_dir(chosen, &cursor, run_dir);) {
+        if (connection_open(&source->connection, run_dir, clock_monotonic() + SOURCE_TIMEOUT_S, error))
+            return true;
+        if (error->code != PROBED_ERROR_NO_DAEMON)
+            return false;
+    }
+    if (chosen || paths_environment("PROBED_RUN_DIR"))
+        return FAIL(error, PROBED_ERROR_NO_DAEMON,
+                    "no daemon at %s/probed.sock; start probed with that --run-dir", run_dir);
+    return FAIL(error, PROBED_ERROR_NO_DAEMON, "no daemon at %s/probed.sock; start it with \"%s\"",
+                os_system_run_dir, os_start_command);
+}
+
+bool source_open(struct source *source, const char *path, const char *run_dir, double patience_s,
+                 probed_error *error)
+{
+    double deadline = clock_monotonic() + patience_s;
+
+    *source = (struct source){.connection.fd = -1};
+    if (path) {
+        source->file = profile_file_read(path, error);
+        return source->file != NULL;
+    }
+    while (!connect_once(source, run_dir, error)) {
+        if (error->code != PROBED_ERROR_NO_DAEMON || clock_monotonic() >= deadline)
+            return false;
+        source_pause();
+    }
+    return true;
+}
+
+void source_close(struct source *source)
+{
+    connection_close(&source->connection);
+    free(source->file);
+    writer_free(&source->answer);
+    message_free(&source->decoded);
+}
+
+static bool answer_status(const struct profile *profile, const msgpack_object *params,
+                          struct writer *result, probed_error *error)
+{
+    write_map(result, ANSWER_SUMMARY_FIELDS + 1);
+    answer_summary_fields(profile, result);
+    write_bool_field(result, "measuring", false);
+    return answer_expect_no_params("status", params, error);
+}
+
+static const struct {
+    const char *method;
+    answer_fn *answer;
+} file_methods[] = {
+    {"get", answer_get},
+    {"profile", answer_profile},
+    {"status", answer_status},
+};
+
+static bool call_file(struct source *source, const char *method, const struct writer *params,
+                      probed_error *error)
+{
+    for (size_t i = 0; i < COUNT(file_methods); i++) {
+        if (!text_equal(method, file_methods[i].method))
+            continue;
+        source->answer.size = 0;
+        return (!params || message_decode(&source->decoded, params->data, params->size, error)) &&
+               file_methods[i].answer(source->file, params ? &source->decoded.root : NULL, &source->answer, error) &&
+               (!source->answer.failed || FAIL_MEMORY(error)) &&
+               message_decode(&source->decoded, source->answer.data, source->answer.size, error);
+    }
+    return FAIL(error, PROBED_ERROR_BAD_PARAMS, "%s needs the daemon, not a saved profile", method);
+}
+
+const msgpack_object *source_call(struct source *source, const char *method, struct writer *params,
+                                  double timeout_s, probed_error *error)
+{
+    const msgpack_object *result;
+
+    if (source->file)
+        result = call_file(source, method, params, error) ? &source->decoded.root : NULL;
+    else
+        result = connection_call(&source->connection, method, params, clock_monotonic() + timeout_s, error);
+    if (params)
+        writer_free(params);
+    return result;
+}
+
+struct profile *source_profile(struct source *source, probed_error *error)
+{
+    const msgpack_object *result = source_call(source, "profile", NULL, SOURCE_TIMEOUT_S, error);
+
+    return result ? codec_read_profile(result, error) : NULL;
+}

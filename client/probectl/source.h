@@ -1,0 +1,29 @@
+/* Where answers come from: the daemon, or a saved profile that stands in for it. */
+#pragma once
+
+#include "lib/profile/profile.h"
+#include "proto/connection.h"
+
+/* For an answer that needs no measurement. Far above any real delay. */
+#define SOURCE_TIMEOUT_S 5.0
+
+struct source {
+    struct connection connection;
+    struct profile *file; /* NULL for the daemon */
+    struct writer answer;
+    struct message decoded;
+};
+
+/* With a path, reads that file. `patience_s` is how long to wait for a daemon that is starting. */
+bool source_open(struct source *source, const char *path, const char *run_dir, double patience_s,
+                 probed_error *error);
+void source_close(struct source *source);
+
+/* The result lasts until the next call. Frees `params`, which may be NULL. */
+const msgpack_object *source_call(struct source *source, const char *method, struct writer *params,
+                                  double timeout_s, probed_error *error);
+
+/* Release the result with free(). */
+struct profile *source_profile(struct source *source, probed_error *error);
+
+void source_pause(void);

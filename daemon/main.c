@@ -1,0 +1,58 @@
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "daemon/daemon.h"
+#include "daemon/log.h"
+#include "daemon/once.h"
+#include "lib/base/arguments.h"
+
+/* Otherwise the database could become descriptor 2, and be logged into. */
+static void occupy_standard_descriptors(void)
+{
+    int fd;
+
+    while ((fd = open("/dev/null", O_RDWR)) >= 0 && fd <= STDERR_FILENO)
+        continue;
+    if (fd >= 0)
+        close(fd);
+}
+
+static bool run(const struct options *options, probed_error *error)
+{
+    uv_loop_t loop;
+
+    occupy_standard_descriptors();
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN); /* a file size limit is then a write error, like a full disk */
+    umask(022);               /* the database is for everyone to read */
+
+    int status = uv_loop_init(&loop);
+    if (status != 0)
+        return FAIL(error, PROBED_ERROR_SYSTEM, "cannot start the event loop: %s", uv_strerror(status));
+    bool ok = (options->action == ACTION_ONCE ? once_run : daemon_run)(&loop, options, error);
+    if (uv_loop_close(&loop) != 0)
+        log_warning("something was left open at exit");
+    return ok;
+}
+
+int main(int argc, char **argv)
+{
+    static struct options options;
+    probed_error error;
+
+    if (!options_parse(argc, argv, &options, &error)) {
+        log_error("%s", error.message);
+        return EXIT_USAGE;
+    }
+    if (options.action == ACTION_HELP) {
+        options_print_help();
+    } else if (options.action == ACTION_VERSION) {
+        puts("probed " PROBED_VERSION);
+    } else if (!run(&options, &error)) {
+        log_error("%s", error.message);
+        return EXIT_FAILURE;
+    }
+    return EXIT_SUCCESS;
+}

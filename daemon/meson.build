@@ -1,0 +1,18 @@
+schema = custom_target(input: '../schema.sql', output: 'schema_sql.c', capture: true,
+                       command: [embed, 'embedded_schema_sql', '@INPUT@'])
+
+daemon_sources = files(
+  'daemon.c', 'lane.c', 'log.c', 'once.c', 'options.c', 'publisher.c', 'run.c', 'runner.c',
+  'scheduler.c', 'supervisor.c',
+  'server/listener.c', 'server/methods.c', 'server/server.c',
+  'store/archive.c', 'store/open.c', 'store/read.c', 'store/schema.c', 'store/sql.c',
+  'store/write.c',
+)
+daemon = declare_dependency(
+  link_with: static_library('daemon', daemon_sources, schema, dependencies: [core, libuv, sqlite]),
+  dependencies: [core, libuv, sqlite],
+)
+
+probed = executable('probed', 'main.c', dependencies: daemon, install: true)
+worker = executable('probed-worker', 'worker/main.c', dependencies: [probes, core],
+                    install: true, install_dir: worker_dir)

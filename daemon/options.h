@@ -1,0 +1,17 @@
+/* The daemon's command line and environment. */
+#pragma once
+
+#include "lib/base/file.h"
+
+struct options {
+    enum { ACTION_SERVE, ACTION_ONCE, ACTION_HELP, ACTION_VERSION } action;
+    char run_dir[PATH_SIZE];
+    char state_dir[PATH_SIZE];
+    char worker[PATH_SIZE];
+    const char *sysfs;
+    unsigned groups;
+    double deadline_s;
+};
+
+bool options_parse(int argc, char **argv, struct options *options, probed_error *error);
+void options_print_help(void);

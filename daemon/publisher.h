@@ -1,0 +1,33 @@
+/* Holds the profile being served, and keeps the published file in step with it, off the loop. */
+#pragma once
+
+#include "daemon/lane.h"
+#include "lib/base/file.h"
+#include "lib/profile/merge.h"
+#include "lib/profile/profile.h"
+
+struct publisher {
+    struct profile *profile;
+    uint64_t generation;
+    void (*on_published)(void *context); /* the file has caught up, or could not be written */
+    void *context;
+
+    struct lane lane;
+    char path[PATH_SIZE];
+    struct job job;
+    struct profile *writing; /* NULL while idle; the lane's to read until then */
+    probed_error failure;
+};
+
+/* The generation continues from the stored one or that of a file left behind, whichever is later. */
+bool publisher_start(struct publisher *publisher, uv_loop_t *loop, const char *run_dir,
+                     uint64_t stored_generation, probed_error *error);
+
+/* Serves the state from now on, under a new generation. On failure the last profile stays. */
+bool publisher_publish(struct publisher *publisher, const struct state *state, probed_error *error);
+
+bool publisher_is_idle(const struct publisher *publisher);
+void publisher_close(struct publisher *publisher);
+
+/* After the loop has ended. */
+void publisher_free(struct publisher *publisher);

@@ -1,0 +1,107 @@
+#include "daemon/runner.h"
+
+#include <math.h>
+
+#include "lib/base/clock.h"
+#include "lib/base/text.h"
+
+static void start_next_group(struct runner *runner);
+
+static void note_duration(struct runner *runner)
+{
+    runner->run.seconds = round((clock_monotonic() - runner->started_s) * 1e3) / 1e3;
+}
+
+static void on_progress(void *context, const char *activity)
+{
+    struct runner *runner = context;
+
+    text_format(runner->activity, sizeof runner->activity, "%s: %s",
+                group_names[__builtin_ctz(runner->remaining)], activity);
+}
+
+static void note_result(struct runner *runner, const struct report *report)
+{
+    struct run *run = &runner->run;
+
+    runner->worker = NULL;
+    runner->remaining &= ~GROUP_BIT(report->group);
+    note_duration(runner);
+    if (report->progress == REPORT_FAILED) {
+        runner->failed |= GROUP_BIT(report->group);
+        text_append(run->message, sizeof run->message, "%s%s: %s", *run->message ? "; " : "",
+                    group_names[report->group], report->failure);
+    }
+    if (!runner->remaining)
+        run->outcome = !runner->failed                 ? OUTCOME_OK
+                       : runner->failed == run->groups ? OUTCOME_FAILED
+                                                       : OUTCOME_PARTIAL;
+}
+
+static void on_report(void *context, struct report *report)
+{
+    struct runner *runner = context;
+
+    report->measured_at = clock_wall();
+    report->thermal_state = runner->run.thermal_state;
+    if (report->progress != REPORT_EARLY)
+        note_result(runner, report);
+    runner->on_report(runner->context, report);
+    if (runner->remaining && !runner->worker)
+        start_next_group(runner);
+}
+
+static void start_next_group(struct runner *runner)
+{
+    enum group group = (enum group)__builtin_ctz(runner->remaining);
+
+    text_copy(runner->activity, sizeof runner->activity, group_names[group]);
+    runner->worker = worker_start(runner->loop, &(struct assignment){
+                                                    .program = runner->options->worker,
+                                                    .group = group,
+                                                    .scope = runner->plan.scopes[group],
+                                                    .attempt = (unsigned)runner->run.id,
+                                                    .deadline_s = runner->options->deadline_s,
+                                                    .known = runner->publisher->profile,
+                                                    .on_report = on_report,
+                                                    .on_progress = on_progress,
+                                                    .context = runner,
+                                                });
+}
+
+void runner_start(struct runner *runner, const struct plan *plan, const struct run *run)
+{
+    runner->plan = *plan;
+    runner->run = *run;
+    runner->run.trigger = plan->trigger;
+    runner->run.groups = runner->remaining = plan->groups;
+    runner->run.started_at = clock_wall();
+    runner->started_s = clock_monotonic();
+    runner->failed = 0;
+    start_next_group(runner);
+}
+
+bool runner_has_worker(const struct runner *runner)
+{
+    return runner->remaining != 0;
+}
+
+void runner_abort(struct runner *runner, enum outcome outcome, const char *why)
+{
+    if (runner->worker)
+        worker_cancel(runner->worker);
+    runner->worker = NULL;
+    runner->remaining = 0;
+    runner->run.outcome = outcome;
+    text_copy(runner->run.message, sizeof runner->run.message, why);
+    note_duration(runner);
+}
+
+struct run runner_take(struct runner *runner)
+{
+    struct run run = runner->run;
+
+    runner->run.id = 0;
+    runner->activity[0] = '\0';
+    return run;
+}

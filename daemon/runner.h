@@ -1,0 +1,34 @@
+/* Carries out a plan: a worker for each group in turn, and one run that sums them up. */
+#pragma once
+
+#include "daemon/options.h"
+#include "daemon/publisher.h"
+#include "daemon/run.h"
+#include "daemon/supervisor.h"
+
+struct runner {
+    uv_loop_t *loop;
+    const struct options *options;
+    const struct publisher *publisher;
+    /* With the last group's final report, the run already has its outcome. */
+    void (*on_report)(void *context, const struct report *report);
+    void *context;
+
+    struct plan plan;
+    struct run run; /* its id is 0 between runs */
+    unsigned remaining, failed;
+    char activity[MESSAGE_SIZE]; /* for people who wait */
+    double started_s;
+    struct worker *worker;
+};
+
+/* The caller gives the run its id and thermal state. */
+void runner_start(struct runner *runner, const struct plan *plan, const struct run *run);
+
+bool runner_has_worker(const struct runner *runner);
+
+/* Kills the worker and gives the run its outcome. No report follows. */
+void runner_abort(struct runner *runner, enum outcome outcome, const char *why);
+
+/* Hands over the finished run. */
+struct run runner_take(struct runner *runner);

@@ -1,0 +1,130 @@
+#include "daemon/server/methods.h"
+
+#include <math.h>
+#include <unistd.h>
+
+#include "daemon/daemon.h"
+#include "daemon/log.h"
+#include "lib/base/text.h"
+#include "lib/profile/metric.h"
+#include "proto/answers.h"
+
+enum { HISTORY_DEFAULT = 20, HISTORY_MAX = 1000 };
+
+static void write_run_or_nil(struct writer *result, const char *name, const struct run *run)
+{
+    write_text(result, name);
+    if (run->id)
+        run_write(result, run, 0);
+    else
+        write_nil(result);
+}
+
+static bool call_status(struct daemon *daemon, struct call *call, probed_error *error)
+{
+    struct writer *result = call->result;
+
+    if (!answer_expect_no_params("status", call->params, error))
+        return false;
+    write_map(result, ANSWER_SUMMARY_FIELDS + 6);
+    answer_summary_fields(daemon->publisher.profile, result);
+    write_text_field(result, "version", PROBED_VERSION);
+    write_bool_field(result, "measuring", daemon_is_measuring(daemon));
+    write_text_field(result, "activity", daemon->runner.activity);
+    write_text(result, "thermal");
+    write_map(result, 2);
+    write_text_field(result, "state", thermal_names[THERMAL_UNKNOWN]);
+    write_double_field(result, "celsius", NAN);
+    write_run_or_nil(result, "last_run", &daemon->last_run);
+    write_text(result, "storage");
+    write_map(result, 2);
+    write_bool_field(result, "ok", !daemon->archive.failure.code);
+    write_text_field(result, "message", daemon->archive.failure.message);
+    return true;
+}
+
+static void on_history(void *ticket, const struct writer *result, const probed_error *error)
+{
+    server_answer(ticket, result, error);
+}
+
+static bool call_history(struct daemon *daemon, struct call *call, probed_error *error)
+{
+    const msgpack_object *options = value_item(call->params, 0);
+    const msgpack_object *key_value = value_field(options, "key");
+    const msgpack_object *limit_value = value_field(options, "limit");
+    uint64_t limit = HISTORY_DEFAULT;
+    char key[KEY_SIZE] = "";
+    size_t index;
+
+    if (value_count(call->params) > 1 ||
+        (options && !value_is(options, MSGPACK_OBJECT_MAP) && !value_is(options, MSGPACK_OBJECT_NIL)))
+        return FAIL(error, PROBED_ERROR_BAD_PARAMS, "history takes one map: {key, limit}");
+    if (limit_value && (!value_uint(limit_value, &limit) || limit == 0))
+        return FAIL(error, PROBED_ERROR_BAD_PARAMS, "limit is a whole number from 1");
+    if (limit > HISTORY_MAX)
+        return FAIL(error, PROBED_ERROR_LIMIT, "history gives at most %d runs; the database's views have them all", HISTORY_MAX);
+    if (key_value && (!value_text(key_value, key, sizeof key) || !*key || key_is_glob(key)))
+        return FAIL(error, PROBED_ERROR_BAD_PARAMS, "history takes one exact key");
+
+    /* A key that is absent for a reason may still have a past. */
+    if (key_value && !profile_find(daemon->publisher.profile, key, &index)) {
+        profile_explain(daemon->publisher.profile, key, error);
+        if (error->code == PROBED_ERROR_UNKNOWN_KEY || !metric_find(key))
+            return false;
+    }
+    archive_history(&daemon->archive, key, (unsigned)limit, on_history, server_defer(call));
+    return true;
+}
+
+static bool call_measure(struct daemon *daemon, struct call *call, probed_error *error)
+{
+    unsigned enabled = daemon->options->groups;
+    unsigned groups = 0;
+
+    if (call->peer->uid != 0 && call->peer->uid != geteuid() && !call->peer->in_our_group)
+        return FAIL(error, PROBED_ERROR_DENIED, "only root, the daemon's user and its group may start a measurement");
+    for (size_t i = 0; i < value_count(call->params); i++) {
+        char name[GROUP_LIST_SIZE];
+
+        if (!value_text(value_item(call->params, i), name, sizeof name))
+            return FAIL(error, PROBED_ERROR_BAD_PARAMS, "measure takes group names, one per param");
+        if (!groups_add(&groups, name, error))
+            return false;
+        if (groups & ~enabled)
+            return FAIL(error, PROBED_ERROR_UNAVAILABLE, "%s is turned off by --probes", name);
+    }
+    daemon_measure(daemon, groups ? groups : enabled, server_defer(call));
+    return true;
+}
+
+/* Each has one of the two functions. The most frequent comes first. */
+static const struct {
+    const char *name;
+    answer_fn *from_profile;
+    bool (*from_daemon)(struct daemon *daemon, struct call *call, probed_error *error);
+} methods[] = {
+    {"get", answer_get, NULL},
+    {"status", NULL, call_status},
+    {"profile", answer_profile, NULL},
+    {"history", NULL, call_history},
+    {"measure", NULL, call_measure},
+};
+
+bool methods_call(void *context, struct call *call, probed_error *error)
+{
+    struct daemon *daemon = context;
+    char names[128] = "";
+    char name[64];
+
+    for (size_t i = 0; i < COUNT(methods); i++)
+        if (value_equals(call->method, methods[i].name))
+            return methods[i].from_profile
+                       ? methods[i].from_profile(daemon->publisher.profile, call->params, call->result, error)
+                       : methods[i].from_daemon(daemon, call, error);
+
+    for (size_t i = 0; i < COUNT(methods); i++)
+        text_append(names, sizeof names, "%s%s", i ? ", " : "", methods[i].name);
+    value_text(call->method, name, sizeof name);
+    return FAIL(error, PROBED_ERROR_UNKNOWN_METHOD, "no method \"%s\"; there are %s", name, names);
+}

@@ -1,0 +1,58 @@
+/*
+ * MessagePack-RPC on the socket: framing, pipelining and back-pressure. methods.h has the methods.
+ *
+ * Every local user can connect, so nothing that a client does may delay the others or grow the
+ * daemon. A client is served for a short turn at a time, and is not read while its replies pile up.
+ */
+#pragma once
+
+#include <uv.h>
+
+#include "lib/host/os.h"
+#include "proto/value.h"
+#include "proto/writer.h"
+
+#define SERVER_REQUEST_MAX (64 * KIB)
+#define SERVER_QUEUE_MAX MIB /* of replies that one client has not read */
+enum { SERVER_DEFERRED_MAX = 8 }; /* answers that one client is waiting for */
+
+struct client;
+
+struct call {
+    struct client *client;
+    uint32_t id;
+    const struct peer *peer;
+    const msgpack_object *method;
+    const msgpack_object *params; /* an array */
+    struct writer *result;
+    bool deferred;
+};
+
+struct server {
+    /* Writes the result or defers it, or else fails. */
+    bool (*on_call)(void *context, struct call *call, probed_error *error);
+    void *context;
+
+    uv_pipe_t pipe;
+    uv_idle_t next_turn;
+    bool started;
+    struct client *clients;
+    struct message message;
+    char buffer[SERVER_REQUEST_MAX];
+};
+
+/* A call that is answered later. */
+struct ticket {
+    struct client *client;
+    uint32_t id;
+    struct ticket *next; /* for whoever holds it */
+};
+
+/* Takes the listening socket. */
+bool server_start(struct server *server, uv_loop_t *loop, int fd, probed_error *error);
+void server_close(struct server *server);
+
+struct ticket *server_defer(struct call *call);
+
+/* Sends the error if there is one, else the result, and frees the ticket. The client may be gone. */
+void server_answer(struct ticket *ticket, const struct writer *result, const probed_error *error);

@@ -1,0 +1,50 @@
+/* The database, synchronously. One thread at a time; archive.h keeps it off the loop. */
+#pragma once
+
+#include <sqlite3.h>
+
+#include "daemon/run.h"
+#include "lib/host/machine.h"
+#include "lib/profile/merge.h"
+
+/* open.c */
+
+/* Fails as schema_apply() does, or with DAMAGED if the file is corrupt. */
+sqlite3 *store_open(const char *path, probed_error *error);
+
+/* Renames a corrupt database and its log, to a name that it returns. Nothing is deleted. */
+bool store_move_aside(const char *path, char *new_path, size_t size, probed_error *error);
+
+/* read.c */
+
+/* What a daemon starts from. Starts zeroed; the caller frees the state's table. */
+struct recollection {
+    struct state state; /* of the given machine; empty if it is new */
+    uint64_t generation;
+    bool other_machine; /* the last publication was for one */
+    bool same_boot;
+    struct run last_run;
+};
+
+bool store_recall(sqlite3 *db, const struct machine *machine, struct recollection *recollection,
+                  probed_error *error);
+
+/* Writes the result of the `history` method. `key` is "" for every run. */
+bool store_history(sqlite3 *db, const char *key, unsigned limit, struct writer *result,
+                   probed_error *error);
+
+/* write.c */
+
+/* One transaction: a publication, and the group's results that led to it, if any. */
+struct commit {
+    struct machine machine;
+    uint64_t generation;
+    bool has_state; /* false once a later commit has superseded it */
+    struct state state;
+    struct run run;
+    struct findings findings;
+    struct commit *next;
+};
+
+/* May raise the run's id, if the daemon chose it while it could not read the database. */
+bool store_commit(sqlite3 *db, struct commit *commit, probed_error *error);

@@ -1,0 +1,108 @@
+#include "daemon/store/sql.h"
+#include "daemon/store/store.h"
+#include "lib/profile/metric.h"
+
+static int64_t write_machine(struct session *session, const struct machine *machine)
+{
+    sql_run(session, "INSERT OR IGNORE INTO machines (identity, measured_groups) VALUES (?, 0)", "s", machine->id);
+    return sql_run(session, "SELECT id FROM machines WHERE identity = ?", "s", machine->id);
+}
+
+static void write_figures(struct session *session, int64_t machine, const struct table *table)
+{
+    sqlite3_stmt *insert = sql_prepare(session, "INSERT INTO figures VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
+
+    sql_run(session, "DELETE FROM figures WHERE machine_id = ?", "i", machine);
+    FIGURES_EACH(figure, table) {
+        sql_bind(session, insert, "issddssbbdsi", machine, figure->key, group_names[figure->group],
+                 figure->value, figure->error, figure->unit, origin_names[figure->origin],
+                 figure->stable, figure->noisy, figure->measured_at,
+                 thermal_names[figure->thermal_state], (int64_t)figure->dissent);
+        sql_step(session, insert);
+    }
+    sqlite3_finalize(insert);
+}
+
+static void write_state(struct session *session, int64_t machine, const struct commit *commit)
+{
+    const struct table *table = &commit->state.table;
+
+    sql_run(session, "REPLACE INTO publication VALUES (1, ?, ?, ?)", "isi", machine,
+            commit->machine.boot_id, (int64_t)commit->generation);
+    sql_run(session, "UPDATE machines SET measured_groups = ? WHERE id = ?", "ii",
+            (int64_t)commit->state.measured, machine);
+    write_figures(session, machine, table);
+
+    sql_run(session, "DELETE FROM gaps WHERE machine_id = ?", "i", machine);
+    GAPS_EACH(gap, table)
+        sql_run(session, "INSERT INTO gaps VALUES (?, ?, ?, ?, ?)", "issss", machine, gap->key,
+                group_names[gap->group], gap_names[gap->code], gap->message);
+    sql_run(session, "DELETE FROM notes WHERE machine_id = ?", "i", machine);
+    NOTES_EACH(note, table)
+        sql_run(session, "INSERT INTO notes VALUES (?, ?, ?, ?)", "isss", machine, note->key,
+                group_names[note->group], note->text);
+}
+
+/* A run is written again with each of its groups. Its start identifies it. */
+static int64_t write_run(struct session *session, int64_t machine, const struct commit *commit)
+{
+    const struct run *run = &commit->run;
+    char groups[GROUP_LIST_SIZE];
+
+    groups_format(run->groups, groups);
+    sql_run(session,
+            "INSERT INTO runs VALUES (max(?, (SELECT coalesce(max(id), 0) + 1 FROM runs)),"
+            " ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (started_at, boot_id) DO UPDATE SET"
+            " seconds = excluded.seconds, outcome = excluded.outcome, message = excluded.message",
+            "iisddsssdss", (int64_t)run->id, machine, commit->machine.boot_id, run->started_at,
+            run->seconds, trigger_names[run->trigger], groups, thermal_names[run->thermal_state],
+            run->celsius, outcome_names[run->outcome], run->message);
+    return sql_run(session, "SELECT id FROM runs WHERE started_at = ? AND boot_id = ?", "ds",
+                   run->started_at, commit->machine.boot_id);
+}
+
+static void write_values(struct session *session, int64_t run, const struct table *table)
+{
+    sqlite3_stmt *name = sql_prepare(session, "INSERT OR IGNORE INTO keys (key, unit, stable) VALUES (?, ?, ?)");
+    sqlite3_stmt *insert = sql_prepare(
+        session, "REPLACE INTO run_values SELECT id, ?, ?, ?, ?, ?, ? FROM keys WHERE key = ?");
+
+    FIGURES_EACH(figure, table) {
+        const struct metric *metric = metric_find(figure->key);
+        const struct gap *gap = table_gap_for(table, figure->key);
+
+        sql_bind(session, name, "ssb", figure->key, metric ? metric->unit : "", metric && metric->stable);
+        sql_step(session, name);
+        sql_bind(session, insert, "iddsbss", run, figure->value, figure->error,
+                 origin_names[figure->origin], figure->noisy,
+                 gap && gap->code == GAP_REJECTED ? gap->message : NULL, figure->key);
+        sql_step(session, insert);
+    }
+    sqlite3_finalize(name);
+    sqlite3_finalize(insert);
+}
+
+bool store_commit(sqlite3 *db, struct commit *commit, probed_error *error)
+{
+    struct session session = {.db = db};
+    int64_t run = 0;
+
+    sql_script(&session, "BEGIN IMMEDIATE");
+    int64_t machine = write_machine(&session, &commit->machine);
+    if (commit->has_state)
+        write_state(&session, machine, commit);
+    if (commit->run.id) {
+        run = write_run(&session, machine, commit);
+        write_values(&session, run, &commit->findings.accepted);
+        write_values(&session, run, &commit->findings.rejected);
+    }
+    /* Only one run is ever under way, so one before it that says so was cut off. */
+    sql_run(&session,
+            "UPDATE runs SET outcome = 'interrupted' WHERE outcome = 'running'"
+            " AND id = (SELECT max(id) FROM runs WHERE id != ?)", "i", run);
+    sql_finish(&session);
+    if (!sql_succeeded(&session, error))
+        return false;
+    commit->run.id = (uint64_t)run;
+    return true;
+}

@@ -1,0 +1,254 @@
+#include "daemon/supervisor.h"
+
+#include <signal.h>
+#include <unistd.h>
+
+#include "daemon/log.h"
+#include "lib/base/text.h"
+#include "proto/codec.h"
+#include "proto/inbox.h"
+#include "proto/worker.h"
+
+/* For a killed worker to go. One that is stuck in a driver never does, and is left behind. */
+enum { REAP_MS = 200 };
+
+struct worker {
+    struct assignment assignment;
+    uv_process_t process;
+    uv_pipe_t channel;
+    uv_timer_t timer;
+    uv_write_t write;
+    unsigned open_handles;
+    struct writer known;
+    struct inbox inbox;
+    struct report report;
+    bool alive;
+    bool decided;  /* the report is final, whatever else arrives */
+    bool reported; /* the owner is done with us */
+};
+
+static void on_closed(uv_handle_t *handle)
+{
+    struct worker *worker = handle->data;
+
+    if (--worker->open_handles > 0)
+        return;
+    writer_free(&worker->known);
+    inbox_free(&worker->inbox);
+    table_free(&worker->report.table);
+    free(worker);
+}
+
+static void close_handle(void *handle)
+{
+    if (!uv_is_closing(handle))
+        uv_close(handle, on_closed);
+}
+
+static void conclude(struct worker *worker)
+{
+    bool owed = !worker->reported;
+
+    worker->reported = true;
+    close_handle(&worker->timer);
+    close_handle(&worker->channel);
+    if (worker->alive)
+        uv_unref((uv_handle_t *)&worker->process); /* still reaped if it ever ends */
+    else
+        close_handle(&worker->process);
+    if (owed)
+        worker->assignment.on_report(worker->assignment.context, &worker->report);
+}
+
+static void on_gave_up(uv_timer_t *timer)
+{
+    conclude(timer->data);
+}
+
+/* The first cause is the one that is told. */
+static void decide_failure(struct worker *worker, const char *why)
+{
+    if (worker->decided)
+        return;
+    worker->decided = true;
+    worker->report.progress = REPORT_FAILED;
+    text_copy(worker->report.failure, sizeof worker->report.failure, why);
+}
+
+static void terminate(struct worker *worker, const char *why)
+{
+    decide_failure(worker, why);
+    /* The whole process group: a GPU driver may have started a compiler. */
+    if (worker->alive)
+        kill(-worker->process.pid, SIGKILL);
+    uv_timer_start(&worker->timer, on_gave_up, worker->alive ? REAP_MS : 0, 0);
+}
+
+static void on_deadline(uv_timer_t *timer)
+{
+    struct worker *worker = timer->data;
+    char why[MESSAGE_SIZE];
+
+    text_format(why, sizeof why, "the worker did not finish within %g s", worker->assignment.deadline_s);
+    terminate(worker, why);
+}
+
+static bool take_table(struct worker *worker, const msgpack_object *map, probed_error *error)
+{
+    struct table table = {0};
+    bool ok = codec_read_table(map, &table, error);
+
+    if (ok)
+        table_add_all(&worker->report.table, &table);
+    table_free(&table);
+    return ok;
+}
+
+static bool handle_message(struct worker *worker, const msgpack_object *message, probed_error *error)
+{
+    const struct assignment *assignment = &worker->assignment;
+    const msgpack_object *word = value_item(message, 0);
+    char text[MESSAGE_SIZE];
+
+    value_text(value_item(message, 1), text, sizeof text);
+    if (value_equals(word, WORKER_PROGRESS)) {
+        if (assignment->on_progress)
+            assignment->on_progress(assignment->context, text);
+    } else if (value_equals(word, WORKER_FAILED)) {
+        decide_failure(worker, text);
+    } else if (!take_table(worker, value_item(message, 1), error)) {
+        return false;
+    } else if (value_equals(word, WORKER_DONE)) {
+        worker->decided = true;
+        worker->report.progress = REPORT_DONE;
+    } else {
+        assignment->on_report(assignment->context, &worker->report);
+    }
+    return true;
+}
+
+static void receive(struct worker *worker, const char *data, size_t size)
+{
+    probed_error error;
+
+    if (!worker->decided)
+        write_raw(&worker->inbox.bytes, data, size);
+    while (!worker->decided) {
+        enum frame_status status = inbox_next(&worker->inbox, &error);
+
+        if (status == FRAME_PARTIAL)
+            break;
+        if (status == FRAME_REFUSED || !handle_message(worker, &worker->inbox.message.root, &error)) {
+            error_prefix(&error, "the worker's report is unreadable");
+            terminate(worker, error.message);
+        }
+    }
+}
+
+static void on_allocate(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer)
+{
+    static char chunk[16 * KIB];
+
+    (void)handle;
+    (void)suggested;
+    *buffer = uv_buf_init(chunk, sizeof chunk);
+}
+
+static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *buffer)
+{
+    if (size > 0)
+        receive(stream->data, buffer->base, (size_t)size);
+    else if (size < 0)
+        uv_read_stop(stream);
+}
+
+/* The exit can be seen before the last words are. */
+static void drain(struct worker *worker)
+{
+    uv_buf_t buffer;
+    uv_os_fd_t fd;
+    ssize_t size;
+
+    on_allocate(NULL, 0, &buffer);
+    while (!worker->decided && uv_fileno((uv_handle_t *)&worker->channel, &fd) == 0 &&
+           (size = read(fd, buffer.base, buffer.len)) > 0)
+        receive(worker, buffer.base, (size_t)size);
+}
+
+static void on_process_exit(uv_process_t *process, int64_t status, int signal_number)
+{
+    struct worker *worker = process->data;
+    char why[MESSAGE_SIZE];
+
+    worker->alive = false;
+    drain(worker);
+    if (signal_number)
+        text_format(why, sizeof why, "the worker died of signal %d (%s)", signal_number, strsignal(signal_number));
+    else
+        text_format(why, sizeof why, "the worker exited with status %d before it finished", (int)status);
+    decide_failure(worker, why);
+    conclude(worker);
+}
+
+static int spawn(uv_loop_t *loop, struct worker *worker)
+{
+    const struct assignment *assignment = &worker->assignment;
+    char attempt[16];
+    char parent[16];
+    const char *arguments[] = {assignment->program, group_names[assignment->group],
+                               scope_names[assignment->scope], attempt, parent, NULL};
+    uv_stdio_container_t descriptors[] = {
+        {.flags = UV_IGNORE},
+        {.flags = UV_INHERIT_FD, .data.fd = STDERR_FILENO},
+        {.flags = UV_INHERIT_FD, .data.fd = STDERR_FILENO},
+        [WORKER_CHANNEL_FD] = {.flags = UV_CREATE_PIPE | UV_READABLE_PIPE | UV_WRITABLE_PIPE,
+                               .data.stream = (uv_stream_t *)&worker->channel},
+    };
+    uv_process_options_t options = {.exit_cb = on_process_exit,
+                                    .file = assignment->program,
+                                    .args = (char **)arguments,
+                                    .flags = UV_PROCESS_DETACHED,
+                                    .stdio_count = COUNT(descriptors),
+                                    .stdio = descriptors};
+
+    text_format(attempt, sizeof attempt, "%u", assignment->attempt);
+    text_format(parent, sizeof parent, "%d", (int)getpid());
+    return uv_spawn(loop, &worker->process, &options);
+}
+
+struct worker *worker_start(uv_loop_t *loop, const struct assignment *assignment)
+{
+    struct worker *worker = allocate(sizeof *worker);
+
+    worker->assignment = *assignment;
+    worker->report = (struct report){.group = assignment->group, .scope = assignment->scope};
+    uv_pipe_init(loop, &worker->channel, 0);
+    uv_timer_init(loop, &worker->timer);
+    int status = spawn(loop, worker);
+    worker->process.data = worker->channel.data = worker->timer.data = worker;
+    worker->open_handles = 3;
+    worker->alive = status == 0;
+
+    codec_write_profile(&worker->known, assignment->known);
+    uv_buf_t known = uv_buf_init(worker->known.data, (unsigned)worker->known.size);
+    if (status == 0)
+        status = uv_write(&worker->write, (uv_stream_t *)&worker->channel, &known, 1, NULL);
+    if (status == 0)
+        status = uv_read_start((uv_stream_t *)&worker->channel, on_allocate, on_read);
+
+    uv_update_time(loop);
+    uv_timer_start(&worker->timer, on_deadline, (uint64_t)(assignment->deadline_s * 1000), 0);
+    if (status != 0) {
+        char why[MESSAGE_SIZE];
+
+        text_format(why, sizeof why, "cannot start %s: %s", assignment->program, uv_strerror(status));
+        terminate(worker, why);
+    }
+    return worker;
+}
+
+void worker_cancel(struct worker *worker)
+{
+    worker->reported = true;
+    terminate(worker, "cancelled");
+}

@@ -1,0 +1,31 @@
+/* Runs probed-worker for one group under a deadline, and turns whatever happens into a report. */
+#pragma once
+
+#include <uv.h>
+
+#include "lib/profile/merge.h"
+#include "lib/profile/profile.h"
+
+struct worker;
+
+struct assignment {
+    const char *program;
+    enum group group;
+    enum scope scope;
+    unsigned attempt;
+    double deadline_s;
+    const struct profile *known;
+
+    /*
+     * Called from the loop for each early report, then exactly once with a final one, after which
+     * the worker is gone. The callee fills in the report's time and thermal state.
+     */
+    void (*on_report)(void *context, struct report *report);
+    void (*on_progress)(void *context, const char *activity); /* may be NULL */
+    void *context;
+};
+
+struct worker *worker_start(uv_loop_t *loop, const struct assignment *assignment);
+
+/* Kills it. No callback follows. */
+void worker_cancel(struct worker *worker);

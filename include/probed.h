@@ -1,0 +1,102 @@
+/*
+ * libprobed: the measured costs of this machine, for compilers and runtimes.
+ *
+ *     probed_profile *profile = probed_open(NULL, NULL);
+ *     double cycles = probed_value(profile, "cpu.mul.i64.latency", 3);
+ *     probed_close(profile);
+ *
+ * A profile is an immutable snapshot that any number of threads may read. Every function accepts
+ * a NULL profile, so a caller needs no second code path for a machine without the daemon. The
+ * library starts no thread, sets no signal handler, prints nothing and is safe across fork().
+ */
+#ifndef PROBED_H
+#define PROBED_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define PROBED_API __attribute__((visibility("default")))
+
+typedef struct probed_profile probed_profile;
+
+/* Later releases may add codes. The first eight are the protocol's error words. */
+enum probed_error_code {
+    PROBED_OK = 0,
+    PROBED_ERROR_UNKNOWN_METHOD = 1,
+    PROBED_ERROR_BAD_PARAMS = 2,
+    PROBED_ERROR_UNKNOWN_KEY = 3,
+    PROBED_ERROR_UNAVAILABLE = 4, /* this machine has no such figure; the message says why */
+    PROBED_ERROR_NOT_READY = 5,   /* not measured yet */
+    PROBED_ERROR_DENIED = 6,
+    PROBED_ERROR_LIMIT = 7,
+    PROBED_ERROR_INTERNAL = 8,
+    PROBED_ERROR_NO_DAEMON = 9,
+    PROBED_ERROR_TIMEOUT = 10,
+    PROBED_ERROR_DAMAGED = 11, /* a file or a reply is not what it should be */
+    PROBED_ERROR_TOO_NEW = 12, /* a file is in a later release's format */
+    PROBED_ERROR_SYSTEM = 13,  /* a system call failed */
+    PROBED_ERROR_NO_MEMORY = 14,
+};
+
+typedef struct {
+    int32_t code; /* enum probed_error_code */
+    char message[252];
+} probed_error;
+
+/* Zero fields take their defaults. */
+typedef struct {
+    uint32_t size;       /* sizeof(probed_options), so that the struct can grow */
+    uint32_t timeout_ms; /* for the socket, which is asked only if no file is published; 100 */
+    const char *path;    /* a saved profile, then the only source; $PROBED_PROFILE */
+    const char *run_dir; /* the daemon's; $PROBED_RUN_DIR, else the system's, then the user's */
+} probed_options;
+
+/* One figure. Its strings live as long as the profile. */
+typedef struct {
+    const char *key;
+    double value;
+    double error;       /* the estimated 95% half-width, rounding included */
+    double measured_at; /* Unix time of the last run that gave or confirmed it */
+    const char *unit;
+    const char *origin;        /* "measured", "reported" or "derived" */
+    const char *thermal_state; /* "unknown", "nominal", "warm", "hot" or "critical" */
+    bool stable;               /* covered by the fingerprint: does not move with noise or heat */
+    bool noisy;                /* the machine was too busy for a clean sample */
+} probed_record;
+
+/* Returns NULL if there is no profile to be had. Both arguments may be NULL. */
+PROBED_API probed_profile *probed_open(const probed_options *options, probed_error *error);
+PROBED_API void probed_close(probed_profile *profile);
+
+/* Lookups take no lock, allocation or system call. Pass sizeof(probed_record) as record_size. */
+PROBED_API double probed_value(const probed_profile *profile, const char *key, double fallback);
+PROBED_API bool probed_get(const probed_profile *profile, const char *key, probed_record *record,
+                           size_t record_size);
+
+/* Iteration, in key order: probed_at() is false from index probed_count() on. */
+PROBED_API size_t probed_count(const probed_profile *profile);
+PROBED_API bool probed_at(const probed_profile *profile, size_t index, probed_record *record,
+                          size_t record_size);
+
+/* A cache key for generated code: equal fingerprints mean identical stable values. 0 for NULL. */
+PROBED_API uint64_t probed_fingerprint(const probed_profile *profile);
+
+/* Rises with each publication. 0 for NULL. */
+PROBED_API uint64_t probed_generation(const probed_profile *profile);
+
+/* False while a stable value is pending or noisy, so that the fingerprint may still change. */
+PROBED_API bool probed_is_settled(const probed_profile *profile);
+
+/* True if the profile is pinned or nothing newer is published. May stat a file. False for NULL. */
+PROBED_API bool probed_is_current(const probed_profile *profile);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

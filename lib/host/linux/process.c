@@ -1,0 +1,50 @@
+#include <sched.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "lib/host/os.h"
+
+enum { PEER_GROUPS_MAX = 1024 };
+
+bool os_peer(int socket_fd, struct peer *peer)
+{
+    struct ucred credentials;
+    gid_t groups[PEER_GROUPS_MAX];
+    socklen_t size = sizeof credentials;
+    gid_t ours = getegid();
+
+    if (getsockopt(socket_fd, SOL_SOCKET, SO_PEERCRED, &credentials, &size) != 0)
+        return false;
+    *peer = (struct peer){.uid = credentials.uid, .in_our_group = credentials.gid == ours};
+
+    size = sizeof groups;
+    if (getsockopt(socket_fd, SOL_SOCKET, SO_PEERGROUPS, groups, &size) == 0)
+        for (size_t i = 0; i < size / sizeof groups[0]; i++)
+            peer->in_our_group |= groups[i] == ours;
+    return true;
+}
+
+void os_die_with_parent(pid_t parent)
+{
+    /* The parent may have gone before the request took effect. */
+    if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent)
+        _exit(EXIT_FAILURE);
+}
+
+bool os_place_thread(unsigned cpu, size_t kind_rank)
+{
+    size_t size = CPU_ALLOC_SIZE(cpu + 1);
+    cpu_set_t *set = CPU_ALLOC(cpu + 1);
+
+    (void)kind_rank;
+    if (!set)
+        return false;
+    CPU_ZERO_S(size, set);
+    CPU_SET_S(cpu, size, set);
+    bool placed = sched_setaffinity(0, size, set) == 0;
+    CPU_FREE(set);
+    return placed;
+}

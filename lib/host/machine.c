@@ -1,0 +1,48 @@
+#include "lib/host/machine.h"
+
+#include <inttypes.h>
+#include <sys/utsname.h>
+
+#include "lib/base/hash.h"
+#include "lib/base/text.h"
+
+void machine_read(const char *sysfs, struct machine *machine)
+{
+    struct utsname system = {0};
+
+    uname(&system);
+    text_copy(machine->arch, sizeof machine->arch, system.machine);
+    text_format(machine->os, sizeof machine->os, "%s %s", system.sysname, system.release);
+    os_boot_id(machine->boot_id);
+    os_cpu_identity(sysfs, &machine->cpu);
+
+    const struct cpu_identity *cpu = &machine->cpu;
+    const char *parts[] = {machine->arch, cpu->name, cpu->id, cpu->microcode, cpu->cpus};
+    uint64_t hash = FNV_START;
+    for (size_t i = 0; i < COUNT(parts); i++)
+        hash = fnv_text(hash, parts[i]);
+    text_format(machine->id, sizeof machine->id, "%016" PRIx64, hash);
+}
+
+void machine_describe(const struct machine *machine, struct table *table)
+{
+    const char *const fields[][2] = {
+        {"id", machine->id},
+        {"boot_id", machine->boot_id},
+        {"arch", machine->arch},
+        {"os", machine->os},
+        {"cpu_name", machine->cpu.name},
+        {"cpu_id", machine->cpu.id},
+        {"microcode", machine->cpu.microcode},
+        {"cpus", machine->cpu.cpus},
+        {"probed_version", PROBED_VERSION},
+    };
+
+    for (size_t i = 0; i < COUNT(fields); i++) {
+        struct note note = {0};
+
+        text_format(note.key, sizeof note.key, "machine.%s", fields[i][0]);
+        text_copy(note.text, sizeof note.text, fields[i][1]);
+        table_put_note(table, &note);
+    }
+}

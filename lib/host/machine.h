@@ -1,0 +1,18 @@
+/* Which machine this is, and which boot of it. */
+#pragma once
+
+#include "lib/host/os.h"
+#include "lib/profile/table.h"
+
+struct machine {
+    char id[17]; /* a hash of the CPU's identity: figures carry over only while it stays the same */
+    char boot_id[BOOT_ID_SIZE];
+    char arch[32];
+    char os[128];
+    struct cpu_identity cpu;
+};
+
+void machine_read(const char *sysfs, struct machine *machine);
+
+/* Puts the `machine` section of a profile into the table. It names no host or user. */
+void machine_describe(const struct machine *machine, struct table *table);

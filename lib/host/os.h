@@ -1,0 +1,50 @@
+/* What the daemon and its clients need from the system. Each OS has a folder that provides it. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "lib/base/base.h"
+
+/* client.c: all that libprobed links. */
+
+extern const char os_system_run_dir[];
+extern const char os_system_state_dir[];
+extern const char os_start_command[];
+
+enum { BOOT_ID_SIZE = 64 };
+
+/* Differs on each boot. Empty if the system does not tell. */
+void os_boot_id(char id[BOOT_ID_SIZE]);
+
+/* Whether the program runs with privileges that whoever set its environment lacks. */
+bool os_is_set_id(void);
+
+/* A Unix stream socket that does not block and is closed on exec; or -1. */
+int os_socket(void);
+
+/* process.c */
+
+struct peer {
+    uid_t uid;
+    bool in_our_group;
+};
+
+bool os_peer(int socket_fd, struct peer *peer);
+
+/* Ends this process when the parent ends, however that happens. */
+void os_die_with_parent(pid_t parent);
+
+/* Confines the calling thread to a CPU, of the kind with the given rank, as far as the OS allows. */
+bool os_place_thread(unsigned cpu, size_t kind_rank);
+
+/* machine.c */
+
+/* What makes figures belong to one machine. A field that the system does not tell is empty. */
+struct cpu_identity {
+    char name[128];
+    char id[128]; /* vendor, family, model and stepping, or the like */
+    char microcode[32];
+    char cpus[128]; /* those we may use, as "0-3,8" */
+};
+
+void os_cpu_identity(const char *sysfs, struct cpu_identity *identity);

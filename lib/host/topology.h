@@ -1,0 +1,53 @@
+/*
+ * The cores, caches and memory nodes that this process may use, as hwloc finds them. A figure that
+ * the system does not report is 0. Only the worker links this.
+ */
+#pragma once
+
+#include "lib/base/error.h"
+
+enum cache_level { CACHE_L1D, CACHE_L2, CACHE_L3, CACHE_LEVELS };
+enum { KINDS_MAX = 8, NODES_MAX = 16 };
+
+extern const char *const cache_names[CACHE_LEVELS];
+
+struct cache {
+    uint64_t size_bytes;
+    unsigned line_bytes;
+    unsigned ways;
+    unsigned cores; /* that share one instance */
+};
+
+/* Physical cores, each named by the number of its first hardware thread. */
+struct cores {
+    unsigned *cpus;
+    size_t count;
+    size_t kind_rank;
+};
+
+struct core_kind {
+    struct cores cores;
+    unsigned threads; /* hardware threads, over all its cores */
+    double max_ghz;
+    struct cache caches[CACHE_LEVELS];
+    char model[128];
+    char type[32]; /* such as "IntelAtom" */
+};
+
+struct memory_node {
+    struct cores cores; /* those nearest to it, the fastest kind first */
+    uint64_t size_bytes;
+};
+
+struct topology {
+    struct core_kind kinds[KINDS_MAX]; /* fastest first; at least one, with at least one core */
+    size_t kind_count;
+    struct memory_node nodes[NODES_MAX]; /* only those with cores of ours */
+    size_t node_count;
+    struct cores all; /* the fastest kind first */
+    unsigned reported_nodes;
+    unsigned packages;
+};
+
+bool topology_load(struct topology *topology, probed_error *error);
+void topology_free(struct topology *topology);

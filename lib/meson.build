@@ -1,0 +1,42 @@
+# What libprobed needs of lib/. It may not use libm.
+client_sources = files(
+  'base/error.c', 'base/file.c', 'base/text.c',
+  'profile/key.c', 'profile/profile.c', 'profile/profile_build.c', 'profile/table.c',
+  'profile/words.c',
+  'host' / os / 'client.c',
+)
+
+core_sources = files(
+  'base/arguments.c',
+  'profile/derive.c', 'profile/explain.c', 'profile/merge.c', 'profile/metric.c', 'profile/trust.c',
+  'host/machine.c', 'host' / os / 'machine.c', 'host' / os / 'process.c',
+)
+
+counter = fs.is_file('timing/counter' / arch + '.c') ? arch : 'portable'
+isa = get_option('isa') == 'native' and fs.is_file('probes/cpu/isa' / arch + '.c') ? arch : 'portable'
+
+# With one ISA file, these need only libc.
+form_sources = files(
+  'probes/cpu/form.c', 'probes/cpu/lane.c', 'probes/cpu/operation.c',
+  'probes/cpu/operations_lane.c', 'probes/cpu/operations_whole.c',
+  'host' / os / 'cpu_flags.c',
+)
+
+# Kernels in C are measuring instruments: no build type or sanitizer may change them.
+kernels = static_library('kernels', 'probes/cpu/isa' / isa + '.c',
+  include_directories: includes,
+  override_options: ['optimization=2', 'b_sanitize=none', 'b_coverage=false', 'b_lto=false'],
+)
+
+probes_sources = form_sources + files(
+  'host/topology.c',
+  'timing/counter' / counter + '.c',
+  'timing/estimate.c', 'timing/sampler.c', 'timing/solitude.c', 'timing/tick.c',
+  'probes/probe.c', 'probes/station.c',
+  'probes/cpu/cpu.c', 'probes/cpu/instructions.c', 'probes/cpu/peaks.c',
+)
+probes = declare_dependency(
+  link_with: static_library('probes', probes_sources, link_whole: kernels,
+                            include_directories: includes, dependencies: [hwloc, threads]),
+  dependencies: [hwloc, threads, libm],
+)

@@ -1,0 +1,101 @@
+/*
+ * A form is one instruction at one type and width: a row in an ISA's table (isa/). Each row yields
+ * two kernels, which run the instruction in one dependent chain and in many independent ones. They
+ * load their registers from a form_state and store them back, so that the result can be checked
+ * against the operation's model in C (operation.h).
+ *
+ * This file, operation.h, lane.h and isa/ need only libc, so they cross-build alone.
+ */
+#pragma once
+
+#include "lib/probes/cpu/lane.h"
+
+enum shape { SHAPE_LATENCY, SHAPE_THROUGHPUT, SHAPE_COUNT };
+
+/*
+ * Steps of each chain in one trip. Odd, so that an operation that undoes itself leaves a trace;
+ * under 32, so that a shift does. The wide kernels then hide their loop branch and still fit a
+ * micro-op cache.
+ */
+#define LATENCY_STEPS 25
+#define THROUGHPUT_STEPS 21
+
+/* Offsets into form_state, as the assembler needs them. */
+#define STATE_A 0
+#define STATE_B 256
+#define STATE_SPARE 512
+#define STATE_MEMORY 1024
+#define STATE_SEEDS 8192
+#define STATE_RESULTS 14336
+#define REGISTER_BYTES 256 /* the widest SVE vector; each register has a slot of this size */
+
+enum { CHAINS_MAX = 24, FORM_NAME_SIZE = 40 };
+
+struct form_state {
+    _Alignas(REGISTER_BYTES) uint8_t a[REGISTER_BYTES]; /* operands that stay the same */
+    uint8_t b[REGISTER_BYTES];
+    uint8_t spare[STATE_MEMORY - STATE_SPARE]; /* the kernel's own */
+    uint8_t memory[STATE_SEEDS - STATE_MEMORY];
+    uint8_t seeds[CHAINS_MAX][REGISTER_BYTES];
+    uint8_t results[CHAINS_MAX][REGISTER_BYTES];
+};
+
+_Static_assert(offsetof(struct form_state, results) == STATE_RESULTS, "the offsets match");
+
+enum { WIDTH_SCALAR = 0, WIDTH_SCALABLE = -1 };
+
+struct form {
+    const struct operation *operation;
+    enum lane lane;
+    int width_bytes;
+    unsigned chains;  /* in the throughput kernel */
+    unsigned feature; /* that it needs: an index into isa.features */
+    void (*kernels[SHAPE_COUNT])(void *state, uint64_t trips); /* at least one trip */
+    const char *symbol; /* of the kernels, less "_latency" or "_throughput" */
+    const char *text;   /* of one step; NULL for kernels written in C */
+};
+
+struct isa {
+    const char *name;
+    const char *const *features; /* the first is the baseline, and has no name */
+    size_t feature_count;
+    uint64_t (*detect)(void);       /* a bit for each feature that both CPU and OS enable */
+    size_t (*scalable_bytes)(void); /* called only if a scalable form is usable */
+    const struct form *forms;       /* of two usable rows with one name, the first is measured */
+    size_t form_count;
+};
+
+/* The one that this build is for. */
+extern const struct isa isa;
+
+bool isa_has(unsigned feature);
+
+/* Whether the CPU has a feature, by the name that it has in keys. */
+bool isa_has_named(const char *feature);
+
+/* The first usable scalar form of an operation, or NULL. */
+const struct form *isa_find(const char *operation, enum lane lane);
+
+/* The form that fills the most issue slots. */
+const struct form *isa_canary(void);
+
+/* The widest usable one of a type, or NULL. Among equals, the first in the table. */
+const struct form *isa_widest_multiply_add(enum lane lane);
+
+size_t form_bytes(const struct form *form);
+size_t form_lanes(const struct form *form);
+size_t form_steps_per_trip(const struct form *form, enum shape shape);
+
+/* As in keys: "mul.i64", "fma.f32x8", "spin_hint". */
+void form_name(const struct form *form, char name[FORM_NAME_SIZE]);
+
+/* Whether the form is usable here, and that kernel means something for its operation. */
+bool form_has_shape(const struct form *form, enum shape shape);
+
+void form_seed(const struct form *form, struct form_state *state);
+
+/* Runs a kernel, and compares its registers and memory with the model's. Overwrites the state. */
+bool form_check(const struct form *form, enum shape shape, struct form_state *state);
+
+/* Uninitialised. Release the result with free(). */
+struct form_state *form_states_new(size_t count);

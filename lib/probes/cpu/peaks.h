@@ -1,0 +1,7 @@
+/* The live figures of one kind of core: its real clock, and its multiply-add peaks. */
+#pragma once
+
+#include "lib/probes/station.h"
+
+void peaks_measure_clock(struct station *station, struct pace pace);
+bool peaks_measure(struct station *station, struct pace pace, probed_error *error);

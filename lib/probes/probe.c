@@ -1,0 +1,53 @@
+#include "lib/probes/probe.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "lib/base/text.h"
+
+#define FORMAT_KEY(key, format) \
+    do { \
+        va_list args; \
+        va_start(args, format); \
+        vsnprintf(key, KEY_SIZE, format, args); \
+        va_end(args); \
+    } while (0)
+
+void probe_put(struct probe *probe, struct estimate estimate, const char *key_format, ...)
+{
+    struct figure figure = {.value = estimate.value,
+                            .error = estimate.error,
+                            .noisy = estimate.noisy,
+                            .origin = ORIGIN_MEASURED};
+
+    FORMAT_KEY(figure.key, key_format);
+    table_put_figure(&probe->report, &figure);
+}
+
+void probe_put_fact(struct probe *probe, double value, const char *key_format, ...)
+{
+    struct figure figure = {.value = value, .origin = ORIGIN_REPORTED};
+
+    FORMAT_KEY(figure.key, key_format);
+    table_put_figure(&probe->report, &figure);
+}
+
+void probe_put_gap(struct probe *probe, enum gap_code code, const char *message,
+                   const char *key_format, ...)
+{
+    struct gap gap = {.code = code};
+
+    FORMAT_KEY(gap.key, key_format);
+    text_copy(gap.message, sizeof gap.message, message);
+    table_put_gap(&probe->report, &gap);
+}
+
+void probe_put_note(struct probe *probe, const char *text, const char *key_format, ...)
+{
+    struct note note = {0};
+
+    FORMAT_KEY(note.key, key_format);
+    text_copy(note.text, sizeof note.text, text);
+    if (*text)
+        table_put_note(&probe->report, &note);
+}

@@ -1,0 +1,37 @@
+/* What a probe group is given, and how it reports. Everything under lib/probes runs in the worker. */
+#pragma once
+
+#include "lib/host/topology.h"
+#include "lib/profile/table.h"
+#include "lib/timing/estimate.h"
+#include "lib/timing/tick.h"
+
+struct probe {
+    enum scope scope;
+    unsigned attempt; /* rises from run to run, so that each starts on another core */
+    const struct topology *topology;
+    const struct tick *tick;
+    const struct table *known; /* the current profile */
+    struct table report;
+
+    /* Hands over the report so far. It is then kept even if the worker dies. */
+    void (*publish)(struct probe *probe);
+    void (*progress)(struct probe *probe, const char *activity);
+};
+
+/* One per group. A probe fails only if it can report nothing more; lesser troubles are gaps. */
+typedef bool probe_fn(struct probe *probe, probed_error *error);
+
+probe_fn probe_cpu;
+
+PRINTF(3, 4) void probe_put(struct probe *probe, struct estimate estimate, const char *key_format, ...);
+
+/* What the system says, as against what was measured. */
+PRINTF(3, 4) void probe_put_fact(struct probe *probe, double value, const char *key_format, ...);
+
+PRINTF(4, 5)
+void probe_put_gap(struct probe *probe, enum gap_code code, const char *message,
+                   const char *key_format, ...);
+
+/* An empty text is left out. */
+PRINTF(3, 4) void probe_put_note(struct probe *probe, const char *text, const char *key_format, ...);

@@ -1,0 +1,58 @@
+/* Why a profile has nothing under a key. */
+#include <string.h>
+
+#include "lib/base/text.h"
+#include "lib/profile/metric.h"
+#include "lib/profile/profile.h"
+
+static bool find_gap(const struct profile *profile, const char *key, struct profile_gap *found)
+{
+    char stem[KEY_SIZE];
+    struct profile_gap gap;
+    bool any = false;
+
+    /* A glob is judged by what it spells out before its first wildcard. */
+    text_copy(stem, size_min(sizeof stem, strcspn(key, "*?") + 1), key);
+    for (size_t i = 0; profile_gap(profile, i, &gap); i++) {
+        if (key_has_prefix(stem, gap.prefix) || (!any && key_matches(gap.prefix, key))) {
+            *found = gap;
+            any = true;
+        }
+    }
+    return any;
+}
+
+static bool has_keys_under(const struct profile *profile, const char *prefix)
+{
+    for (size_t i = 0; i < profile_count(profile); i++)
+        if (key_has_prefix(profile_key(profile, i), prefix))
+            return true;
+    return false;
+}
+
+void profile_explain(const struct profile *profile, const char *key, probed_error *error)
+{
+    struct suggestion suggestion = {.typed = key};
+    struct profile_gap gap = {0};
+
+    for (size_t i = 0; i < profile_count(profile); i++)
+        suggestion_offer(&suggestion, profile_key(profile, i));
+
+    /* A gap explains a key only if it could ever exist; otherwise a typo would hide behind it. */
+    bool explained = find_gap(profile, key, &gap) &&
+                     (key_is_glob(key) || metric_find(key) || !suggestion.best);
+
+    if (explained && gap.code == GAP_PENDING)
+        error_set(error, PROBED_ERROR_NOT_READY, "%s: %s", key, gap.message);
+    else if (explained)
+        error_set(error, PROBED_ERROR_UNAVAILABLE, "%s: %s (%s)", key, gap.message,
+                  gap_names[gap.code]);
+    else if (has_keys_under(profile, key))
+        error_set(error, PROBED_ERROR_UNKNOWN_KEY, "%s is not a whole key; try '%s.*'", key, key);
+    else if (suggestion.best)
+        error_set(error, PROBED_ERROR_UNKNOWN_KEY, "no key %s; did you mean %s?", key,
+                  suggestion.best);
+    else
+        error_set(error, PROBED_ERROR_UNKNOWN_KEY, "no key %s%s; '*' matches them all",
+                  key_is_glob(key) ? "matches " : "", key);
+}

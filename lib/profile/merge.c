@@ -1,0 +1,191 @@
+#include "lib/profile/merge.h"
+
+#include <math.h>
+
+#include "lib/base/text.h"
+#include "lib/profile/derive.h"
+#include "lib/profile/metric.h"
+#include "lib/profile/trust.h"
+
+/* Each change of a stable value empties every JIT's cache, so it takes repeated, clear evidence. */
+enum { DISSENT_TO_CHANGE = 3 };
+static const double CHANGE_THRESHOLD = 0.05;
+
+/* The groups without whose figures the fingerprint is not final. */
+static const unsigned STABLE_GROUPS = GROUP_BIT(GROUP_CPU);
+
+/* The prefixes that speak for a whole group. The first is its own; it shares the others. */
+static const char *const group_prefixes[GROUP_COUNT][4] = {
+    [GROUP_CPU] = {"cpu"},
+    [GROUP_MEMORY] = {"mem", "cpu.l1d", "cpu.l2", "cpu.l3"},
+    [GROUP_MATRIX] = {"cpu.matrix"},
+    [GROUP_GPU] = {"gpu"},
+};
+
+static void put_group_gaps(struct table *table, enum group group, enum gap_code code,
+                           const char *message)
+{
+    struct gap gap = {.code = code, .group = group};
+
+    text_copy(gap.message, sizeof gap.message, message);
+    for (size_t i = 0; i < COUNT(group_prefixes[0]) && group_prefixes[group][i]; i++) {
+        text_copy(gap.key, sizeof gap.key, group_prefixes[group][i]);
+        table_put_gap(table, &gap);
+    }
+}
+
+static const struct gap *group_gap(const struct table *table, enum group group)
+{
+    const struct gap *gap = table_gap_for(table, group_prefixes[group][0]);
+
+    return gap && gap->group == group ? gap : NULL;
+}
+
+/* What to keep of a known figure, given a new reading of it. */
+static struct figure reconcile(const struct figure *known, const struct figure *fresh)
+{
+    if (!known || !fresh->stable || fresh->origin == ORIGIN_REPORTED)
+        return *fresh;
+    if (known->noisy)
+        return !fresh->noisy || fresh->error < known->error ? *fresh : *known;
+    if (fresh->noisy)
+        return *known;
+
+    struct figure kept = *known;
+    double difference = fabs(fresh->value - known->value);
+    if (difference > known->error && difference > CHANGE_THRESHOLD * known->value)
+        return ++kept.dissent < DISSENT_TO_CHANGE ? kept : *fresh;
+    kept.dissent = 0;
+    kept.measured_at = fresh->measured_at;
+    kept.thermal_state = fresh->thermal_state;
+    return kept;
+}
+
+/* Clears what this report makes obsolete. A figure that it merely lacks stays, with its time. */
+static void retire(struct table *table, const struct report *report)
+{
+    bool complete = report->progress == REPORT_DONE && report->scope == SCOPE_FULL;
+
+    FIGURES_EACH(figure, table) {
+        const struct gap *gap = table_gap_for(&report->table, figure->key);
+
+        if (figure->group == report->group && gap &&
+            (gap->code == GAP_UNSUPPORTED || gap->code == GAP_DISABLED))
+            TABLE_MARK(figure);
+    }
+    GAPS_EACH(gap, table)
+        if (gap->group == report->group && (complete || table_figure(&report->table, gap->key)))
+            TABLE_MARK(gap);
+    table_sweep(table);
+}
+
+/* The report's table with its provenance filled in. */
+static void stamp(const struct report *report, struct table *out)
+{
+    table_add_all(out, &report->table);
+    FIGURES_EACH(figure, out) {
+        figure->group = report->group;
+        figure->measured_at = report->measured_at;
+        figure->thermal_state = report->thermal_state;
+    }
+    GAPS_EACH(gap, out)
+        gap->group = report->group;
+    NOTES_EACH(note, out)
+        note->group = report->group;
+}
+
+void merge_report(const struct state *last, const struct report *report, struct state *next,
+                  struct findings *findings)
+{
+    struct table *fresh = &findings->accepted;
+
+    stamp(report, fresh);
+    trust_filter(fresh, &findings->rejected);
+    FIGURES_EACH(figure, fresh)
+        metric_apply(metric_find(figure->key), figure);
+
+    next->measured = last->measured;
+    table_add_all(&next->table, &last->table);
+    retire(&next->table, report);
+    table_add_all(&next->table, fresh);
+    FIGURES_EACH(figure, fresh) {
+        struct figure kept = reconcile(table_figure(&last->table, figure->key), figure);
+
+        table_put_figure(&next->table, &kept);
+    }
+    GAPS_EACH(gap, &findings->rejected)
+        table_put_gap(&next->table, gap);
+
+    if (report->progress == REPORT_FAILED)
+        put_group_gaps(&next->table, report->group, GAP_FAILED, report->failure);
+    else if (report->progress == REPORT_DONE && report->scope == SCOPE_FULL)
+        next->measured |= GROUP_BIT(report->group);
+    derive_all(&next->table);
+    derive_all(fresh);
+}
+
+void findings_free(struct findings *findings)
+{
+    table_free(&findings->accepted);
+    table_free(&findings->rejected);
+}
+
+void merge_start(struct state *state, unsigned enabled, unsigned stale)
+{
+    struct table *table = &state->table;
+
+    GROUPS_EACH(group, enabled) {
+        const struct gap *gap = group_gap(table, group);
+
+        if (gap && gap->code == GAP_DISABLED)
+            stale |= GROUP_BIT(group);
+    }
+
+    FIGURES_EACH(figure, table)
+        if (GROUP_BIT(figure->group) & (figure->stable ? ~enabled : ~enabled | stale))
+            TABLE_MARK(figure);
+    GAPS_EACH(gap, table)
+        if (GROUP_BIT(gap->group) & (~enabled | stale))
+            TABLE_MARK(gap);
+    NOTES_EACH(note, table)
+        if (GROUP_BIT(note->group) & ~enabled)
+            TABLE_MARK(note);
+    table_sweep(table);
+
+    state->measured &= enabled;
+    GROUPS_EACH(group, enabled & stale)
+        put_group_gaps(table, group, GAP_PENDING, "not measured yet");
+    GROUPS_EACH(group, ~enabled)
+        put_group_gaps(table, group, GAP_DISABLED, "turned off by --probes");
+    derive_all(table);
+}
+
+unsigned state_unfinished_groups(const struct state *state)
+{
+    unsigned groups = 0;
+
+    GROUPS_EACH(group, GROUPS_ALL) {
+        const struct gap *gap = group_gap(&state->table, group);
+
+        if (gap && (gap->code == GAP_PENDING || gap->code == GAP_FAILED))
+            groups |= GROUP_BIT(group);
+    }
+    return groups;
+}
+
+unsigned state_noisy_groups(const struct state *state)
+{
+    unsigned groups = 0;
+
+    FIGURES_EACH(figure, &state->table)
+        if (figure->stable && figure->noisy)
+            groups |= GROUP_BIT(figure->group);
+    return groups;
+}
+
+bool state_is_settled(const struct state *state)
+{
+    unsigned awaited = state_unfinished_groups(state) & STABLE_GROUPS & ~state->measured;
+
+    return !awaited && !state_noisy_groups(state);
+}

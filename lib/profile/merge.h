@@ -1,0 +1,56 @@
+/*
+ * Merge: from what is known and what a group reported, what is known next. It reads no clock and
+ * does no I/O. Hysteresis lives here and nowhere else.
+ */
+#pragma once
+
+#include "lib/profile/table.h"
+
+/* What is known of one machine. */
+struct state {
+    struct table table;
+    unsigned measured; /* the groups that have completed a full run on it */
+};
+
+enum progress {
+    REPORT_EARLY, /* the first figures; the group is still running */
+    REPORT_DONE,
+    REPORT_FAILED, /* what arrived before the worker died */
+};
+
+/* One group's results, raw. */
+struct report {
+    enum group group;
+    enum scope scope;
+    enum progress progress;
+    char failure[MESSAGE_SIZE];
+    double measured_at;
+    enum thermal_state thermal_state;
+    struct table table;
+};
+
+/* What one report said by itself, before hysteresis: the history's record of it. */
+struct findings {
+    struct table accepted; /* rounded, with what derives from them */
+    struct table rejected; /* by the trust check, each with a gap that says why */
+};
+
+/* Fills `next` and `findings`, which start empty. */
+void merge_report(const struct state *last, const struct report *report, struct state *next,
+                  struct findings *findings);
+
+void findings_free(struct findings *findings);
+
+/*
+ * Prepares a stored or empty state for serving. Groups that are not enabled lose their figures.
+ * Those that are stale, as all are after a reboot, lose their live figures and become pending.
+ */
+void merge_start(struct state *state, unsigned enabled, unsigned stale);
+
+/* The groups that still wait for their first complete run of this boot, or whose last one failed. */
+unsigned state_unfinished_groups(const struct state *state);
+
+/* The groups that hold a noisy stable figure. */
+unsigned state_noisy_groups(const struct state *state);
+
+bool state_is_settled(const struct state *state);

@@ -1,0 +1,212 @@
+/* Checking and reading an image. */
+#include "lib/base/text.h"
+#include "lib/profile/image.h"
+
+static bool header_is_sound(const struct profile *image, size_t size, probed_error *error)
+{
+    if (size == 0 || memcmp(image->magic, IMAGE_MAGIC, size_min(size, sizeof image->magic)) != 0)
+        return FAIL(error, PROBED_ERROR_DAMAGED, "not a profile written by probed or probectl save");
+    if (size < sizeof *image)
+        return FAIL(error, PROBED_ERROR_DAMAGED, "the profile is truncated");
+    if (image->format == __builtin_bswap32(PROFILE_FORMAT))
+        return FAIL(error, PROBED_ERROR_DAMAGED,
+                    "the profile has another byte order; carry it across as JSON");
+    if (image->format > PROFILE_FORMAT)
+        return FAIL(error, PROBED_ERROR_TOO_NEW,
+                    "the profile has format %u, and this release reads up to %d; upgrade probed",
+                    image->format, PROFILE_FORMAT);
+    if (image->size > size)
+        return FAIL(error, PROBED_ERROR_DAMAGED, "the profile is truncated");
+    if (image->format == 0 || image->size != size || size % 32 != 0 ||
+        image->checksum != image_checksum(image))
+        return FAIL(error, PROBED_ERROR_DAMAGED, "the profile is damaged: wrong checksum");
+    return true;
+}
+
+/* A checksum is no defence against a crafted file, so no offset is followed unchecked. */
+static bool offsets_are_sound(const struct profile *image)
+{
+    if (image->strings_at != image_strings_at(image) || image->strings_at >= image->size ||
+        ((const char *)image)[image->size - 1] != '\0' || image->slot_count == 0 ||
+        (image->slot_count & (image->slot_count - 1)) != 0 ||
+        image->record_count + image->gap_count + image->note_count > PROFILE_ENTRIES_MAX)
+        return false;
+
+    uint32_t limit = image->size - image->strings_at;
+    bool sound = true;
+    for (uint32_t i = 0; i < image->record_count; i++) {
+        const struct image_record *record = &image_records(image)[i];
+
+        sound &= (uint64_t)record->key + record->key_length < limit && record->unit < limit;
+    }
+    for (uint32_t i = 0; i < image->gap_count; i++)
+        sound &= image_gaps(image)[i].prefix < limit && image_gaps(image)[i].message < limit;
+    for (uint32_t i = 0; i < image->note_count; i++)
+        sound &= image_notes(image)[i].key < limit && image_notes(image)[i].text < limit;
+
+    bool has_empty_slot = false; /* or the search for an absent key would never end */
+    for (uint32_t i = 0; i < image->slot_count; i++) {
+        sound &= image_slots(image)[i] <= image->record_count;
+        has_empty_slot |= image_slots(image)[i] == 0;
+    }
+    return sound && has_empty_slot;
+}
+
+struct profile *profile_from_bytes(void *bytes, size_t size, probed_error *error)
+{
+    if (!header_is_sound(bytes, size, error))
+        return NULL;
+    if (!offsets_are_sound(bytes)) {
+        error_set(error, PROBED_ERROR_DAMAGED, "the profile is damaged: bad index");
+        return NULL;
+    }
+    return bytes;
+}
+
+bool profile_peek(const void *bytes, size_t size, struct profile_summary *summary)
+{
+    if (size < sizeof(struct profile) || memcmp(bytes, IMAGE_MAGIC, strlen(IMAGE_MAGIC)) != 0)
+        return false;
+    *summary = profile_summary(bytes);
+    return true;
+}
+
+size_t profile_size(const struct profile *profile)
+{
+    return profile->size;
+}
+
+struct profile_summary profile_summary(const struct profile *profile)
+{
+    return (struct profile_summary){.generation = profile->generation,
+                                    .fingerprint = profile->fingerprint,
+                                    .integrity = profile->integrity,
+                                    .settled = profile->settled != 0};
+}
+
+size_t profile_count(const struct profile *profile)
+{
+    return profile->record_count;
+}
+
+bool profile_find(const struct profile *profile, const char *key, size_t *index)
+{
+    const uint16_t *slots = image_slots(profile);
+    size_t length = strlen(key);
+
+    for (uint32_t slot = image_first_slot(profile, key, length); slots[slot];
+         slot = (slot + 1) & (profile->slot_count - 1)) {
+        const struct image_record *record = &image_records(profile)[slots[slot] - 1];
+
+        if (record->key_length == length &&
+            memcmp(image_string(profile, record->key), key, length) == 0) {
+            *index = slots[slot] - 1U;
+            return true;
+        }
+    }
+    return false;
+}
+
+const char *profile_key(const struct profile *profile, size_t index)
+{
+    return image_string(profile, image_records(profile)[index].key);
+}
+
+/* A word that a later release added reads as `unknown`. */
+static unsigned known_word(unsigned word, unsigned count)
+{
+    return word < count ? word : 0;
+}
+
+probed_record profile_record(const struct profile *profile, size_t index)
+{
+    const struct image_record *record = &image_records(profile)[index];
+
+    return (probed_record){
+        .key = image_string(profile, record->key),
+        .value = record->value,
+        .error = record->error,
+        .measured_at = record->measured_at,
+        .unit = image_string(profile, record->unit),
+        .origin = origin_names[known_word(record->origin, ORIGIN_COUNT)],
+        .thermal_state = thermal_names[known_word(record->thermal_state, THERMAL_COUNT)],
+        .stable = record->stable != 0,
+        .noisy = record->noisy != 0,
+    };
+}
+
+double profile_value(const struct profile *profile, const char *key, double fallback)
+{
+    size_t index;
+
+    return profile_find(profile, key, &index) ? image_records(profile)[index].value : fallback;
+}
+
+bool profile_gap(const struct profile *profile, size_t index, struct profile_gap *gap)
+{
+    if (index >= profile->gap_count)
+        return false;
+
+    const struct image_gap *entry = &image_gaps(profile)[index];
+    *gap = (struct profile_gap){.prefix = image_string(profile, entry->prefix),
+                                .code = known_word(entry->code, GAP_COUNT),
+                                .message = image_string(profile, entry->message)};
+    return true;
+}
+
+bool profile_note(const struct profile *profile, size_t index, struct profile_note *note)
+{
+    if (index >= profile->note_count)
+        return false;
+    note->key = image_string(profile, image_notes(profile)[index].key);
+    note->text = image_string(profile, image_notes(profile)[index].text);
+    return true;
+}
+
+const char *profile_text(const struct profile *profile, const char *key)
+{
+    struct profile_note note;
+
+    for (size_t i = 0; profile_note(profile, i, &note); i++)
+        if (text_equal(note.key, key))
+            return note.text;
+    return "";
+}
+
+void profile_thaw(const struct profile *profile, struct table *table)
+{
+    struct profile_gap gap_in;
+    struct profile_note note_in;
+
+    for (size_t i = 0; i < profile->record_count; i++) {
+        probed_record record = profile_record(profile, i);
+        struct figure figure = {.value = record.value,
+                                .error = record.error,
+                                .measured_at = record.measured_at,
+                                .origin = origin_parse(record.origin),
+                                .thermal_state = thermal_parse(record.thermal_state),
+                                .stable = record.stable,
+                                .noisy = record.noisy};
+
+        text_copy(figure.key, sizeof figure.key, record.key);
+        text_clean(figure.unit, sizeof figure.unit, record.unit, strlen(record.unit));
+        if (key_is_valid(figure.key))
+            table_put_figure(table, &figure);
+    }
+    for (size_t i = 0; profile_gap(profile, i, &gap_in); i++) {
+        struct gap gap = {.code = gap_in.code};
+
+        text_copy(gap.key, sizeof gap.key, gap_in.prefix);
+        text_copy(gap.message, sizeof gap.message, gap_in.message);
+        if (key_is_valid(gap.key))
+            table_put_gap(table, &gap);
+    }
+    for (size_t i = 0; profile_note(profile, i, &note_in); i++) {
+        struct note note = {0};
+
+        text_copy(note.key, sizeof note.key, note_in.key);
+        text_copy(note.text, sizeof note.text, note_in.text);
+        if (key_is_valid(note.key))
+            table_put_note(table, &note);
+    }
+}

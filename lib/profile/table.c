@@ -1,0 +1,150 @@
+#include "lib/profile/table.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/base/text.h"
+
+/* Every kind of entry starts with its key, so one list serves all three. */
+static char *list_at(const struct list *list, size_t item_size, size_t index)
+{
+    return (char *)list->items + index * item_size;
+}
+
+/* The index of the first item that is not below the key. */
+static size_t list_position(const struct list *list, size_t item_size, const char *key)
+{
+    size_t low = 0;
+    size_t high = list->count;
+
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+
+        if (strcmp(list_at(list, item_size, middle), key) < 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static void *list_find(const struct list *list, size_t item_size, const char *key)
+{
+    size_t index = list_position(list, item_size, key);
+
+    if (index == list->count || !text_equal(list_at(list, item_size, index), key))
+        return NULL;
+    return list_at(list, item_size, index);
+}
+
+static bool list_put(struct list *list, size_t item_size, const void *item)
+{
+    size_t index = list_position(list, item_size, item);
+
+    if (index == list->count || !text_equal(list_at(list, item_size, index), item)) {
+        if (list->count == list->capacity) {
+            size_t capacity = size_max(16, 2 * list->capacity);
+            void *items = realloc(list->items, capacity * item_size);
+
+            if (!items)
+                return false;
+            list->items = items;
+            list->capacity = capacity;
+        }
+        memmove(list_at(list, item_size, index + 1), list_at(list, item_size, index),
+                (list->count++ - index) * item_size);
+    }
+    memmove(list_at(list, item_size, index), item, item_size);
+    return true;
+}
+
+static void list_sweep(struct list *list, size_t item_size)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < list->count; i++)
+        if (*list_at(list, item_size, i))
+            memmove(list_at(list, item_size, kept++), list_at(list, item_size, i), item_size);
+    list->count = kept;
+}
+
+void table_free(struct table *table)
+{
+    free(table->figures.items);
+    free(table->gaps.items);
+    free(table->notes.items);
+    *table = (struct table){0};
+}
+
+void table_add_all(struct table *table, const struct table *source)
+{
+    FIGURES_EACH(figure, source)
+        table_put_figure(table, figure);
+    GAPS_EACH(gap, source)
+        table_put_gap(table, gap);
+    NOTES_EACH(note, source)
+        table_put_note(table, note);
+    table->out_of_memory |= source->out_of_memory;
+}
+
+void table_put_figure(struct table *table, const struct figure *figure)
+{
+    table->out_of_memory |= !list_put(&table->figures, sizeof *figure, figure);
+}
+
+void table_put_gap(struct table *table, const struct gap *gap)
+{
+    struct gap clean = *gap;
+
+    text_clean(clean.message, sizeof clean.message, gap->message, strlen(gap->message));
+    table->out_of_memory |= !list_put(&table->gaps, sizeof clean, &clean);
+}
+
+void table_put_note(struct table *table, const struct note *note)
+{
+    struct note clean = *note;
+
+    text_clean(clean.text, sizeof clean.text, note->text, strlen(note->text));
+    table->out_of_memory |= !list_put(&table->notes, sizeof clean, &clean);
+}
+
+struct figure *table_figure(const struct table *table, const char *key)
+{
+    return list_find(&table->figures, sizeof(struct figure), key);
+}
+
+struct note *table_note(const struct table *table, const char *key)
+{
+    return list_find(&table->notes, sizeof(struct note), key);
+}
+
+struct figure *table_find(const struct table *table, const char *key_format, ...)
+{
+    char key[KEY_SIZE];
+    va_list args;
+
+    va_start(args, key_format);
+    vsnprintf(key, sizeof key, key_format, args);
+    va_end(args);
+    return table_figure(table, key);
+}
+
+struct gap *table_gap_for(const struct table *table, const char *key)
+{
+    struct gap *longest = NULL;
+
+    /* A prefix sorts before its extensions, so the last match is the longest. */
+    GAPS_EACH(gap, table)
+        if (key_has_prefix(key, gap->key))
+            longest = gap;
+    return longest;
+}
+
+void table_sweep(struct table *table)
+{
+    list_sweep(&table->figures, sizeof(struct figure));
+    list_sweep(&table->gaps, sizeof(struct gap));
+    list_sweep(&table->notes, sizeof(struct note));
+}

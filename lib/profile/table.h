@@ -1,0 +1,83 @@
+/*
+ * The cost table while it can still change: a worker's report, the daemon's state, or a profile
+ * being decoded. profile.h has the frozen form.
+ *
+ * A table is three lists sorted by key. A zeroed table is empty. A failed allocation is remembered
+ * in `out_of_memory`, so that callers check once, at the end.
+ */
+#pragma once
+
+#include "lib/profile/key.h"
+#include "lib/profile/words.h"
+
+enum { UNIT_SIZE = 16, MESSAGE_SIZE = 200 };
+
+struct figure {
+    char key[KEY_SIZE];
+    double value;
+    double error;
+    double measured_at;
+    char unit[UNIT_SIZE];
+    enum origin origin;
+    enum thermal_state thermal_state;
+    bool stable;
+    bool noisy;
+    enum group group;
+    unsigned dissent; /* clean runs in a row that disagreed with this stable value */
+};
+
+/* Why the figures under a key prefix are absent or were not renewed. */
+struct gap {
+    char key[KEY_SIZE];
+    enum gap_code code;
+    enum group group;
+    char message[MESSAGE_SIZE];
+};
+
+/* Descriptive text, under a key such as "machine.os" or "gpu:1.name". */
+struct note {
+    char key[KEY_SIZE];
+    enum group group;
+    char text[MESSAGE_SIZE];
+};
+
+struct list {
+    void *items;
+    size_t count;
+    size_t capacity;
+};
+
+struct table {
+    struct list figures, gaps, notes;
+    bool out_of_memory;
+};
+
+/* The body must not add to the list or remove from it. */
+#define LIST_EACH(type, item, list) \
+    for (type *item = (list).items; (item) && (item) < (type *)(list).items + (list).count; (item)++)
+#define FIGURES_EACH(item, table) LIST_EACH(struct figure, item, (table)->figures)
+#define GAPS_EACH(item, table) LIST_EACH(struct gap, item, (table)->gaps)
+#define NOTES_EACH(item, table) LIST_EACH(struct note, item, (table)->notes)
+
+void table_free(struct table *table);
+
+/* Adds everything in source, replacing entries with the same key. */
+void table_add_all(struct table *table, const struct table *source);
+
+/* These replace an entry with the same key, and invalidate pointers into that list. */
+void table_put_figure(struct table *table, const struct figure *figure);
+void table_put_gap(struct table *table, const struct gap *gap);
+void table_put_note(struct table *table, const struct note *note);
+
+struct figure *table_figure(const struct table *table, const char *key);
+struct note *table_note(const struct table *table, const char *key);
+
+/* The figure named by a format, for keys that are built from parts. */
+PRINTF(2, 3) struct figure *table_find(const struct table *table, const char *key_format, ...);
+
+/* The gap with the longest whole-segment prefix of the key. */
+struct gap *table_gap_for(const struct table *table, const char *key);
+
+/* Removal is two steps, so that it can happen in a loop: mark entries, then sweep before a lookup. */
+#define TABLE_MARK(entry) ((entry)->key[0] = '\0')
+void table_sweep(struct table *table);

@@ -1,0 +1,52 @@
+project('probed', 'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>= 0.61',
+  default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized'],
+)
+
+cc = meson.get_compiler('c')
+fs = import('fs')
+os = host_machine.system()
+arch = host_machine.cpu_family()
+if not fs.is_dir('lib/host' / os)
+  error('probed has no port to ' + os)
+endif
+
+worker_dir = get_option('libexecdir') / 'probed'
+up = []
+foreach part : get_option('bindir').split('/')
+  up += '..'
+endforeach
+
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DPROBED_VERSION="@0@"'.format(meson.project_version()),
+  '-DPROBED_ARCH="@0@"'.format(arch),
+  '-DPROBED_WORKER_DIR="@0@"'.format('/'.join(up) / worker_dir),
+  '-fvisibility=hidden',
+  '-ffp-contract=off', # equal readings must round to equal figures on every machine
+  cc.get_supported_arguments('-Wshadow', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wvla',
+                             '-Wformat=2', '-Wundef', '-Wno-format-truncation'),
+  language: 'c',
+)
+
+includes = include_directories('.', 'include')
+libm = cc.find_library('m', required: false)
+threads = dependency('threads')
+libuv = dependency('libuv', version: '>= 1.43', include_type: 'system')
+msgpack = dependency('msgpack-c', 'msgpack', include_type: 'system')
+sqlite = dependency('sqlite3', version: '>= 3.24', include_type: 'system')
+hwloc = dependency('hwloc', version: '>= 2.5', include_type: 'system')
+jansson = dependency('jansson', include_type: 'system')
+embed = find_program('scripts/embed')
+
+subdir('lib')
+subdir('proto')
+subdir('daemon')
+subdir('client')
+
+check = dependency('check', required: get_option('tests'), include_type: 'system')
+if check.found()
+  subdir('tests')
+endif

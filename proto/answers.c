@@ -1,0 +1,101 @@
+#include "proto/answers.h"
+
+#include "proto/codec.h"
+#include "proto/rpc.h"
+
+/* A set of record indexes. Only the words that the profile needs are ever touched. */
+struct selection {
+    uint64_t words[PROFILE_ENTRIES_MAX / 64];
+    size_t word_count;
+    size_t count;
+};
+
+static void select_record(struct selection *selection, size_t index)
+{
+    uint64_t bit = UINT64_C(1) << index % 64;
+
+    selection->count += !(selection->words[index / 64] & bit);
+    selection->words[index / 64] |= bit;
+}
+
+static bool select_params(const struct profile *profile, const msgpack_object *params,
+                          struct selection *selection, probed_error *error)
+{
+    char pattern[GET_PATTERN_SIZE];
+    size_t globs = 0;
+    size_t index;
+
+    for (size_t i = 0; i < value_count(params); i++) {
+        if (!value_text(value_item(params, i), pattern, sizeof pattern))
+            return *pattern ? FAIL(error, PROBED_ERROR_LIMIT, "a key or glob has at most %d bytes",
+                                   GET_PATTERN_SIZE - 1)
+                            : FAIL(error, PROBED_ERROR_BAD_PARAMS,
+                                   "get takes keys or globs as strings, one per param");
+        if (profile_find(profile, pattern, &index)) {
+            select_record(selection, index);
+        } else if (key_is_glob(pattern)) {
+            if (++globs > GET_GLOBS_MAX)
+                return FAIL(error, PROBED_ERROR_LIMIT, "get takes at most %d globs", GET_GLOBS_MAX);
+            for (index = 0; index < profile_count(profile); index++)
+                if (key_matches(profile_key(profile, index), pattern))
+                    select_record(selection, index);
+        }
+    }
+    if (selection->count > 0)
+        return true;
+    value_text(value_item(params, 0), pattern, sizeof pattern);
+    profile_explain(profile, pattern, error);
+    return false;
+}
+
+bool answer_get(const struct profile *profile, const msgpack_object *params, struct writer *result,
+                probed_error *error)
+{
+    struct selection selection;
+
+    if (value_count(params) == 0)
+        return FAIL(error, PROBED_ERROR_BAD_PARAMS, "get needs at least one key or glob");
+    if (value_count(params) > GET_PARAMS_MAX)
+        return FAIL(error, PROBED_ERROR_LIMIT, "get takes at most %d keys", GET_PARAMS_MAX);
+    selection.count = 0;
+    selection.word_count = (profile_count(profile) + 63) / 64;
+    memset(selection.words, 0, selection.word_count * sizeof selection.words[0]);
+    if (!select_params(profile, params, &selection, error))
+        return false;
+
+    write_map(result, selection.count);
+    for (size_t word = 0; word < selection.word_count; word++) {
+        for (uint64_t bits = selection.words[word]; bits; bits &= bits - 1) {
+            probed_record record = profile_record(profile, 64 * word + __builtin_ctzll(bits));
+
+            write_text(result, record.key);
+            codec_write_record(result, &record);
+        }
+    }
+    return true;
+}
+
+bool answer_profile(const struct profile *profile, const msgpack_object *params,
+                    struct writer *result, probed_error *error)
+{
+    if (!answer_expect_no_params("profile", params, error))
+        return false;
+    codec_write_profile(result, profile);
+    return true;
+}
+
+void answer_summary_fields(const struct profile *profile, struct writer *result)
+{
+    struct profile_summary summary = profile_summary(profile);
+
+    write_uint_field(result, "protocol", RPC_PROTOCOL);
+    write_uint_field(result, "generation", summary.generation);
+    write_hash_field(result, "fingerprint", summary.fingerprint);
+    write_bool_field(result, "settled", summary.settled);
+}
+
+bool answer_expect_no_params(const char *method, const msgpack_object *params, probed_error *error)
+{
+    return value_count(params) == 0 ||
+           FAIL(error, PROBED_ERROR_BAD_PARAMS, "%s takes no params", method);
+}

@@ -1,0 +1,15 @@
+/* Records and profiles as the maps of the public contract. */
+#pragma once
+
+#include "lib/profile/profile.h"
+#include "proto/value.h"
+#include "proto/writer.h"
+
+void codec_write_record(struct writer *writer, const probed_record *record);
+void codec_write_profile(struct writer *writer, const struct profile *profile);
+
+/* Adds the values, gaps and descriptions of a profile map. A nil value reads as NaN. */
+bool codec_read_table(const msgpack_object *map, struct table *table, probed_error *error);
+
+/* Rebuilds the profile, and checks it against its integrity key. Release it with free(). */
+struct profile *codec_read_profile(const msgpack_object *map, probed_error *error);

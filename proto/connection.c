@@ -1,0 +1,149 @@
+#include "proto/connection.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "lib/base/clock.h"
+#include "lib/host/os.h"
+#include "proto/paths.h"
+#include "proto/rpc.h"
+
+/* A full backlog gives no event when it drains, so connecting has to try again. */
+enum { BACKLOG_RETRY_MS = 2 };
+
+/* Waits for an event, or for at most `most_ms`. False once the deadline has passed. */
+static bool wait_for(int fd, short events, int most_ms, double deadline, probed_error *error)
+{
+    struct pollfd watch = {.fd = fd, .events = events};
+    double left_ms = (deadline - clock_monotonic()) * 1e3;
+
+    if (left_ms <= 0)
+        return FAIL(error, PROBED_ERROR_TIMEOUT, "the daemon did not answer in time");
+    if (poll(&watch, 1, left_ms < most_ms ? (int)left_ms + 1 : most_ms) < 0 && errno != EINTR)
+        return FAIL_ERRNO(error, "cannot wait for the daemon");
+    return true;
+}
+
+static bool connect_to(int fd, const struct sockaddr_un *address, double deadline,
+                       probed_error *error)
+{
+    while (connect(fd, (const struct sockaddr *)address, sizeof *address) != 0 &&
+           errno != EISCONN) {
+        if (errno == ENOENT || errno == ECONNREFUSED || errno == ENOTDIR)
+            return FAIL(error, PROBED_ERROR_NO_DAEMON, "no daemon at %s", address->sun_path);
+        if (errno != EAGAIN && errno != EINTR && errno != EINPROGRESS && errno != EALREADY)
+            return FAIL_ERRNO(error, "cannot connect to %s", address->sun_path);
+        if (!wait_for(-1, 0, BACKLOG_RETRY_MS, deadline, error))
+            return false;
+    }
+    return true;
+}
+
+bool connection_open(struct connection *connection, const char *run_dir, double deadline,
+                     probed_error *error)
+{
+    struct sockaddr_un address;
+
+    *connection = (struct connection){.fd = -1};
+    if (!paths_socket(run_dir, &address, error))
+        return false;
+    if ((connection->fd = os_socket()) < 0)
+        return FAIL_ERRNO(error, "cannot create a socket");
+    if (connect_to(connection->fd, &address, deadline, error))
+        return true;
+    connection_close(connection);
+    return false;
+}
+
+void connection_close(struct connection *connection)
+{
+    if (connection->fd >= 0)
+        close(connection->fd);
+    connection->fd = -1;
+    inbox_free(&connection->inbox);
+}
+
+static bool send_all(int fd, const struct writer *bytes, double deadline, probed_error *error)
+{
+    for (size_t done = 0; done < bytes->size;) {
+        ssize_t sent = send(fd, bytes->data + done, bytes->size - done, MSG_NOSIGNAL);
+
+        if (sent >= 0)
+            done += (size_t)sent;
+        else if (errno != EAGAIN && errno != EINTR)
+            return true; /* the daemon hung up; reading will tell whether it said why */
+        else if (!wait_for(fd, POLLOUT, INT32_MAX, deadline, error))
+            return false;
+    }
+    return true;
+}
+
+const msgpack_object *connection_receive(struct connection *connection, double deadline,
+                                         probed_error *error)
+{
+    enum frame_status status;
+    char chunk[4096]; /* small: a compiler's threads may have little stack */
+
+    while ((status = inbox_next(&connection->inbox, error)) == FRAME_PARTIAL) {
+        ssize_t got = recv(connection->fd, chunk, sizeof chunk, 0);
+
+        if (got > 0) {
+            write_raw(&connection->inbox.bytes, chunk, (size_t)got);
+        } else if (got == 0 || (errno != EAGAIN && errno != EINTR)) {
+            error_set(error, PROBED_ERROR_NO_DAEMON, "the daemon closed the connection");
+            return NULL;
+        } else if (!wait_for(connection->fd, POLLIN, INT32_MAX, deadline, error)) {
+            return NULL;
+        }
+    }
+    if (status == FRAME_WHOLE)
+        return &connection->inbox.message.root;
+    if (error && error->code != PROBED_ERROR_NO_MEMORY)
+        error->code = PROBED_ERROR_DAMAGED;
+    error_prefix(error, "bad reply from the daemon");
+    return NULL;
+}
+
+static bool send_request(struct connection *connection, const char *method,
+                         const struct writer *params, double deadline, probed_error *error)
+{
+    struct writer request = {0};
+
+    rpc_begin_request(&request, ++connection->last_id, method);
+    if (params)
+        write_raw(&request, params->data, params->size);
+    else
+        write_array(&request, 0);
+
+    bool ok = request.failed || (params && params->failed)
+                  ? FAIL_MEMORY(error)
+                  : send_all(connection->fd, &request, deadline, error);
+    writer_free(&request);
+    return ok;
+}
+
+const msgpack_object *connection_call(struct connection *connection, const char *method,
+                                      const struct writer *params, double deadline,
+                                      probed_error *error)
+{
+    const msgpack_object *reply;
+
+    if (!send_request(connection, method, params, deadline, error))
+        return NULL;
+    while ((reply = connection_receive(connection, deadline, error))) {
+        if (value_count(reply) == 4 && value_number(value_item(reply, 0)) == RPC_RESPONSE) {
+            /* A refusal of the whole connection has id 0, so an error counts whatever its id. */
+            if (!value_is(value_item(reply, 2), MSGPACK_OBJECT_NIL)) {
+                rpc_read_error(value_item(reply, 2), error);
+                return NULL;
+            }
+            if (value_number(value_item(reply, 1)) == connection->last_id)
+                return value_item(reply, 3);
+        }
+        if (!wait_for(-1, 0, 0, deadline, error))
+            break;
+    }
+    return NULL;
+}

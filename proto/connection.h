@@ -1,0 +1,27 @@
+/*
+ * A client's end of the socket. It never raises SIGPIPE, and no call outlasts its deadline, which
+ * is a time on clock_monotonic(), or INFINITY.
+ */
+#pragma once
+
+#include "proto/inbox.h"
+
+struct connection {
+    int fd;
+    uint32_t last_id;
+    struct inbox inbox;
+};
+
+/* Needs no closing if it fails. */
+bool connection_open(struct connection *connection, const char *run_dir, double deadline,
+                     probed_error *error);
+void connection_close(struct connection *connection);
+
+/* `params` holds an array, or is NULL for none. The result lasts until the connection's next use. */
+const msgpack_object *connection_call(struct connection *connection, const char *method,
+                                      const struct writer *params, double deadline,
+                                      probed_error *error);
+
+/* The next message of any type. With a deadline in the past, only one that has already arrived. */
+const msgpack_object *connection_receive(struct connection *connection, double deadline,
+                                         probed_error *error);
