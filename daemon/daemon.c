@@ -37,7 +37,8 @@ static void store(struct daemon *daemon, const struct findings *findings)
     archive_commit(&daemon->archive, commit);
 }
 
-static void answer_callers(struct ticket **callers, const struct writer *result, const probed_error *error)
+static void answer_callers(struct ticket **callers, const struct writer *result,
+                           const probed_error *error)
 {
     while (*callers) {
         struct ticket *ticket = *callers;
@@ -65,7 +66,9 @@ static void finish_run(struct daemon *daemon)
 
 static void start_run(struct daemon *daemon, const struct plan *plan)
 {
-    uint64_t last_id = daemon->last_run.id > daemon->archive.last_run_id ? daemon->last_run.id : daemon->archive.last_run_id;
+    uint64_t last_id = daemon->last_run.id > daemon->archive.last_run_id
+                           ? daemon->last_run.id
+                           : daemon->archive.last_run_id;
 
     if (plan->trigger == TRIGGER_MANUAL) {
         daemon->current_callers = daemon->next_callers;
@@ -98,7 +101,8 @@ static void on_report(void *context, const struct report *report)
     struct state next = {0};
 
     /* Early figures only fill a void: beside a whole profile they would be one more generation. */
-    if (report->progress == REPORT_EARLY && !(state_unfinished_groups(&daemon->state) & GROUP_BIT(report->group)))
+    if (report->progress == REPORT_EARLY &&
+        !(state_unfinished_groups(&daemon->state) & GROUP_BIT(report->group)))
         return;
     merge_report(&daemon->state, report, &next, &findings);
     publish(daemon, &next);
@@ -228,9 +232,12 @@ static bool start(struct daemon *daemon, probed_error *error)
     machine_read(options->sysfs, &daemon->machine);
     bool ok = listener_claim(&daemon->listener, options, error) &&
               server_start(&daemon->server, daemon->loop, daemon->listener.fd, error) &&
-              archive_start(&daemon->archive, daemon->loop, options->state_dir, &daemon->machine, &stored, error);
+              archive_start(&daemon->archive, daemon->loop, options->state_dir, &daemon->machine,
+                            &stored, error);
     daemon->state = stored.state;
-    if (!ok || !publisher_start(&daemon->publisher, daemon->loop, options->run_dir, stored.generation, error) ||
+    if (!ok ||
+        !publisher_start(&daemon->publisher, daemon->loop, options->run_dir, stored.generation,
+                         error) ||
         !resume(daemon, &stored, error))
         return false;
     log_info("listening on %s", daemon->listener.address.sun_path);

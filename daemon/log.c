@@ -34,13 +34,13 @@ PRINTF(2, 0) static void log_line(int priority, const char *format, va_list args
         fprintf(stderr, "probed: %s%s\n", priority == LOG_WARNING ? "warning: " : "", line);
 }
 
-#define DEFINE_LOG(name, priority) \
-    void name(const char *format, ...) \
-    { \
-        va_list args; \
-        va_start(args, format); \
+#define DEFINE_LOG(name, priority)        \
+    void name(const char *format, ...)    \
+    {                                     \
+        va_list args;                     \
+        va_start(args, format);           \
         log_line(priority, format, args); \
-        va_end(args); \
+        va_end(args);                     \
     }
 
 DEFINE_LOG(log_error, LOG_ERR)

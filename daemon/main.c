@@ -30,7 +30,8 @@ static bool run(const struct options *options, probed_error *error)
 
     int status = uv_loop_init(&loop);
     if (status != 0)
-        return FAIL(error, PROBED_ERROR_SYSTEM, "cannot start the event loop: %s", uv_strerror(status));
+        return FAIL(error, PROBED_ERROR_SYSTEM, "cannot start the event loop: %s",
+                    uv_strerror(status));
     bool ok = (options->action == ACTION_ONCE ? once_run : daemon_run)(&loop, options, error);
     if (uv_loop_close(&loop) != 0)
         log_warning("something was left open at exit");

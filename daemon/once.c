@@ -20,7 +20,8 @@ static void on_report(void *context, struct report *report)
     if (report->progress == REPORT_EARLY)
         return;
     if (report->progress == REPORT_FAILED)
-        error_set(&once->failure, PROBED_ERROR_INTERNAL, "%s: %s", group_names[report->group], report->failure);
+        error_set(&once->failure, PROBED_ERROR_INTERNAL, "%s: %s", group_names[report->group],
+                  report->failure);
     report->measured_at = clock_wall();
     merge_report(&once->state, report, &next, &findings);
     findings_free(&findings);

@@ -79,10 +79,13 @@ bool options_parse(int argc, char **argv, struct options *options, probed_error 
                                 .deadline_s = 60};
     find_worker(options->worker);
     if (options->action == ACTION_SERVE &&
-        (!choose_directory(values[RUN_DIR], "PROBED_RUN_DIR", paths_default_run_dir, options->run_dir, error) ||
-         !choose_directory(values[STATE_DIR], "PROBED_STATE_DIR", paths_default_state_dir, options->state_dir, error)))
+        (!choose_directory(values[RUN_DIR], "PROBED_RUN_DIR", paths_default_run_dir,
+                           options->run_dir, error) ||
+         !choose_directory(values[STATE_DIR], "PROBED_STATE_DIR", paths_default_state_dir,
+                           options->state_dir, error)))
         return false;
     return (!values[PROBES] || groups_parse(values[PROBES], &options->groups, error)) &&
            (!values[WORKER] || copy_path(options->worker, values[WORKER], error)) &&
-           arguments_number(specs[DEADLINE].name, values[DEADLINE], 0.01, 3600, &options->deadline_s, error);
+           arguments_number(specs[DEADLINE].name, values[DEADLINE], 0.01, 3600,
+                            &options->deadline_s, error);
 }

@@ -19,7 +19,8 @@ struct publisher {
     probed_error failure;
 };
 
-/* The generation continues from the stored one or that of a file left behind, whichever is later. */
+/* The generation continues from the stored one or that of a file left behind, whichever is later.
+ */
 bool publisher_start(struct publisher *publisher, uv_loop_t *loop, const char *run_dir,
                      uint64_t stored_generation, probed_error *error);
 

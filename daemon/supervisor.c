@@ -89,7 +89,8 @@ static void on_deadline(uv_timer_t *timer)
     struct worker *worker = timer->data;
     char why[MESSAGE_SIZE];
 
-    text_format(why, sizeof why, "the worker did not finish within %g s", worker->assignment.deadline_s);
+    text_format(why, sizeof why, "the worker did not finish within %g s",
+                worker->assignment.deadline_s);
     terminate(worker, why);
 }
 
@@ -104,7 +105,8 @@ static bool take_table(struct worker *worker, const msgpack_object *map, probed_
     return ok;
 }
 
-static bool handle_message(struct worker *worker, const msgpack_object *message, probed_error *error)
+static bool handle_message(struct worker *worker, const msgpack_object *message,
+                           probed_error *error)
 {
     const struct assignment *assignment = &worker->assignment;
     const msgpack_object *word = value_item(message, 0);
@@ -138,7 +140,8 @@ static void receive(struct worker *worker, const char *data, size_t size)
 
         if (status == FRAME_PARTIAL)
             break;
-        if (status == FRAME_REFUSED || !handle_message(worker, &worker->inbox.message.root, &error)) {
+        if (status == FRAME_REFUSED ||
+            !handle_message(worker, &worker->inbox.message.root, &error)) {
             error_prefix(&error, "the worker's report is unreadable");
             terminate(worker, error.message);
         }
@@ -183,9 +186,11 @@ static void on_process_exit(uv_process_t *process, int64_t status, int signal_nu
     worker->alive = false;
     drain(worker);
     if (signal_number)
-        text_format(why, sizeof why, "the worker died of signal %d (%s)", signal_number, strsignal(signal_number));
+        text_format(why, sizeof why, "the worker died of signal %d (%s)", signal_number,
+                    strsignal(signal_number));
     else
-        text_format(why, sizeof why, "the worker exited with status %d before it finished", (int)status);
+        text_format(why, sizeof why, "the worker exited with status %d before it finished",
+                    (int)status);
     decide_failure(worker, why);
     conclude(worker);
 }
@@ -195,8 +200,12 @@ static int spawn(uv_loop_t *loop, struct worker *worker)
     const struct assignment *assignment = &worker->assignment;
     char attempt[16];
     char parent[16];
-    const char *arguments[] = {assignment->program, group_names[assignment->group],
-                               scope_names[assignment->scope], attempt, parent, NULL};
+    const char *arguments[] = {assignment->program,
+                               group_names[assignment->group],
+                               scope_names[assignment->scope],
+                               attempt,
+                               parent,
+                               NULL};
     uv_stdio_container_t descriptors[] = {
         {.flags = UV_IGNORE},
         {.flags = UV_INHERIT_FD, .data.fd = STDERR_FILENO},
@@ -241,7 +250,8 @@ struct worker *worker_start(uv_loop_t *loop, const struct assignment *assignment
     if (status != 0) {
         char why[MESSAGE_SIZE];
 
-        text_format(why, sizeof why, "cannot start %s: %s", assignment->program, uv_strerror(status));
+        text_format(why, sizeof why, "cannot start %s: %s", assignment->program,
+                    uv_strerror(status));
         terminate(worker, why);
     }
     return worker;

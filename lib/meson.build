@@ -23,7 +23,7 @@ form_sources = files(
 )
 
 # Kernels in C are measuring instruments: no build type or sanitizer may change them.
-kernels = static_library('kernels', 'probes/cpu/isa' / isa + '.c',
+kernels = static_library('kernels', 'probes/cpu/isa' / isa + '.c', 'probes/cpu/scalar.c',
   include_directories: includes,
   override_options: ['optimization=2', 'b_sanitize=none', 'b_coverage=false', 'b_lto=false'],
 )
@@ -31,7 +31,8 @@ kernels = static_library('kernels', 'probes/cpu/isa' / isa + '.c',
 probes_sources = form_sources + files(
   'host/topology.c',
   'timing/counter' / counter + '.c',
-  'timing/estimate.c', 'timing/sampler.c', 'timing/solitude.c', 'timing/tick.c',
+  'timing/estimate.c', 'timing/readings.c', 'timing/sampler.c',
+  'timing/solitude.c', 'timing/tick.c',
   'probes/probe.c', 'probes/station.c',
   'probes/cpu/cpu.c', 'probes/cpu/instructions.c', 'probes/cpu/peaks.c',
 )

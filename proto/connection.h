@@ -17,7 +17,8 @@ bool connection_open(struct connection *connection, const char *run_dir, double 
                      probed_error *error);
 void connection_close(struct connection *connection);
 
-/* `params` holds an array, or is NULL for none. The result lasts until the connection's next use. */
+/* `params` holds an array, or is NULL for none. The result lasts until the connection's next use.
+ */
 const msgpack_object *connection_call(struct connection *connection, const char *method,
                                       const struct writer *params, double deadline,
                                       probed_error *error);

@@ -62,13 +62,16 @@ enum frame_status frame_scan(struct frame_scan *scan, const char *data, size_t s
         uint64_t count = header.count;
         for (size_t i = 1; i <= header.count_bytes; i++)
             count = count << 8 | at[i];
-        uint64_t items = header.body == BODY_MAP ? 2 * count : header.body == BODY_ARRAY ? count : 0;
+        uint64_t items = header.body == BODY_MAP     ? 2 * count
+                         : header.body == BODY_ARRAY ? count
+                                                     : 0;
         uint64_t end = scan->size + 1 + header.count_bytes + header.fixed_bytes +
                        (header.body == BODY_BYTES ? count : 0);
 
         /* Each item takes at least a byte. */
         if (end + items > limit_bytes) {
-            error_set(error, PROBED_ERROR_LIMIT, "a message may have at most %zu bytes", limit_bytes);
+            error_set(error, PROBED_ERROR_LIMIT, "a message may have at most %zu bytes",
+                      limit_bytes);
             return FRAME_REFUSED;
         }
         if (items > 0 && scan->depth == FRAME_DEPTH_MAX) {

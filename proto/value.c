@@ -15,7 +15,8 @@ bool message_decode(struct message *message, const char *frame, size_t size, pro
     else if (!(message->zone = msgpack_zone_new(ZONE_CHUNK_BYTES)))
         return FAIL_MEMORY(error);
 
-    msgpack_unpack_return result = msgpack_unpack(frame, size, &offset, message->zone, &message->root);
+    msgpack_unpack_return result =
+        msgpack_unpack(frame, size, &offset, message->zone, &message->root);
     if (result == MSGPACK_UNPACK_NOMEM_ERROR)
         return FAIL_MEMORY(error);
     return result == MSGPACK_UNPACK_SUCCESS || FAIL(error, PROBED_ERROR_DAMAGED, "not MessagePack");

@@ -1,0 +1,13 @@
+unit = static_library('unit', 'unit/unit.c', dependencies: [check, core])
+
+foreach name : ['frame', 'merge', 'profile', 'sampler', 'schema', 'text', 'tick']
+  test(name, executable('unit-' + name, 'unit' / name + '.c', link_with: unit,
+                        dependencies: [check, probes, daemon]),
+       suite: 'unit', timeout: 300)
+endforeach
+
+# For the integration tests, which scripts/test runs with pytest.
+executable('check-forms', 'tools/check_forms.c', dependencies: [probes, core])
+executable('client-shared', 'tools/client.c', include_directories: includes, link_with: libprobed)
+executable('client-static', 'tools/client.c', libprobed_static, include_directories: includes,
+           dependencies: msgpack)

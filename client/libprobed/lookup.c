@@ -22,7 +22,8 @@ size_t probed_count(const probed_profile *profile)
     return profile ? profile_count(profile->image) : 0;
 }
 
-bool probed_at(const probed_profile *profile, size_t index, probed_record *record, size_t record_size)
+bool probed_at(const probed_profile *profile, size_t index, probed_record *record,
+               size_t record_size)
 {
     if (index >= probed_count(profile))
         return false;

@@ -18,7 +18,8 @@ probed_options options_complete(const probed_options *given)
 
     /* A size of 0 is a caller who forgot it. Ignoring their pin would be the worse guess. */
     if (given)
-        memcpy(&options, given, given->size ? size_min(given->size, sizeof options) : sizeof options);
+        memcpy(&options, given,
+               given->size ? size_min(given->size, sizeof options) : sizeof options);
     if (options.timeout_ms == 0)
         options.timeout_ms = TIMEOUT_DEFAULT_MS;
     if (!options.path || !*options.path)
@@ -121,9 +122,9 @@ probed_profile *probed_open(const probed_options *options, probed_error *error)
     probed_error cause;
     int saved_errno = errno;
 
-    probed_profile *profile = complete.path
-                                  ? wrap(profile_file_read(complete.path, &cause), FROM_PIN, "", &cause)
-                                  : open_published(&complete, &cause);
+    probed_profile *profile =
+        complete.path ? wrap(profile_file_read(complete.path, &cause), FROM_PIN, "", &cause)
+                      : open_published(&complete, &cause);
     if (error)
         *error = profile ? (probed_error){0} : cause;
     errno = saved_errno;

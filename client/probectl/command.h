@@ -4,7 +4,16 @@
 #include "client/probectl/source.h"
 #include "lib/base/arguments.h"
 
-enum flag { FLAG_JSON, FLAG_WAIT, FLAG_PROFILE, FLAG_RUN_DIR, FLAG_LIMIT, FLAG_HELP, FLAG_VERSION, FLAG_COUNT };
+enum flag {
+    FLAG_JSON,
+    FLAG_WAIT,
+    FLAG_PROFILE,
+    FLAG_RUN_DIR,
+    FLAG_LIMIT,
+    FLAG_HELP,
+    FLAG_VERSION,
+    FLAG_COUNT
+};
 
 struct invocation {
     struct source source;

@@ -44,7 +44,8 @@ struct text format_duration(double seconds)
         return format("%.0f s", fmax(seconds, 0));
     if (seconds < 100 * 60)
         return format("%.0f min", seconds / 60);
-    return seconds < 48 * 3600 ? format("%.0f h", seconds / 3600) : format("%.0f days", seconds / 86400);
+    return seconds < 48 * 3600 ? format("%.0f h", seconds / 3600)
+                               : format("%.0f days", seconds / 86400);
 }
 
 struct text format_local_time(double unix_time)

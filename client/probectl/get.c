@@ -16,7 +16,8 @@ static bool print_records(const msgpack_object *records, probed_error *error)
         grid_add(&grid, key);
         grid_add(&grid, format_number(value_number(value_field(record, "value"))));
         grid_add(&grid, format_field(record, "unit"));
-        grid_add(&grid, bound > 0 ? format("+/- %s", format_number(bound).chars) : (struct text){""});
+        grid_add(&grid,
+                 bound > 0 ? format("+/- %s", format_number(bound).chars) : (struct text){""});
         grid_add(&grid, format("%s", value_true(value_field(record, "noisy")) ? "noisy" : ""));
     }
     return grid_print(&grid, error);
@@ -33,7 +34,8 @@ static bool is_answered(const msgpack_object *records, const char *pattern)
 }
 
 /* The daemon leaves out what is absent. A person wants to hear why, and a script to fail. */
-static bool explain_first_absent(struct invocation *invocation, const msgpack_object *records, probed_error *error)
+static bool explain_first_absent(struct invocation *invocation, const msgpack_object *records,
+                                 probed_error *error)
 {
     for (size_t i = 0; i < invocation->word_count; i++) {
         if (!is_answered(records, invocation->words[i])) {
@@ -41,7 +43,8 @@ static bool explain_first_absent(struct invocation *invocation, const msgpack_ob
 
             write_array(&params, 1);
             write_text(&params, invocation->words[i]);
-            return source_call(&invocation->source, "get", &params, SOURCE_TIMEOUT_S, error) != NULL;
+            return source_call(&invocation->source, "get", &params, SOURCE_TIMEOUT_S, error) !=
+                   NULL;
         }
     }
     return true;
@@ -50,7 +53,8 @@ static bool explain_first_absent(struct invocation *invocation, const msgpack_ob
 bool command_get(struct invocation *invocation, probed_error *error)
 {
     struct writer params = command_words_as_params(invocation);
-    const msgpack_object *records = source_call(&invocation->source, "get", &params, SOURCE_TIMEOUT_S, error);
+    const msgpack_object *records =
+        source_call(&invocation->source, "get", &params, SOURCE_TIMEOUT_S, error);
     const char *first = invocation->words[0];
 
     if (!records)

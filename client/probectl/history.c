@@ -35,7 +35,8 @@ static bool print_runs(const msgpack_object *runs, probed_error *error)
         add_run_cells(&grid, run);
         grid_add(&grid, format_groups(value_field(run, "groups")));
         grid_add(&grid, format("%.1f s", value_number(value_field(run, "seconds"))));
-        grid_add(&grid, format("%s%s%s", format_field(run, "outcome").chars, *message.chars ? ": " : "", message.chars));
+        grid_add(&grid, format("%s%s%s", format_field(run, "outcome").chars,
+                               *message.chars ? ": " : "", message.chars));
     }
     return grid_print(&grid, error);
 }
@@ -44,14 +45,17 @@ static bool print_readings(const msgpack_object *runs, probed_error *error)
 {
     struct grid grid = {.alignment = "rlllrll"};
 
-    grid_add_row(&grid, format("run\tstarted\ttrigger\tthermal\t%s",
-                               format_field(value_field(value_item(runs, 0), "record"), "unit").chars).chars);
+    grid_add_row(&grid,
+                 format("run\tstarted\ttrigger\tthermal\t%s",
+                        format_field(value_field(value_item(runs, 0), "record"), "unit").chars)
+                     .chars);
     for (size_t i = 0; i < value_count(runs); i++) {
         const msgpack_object *record = value_field(value_item(runs, i), "record");
 
         add_run_cells(&grid, value_item(runs, i));
         grid_add(&grid, format_number(value_number(value_field(record, "value"))));
-        grid_add(&grid, format("+/- %s", format_number(value_number(value_field(record, "error"))).chars));
+        grid_add(&grid,
+                 format("+/- %s", format_number(value_number(value_field(record, "error"))).chars));
         grid_add(&grid, format("%s", value_true(value_field(record, "noisy")) ? "noisy" : ""));
     }
     return grid_print(&grid, error);
@@ -72,7 +76,8 @@ bool command_history(struct invocation *invocation, probed_error *error)
     if (limit > 0)
         write_double_field(&params, "limit", limit);
 
-    const msgpack_object *runs = source_call(&invocation->source, "history", &params, SOURCE_TIMEOUT_S, error);
+    const msgpack_object *runs =
+        source_call(&invocation->source, "history", &params, SOURCE_TIMEOUT_S, error);
     if (!runs)
         return false;
     if (invocation->flags[FLAG_JSON])

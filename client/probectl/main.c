@@ -17,7 +17,8 @@ static const double STARTUP_PATIENCE_S = 2;
 static const struct option_spec specs[FLAG_COUNT] = {
     [FLAG_JSON] = {"json", NULL, "print the daemon's answer as JSON"},
     [FLAG_WAIT] = {"wait", NULL, "first wait until there is a profile and no run is under way"},
-    [FLAG_PROFILE] = {"profile", "FILE", "read a saved profile instead of the daemon ($PROBED_PROFILE)"},
+    [FLAG_PROFILE] = {"profile", "FILE",
+                      "read a saved profile instead of the daemon ($PROBED_PROFILE)"},
     [FLAG_RUN_DIR] = {"run-dir", "DIR", "where the daemon's socket is ($PROBED_RUN_DIR)"},
     [FLAG_LIMIT] = {"limit", "N", "history: how many runs (20)"},
     [FLAG_HELP] = {"help", NULL, "show this and exit"},
@@ -42,7 +43,8 @@ static const struct command {
 
 static void print_help(FILE *out)
 {
-    fputs("Usage: probectl COMMAND [OPTION]...\nAsks probed about this machine.\n\nCommands:\n", out);
+    fputs("Usage: probectl COMMAND [OPTION]...\nAsks probed about this machine.\n\nCommands:\n",
+          out);
     for (size_t i = 0; i < COUNT(commands); i++)
         fprintf(out, "  %s %-*s %s\n", commands[i].name, 21 - (int)strlen(commands[i].name),
                 commands[i].usage, commands[i].help);
@@ -61,19 +63,24 @@ static const struct command *find_command(const char *name, probed_error *error)
         suggestion_offer(&suggestion, commands[i].name);
     }
     if (suggestion.best)
-        error_set(error, PROBED_ERROR_BAD_PARAMS, "no command \"%s\"; did you mean %s?", name, suggestion.best);
+        error_set(error, PROBED_ERROR_BAD_PARAMS, "no command \"%s\"; did you mean %s?", name,
+                  suggestion.best);
     else
         error_set(error, PROBED_ERROR_BAD_PARAMS, "no command \"%s\"; --help lists them", name);
     return NULL;
 }
 
-static bool check_usage(const struct command *command, const struct invocation *invocation, probed_error *error)
+static bool check_usage(const struct command *command, const struct invocation *invocation,
+                        probed_error *error)
 {
     for (enum flag flag = 0; flag < FLAG_COUNT; flag++)
         if (invocation->flags[flag] && !(command->flags & FLAG_BIT(flag)))
-            return FAIL(error, PROBED_ERROR_BAD_PARAMS, "%s does not take --%s", command->name, specs[flag].name);
-    return (invocation->word_count >= command->words_min && invocation->word_count <= command->words_max) ||
-           FAIL(error, PROBED_ERROR_BAD_PARAMS, "usage: probectl %s %s", command->name, command->usage);
+            return FAIL(error, PROBED_ERROR_BAD_PARAMS, "%s does not take --%s", command->name,
+                        specs[flag].name);
+    return (invocation->word_count >= command->words_min &&
+            invocation->word_count <= command->words_max) ||
+           FAIL(error, PROBED_ERROR_BAD_PARAMS, "usage: probectl %s %s", command->name,
+                command->usage);
 }
 
 /* The daemon is measuring from its first moment until it has a profile, so one test covers both. */
@@ -101,7 +108,8 @@ static bool run(const struct arguments *arguments, probed_error *error)
 {
     const struct command *command = find_command(arguments->words[0], error);
     const char *const *flags = arguments->values;
-    struct invocation invocation = {.flags = flags, .words = arguments->words + 1, .word_count = arguments->word_count - 1};
+    struct invocation invocation = {
+        .flags = flags, .words = arguments->words + 1, .word_count = arguments->word_count - 1};
 
     if (!command || !check_usage(command, &invocation, error))
         return false;
@@ -109,11 +117,13 @@ static bool run(const struct arguments *arguments, probed_error *error)
     const char *path = flags[FLAG_PROFILE];
     if (!path && !flags[FLAG_RUN_DIR] && command->flags & FLAG_BIT(FLAG_PROFILE))
         path = paths_environment("PROBED_PROFILE");
-    bool ok = source_open(&invocation.source, path, flags[FLAG_RUN_DIR], flags[FLAG_WAIT] ? STARTUP_PATIENCE_S : 0, error) &&
+    bool ok = source_open(&invocation.source, path, flags[FLAG_RUN_DIR],
+                          flags[FLAG_WAIT] ? STARTUP_PATIENCE_S : 0, error) &&
               (!flags[FLAG_WAIT] || wait_until_quiet(&invocation.source, error)) &&
               command->run(&invocation, error);
     source_close(&invocation.source);
-    return ok && ((fflush(stdout) == 0 && !ferror(stdout)) || FAIL_ERRNO(error, "cannot write the output"));
+    return ok && ((fflush(stdout) == 0 && !ferror(stdout)) ||
+                  FAIL_ERRNO(error, "cannot write the output"));
 }
 
 static int report(const probed_error *error)

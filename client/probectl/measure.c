@@ -8,7 +8,8 @@ bool command_measure(struct invocation *invocation, probed_error *error)
 {
     struct writer params = command_words_as_params(invocation);
     /* No timeout here: the daemon holds each group to a deadline. */
-    const msgpack_object *run = source_call(&invocation->source, "measure", &params, INFINITY, error);
+    const msgpack_object *run =
+        source_call(&invocation->source, "measure", &params, INFINITY, error);
 
     if (!run)
         return false;

@@ -30,7 +30,8 @@ static const struct section {
 static bool find_cell(const struct profile *profile, const char *device, const struct axis *row,
                       const struct axis *column, size_t *index)
 {
-    return profile_find(profile, format("%s%s%s", device, row->segments, column->segments).chars, index);
+    return profile_find(profile, format("%s%s%s", device, row->segments, column->segments).chars,
+                        index);
 }
 
 static struct text format_record(probed_record record)
@@ -41,7 +42,8 @@ static struct text format_record(probed_record record)
         return format("%s%s", mark, format_bytes(record.value).chars);
     if (text_equal(record.unit, "add=100"))
         return format("%s%g", mark, record.value);
-    return format(text_equal(record.unit, "cycles") && record.value < 10 ? "%s%.2f %s" : "%s%g %s", mark, record.value, record.unit);
+    return format(text_equal(record.unit, "cycles") && record.value < 10 ? "%s%.2f %s" : "%s%g %s",
+                  mark, record.value, record.unit);
 }
 
 static void add_row(struct grid *grid, const struct profile *profile, const char *device,
@@ -64,7 +66,8 @@ static void add_row(struct grid *grid, const struct profile *profile, const char
         grid_add(grid, cells[i]);
 }
 
-static bool has_any_cell(const struct profile *profile, const char *device, const struct section *section)
+static bool has_any_cell(const struct profile *profile, const char *device,
+                         const struct section *section)
 {
     size_t index;
 
@@ -75,7 +78,8 @@ static bool has_any_cell(const struct profile *profile, const char *device, cons
     return false;
 }
 
-static void add_section(struct grid *grid, const struct profile *profile, const struct section *section)
+static void add_section(struct grid *grid, const struct profile *profile,
+                        const struct section *section)
 {
     char device[DEVICE_SIZE];
 
@@ -84,7 +88,8 @@ static void add_section(struct grid *grid, const struct profile *profile, const 
         if (!has_any_cell(profile, device, section))
             break;
         grid_add_row(grid, "");
-        grid_add(grid, number ? format("%s, %s", section->title, device) : format("%s", section->title));
+        grid_add(grid,
+                 number ? format("%s, %s", section->title, device) : format("%s", section->title));
         for (size_t i = 0; i < COLUMNS_MAX && section->columns[i].label; i++)
             grid_add(grid, format("%s", section->columns[i].label));
         grid_end_row(grid);
@@ -99,7 +104,8 @@ static bool same_reason(const struct profile_gap *a, const struct profile_gap *b
 }
 
 /* The prefixes that share this gap's reason; empty if an earlier gap has already listed them. */
-static struct text list_prefixes(const struct profile *profile, size_t index, const struct profile_gap *gap)
+static struct text list_prefixes(const struct profile *profile, size_t index,
+                                 const struct profile_gap *gap)
 {
     enum { PREFIXES_WIDTH = 28 };
     struct text list = {""};
@@ -114,7 +120,8 @@ static struct text list_prefixes(const struct profile *profile, size_t index, co
         if (*list.chars && strlen(list.chars) + strlen(other.prefix) > PREFIXES_WIDTH)
             more++;
         else
-            text_append(list.chars, sizeof list.chars, "%s%s", *list.chars ? ", " : "  ", other.prefix);
+            text_append(list.chars, sizeof list.chars, "%s%s", *list.chars ? ", " : "  ",
+                        other.prefix);
     }
     return more ? format("%s +%zu", list.chars, more) : list;
 }

@@ -20,7 +20,8 @@ static bool connect_once(struct source *source, const char *chosen, probed_error
     char run_dir[PATH_SIZE];
 
     for (unsigned cursor = 0; paths_next_run_dir(chosen, &cursor, run_dir);) {
-        if (connection_open(&source->connection, run_dir, clock_monotonic() + SOURCE_TIMEOUT_S, error))
+        if (connection_open(&source->connection, run_dir, clock_monotonic() + SOURCE_TIMEOUT_S,
+                            error))
             return true;
         if (error->code != PROBED_ERROR_NO_DAEMON)
             return false;
@@ -84,7 +85,8 @@ static bool call_file(struct source *source, const char *method, const struct wr
             continue;
         source->answer.size = 0;
         return (!params || message_decode(&source->decoded, params->data, params->size, error)) &&
-               file_methods[i].answer(source->file, params ? &source->decoded.root : NULL, &source->answer, error) &&
+               file_methods[i].answer(source->file, params ? &source->decoded.root : NULL,
+                                      &source->answer, error) &&
                (!source->answer.failed || FAIL_MEMORY(error)) &&
                message_decode(&source->decoded, source->answer.data, source->answer.size, error);
     }
@@ -99,7 +101,8 @@ const msgpack_object *source_call(struct source *source, const char *method, str
     if (source->file)
         result = call_file(source, method, params, error) ? &source->decoded.root : NULL;
     else
-        result = connection_call(&source->connection, method, params, clock_monotonic() + timeout_s, error);
+        result = connection_call(&source->connection, method, params, clock_monotonic() + timeout_s,
+                                 error);
     if (params)
         writer_free(params);
     return result;

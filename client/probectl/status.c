@@ -18,7 +18,8 @@ static void add_line(struct grid *grid, const char *label, struct text text)
 static struct text describe_chip(const struct profile *profile)
 {
     const char *name = profile_text(profile, "machine.cpu_name");
-    struct text text = format("%s (%s)", *name ? name : "unnamed", profile_text(profile, "machine.arch"));
+    struct text text =
+        format("%s (%s)", *name ? name : "unnamed", profile_text(profile, "machine.arch"));
     double cores = profile_value(profile, "cpu.cores.count", 0);
     double clock = profile_value(profile, "cpu.clock.current", 0);
 
@@ -26,7 +27,8 @@ static struct text describe_chip(const struct profile *profile)
         text_append(text.chars, sizeof text.chars, ", %g core%s", cores, cores == 1 ? "" : "s");
     if (clock > 0)
         text_append(text.chars, sizeof text.chars, " at %g GHz", clock);
-    for (size_t rank = 1; (cores = profile_value(profile, format("cpu:%zu.cores.count", rank).chars, 0)) > 0; rank++)
+    for (size_t rank = 1;
+         (cores = profile_value(profile, format("cpu:%zu.cores.count", rank).chars, 0)) > 0; rank++)
         text_append(text.chars, sizeof text.chars, ", %g as cpu:%zu", cores, rank);
     return text;
 }
@@ -39,9 +41,11 @@ static struct text describe_age(const struct profile *profile, const msgpack_obj
     for (size_t i = 0; i < profile_count(profile); i++)
         latest = fmax(latest, profile_record(profile, i).measured_at);
 
-    struct text text = latest > 0 ? format("%s ago", format_duration(clock_wall() - latest).chars) : format("not yet");
+    struct text text = latest > 0 ? format("%s ago", format_duration(clock_wall() - latest).chars)
+                                  : format("not yet");
     if (value_true(value_field(status, "measuring")))
-        text_append(text.chars, sizeof text.chars, "; measuring now (%s)", format_field(status, "activity").chars);
+        text_append(text.chars, sizeof text.chars, "; measuring now (%s)",
+                    format_field(status, "activity").chars);
     else if (run)
         text_append(text.chars, sizeof text.chars, "; last run: %s, %s",
                     format_field(run, "trigger").chars, format_field(run, "outcome").chars);
@@ -60,7 +64,8 @@ static struct text describe_profile(const struct profile *profile)
                   summary.settled ? "settled" : "not settled", summary.fingerprint);
 }
 
-static bool print_header(const struct profile *profile, const msgpack_object *status, probed_error *error)
+static bool print_header(const struct profile *profile, const msgpack_object *status,
+                         probed_error *error)
 {
     const msgpack_object *thermal = value_field(status, "thermal");
     const msgpack_object *storage = value_field(status, "storage");
@@ -68,11 +73,13 @@ static bool print_header(const struct profile *profile, const msgpack_object *st
 
     add_line(&grid, "Chip", describe_chip(profile));
     if (thermal)
-        add_line(&grid, "Thermal", format_thermal(value_field(thermal, "state"), value_field(thermal, "celsius")));
+        add_line(&grid, "Thermal",
+                 format_thermal(value_field(thermal, "state"), value_field(thermal, "celsius")));
     add_line(&grid, "Measured", describe_age(profile, status));
     add_line(&grid, "Profile", describe_profile(profile));
     if (storage && !value_true(value_field(storage, "ok")))
-        add_line(&grid, "Database", format("not being written: %s", format_field(storage, "message").chars));
+        add_line(&grid, "Database",
+                 format("not being written: %s", format_field(storage, "message").chars));
     return grid_print(&grid, error);
 }
 
@@ -81,10 +88,12 @@ bool command_status(struct invocation *invocation, probed_error *error)
     bool json = invocation->flags[FLAG_JSON];
     struct profile *profile = json ? NULL : source_profile(&invocation->source, error);
     const msgpack_object *status =
-        json || profile ? source_call(&invocation->source, "status", NULL, SOURCE_TIMEOUT_S, error) : NULL;
+        json || profile ? source_call(&invocation->source, "status", NULL, SOURCE_TIMEOUT_S, error)
+                        : NULL;
 
-    bool ok = status && (json ? json_print(stdout, status, JSON_INDENTED, error)
-                              : print_header(profile, status, error) && overview_print(profile, error));
+    bool ok =
+        status && (json ? json_print(stdout, status, JSON_INDENTED, error)
+                        : print_header(profile, status, error) && overview_print(profile, error));
     free(profile);
     return ok;
 }

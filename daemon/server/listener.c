@@ -29,7 +29,8 @@ static bool lock_directory(const char *directory, const char *name, const char *
         return FAIL_ERRNO(error, "cannot open %s", path) || advise(error, option);
     return flock(*fd, LOCK_EX | LOCK_NB) == 0 || errno != EWOULDBLOCK ||
            FAIL(error, PROBED_ERROR_DENIED,
-                "another probed is already using %s; stop it, or pass another --%s", directory, option);
+                "another probed is already using %s; stop it, or pass another --%s", directory,
+                option);
 }
 
 static bool claim_state_dir(struct listener *listener, const char *directory, probed_error *error)
@@ -37,7 +38,8 @@ static bool claim_state_dir(struct listener *listener, const char *directory, pr
     char database[PATH_SIZE];
 
     if (file_make_directory(directory, error))
-        return lock_directory(directory, "probed.db.lock", "state-dir", &listener->state_lock, error);
+        return lock_directory(directory, "probed.db.lock", "state-dir", &listener->state_lock,
+                              error);
     /* A disk that has turned read-only still has figures worth serving. */
     text_format(database, sizeof database, "%s/probed.db", directory);
     return access(database, R_OK) == 0 || advise(error, "state-dir");
@@ -46,8 +48,9 @@ static bool claim_state_dir(struct listener *listener, const char *directory, pr
 static bool is_answered(const struct sockaddr_un *address)
 {
     int fd = os_socket();
-    bool answered = fd >= 0 && (connect(fd, (const struct sockaddr *)address, sizeof *address) == 0 ||
-                                errno == EAGAIN);
+    bool answered =
+        fd >= 0 &&
+        (connect(fd, (const struct sockaddr *)address, sizeof *address) == 0 || errno == EAGAIN);
 
     if (fd >= 0)
         close(fd);
@@ -62,7 +65,8 @@ static bool clear_stale_socket(const struct sockaddr_un *address, probed_error *
     if (lstat(path, &status) != 0)
         return true;
     if (!S_ISSOCK(status.st_mode))
-        return FAIL(error, PROBED_ERROR_DENIED, "%s is not a socket; move it away or pass another --run-dir", path);
+        return FAIL(error, PROBED_ERROR_DENIED,
+                    "%s is not a socket; move it away or pass another --run-dir", path);
     if (is_answered(address))
         return FAIL(error, PROBED_ERROR_DENIED,
                     "something already listens on %s; stop it, or pass another --run-dir", path);
@@ -77,8 +81,8 @@ static bool bind_socket(struct listener *listener, probed_error *error)
     if (!clear_stale_socket(address, error))
         return false;
     listener->fd = os_socket();
-    listener->bound_here =
-        listener->fd >= 0 && bind(listener->fd, (const struct sockaddr *)address, sizeof *address) == 0;
+    listener->bound_here = listener->fd >= 0 && bind(listener->fd, (const struct sockaddr *)address,
+                                                     sizeof *address) == 0;
     /* Everyone may ask. Who may measure is decided by the peer's credentials. */
     return (listener->bound_here && chmod(address->sun_path, 0666) == 0 &&
             listen(listener->fd, SOMAXCONN) == 0) ||

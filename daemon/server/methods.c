@@ -57,13 +57,15 @@ static bool call_history(struct daemon *daemon, struct call *call, probed_error 
     char key[KEY_SIZE] = "";
     size_t index;
 
-    if (value_count(call->params) > 1 ||
-        (options && !value_is(options, MSGPACK_OBJECT_MAP) && !value_is(options, MSGPACK_OBJECT_NIL)))
+    if (value_count(call->params) > 1 || (options && !value_is(options, MSGPACK_OBJECT_MAP) &&
+                                          !value_is(options, MSGPACK_OBJECT_NIL)))
         return FAIL(error, PROBED_ERROR_BAD_PARAMS, "history takes one map: {key, limit}");
     if (limit_value && (!value_uint(limit_value, &limit) || limit == 0))
         return FAIL(error, PROBED_ERROR_BAD_PARAMS, "limit is a whole number from 1");
     if (limit > HISTORY_MAX)
-        return FAIL(error, PROBED_ERROR_LIMIT, "history gives at most %d runs; the database's views have them all", HISTORY_MAX);
+        return FAIL(error, PROBED_ERROR_LIMIT,
+                    "history gives at most %d runs; the database's views have them all",
+                    HISTORY_MAX);
     if (key_value && (!value_text(key_value, key, sizeof key) || !*key || key_is_glob(key)))
         return FAIL(error, PROBED_ERROR_BAD_PARAMS, "history takes one exact key");
 
@@ -83,7 +85,8 @@ static bool call_measure(struct daemon *daemon, struct call *call, probed_error 
     unsigned groups = 0;
 
     if (call->peer->uid != 0 && call->peer->uid != geteuid() && !call->peer->in_our_group)
-        return FAIL(error, PROBED_ERROR_DENIED, "only root, the daemon's user and its group may start a measurement");
+        return FAIL(error, PROBED_ERROR_DENIED,
+                    "only root, the daemon's user and its group may start a measurement");
     for (size_t i = 0; i < value_count(call->params); i++) {
         char name[GROUP_LIST_SIZE];
 
@@ -104,10 +107,8 @@ static const struct {
     answer_fn *from_profile;
     bool (*from_daemon)(struct daemon *daemon, struct call *call, probed_error *error);
 } methods[] = {
-    {"get", answer_get, NULL},
-    {"status", NULL, call_status},
-    {"profile", answer_profile, NULL},
-    {"history", NULL, call_history},
+    {"get", answer_get, NULL},         {"status", NULL, call_status},
+    {"profile", answer_profile, NULL}, {"history", NULL, call_history},
     {"measure", NULL, call_measure},
 };
 
@@ -120,7 +121,8 @@ bool methods_call(void *context, struct call *call, probed_error *error)
     for (size_t i = 0; i < COUNT(methods); i++)
         if (value_equals(call->method, methods[i].name))
             return methods[i].from_profile
-                       ? methods[i].from_profile(daemon->publisher.profile, call->params, call->result, error)
+                       ? methods[i].from_profile(daemon->publisher.profile, call->params,
+                                                 call->result, error)
                        : methods[i].from_daemon(daemon, call, error);
 
     for (size_t i = 0; i < COUNT(methods); i++)

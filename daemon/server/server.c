@@ -101,7 +101,8 @@ static void flush(struct client *client)
         buffer = uv_buf_init(buffer.base + written, (unsigned)buffer.len - (unsigned)written);
     client->sending = client->output;
     client->output = (struct writer){0};
-    if ((written < 0 && written != UV_EAGAIN) || uv_write(&client->write, stream, &buffer, 1, on_written) != 0)
+    if ((written < 0 && written != UV_EAGAIN) ||
+        uv_write(&client->write, stream, &buffer, 1, on_written) != 0)
         disconnect(client);
 }
 
@@ -124,7 +125,8 @@ static void dispatch(struct client *client, const msgpack_object *message)
     if (type == RPC_NOTIFICATION && value_count(message) == 3)
         return;
     if (type != RPC_REQUEST || !value_uint(value_item(message, 1), &id) || id > UINT32_MAX) {
-        error_set(&error, PROBED_ERROR_BAD_PARAMS, "not a MessagePack-RPC request: expected [0, id, method, params]");
+        error_set(&error, PROBED_ERROR_BAD_PARAMS,
+                  "not a MessagePack-RPC request: expected [0, id, method, params]");
         refuse_stream(client, &error);
         return;
     }
@@ -138,7 +140,8 @@ static void dispatch(struct client *client, const msgpack_object *message)
     rpc_begin_result(&client->output, call.id);
     bool ok = value_count(message) == 4 && value_is(call.params, MSGPACK_OBJECT_ARRAY)
                   ? server->on_call(server->context, &call, &error)
-                  : FAIL(&error, PROBED_ERROR_BAD_PARAMS, "a request is [0, id, method, params], and params is an array");
+                  : FAIL(&error, PROBED_ERROR_BAD_PARAMS,
+                         "a request is [0, id, method, params], and params is an array");
     if (!ok || call.deferred)
         client->output.size = start;
     if (!ok)
@@ -162,10 +165,12 @@ static size_t serve(struct client *client, const char *data, size_t size)
             break;
         }
 
-        enum frame_status status = frame_scan(&client->scan, data + done, size - done, SERVER_REQUEST_MAX, &error);
+        enum frame_status status =
+            frame_scan(&client->scan, data + done, size - done, SERVER_REQUEST_MAX, &error);
         if (status == FRAME_PARTIAL)
             break;
-        if (status == FRAME_WHOLE && message_decode(message, data + done, client->scan.size, &error))
+        if (status == FRAME_WHOLE &&
+            message_decode(message, data + done, client->scan.size, &error))
             dispatch(client, &message->root);
         else
             refuse_stream(client, &error);
@@ -281,7 +286,8 @@ bool server_start(struct server *server, uv_loop_t *loop, int fd, probed_error *
     int status = uv_pipe_open(&server->pipe, fd);
     if (status == 0)
         status = uv_listen((uv_stream_t *)&server->pipe, SOMAXCONN, on_connection);
-    return status == 0 || FAIL(error, PROBED_ERROR_SYSTEM, "cannot listen: %s", uv_strerror(status));
+    return status == 0 ||
+           FAIL(error, PROBED_ERROR_SYSTEM, "cannot listen: %s", uv_strerror(status));
 }
 
 void server_close(struct server *server)

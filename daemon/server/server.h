@@ -13,7 +13,7 @@
 #include "proto/writer.h"
 
 #define SERVER_REQUEST_MAX (64 * KIB)
-#define SERVER_QUEUE_MAX MIB /* of replies that one client has not read */
+#define SERVER_QUEUE_MAX MIB      /* of replies that one client has not read */
 enum { SERVER_DEFERRED_MAX = 8 }; /* answers that one client is waiting for */
 
 struct client;
@@ -54,5 +54,6 @@ void server_close(struct server *server);
 
 struct ticket *server_defer(struct call *call);
 
-/* Sends the error if there is one, else the result, and frees the ticket. The client may be gone. */
+/* Sends the error if there is one, else the result, and frees the ticket. The client may be gone.
+ */
 void server_answer(struct ticket *ticket, const struct writer *result, const probed_error *error);

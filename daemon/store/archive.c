@@ -121,7 +121,8 @@ static void on_retry(uv_timer_t *timer)
 static void note_failure(struct archive *archive, const probed_error *failure)
 {
     if (failure->code && !text_equal(failure->message, archive->failure.message))
-        log_warning("cannot write %s: %s; still serving, and will try again", archive->path, failure->message);
+        log_warning("cannot write %s: %s; still serving, and will try again", archive->path,
+                    failure->message);
     else if (!failure->code && archive->failure.code)
         log_info("%s can be written again", archive->path);
     archive->failure = *failure;
@@ -204,7 +205,8 @@ static void read_history(struct job *job)
 
     if (!ensure_open(query->archive, &error) ||
         !store_history(query->archive->db, query->key, query->limit, &query->result, &error))
-        error_set(&query->failure, PROBED_ERROR_UNAVAILABLE, "cannot read the database: %s", error.message);
+        error_set(&query->failure, PROBED_ERROR_UNAVAILABLE, "cannot read the database: %s",
+                  error.message);
 }
 
 static void on_history(struct job *job)

@@ -5,8 +5,9 @@
 #include "lib/base/text.h"
 #include "proto/codec.h"
 
-#define RUN_COLUMNS \
-    "runs.id, trigger, probe_groups, started_at, seconds, thermal_state, celsius, outcome, message"
+#define RUN_COLUMNS                                                                          \
+    "runs.id, trigger, probe_groups, started_at, seconds, thermal_state, celsius, outcome, " \
+    "message"
 enum { RUN_COLUMN_COUNT = 9 };
 
 /* Anybody with the file could have edited it, so what is read is cleaned like any outside text. */
@@ -83,18 +84,21 @@ static const struct {
     {"SELECT key, probe_group, text FROM notes WHERE machine_id = ?", read_note},
 };
 
-static void recall_state(struct session *session, const struct machine *machine, struct state *state)
+static void recall_state(struct session *session, const struct machine *machine,
+                         struct state *state)
 {
     int64_t id = sql_run(session, "SELECT id FROM machines WHERE identity = ?", "s", machine->id);
 
-    state->measured = (unsigned)sql_run(session, "SELECT measured_groups FROM machines WHERE id = ?", "i", id);
+    state->measured =
+        (unsigned)sql_run(session, "SELECT measured_groups FROM machines WHERE id = ?", "i", id);
     for (size_t i = 0; i < COUNT(sections); i++) {
         sqlite3_stmt *row = sql_prepare(session, sections[i].query);
 
         sql_bind(session, row, "i", id);
         while (sql_step(session, row))
             if (key_is_valid(sql_text(row, 0)))
-                sections[i].read(row, sql_text(row, 0), read_word(row, 1, group_names, GROUP_COUNT), &state->table);
+                sections[i].read(row, sql_text(row, 0), read_word(row, 1, group_names, GROUP_COUNT),
+                                 &state->table);
         sqlite3_finalize(row);
     }
 }
@@ -103,12 +107,14 @@ bool store_recall(sqlite3 *db, const struct machine *machine, struct recollectio
                   probed_error *error)
 {
     struct session session = {.db = db};
-    sqlite3_stmt *row = sql_prepare(&session, "SELECT identity, boot_id, generation FROM publication"
-                                              " JOIN machines ON machines.id = machine_id");
+    sqlite3_stmt *row =
+        sql_prepare(&session, "SELECT identity, boot_id, generation FROM publication"
+                              " JOIN machines ON machines.id = machine_id");
 
     if (sql_step(&session, row)) {
         recollection->other_machine = !text_equal(sql_text(row, 0), machine->id);
-        recollection->same_boot = *machine->boot_id && text_equal(sql_text(row, 1), machine->boot_id);
+        recollection->same_boot =
+            *machine->boot_id && text_equal(sql_text(row, 1), machine->boot_id);
         recollection->generation = (uint64_t)sqlite3_column_int64(row, 2);
     }
     sqlite3_finalize(row);

@@ -7,7 +7,8 @@
 
 static void note(struct session *session, int status)
 {
-    if (session->status != SQLITE_OK || status == SQLITE_OK || status == SQLITE_ROW || status == SQLITE_DONE)
+    if (session->status != SQLITE_OK || status == SQLITE_OK || status == SQLITE_ROW ||
+        status == SQLITE_DONE)
         return;
     session->status = status;
     text_copy(session->message, sizeof session->message, sqlite3_errmsg(session->db));
@@ -22,7 +23,8 @@ sqlite3_stmt *sql_prepare(struct session *session, const char *text)
     return statement;
 }
 
-static void bind_all(struct session *session, sqlite3_stmt *statement, const char *types, va_list args)
+static void bind_all(struct session *session, sqlite3_stmt *statement, const char *types,
+                     va_list args)
 {
     sqlite3_reset(statement);
     for (int index = 1; session->status == SQLITE_OK && *types; index++, types++) {
@@ -33,7 +35,8 @@ static void bind_all(struct session *session, sqlite3_stmt *statement, const cha
         else if (*types == 'd')
             note(session, sqlite3_bind_double(statement, index, va_arg(args, double)));
         else
-            note(session, sqlite3_bind_text(statement, index, va_arg(args, const char *), -1, SQLITE_STATIC));
+            note(session, sqlite3_bind_text(statement, index, va_arg(args, const char *), -1,
+                                            SQLITE_STATIC));
     }
 }
 
@@ -91,7 +94,9 @@ const char *sql_text(sqlite3_stmt *statement, int column)
 
 double sql_real(sqlite3_stmt *statement, int column)
 {
-    return sqlite3_column_type(statement, column) == SQLITE_NULL ? NAN : sqlite3_column_double(statement, column);
+    return sqlite3_column_type(statement, column) == SQLITE_NULL
+               ? NAN
+               : sqlite3_column_double(statement, column);
 }
 
 bool sql_succeeded(const struct session *session, probed_error *error)
@@ -99,5 +104,6 @@ bool sql_succeeded(const struct session *session, probed_error *error)
     bool corrupt = session->status == SQLITE_CORRUPT || session->status == SQLITE_NOTADB;
 
     return session->status == SQLITE_OK ||
-           FAIL(error, corrupt ? PROBED_ERROR_DAMAGED : PROBED_ERROR_SYSTEM, "%s", session->message);
+           FAIL(error, corrupt ? PROBED_ERROR_DAMAGED : PROBED_ERROR_SYSTEM, "%s",
+                session->message);
 }

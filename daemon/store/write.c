@@ -4,13 +4,15 @@
 
 static int64_t write_machine(struct session *session, const struct machine *machine)
 {
-    sql_run(session, "INSERT OR IGNORE INTO machines (identity, measured_groups) VALUES (?, 0)", "s", machine->id);
+    sql_run(session, "INSERT OR IGNORE INTO machines (identity, measured_groups) VALUES (?, 0)",
+            "s", machine->id);
     return sql_run(session, "SELECT id FROM machines WHERE identity = ?", "s", machine->id);
 }
 
 static void write_figures(struct session *session, int64_t machine, const struct table *table)
 {
-    sqlite3_stmt *insert = sql_prepare(session, "INSERT INTO figures VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
+    sqlite3_stmt *insert =
+        sql_prepare(session, "INSERT INTO figures VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
 
     sql_run(session, "DELETE FROM figures WHERE machine_id = ?", "i", machine);
     FIGURES_EACH(figure, table) {
@@ -63,7 +65,8 @@ static int64_t write_run(struct session *session, int64_t machine, const struct 
 
 static void write_values(struct session *session, int64_t run, const struct table *table)
 {
-    sqlite3_stmt *name = sql_prepare(session, "INSERT OR IGNORE INTO keys (key, unit, stable) VALUES (?, ?, ?)");
+    sqlite3_stmt *name =
+        sql_prepare(session, "INSERT OR IGNORE INTO keys (key, unit, stable) VALUES (?, ?, ?)");
     sqlite3_stmt *insert = sql_prepare(
         session, "REPLACE INTO run_values SELECT id, ?, ?, ?, ?, ?, ? FROM keys WHERE key = ?");
 
@@ -71,7 +74,8 @@ static void write_values(struct session *session, int64_t run, const struct tabl
         const struct metric *metric = metric_find(figure->key);
         const struct gap *gap = table_gap_for(table, figure->key);
 
-        sql_bind(session, name, "ssb", figure->key, metric ? metric->unit : "", metric && metric->stable);
+        sql_bind(session, name, "ssb", figure->key, metric ? metric->unit : "",
+                 metric && metric->stable);
         sql_step(session, name);
         sql_bind(session, insert, "iddsbss", run, figure->value, figure->error,
                  origin_names[figure->origin], figure->noisy,
@@ -99,7 +103,8 @@ bool store_commit(sqlite3 *db, struct commit *commit, probed_error *error)
     /* Only one run is ever under way, so one before it that says so was cut off. */
     sql_run(&session,
             "UPDATE runs SET outcome = 'interrupted' WHERE outcome = 'running'"
-            " AND id = (SELECT max(id) FROM runs WHERE id != ?)", "i", run);
+            " AND id = (SELECT max(id) FROM runs WHERE id != ?)",
+            "i", run);
     sql_finish(&session);
     if (!sql_succeeded(&session, error))
         return false;

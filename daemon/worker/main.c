@@ -101,7 +101,8 @@ static bool measure(enum group group, enum scope scope, unsigned attempt, probed
                           .progress = progress};
 
     if (!groups[group].measure)
-        probe_put_gap(&probe, GAP_UNSUPPORTED, "this release does not measure it", "%s", groups[group].prefix);
+        probe_put_gap(&probe, GAP_UNSUPPORTED, "this release does not measure it", "%s",
+                      groups[group].prefix);
     tick_init(&tick, counter_hardware());
     bool ok = receive_known(&known, error) && topology_load(&topology, error) &&
               (!groups[group].measure || groups[group].measure(&probe, error));
@@ -119,7 +120,8 @@ int main(int argc, char **argv)
     probed_error error;
 
     if (group < 0 || scope < 0) {
-        fputs("probed-worker: only probed starts this; to measure by hand, use probed --once\n", stderr);
+        fputs("probed-worker: only probed starts this; to measure by hand, use probed --once\n",
+              stderr);
         return EXIT_USAGE;
     }
     os_die_with_parent((pid_t)strtol(argv[4], NULL, 10));

@@ -38,7 +38,8 @@ static void read_caches(hwloc_topology_t hw, hwloc_obj_t core, struct core_kind 
             .size_bytes = attributes->size,
             .line_bytes = attributes->linesize,
             .ways = attributes->associativity > 0 ? (unsigned)attributes->associativity : 0,
-            .cores = (unsigned)hwloc_get_nbobjs_inside_cpuset_by_type(hw, cache->cpuset, core->type),
+            .cores =
+                (unsigned)hwloc_get_nbobjs_inside_cpuset_by_type(hw, cache->cpuset, core->type),
         };
     }
 }
@@ -53,7 +54,8 @@ static void read_model(hwloc_obj_t core, struct core_kind *kind)
     }
 }
 
-static void read_kind_infos(const struct hwloc_info_s *infos, unsigned count, struct core_kind *kind)
+static void read_kind_infos(const struct hwloc_info_s *infos, unsigned count,
+                            struct core_kind *kind)
 {
     for (const struct hwloc_info_s *info = infos; info < infos + count; info++) {
         double megahertz;

@@ -5,12 +5,12 @@
 
 #include "lib/base/text.h"
 
-#define FORMAT_KEY(key, format) \
-    do { \
-        va_list args; \
-        va_start(args, format); \
+#define FORMAT_KEY(key, format)                 \
+    do {                                        \
+        va_list args;                           \
+        va_start(args, format);                 \
         vsnprintf(key, KEY_SIZE, format, args); \
-        va_end(args); \
+        va_end(args);                           \
     } while (0)
 
 void probe_put(struct probe *probe, struct estimate estimate, const char *key_format, ...)

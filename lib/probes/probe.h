@@ -1,4 +1,5 @@
-/* What a probe group is given, and how it reports. Everything under lib/probes runs in the worker. */
+/* What a probe group is given, and how it reports. Everything under lib/probes runs in the worker.
+ */
 #pragma once
 
 #include "lib/host/topology.h"
@@ -24,7 +25,8 @@ typedef bool probe_fn(struct probe *probe, probed_error *error);
 
 probe_fn probe_cpu;
 
-PRINTF(3, 4) void probe_put(struct probe *probe, struct estimate estimate, const char *key_format, ...);
+PRINTF(3, 4)
+void probe_put(struct probe *probe, struct estimate estimate, const char *key_format, ...);
 
 /* What the system says, as against what was measured. */
 PRINTF(3, 4) void probe_put_fact(struct probe *probe, double value, const char *key_format, ...);
@@ -34,4 +36,5 @@ void probe_put_gap(struct probe *probe, enum gap_code code, const char *message,
                    const char *key_format, ...);
 
 /* An empty text is left out. */
-PRINTF(3, 4) void probe_put_note(struct probe *probe, const char *text, const char *key_format, ...);
+PRINTF(3, 4)
+void probe_put_note(struct probe *probe, const char *text, const char *key_format, ...);

@@ -5,12 +5,17 @@
 
 #include "lib/host/os.h"
 #include "lib/probes/cpu/operation.h"
+#include "lib/probes/cpu/scalar.h"
 
 /* Enough for a quiet one to be among them, and no more on a machine with hundreds. */
 enum { CORES_VISITED = 4 };
 
 /* After so many runs without a whole issue width, this core is taken to have none. */
 enum { ATTEMPTS_AT_WHOLE_WIDTH = 8 };
+
+/* Intel cores run wide vectors at a quarter of their rate for up to 20 us after a pause. */
+static const double WIDE_WARM_NS = 25e3;
+enum { WIDE_BYTES = 32 };
 
 /* Long enough for most frequency governors to notice us. */
 static const double SURVEY_NS = 24e6;
@@ -19,7 +24,8 @@ static void move(void *context)
 {
     struct station *station = context;
     const struct cores *cores = &station->kind->cores;
-    size_t step = (size_t)station->probe->attempt * CORES_VISITED + station->moves++ % CORES_VISITED;
+    size_t step =
+        (size_t)station->probe->attempt * CORES_VISITED + station->moves++ % CORES_VISITED;
 
     /* From the last core down, since the first takes most interrupts. */
     os_place_thread(cores->cpus[cores->count - 1 - step % cores->count], cores->kind_rank);
@@ -33,6 +39,7 @@ struct subject station_subject(const struct form *form, enum shape shape, struct
     form_seed(form, state);
     return (struct subject){
         .kernel = {form->kernels[shape], state, (double)steps},
+        .warm_ns = form_bytes(form) >= WIDE_BYTES ? WIDE_WARM_NS : 0,
         .exposure = shape == SHAPE_LATENCY ? EXPOSURE_LATENCY : EXPOSURE_THROUGHPUT,
     };
 }
@@ -53,18 +60,21 @@ struct station *station_open(struct probe *probe, size_t kind_rank, probed_error
         .tick = probe->tick,
         .chain = station_subject(isa_find("add", LANE_i64), SHAPE_LATENCY, &station->chain_state),
         .canary = station_subject(isa_canary(), SHAPE_THROUGHPUT, &station->canary_state),
+        .window.kernel = {scalar_window, NULL, 1},
         .move = move,
         .move_context = station,
     };
 
     const struct form *widest = isa_widest_multiply_add(LANE_f32);
     if (widest && widest->operation == &op_fma)
-        station->sampler.witness = station_subject(widest, SHAPE_THROUGHPUT, &station->witness_state);
+        station->sampler.witness =
+            station_subject(widest, SHAPE_THROUGHPUT, &station->witness_state);
 
     const struct figure *width = table_find(probe->known, "%s.issue.width", station->device);
     if (width && !width->noisy)
         station->sampler.solitude.known_floor = 1 / width->value;
-    station->sampler.solitude.any_width = width && width->noisy && probe->attempt >= ATTEMPTS_AT_WHOLE_WIDTH;
+    station->sampler.solitude.any_width =
+        width && width->noisy && probe->attempt >= ATTEMPTS_AT_WHOLE_WIDTH;
     move(station);
     sampler_survey(&station->sampler, SURVEY_NS);
     return station;

@@ -1,4 +1,5 @@
-/* A sampler at work on one kind of core: calibrated by this ISA's kernels, moving among its cores. */
+/* A sampler at work on one kind of core: calibrated by this ISA's kernels, moving among its cores.
+ */
 #pragma once
 
 #include "lib/probes/cpu/form.h"
@@ -14,7 +15,8 @@ struct station {
     struct form_state chain_state, canary_state, witness_state;
 };
 
-/* Moves the calling thread to a core of the kind, and surveys it. Release the result with free(). */
+/* Moves the calling thread to a core of the kind, and surveys it. Release the result with free().
+ */
 struct station *station_open(struct probe *probe, size_t kind_rank, probed_error *error);
 
 /* Makes a subject of one of a form's kernels. */

@@ -39,8 +39,8 @@ void profile_explain(const struct profile *profile, const char *key, probed_erro
         suggestion_offer(&suggestion, profile_key(profile, i));
 
     /* A gap explains a key only if it could ever exist; otherwise a typo would hide behind it. */
-    bool explained = find_gap(profile, key, &gap) &&
-                     (key_is_glob(key) || metric_find(key) || !suggestion.best);
+    bool explained =
+        find_gap(profile, key, &gap) && (key_is_glob(key) || metric_find(key) || !suggestion.best);
 
     if (explained && gap.code == GAP_PENDING)
         error_set(error, PROBED_ERROR_NOT_READY, "%s: %s", key, gap.message);

@@ -47,7 +47,8 @@ void findings_free(struct findings *findings);
  */
 void merge_start(struct state *state, unsigned enabled, unsigned stale);
 
-/* The groups that still wait for their first complete run of this boot, or whose last one failed. */
+/* The groups that still wait for their first complete run of this boot, or whose last one failed.
+ */
 unsigned state_unfinished_groups(const struct state *state);
 
 /* The groups that hold a noisy stable figure. */

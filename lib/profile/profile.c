@@ -5,7 +5,8 @@
 static bool header_is_sound(const struct profile *image, size_t size, probed_error *error)
 {
     if (size == 0 || memcmp(image->magic, IMAGE_MAGIC, size_min(size, sizeof image->magic)) != 0)
-        return FAIL(error, PROBED_ERROR_DAMAGED, "not a profile written by probed or probectl save");
+        return FAIL(error, PROBED_ERROR_DAMAGED,
+                    "not a profile written by probed or probectl save");
     if (size < sizeof *image)
         return FAIL(error, PROBED_ERROR_DAMAGED, "the profile is truncated");
     if (image->format == __builtin_bswap32(PROFILE_FORMAT))

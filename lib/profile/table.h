@@ -53,8 +53,9 @@ struct table {
 };
 
 /* The body must not add to the list or remove from it. */
-#define LIST_EACH(type, item, list) \
-    for (type *item = (list).items; (item) && (item) < (type *)(list).items + (list).count; (item)++)
+#define LIST_EACH(type, item, list)                                                         \
+    for (type *item = (list).items; (item) && (item) < (type *)(list).items + (list).count; \
+         (item)++)
 #define FIGURES_EACH(item, table) LIST_EACH(struct figure, item, (table)->figures)
 #define GAPS_EACH(item, table) LIST_EACH(struct gap, item, (table)->gaps)
 #define NOTES_EACH(item, table) LIST_EACH(struct note, item, (table)->notes)
@@ -78,6 +79,7 @@ PRINTF(2, 3) struct figure *table_find(const struct table *table, const char *ke
 /* The gap with the longest whole-segment prefix of the key. */
 struct gap *table_gap_for(const struct table *table, const char *key);
 
-/* Removal is two steps, so that it can happen in a loop: mark entries, then sweep before a lookup. */
+/* Removal is two steps, so that it can happen in a loop: mark entries, then sweep before a lookup.
+ */
 #define TABLE_MARK(entry) ((entry)->key[0] = '\0')
 void table_sweep(struct table *table);

@@ -37,7 +37,7 @@ enum scope {
 
 #define GROUP_BIT(group) (1U << (group))
 #define GROUPS_ALL (GROUP_BIT(GROUP_COUNT) - 1)
-#define GROUPS_EACH(group, mask) \
+#define GROUPS_EACH(group, mask)                                 \
     for (enum group group = 0; (group) < GROUP_COUNT; (group)++) \
         if (GROUP_BIT(group) & (mask))
 

@@ -24,7 +24,7 @@ struct span {
 };
 
 /*
- * In sorted values, the lowest cluster: at least `least` of them within `width` (a fraction) of each
- * other, and then all within that of their middle. Empty if there is none.
+ * In sorted values, the lowest cluster: at least `least` of them within `width` (a fraction) of
+ * each other, and then all within that of their middle. Empty if there is none.
  */
 struct span estimate_low_cluster(const double *sorted, size_t count, size_t least, double width);

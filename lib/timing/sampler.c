@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "lib/base/random.h"
+
 /* Quiet spells on a busy host last tens of microseconds, so a sample has to be shorter still. */
 static const double SAMPLE_NS = 3500;
 static const double SAMPLE_COUNTER_STEPS = 300;
@@ -9,30 +11,21 @@ static const double SAMPLE_COUNTER_STEPS = 300;
 /* Gauges that differ by more saw the clock change, or an interrupt. */
 static const double GAUGE_TOLERANCE = 0.008;
 
-static const double WITNESS_TOLERANCE = 0.03;
+/* Slower instructions draw too little current to be held back. */
+static const double WITNESSED_CYCLES_MAX = 1;
+static const double WITNESS_TOLERANCE = 0.02;
 
 static const double WAIT_FOR_QUIET_NS = 150e3;
 static const double MOVE_AFTER_NS = 3e6;
 
-/* What no number of readings removes: the loop's own branch, and the counter's step. */
-static const double SYSTEMATIC_ERROR = 0.006;
-
-/* The most that company was seen to bias a latency, through the chain that calibrates it. */
-static const double COMPANY_LATENCY_ERROR = 0.02;
-
-static const double CLUSTER_WIDTH = 0.02;
-static const double SETTLED_ERROR = 0.01;
-static const double CLEAN_ERROR = 0.04;
-
-/* Neighbours move a shared resource all the time: that is its state, not noise. */
-static const double CLEAN_SHARED_ERROR = 0.15;
+/* The window kernel has only to tell a whole window from half of one. */
+enum { WINDOW_SHORTENING = 4 };
 
 enum {
-    CLUSTER_READINGS = 5,
-    CLEAN_READINGS = 9,
-    SETTLED_READINGS = 15,
     BLIND_ROUNDS = 5, /* taken whatever the noise and budget, so that every subject has a value */
     SIZING_TRIES = 3,
+    QUIET_VISITS_MAX = 200, /* a subject that so many quiet moments did not settle makes way */
+    FOCUS = 8,              /* subjects in a late round: a few clean figures beat many half clean */
 };
 
 static const uint64_t TRIPS_MAX = UINT64_C(1) << 32;
@@ -51,7 +44,8 @@ static double sample_ns(const struct sampler *sampler, const struct subject *sub
                 fmax(SAMPLE_NS, SAMPLE_COUNTER_STEPS * sampler->tick->resolution_ns));
 }
 
-/* Finds the trip count for a sample. Interruptions only add time, so the least of a few is right. */
+/* Finds the trip count for a sample. Interruptions only add time, so the least of a few is right.
+ */
 static void size_subject(const struct sampler *sampler, struct subject *subject)
 {
     double wanted_ns = sample_ns(sampler, subject);
@@ -68,22 +62,20 @@ static void size_subject(const struct sampler *sampler, struct subject *subject)
     }
 }
 
-static uint64_t short_trips(const struct subject *subject)
-{
-    return 1 + subject->trips / 16;
-}
-
 /* Nanoseconds a step, or 0 if the long run was not clearly the longer. */
-static double time_step(const struct sampler *sampler, const struct subject *subject)
+static double time_step(struct sampler *sampler, const struct subject *subject)
 {
-    double short_ns = time_ns(sampler, &subject->kernel, short_trips(subject));
-    double long_ns = time_ns(sampler, &subject->kernel, short_trips(subject) + subject->trips);
+    /* Lengths vary, or a core can fall into the same accidental rhythm in every reading. */
+    uint64_t base = 1 + random_next(&sampler->random) % (1 + subject->trips / 8);
+    uint64_t extra = subject->trips + random_next(&sampler->random) % (1 + subject->trips / 8);
+    double short_ns = time_ns(sampler, &subject->kernel, base);
+    double long_ns = time_ns(sampler, &subject->kernel, base + extra);
 
     /* The first short run also pays for what the last kernel left behind, such as queued stores. */
-    short_ns = fmin(short_ns, time_ns(sampler, &subject->kernel, short_trips(subject)));
+    short_ns = fmin(short_ns, time_ns(sampler, &subject->kernel, base));
     if (long_ns < 1.5 * short_ns || long_ns < 16 * sampler->tick->resolution_ns)
         return 0;
-    return (long_ns - short_ns) / ((double)subject->trips * subject->kernel.steps_per_trip);
+    return (long_ns - short_ns) / ((double)extra * subject->kernel.steps_per_trip);
 }
 
 static void move_on(struct sampler *sampler)
@@ -94,12 +86,23 @@ static void move_on(struct sampler *sampler)
     sampler->last_alone = tick_now(sampler->tick);
 }
 
-/* Takes a gauge and judges the time since the last. The canary is infinite if they disagree. */
+static struct company company_at(struct gauge gauge)
+{
+    return (struct company){gauge.canary_ns / gauge.cycle_ns, gauge.window_ns / gauge.cycle_ns};
+}
+
+static bool is_whole(struct gauge gauge)
+{
+    return gauge.cycle_ns > 0 && gauge.canary_ns > 0 && gauge.window_ns > 0;
+}
+
+/* Takes a gauge and judges the time since the last. The company is infinite if they disagree. */
 static struct reading take_gauge(struct sampler *sampler)
 {
     struct gauge before = sampler->last_gauge;
     struct gauge after;
 
+    after.window_ns = time_step(sampler, &sampler->window);
     after.canary_ns = time_step(sampler, &sampler->canary);
     after.cycle_ns = time_step(sampler, &sampler->chain);
     sampler->last_gauge = after;
@@ -107,158 +110,100 @@ static struct reading take_gauge(struct sampler *sampler)
     /* Of two that disagree, the slower was interrupted. */
     double low = fmin(before.cycle_ns, after.cycle_ns);
     double high = fmax(before.cycle_ns, after.cycle_ns);
-    if (low == 0 || high > low * (1 + GAUGE_TOLERANCE) || !before.canary_ns || !after.canary_ns)
-        return (struct reading){.cycle_ns = low > 0 ? low : high, .canary_cycles = INFINITY};
+    if (!is_whole(before) || !is_whole(after) || high > low * (1 + GAUGE_TOLERANCE))
+        return (struct reading){.cycle_ns = low > 0 ? low : high, .company = {INFINITY, INFINITY}};
 
-    struct reading reading = {.cycle_ns = (low + high) / 2};
-    reading.canary_cycles = fmax(before.canary_ns, after.canary_ns) / reading.cycle_ns;
-    solitude_add(&sampler->solitude, reading.canary_cycles);
-    if (solitude_is_alone(&sampler->solitude, reading.canary_cycles))
+    struct gauge both = {(low + high) / 2, fmax(before.canary_ns, after.canary_ns),
+                         fmax(before.window_ns, after.window_ns)};
+    struct reading reading = {.cycle_ns = both.cycle_ns, .company = company_at(both)};
+    solitude_add(&sampler->solitude, reading.company);
+    if (solitude_is_alone(&sampler->solitude, reading.company))
         sampler->last_alone = tick_now(sampler->tick);
     return reading;
 }
 
-static void wait_for_quiet(struct sampler *sampler)
+/* False if it gave up. */
+static bool wait_for_quiet(struct sampler *sampler)
 {
     uint64_t start = tick_now(sampler->tick);
-    struct gauge last = sampler->last_gauge;
 
-    if (last.cycle_ns > 0 && solitude_is_alone(&sampler->solitude, last.canary_ns / last.cycle_ns))
-        return;
+    if (is_whole(sampler->last_gauge) &&
+        solitude_is_alone(&sampler->solitude, company_at(sampler->last_gauge)))
+        return true;
     if (tick_ns_since(sampler->tick, sampler->last_alone) > MOVE_AFTER_NS)
         move_on(sampler);
-    while (!solitude_is_alone(&sampler->solitude, take_gauge(sampler).canary_cycles) &&
-           tick_ns_since(sampler->tick, start) < WAIT_FOR_QUIET_NS)
-        continue;
+    while (tick_ns_since(sampler->tick, start) < WAIT_FOR_QUIET_NS)
+        if (solitude_is_alone(&sampler->solitude, take_gauge(sampler).company))
+            return true;
+    return false;
 }
 
-/* Keeps the readings in order of quietness, dropping the loudest when there is no room. */
-static void keep(struct subject *subject, struct reading reading)
+/* Even one trip brings the kernel's code and data back into the caches. */
+static void warm_up(const struct sampler *sampler, const struct subject *subject)
 {
-    size_t at = subject->count;
+    double samples = subject->warm_ns / sample_ns(sampler, subject);
 
-    if (at < READINGS_MAX)
-        subject->count++;
-    else if (reading.canary_cycles >= subject->readings[--at].canary_cycles)
-        return;
-    for (; at > 0 && subject->readings[at - 1].canary_cycles > reading.canary_cycles; at--)
-        subject->readings[at] = subject->readings[at - 1];
-    subject->readings[at] = reading;
+    subject->kernel.run(subject->kernel.context, 1 + (uint64_t)(samples * (double)subject->trips));
 }
 
-/* How much dearer than the next whole rate, n or 1/n cycles, the witness ran just now. */
-static double witness_excess(const struct sampler *sampler, double cycle_ns)
+/* How much dearer a cost is than the next whole rate, n or 1/n cycles; 1 if it is at one. */
+static double excess_over_whole(double cycles)
 {
-    double cycles = time_step(sampler, &sampler->witness) / cycle_ns;
     double lenient = cycles * (1 + WITNESS_TOLERANCE);
     double excess = cycles / (lenient >= 1 ? floor(lenient) : 1 / ceil(1 / lenient));
 
-    return excess > 1 + WITNESS_TOLERANCE ? excess : 1;
+    return !isfinite(excess) ? INFINITY : excess > 1 + WITNESS_TOLERANCE ? excess : 1;
+}
+
+static double witness_excess(struct sampler *sampler)
+{
+    warm_up(sampler, &sampler->witness);
+    sampler->last_gauge = (struct gauge){0};
+
+    /* Against a clock of its own, since wide vectors lower some cores'. */
+    double ns = time_step(sampler, &sampler->witness);
+    return excess_over_whole(ns / time_step(sampler, &sampler->chain));
 }
 
 static void visit(struct sampler *sampler, struct subject *subject)
 {
     bool gauged = subject->exposure != EXPOSURE_SHARED;
-    double warm_samples = subject->warm_ns / sample_ns(sampler, subject);
     struct reading reading = {0};
 
-    /* Even one trip brings the kernel's code and data back into the caches. */
-    subject->kernel.run(subject->kernel.context, 1 + (uint64_t)(warm_samples * (double)subject->trips));
-    if (gauged && (subject->warm_ns > 0 || sampler->last_gauge.cycle_ns == 0))
+    warm_up(sampler, subject);
+    if (gauged && (subject->warm_ns > 0 || !is_whole(sampler->last_gauge)))
         take_gauge(sampler);
     double ns = time_step(sampler, subject);
     if (gauged)
         reading = take_gauge(sampler);
-    if (subject->witnessed && reading.cycle_ns > 0)
-        reading.canary_cycles *= witness_excess(sampler, reading.cycle_ns);
+    if (subject->witnessed && ns < WITNESSED_CYCLES_MAX * reading.cycle_ns &&
+        excess_over_whole(ns / reading.cycle_ns) > 1)
+        reading.company.canary *= witness_excess(sampler);
     reading.ns = ns;
 
     subject->visits++;
     subject->flat_visits += ns == 0;
     if (ns > 0 && (!gauged || reading.cycle_ns > 0))
-        keep(subject, reading);
+        readings_add(&subject->readings, &sampler->solitude, reading);
 }
 
 static bool is_flat(const struct subject *subject)
 {
-    return subject->count == 0 || 2 * subject->flat_visits > subject->visits;
-}
-
-/* The readings taken alone are contiguous, since they are in order of quietness. */
-static struct span find_clean(const struct sampler *sampler, const struct subject *subject)
-{
-    struct span clean = {0};
-
-    if (subject->exposure == EXPOSURE_SHARED)
-        return (struct span){0, subject->count};
-    for (size_t i = subject->count; i-- > 0;)
-        if (solitude_is_alone(&sampler->solitude, subject->readings[i].canary_cycles))
-            clean = (struct span){i, clean.count + 1};
-    return clean;
-}
-
-struct summary {
-    struct result result;
-    double error;   /* relative, in the unit that matters for the subject */
-    double scatter; /* from the value to the further quartile of all the readings, relative */
-    bool agreed;    /* well enough to stop */
-};
-
-static double judged_value(const struct subject *subject, const struct reading *reading)
-{
-    return subject->exposure == EXPOSURE_SHARED ? reading->ns : reading->ns / reading->cycle_ns;
-}
-
-/* Medians of some readings. With `cluster`, only of their low cluster, if they have one. */
-static struct summary summarize(const struct subject *subject, struct span span, bool cluster)
-{
-    const struct reading *readings = subject->readings + span.first;
-    double values[READINGS_MAX];
-    double ns[READINGS_MAX];
-    size_t count = 0;
-
-    for (size_t i = 0; i < span.count; i++)
-        values[i] = judged_value(subject, &readings[i]);
-    estimate_sort(values, span.count);
-    struct span low = estimate_low_cluster(values, span.count, size_max(CLUSTER_READINGS, span.count / 5), CLUSTER_WIDTH);
-    if (!cluster || low.count == 0)
-        low = (struct span){0, span.count};
-
-    for (size_t i = 0; i < span.count; i++)
-        if (judged_value(subject, &readings[i]) >= values[low.first] &&
-            judged_value(subject, &readings[i]) <= values[low.first + low.count - 1])
-            ns[count++] = readings[i].ns;
-    struct estimate judged = estimate_median(values + low.first, low.count);
-    struct summary summary = {
-        .result.ns = estimate_median(ns, count),
-        .error = judged.error / judged.value,
-        .scatter = fmax(judged.value - values[span.count / 4], values[3 * span.count / 4] - judged.value) / judged.value,
-    };
-    if (subject->exposure != EXPOSURE_SHARED)
-        summary.result.cycles = judged;
-    summary.agreed = 2 * count >= span.count && summary.error <= SETTLED_ERROR;
-    return summary;
-}
-
-static struct summary summarize_clean(const struct subject *subject, struct span clean)
-{
-    return summarize(subject, clean, subject->exposure != EXPOSURE_SHARED);
+    return subject->readings.count == 0 || 2 * subject->flat_visits > subject->visits;
 }
 
 static void judge(const struct sampler *sampler, struct subject *subject)
 {
-    struct span clean = find_clean(sampler, subject);
-
-    subject->finished_at_floor = sampler->solitude.floor;
-    subject->finished = (subject->visits >= SETTLED_READINGS && is_flat(subject)) ||
-                        clean.first + clean.count == READINGS_MAX ||
-                        (clean.count >= SETTLED_READINGS && summarize_clean(subject, clean).agreed);
+    subject->finished_epoch = sampler->solitude.epoch;
+    subject->finished = (subject->visits >= READINGS_TO_SETTLE && is_flat(subject)) ||
+                        subject->quiet_visits >= QUIET_VISITS_MAX ||
+                        readings_suffice(&subject->readings, &sampler->solitude, subject->exposure);
 }
 
-/* Finding a lower floor reopens the subjects that were settled against the old one. */
+/* A stricter idea of solitude reopens the subjects that were settled under the old one. */
 static bool is_finished(const struct sampler *sampler, struct subject *subject)
 {
-    if (subject->finished && subject->finished_at_floor != sampler->solitude.floor)
+    if (subject->finished && subject->finished_epoch != sampler->solitude.epoch)
         judge(sampler, subject);
     return subject->finished;
 }
@@ -267,6 +212,10 @@ static void prepare_gauges(struct sampler *sampler)
 {
     size_subject(sampler, &sampler->chain);
     size_subject(sampler, &sampler->canary);
+    if (sampler->window.trips == 0) {
+        size_subject(sampler, &sampler->window);
+        sampler->window.trips = 2 + sampler->window.trips / WINDOW_SHORTENING;
+    }
     sampler->last_gauge = (struct gauge){0};
     sampler->last_alone = tick_now(sampler->tick);
 }
@@ -277,7 +226,7 @@ void sampler_survey(struct sampler *sampler, double duration_ns)
 
     while (tick_ns_since(sampler->tick, start) < duration_ns) {
         /* Sized anew each time, as the clock may still be ramping up. */
-        sampler->chain.trips = sampler->canary.trips = 0;
+        sampler->chain.trips = sampler->canary.trips = sampler->window.trips = 0;
         prepare_gauges(sampler);
         for (uint64_t arrived = tick_now(sampler->tick);
              tick_ns_since(sampler->tick, arrived) < fmin(MOVE_AFTER_NS, duration_ns);)
@@ -286,10 +235,31 @@ void sampler_survey(struct sampler *sampler, double duration_ns)
     }
 }
 
+/* Returns how many subjects it visited, which is at most `most`. */
+static size_t run_round(struct sampler *sampler, struct subject *subjects, size_t count,
+                        size_t most, uint64_t start, double budget_ns)
+{
+    size_t visited = 0;
+
+    for (struct subject *subject = subjects; subject < subjects + count && visited < most;
+         subject++) {
+        bool blind = subject->visits < BLIND_ROUNDS;
+
+        if (is_finished(sampler, subject) ||
+            (!blind && tick_ns_since(sampler->tick, start) >= budget_ns))
+            continue;
+        if (!blind && subject->exposure != EXPOSURE_SHARED)
+            subject->quiet_visits += wait_for_quiet(sampler);
+        visit(sampler, subject);
+        judge(sampler, subject);
+        visited++;
+    }
+    return visited;
+}
+
 void sampler_run(struct sampler *sampler, struct subject *subjects, size_t count, struct pace pace)
 {
     uint64_t start = tick_now(sampler->tick);
-    bool visited = true;
 
     for (size_t i = 0; i < count; i++) {
         size_subject(sampler, &subjects[i]);
@@ -298,71 +268,23 @@ void sampler_run(struct sampler *sampler, struct subject *subjects, size_t count
     }
     prepare_gauges(sampler);
 
-    for (unsigned round = 1; visited; round++) {
-        visited = false;
-        for (struct subject *subject = subjects; subject < subjects + count; subject++) {
-            bool blind = subject->visits < BLIND_ROUNDS;
-
-            if (is_finished(sampler, subject) ||
-                (!blind && tick_ns_since(sampler->tick, start) >= pace.budget_ns))
-                continue;
-            if (!blind && subject->exposure != EXPOSURE_SHARED)
-                wait_for_quiet(sampler);
-            visit(sampler, subject);
-            judge(sampler, subject);
-            visited = true;
-        }
-        if (visited && round < SETTLED_READINGS && pace.spread_ns > 0) {
+    for (unsigned round = 1; round < READINGS_TO_SETTLE; round++) {
+        if (run_round(sampler, subjects, count, count, start, pace.budget_ns) == 0)
+            return;
+        if (pace.spread_ns > 0)
             move_on(sampler);
-            while (tick_ns_since(sampler->tick, start) < pace.spread_ns * round / SETTLED_READINGS)
-                take_gauge(sampler);
-        }
+        while (tick_ns_since(sampler->tick, start) < pace.spread_ns * round / READINGS_TO_SETTLE)
+            take_gauge(sampler);
     }
-}
-
-/* How far company may have moved a reading, as a fraction of it. */
-static double company_error(const struct sampler *sampler, const struct subject *subject,
-                            const struct reading *loudest)
-{
-    if (subject->exposure != EXPOSURE_THROUGHPUT)
-        return COMPANY_LATENCY_ERROR;
-    /* No kernel loses more than the canary did, and one sibling can take only half. */
-    double lost = 1 - sampler->solitude.floor / loudest->canary_cycles;
-    return fmax(COMPANY_LATENCY_ERROR, fmin(lost, 0.5));
-}
-
-static void widen(struct estimate *estimate, double fraction, bool noisy)
-{
-    estimate->error += fraction * estimate->value;
-    estimate->noisy = noisy;
+    while (run_round(sampler, subjects, count, FOCUS, start, pace.budget_ns) > 0)
+        continue;
 }
 
 bool sampler_result(const struct sampler *sampler, const struct subject *subject,
                     struct result *result)
 {
-    bool shared = subject->exposure == EXPOSURE_SHARED;
-    struct span clean = find_clean(sampler, subject);
-    double extra = SYSTEMATIC_ERROR;
-    struct summary summary;
-    bool noisy = true;
-
     if (is_flat(subject))
         return false;
-    if (shared || clean.count >= CLEAN_READINGS) {
-        summary = summarize_clean(subject, clean);
-        noisy = clean.count < CLUSTER_READINGS || summary.error > (shared ? CLEAN_SHARED_ERROR : CLEAN_ERROR);
-        /* Some costs vary even on an idle core. The bound then has to cover that. */
-        if (!summary.agreed)
-            extra += fmax(0, summary.scatter - summary.error);
-    } else {
-        /* For a latency more readings are better; for a throughput, only quieter ones are. */
-        size_t count = size_min(subject->count, subject->exposure == EXPOSURE_LATENCY ? READINGS_MAX : CLEAN_READINGS);
-
-        summary = summarize(subject, (struct span){0, count}, false);
-        extra += company_error(sampler, subject, &subject->readings[count - 1]);
-    }
-    *result = summary.result;
-    widen(&result->ns, extra, noisy);
-    widen(&result->cycles, extra, noisy);
+    *result = readings_result(&subject->readings, &sampler->solitude, subject->exposure);
     return true;
 }

@@ -3,16 +3,15 @@
  *
  * A reading is the difference between a long and a short run, so that overheads cancel. It stands
  * between two gauges. Each gauge times a chain of adds, one cycle a step, which turns time into
- * cycles; and the canary, which shows whether the core was ours alone (solitude.h). A result is the
- * low cluster of the readings taken alone. If there are too few of those, it is marked noisy.
+ * cycles; and the two kernels that show whether the core was ours alone (solitude.h).
+ * readings.h makes a result of the readings.
  *
  * Subjects are visited in rounds, so that a burst of noise costs each of them one reading. Between
  * visits the sampler waits for a quiet moment, and moves to another core when none comes.
  */
 #pragma once
 
-#include "lib/timing/estimate.h"
-#include "lib/timing/solitude.h"
+#include "lib/timing/readings.h"
 #include "lib/timing/tick.h"
 
 typedef void kernel_fn(void *context, uint64_t trips);
@@ -23,49 +22,29 @@ struct kernel {
     double steps_per_trip;
 };
 
-/* What a neighbour does to a kernel. */
-enum exposure {
-    EXPOSURE_LATENCY,    /* little: a dependent chain leaves most issue slots free */
-    EXPOSURE_THROUGHPUT, /* up to half its speed */
-    EXPOSURE_SHARED,     /* the resource is shared by nature, so every reading counts */
-};
-
-enum { READINGS_MAX = 48 };
-
-struct reading {
-    double ns; /* per step */
-    double cycle_ns;
-    double canary_cycles; /* the worse of the two gauges */
-};
-
 struct subject {
     struct kernel kernel;
     enum exposure exposure;
     double sample_ns; /* 0 for the shortest that the counter can time well */
     double warm_ns;   /* to run untimed before each reading */
-    bool witnessed;   /* a reading counts only if the sampler's witness ran at full speed too */
+    bool witnessed;   /* an odd rate counts only if the sampler's witness then runs at full speed */
 
     /* The sampler's own; zero at first. */
     uint64_t trips;
-    unsigned visits, flat_visits;
-    double finished_at_floor;
+    unsigned visits, flat_visits, quiet_visits;
     bool finished;
-    size_t count;
-    struct reading readings[READINGS_MAX];
+    unsigned finished_epoch;
+    struct readings readings;
 };
 
-struct result {
-    struct estimate ns;     /* per step */
-    struct estimate cycles; /* per step; zero for a shared resource */
-};
-
+/* Nanoseconds a step of each of the sampler's three kernels. */
 struct gauge {
-    double cycle_ns, canary_ns;
+    double cycle_ns, canary_ns, window_ns;
 };
 
 struct sampler {
     const struct tick *tick;
-    struct subject chain, canary;
+    struct subject chain, canary, window;
     /*
      * A core can be alone and still hold back wide arithmetic for seconds, to limit its current.
      * The witness is the hungriest kernel, whose true cost is a whole number of cycles or units.
@@ -78,6 +57,7 @@ struct sampler {
     /* The sampler's own. */
     struct gauge last_gauge;
     uint64_t last_alone;
+    uint64_t random;
 };
 
 struct pace {

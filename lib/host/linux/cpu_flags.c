@@ -11,10 +11,10 @@ static const struct {
     unsigned long word;
     unsigned bit;
 } flags[] = {
-    {"aarch64", "atomics", AT_HWCAP, 8},  {"aarch64", "asimdhp", AT_HWCAP, 10},
-    {"aarch64", "asimddp", AT_HWCAP, 20}, {"aarch64", "sve", AT_HWCAP, 22},
+    {"aarch64", "atomics", AT_HWCAP, 8},     {"aarch64", "asimdhp", AT_HWCAP, 10},
+    {"aarch64", "asimddp", AT_HWCAP, 20},    {"aarch64", "sve", AT_HWCAP, 22},
     {"aarch64", "svebitperm", AT_HWCAP2, 4}, {"aarch64", "svebf16", AT_HWCAP2, 12},
-    {"aarch64", "bf16", AT_HWCAP2, 14},   {"riscv64", "v", AT_HWCAP, 'v' - 'a'},
+    {"aarch64", "bf16", AT_HWCAP2, 14},      {"riscv64", "v", AT_HWCAP, 'v' - 'a'},
 };
 
 bool os_cpu_flag(const char *name)

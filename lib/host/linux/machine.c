@@ -12,9 +12,8 @@ enum { CPUS_MAX = 8192 };
 
 /* The fields of /proc/cpuinfo that tell one model from another, on x86, Arm, RISC-V and POWER. */
 static const char *const id_fields[] = {
-    "vendor_id",   "cpu family", "model",        "stepping",  "CPU implementer",
-    "CPU variant", "CPU part",   "CPU revision", "mvendorid", "marchid",
-    "mimpid",      "revision",
+    "vendor_id", "cpu family",   "model",     "stepping", "CPU implementer", "CPU variant",
+    "CPU part",  "CPU revision", "mvendorid", "marchid",  "mimpid",          "revision",
 };
 static const char *const name_fields[] = {"model name", "uarch", "cpu", "cpu model"};
 
@@ -69,6 +68,7 @@ void os_cpu_identity(const char *sysfs, struct cpu_identity *identity)
     *identity = (struct cpu_identity){0};
     read_cpuinfo(identity);
     list_cpus(identity->cpus, sizeof identity->cpus);
-    if (file_read_text(version, sizeof version, "%s/devices/system/cpu/cpu0/microcode/version", sysfs))
+    if (file_read_text(version, sizeof version, "%s/devices/system/cpu/cpu0/microcode/version",
+                       sysfs))
         text_copy(identity->microcode, sizeof identity->microcode, version);
 }

@@ -39,7 +39,8 @@ bool probe_cpu(struct probe *probe, probed_error *error)
 
     probe_put_note(probe, isa.name, "cpu.isa");
     probe_put_note(probe, tick->counter.name, "cpu.tick_source");
-    probe_put(probe, (struct estimate){.value = tick_ghz, .error = tick_ghz * 1e-4}, "cpu.tick.frequency");
+    probe_put(probe, (struct estimate){.value = tick_ghz, .error = tick_ghz * 1e-4},
+              "cpu.tick.frequency");
     probe_put(probe, (struct estimate){.value = tick->resolution_ns, .error = tick_to_ns(tick, 1)},
               "cpu.tick.resolution_ns");
 

@@ -5,10 +5,6 @@
 #include "lib/base/text.h"
 #include "lib/probes/cpu/operation.h"
 
-/* Intel cores run wide vectors at a quarter of their rate for up to 20 us after a pause. */
-static const double WIDE_WARM_NS = 25e3;
-enum { WIDE_BYTES = 32 };
-
 static const char *const shape_names[] = {"latency", "rthroughput"};
 
 struct entry {
@@ -23,11 +19,6 @@ struct batch {
     struct form_state *states;
     size_t count;
 };
-
-double instructions_warm_ns(const struct form *form)
-{
-    return form_bytes(form) >= WIDE_BYTES ? WIDE_WARM_NS : 0;
-}
 
 bool instructions_check(struct station *station, const struct form *form, enum shape shape,
                         struct form_state *state, const char *key)
@@ -67,7 +58,8 @@ static void offer(struct station *station, enum selection selection, const struc
     if (form->operation == &op_nop)
         text_format(entry->key, sizeof entry->key, "%s.issue.width", station->device);
     else
-        text_format(entry->key, sizeof entry->key, "%s.%s.%s", station->device, name, shape_names[shape]);
+        text_format(entry->key, sizeof entry->key, "%s.%s.%s", station->device, name,
+                    shape_names[shape]);
 
     if (!is_selected(station, selection, form, entry->key) || has_key(batch, entry->key) ||
         !instructions_check(station, form, shape, state, entry->key))
@@ -75,8 +67,7 @@ static void offer(struct station *station, enum selection selection, const struc
 
     struct subject *subject = &batch->subjects[batch->count++];
     *subject = station_subject(form, shape, state);
-    subject->warm_ns = instructions_warm_ns(form);
-    subject->witnessed = shape == SHAPE_THROUGHPUT && form_bytes(form) >= WIDE_BYTES && station->sampler.witness.kernel.run;
+    subject->witnessed = station->sampler.witness.kernel.run && shape == SHAPE_THROUGHPUT;
 }
 
 static void report(struct station *station, const struct batch *batch)
@@ -87,7 +78,8 @@ static void report(struct station *station, const struct batch *batch)
 
         if (station_result(station, &batch->subjects[i], entry->key, &result))
             probe_put(station->probe,
-                      entry->form->operation == &op_nop ? estimate_rate(1, result.cycles) : result.cycles,
+                      entry->form->operation == &op_nop ? estimate_rate(1, result.cycles)
+                                                        : result.cycles,
                       "%s", entry->key);
     }
 }

@@ -15,6 +15,3 @@ bool instructions_measure(struct station *station, enum selection selection, str
 /* Checks a kernel's result, and reports a gap under the key if it is wrong. */
 bool instructions_check(struct station *station, const struct form *form, enum shape shape,
                         struct form_state *state, const char *key);
-
-/* How long a form must run before it runs at its true speed. */
-double instructions_warm_ns(const struct form *form);

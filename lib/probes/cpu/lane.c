@@ -3,7 +3,7 @@
 #include <string.h>
 
 const struct lane_type lane_types[] = {
-    [LANE_none] = {"", 8, false},  [LANE_i8] = {"i8", 1, false},  [LANE_i32] = {"i32", 4, false},
+    [LANE_none] = {"", 8, false},   [LANE_i8] = {"i8", 1, false},  [LANE_i32] = {"i32", 4, false},
     [LANE_i64] = {"i64", 8, false}, [LANE_f16] = {"f16", 2, true}, [LANE_bf16] = {"bf16", 2, true},
     [LANE_f32] = {"f32", 4, true},  [LANE_f64] = {"f64", 8, true},
 };
@@ -38,7 +38,10 @@ uint64_t lane_get_bits(enum lane lane, const void *vector, size_t index)
     union element element = load(lane, vector, index);
     size_t bytes = lane_types[lane].bytes;
 
-    return bytes == 1 ? element.u8 : bytes == 2 ? element.u16 : bytes == 4 ? element.u32 : element.u64;
+    return bytes == 1   ? element.u8
+           : bytes == 2 ? element.u16
+           : bytes == 4 ? element.u32
+                        : element.u64;
 }
 
 void lane_set_bits(enum lane lane, void *vector, size_t index, uint64_t bits)

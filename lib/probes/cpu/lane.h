@@ -4,7 +4,17 @@
 #include "lib/base/base.h"
 
 /* Lower case, as tables paste these names from the type in a key. */
-enum lane { LANE_none, LANE_i8, LANE_i32, LANE_i64, LANE_f16, LANE_bf16, LANE_f32, LANE_f64, LANE_COUNT };
+enum lane {
+    LANE_none,
+    LANE_i8,
+    LANE_i32,
+    LANE_i64,
+    LANE_f16,
+    LANE_bf16,
+    LANE_f32,
+    LANE_f64,
+    LANE_COUNT
+};
 
 struct lane_type {
     const char *name;

@@ -13,15 +13,15 @@
 /* Just above 1, with a busy mantissa. A million steps by it change a value about threefold. */
 #define NEAR_ONE 1.0000010728836059
 
-#define INTEGER(name, expression) \
+#define INTEGER(name, expression)                         \
     static uint64_t integer_##name(struct integer_step s) \
-    { \
-        return expression; \
+    {                                                     \
+        return expression;                                \
     }
-#define REAL(name, expression) \
+#define REAL(name, expression)                    \
     static double real_##name(struct real_step s) \
-    { \
-        return expression; \
+    {                                             \
+        return expression;                        \
     }
 
 static uint64_t high_product(struct integer_step s)
@@ -106,14 +106,17 @@ static void seed_divisor(const struct form *form, struct form_state *state)
 
 static void seed_denormal(const struct form *form, struct form_state *state)
 {
-    lane_set_real(form->lane, state->seeds[0], 0, (form->lane == LANE_f32 ? FLT_MIN : DBL_MIN) / 5);
+    for (size_t chain = 0; chain < CHAINS_MAX; chain++)
+        lane_set_real(form->lane, state->seeds[chain], 0,
+                      (form->lane == LANE_f32 ? FLT_MIN : DBL_MIN) / 5);
 }
 
 #define MIXED(model) .integer = (model), .integer_x = MIXED_X, .integer_a = MIXED_A
 #define REALS(model, x, a, b) .real = (model), .real_x = (x), .real_a = (a), .real_b = (b)
 
 /* Nearly all ones: the chain then shrinks slowly, and a mask has much to do. */
-#define DENSE(model) .integer = (model), .integer_x = MIXED_X, .integer_a = UINT64_C(0xfffffffefffffffe)
+#define DENSE(model) \
+    .integer = (model), .integer_x = MIXED_X, .integer_a = UINT64_C(0xfffffffefffffffe)
 
 /* clang-format off */
 const struct operation
@@ -146,7 +149,7 @@ const struct operation
     op_max = {.name = "max", REALS(real_max, 1.3, 7.7, 0)},
     op_cvt_int = {.name = "cvt_int", REALS(real_cvt_int, 1234.7, 0, 0)},
     op_cvt_narrow = {.name = "cvt_narrow", REALS(real_cvt_narrow, 1.3, 0, 0)},
-    op_mul_denormal = {.name = "mul_denormal", .only = ONLY_LATENCY, REALS(real_mul, 1, 1, 0), .seed = seed_denormal},
+    op_mul_denormal = {.name = "mul_denormal", .only = ONLY_THROUGHPUT, REALS(real_mul, 1, 1, 0), .seed = seed_denormal},
 
     op_nop = {.name = "nop", .only = ONLY_THROUGHPUT, MIXED(integer_same)},
     op_spin_hint = {.name = "spin_hint", .only = ONLY_LATENCY, MIXED(integer_same)},

@@ -24,7 +24,8 @@ static size_t ring_start(size_t chain, size_t lane)
 static void seed_pointers(const struct form *form, struct form_state *state)
 {
     for (size_t slot = 0; slot < RING_MODULUS; slot++)
-        lane_set_bits(form->lane, state->memory, slot, (uintptr_t)&state->memory[8 * ring_next(slot)]);
+        lane_set_bits(form->lane, state->memory, slot,
+                      (uintptr_t)&state->memory[8 * ring_next(slot)]);
     lane_set_bits(form->lane, state->seeds[0], 0, (uintptr_t)&state->memory[8 * ring_start(0, 0)]);
 }
 
@@ -50,7 +51,8 @@ static void chase_indexes(struct whole_step s)
     enum lane lane = s.form->lane;
 
     for (size_t i = 0; i < form_lanes(s.form); i++)
-        lane_set_bits(lane, s.x, i, lane_get_bits(lane, s.state->memory, lane_get_bits(lane, s.x, i)));
+        lane_set_bits(lane, s.x, i,
+                      lane_get_bits(lane, s.state->memory, lane_get_bits(lane, s.x, i)));
 }
 
 static void seed_memory(const struct form *form, struct form_state *state)
@@ -170,11 +172,13 @@ static void dot(struct whole_step s)
         if (lane_types[lane].real)
             lane_set_real(LANE_f32, s.x, sum,
                           lane_get_real(LANE_f32, s.x, sum) +
-                              lane_get_real(lane, s.state->a, i) * lane_get_real(lane, s.state->b, i));
+                              lane_get_real(lane, s.state->a, i) *
+                                  lane_get_real(lane, s.state->b, i));
         else
             lane_set_bits(LANE_i32, s.x, sum,
                           lane_get_bits(LANE_i32, s.x, sum) +
-                              lane_get_bits(lane, s.state->a, i) * lane_get_bits(lane, s.state->b, i));
+                              lane_get_bits(lane, s.state->a, i) *
+                                  lane_get_bits(lane, s.state->b, i));
     }
 }
 

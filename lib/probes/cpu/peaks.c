@@ -8,7 +8,8 @@
 
 void peaks_measure_clock(struct station *station, struct pace pace)
 {
-    struct subject chain = station_subject(isa_find("add", LANE_i64), SHAPE_LATENCY, &station->chain_state);
+    struct subject chain =
+        station_subject(isa_find("add", LANE_i64), SHAPE_LATENCY, &station->chain_state);
     struct result result;
     char key[KEY_SIZE];
 
@@ -31,10 +32,10 @@ bool peaks_measure(struct station *station, struct pace pace, probed_error *erro
     if (form && instructions_check(station, form, SHAPE_THROUGHPUT, state, key)) {
         struct subject subject = station_subject(form, SHAPE_THROUGHPUT, state);
 
-        subject.warm_ns = instructions_warm_ns(form);
         sampler_run(&station->sampler, &subject, 1, pace);
         if (station_result(station, &subject, key, &result))
-            probe_put(station->probe, estimate_rate(2.0 * (double)form_lanes(form), result.ns), "%s", key);
+            probe_put(station->probe, estimate_rate(2.0 * (double)form_lanes(form), result.ns),
+                      "%s", key);
     }
     free(state);
     return true;

@@ -25,7 +25,8 @@
 #define TEXT(macro) TEXT_OF(macro)
 
 /* Runs some text once for each chain. */
-#define FOR_CHAINS(each, text) ".macro once i, r, q\n" text "\n.endm\n" each("once") ".purgem once\n"
+#define FOR_CHAINS(each, text) \
+    ".macro once i, r, q\n" text "\n.endm\n" each("once") ".purgem once\n"
 
 /* clang-format off */
 #define KERNEL(symbol, registers, text, steps, each) \

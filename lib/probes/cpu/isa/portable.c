@@ -10,7 +10,7 @@
 enum { CHAINS = 6 }; /* few enough to stay in registers anywhere */
 
 #define STEP(x, expression) \
-    (x) = (expression); \
+    (x) = (expression);     \
     __asm__ volatile("" : "+r"(x));
 
 /* clang-format off */

@@ -254,8 +254,8 @@ static uint64_t detect(void)
         unsigned words[4];
 
         if (found >> tests[i].builds_on & 1 && (xcr0 & tests[i].xcr0) == tests[i].xcr0 &&
-            __get_cpuid_count(tests[i].leaf, tests[i].subleaf, &words[EAX], &words[EBX], &words[ECX],
-                              &words[EDX]) &&
+            __get_cpuid_count(tests[i].leaf, tests[i].subleaf, &words[EAX], &words[EBX],
+                              &words[ECX], &words[EDX]) &&
             words[tests[i].word] & tests[i].mask)
             found |= UINT64_C(1) << tests[i].feature;
     }

@@ -1,0 +1,52 @@
+# shellcheck shell=sh
+# Shared by the scripts: installing what is missing, and building.
+
+as_root() {
+    if [ "$(id -u)" -eq 0 ]; then "$@"; else sudo "$@"; fi
+}
+
+# install_packages APT DNF BREW: each is a list of names for that package manager.
+# shellcheck disable=SC2086 # the lists are meant to be split
+install_packages() {
+    if command -v apt-get >/dev/null; then
+        as_root apt-get update -qq || echo "Some package lists are out of date; going on." >&2
+        as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends $1
+    elif command -v dnf >/dev/null; then
+        as_root dnf install -y $2
+    elif command -v brew >/dev/null; then
+        brew install $3
+    else
+        echo "Found no apt, dnf or Homebrew. Install these by hand (Debian's names): $1" >&2
+        return 1
+    fi
+}
+
+have() {
+    for program; do
+        command -v "$program" >/dev/null || return 1
+    done
+}
+
+install_build_tools() {
+    have cc meson ninja pkg-config && pkg-config --exists libuv sqlite3 hwloc jansson &&
+        { pkg-config --exists msgpack-c || pkg-config --exists msgpack; } && return
+    echo "Installing the compiler and libraries..." >&2
+    install_packages \
+        "gcc libc6-dev meson ninja-build pkg-config libuv1-dev libmsgpack-dev libsqlite3-dev
+         libhwloc-dev libjansson-dev" \
+        "gcc meson ninja-build pkgconf-pkg-config libuv-devel msgpack-devel sqlite-devel
+         hwloc-devel jansson-devel" \
+        "meson ninja pkg-config libuv msgpack sqlite hwloc jansson"
+}
+
+# build DIRECTORY [MESON-OPTION...]
+build() {
+    directory=$1
+    shift
+    if [ ! -f "$directory/build.ninja" ]; then
+        meson setup "$directory" "$@"
+    elif [ $# -gt 0 ]; then
+        meson configure "$directory" "$@"
+    fi
+    ninja -C "$directory"
+}
