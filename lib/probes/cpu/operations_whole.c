@@ -127,6 +127,13 @@ static void rotate_lanes(struct whole_step s)
     move_lanes(s, successor);
 }
 
+/* For an ISA whose only shuffle takes its order from a register. */
+static void seed_neighbour_order(const struct form *form, struct form_state *state)
+{
+    for (size_t i = 0; i < form_lanes(form); i++)
+        lane_set_bits(form->lane, state->a, i, neighbour(i, form_lanes(form)));
+}
+
 static void seed_lane_order(const struct form *form, struct form_state *state)
 {
     for (size_t i = 0; i < form_lanes(form); i++)
@@ -194,7 +201,7 @@ const struct operation
     op_atomic_add = {.name = "atomic_add", .only = ONLY_LATENCY, WHOLE(fetch_and_add, seed_memory)},
     op_atomic_cas = {.name = "atomic_cas", .only = ONLY_LATENCY, WHOLE(compare_and_swap, seed_memory), .integer_a = MIXED_X},
     op_gather = {.name = "gather", WHOLE(chase_indexes, seed_indexes)},
-    op_shuffle = {.name = "shuffle", WHOLE(swap_neighbours, NULL)},
+    op_shuffle = {.name = "shuffle", WHOLE(swap_neighbours, seed_neighbour_order)},
     op_permute = {.name = "permute", WHOLE(rotate_lanes, seed_lane_order)},
     op_permute_bytes = {.name = "permute", WHOLE(rotate_lanes, seed_byte_order)},
     op_cvt = {.name = "cvt", .whole = convert_to_real, .integer_x = MIXED_X / 4},
