@@ -165,13 +165,17 @@ static const char *const features[] = {
 #define CALL_ENTER R64_ENTER "sub rsp, 128\nlea rax, [rip+3f]\njmp 4f\n.p2align 6\n3: endbr64\nadd rbx, rcx\nret\n4:\n"
 #define CALL_LEAVE "add rsp, 128\n" R64_LEAVE
 
-/* Vector registers. \q is the register that holds half as much. */
-#define VECTOR(m, i, r, q) m " " #i ", " r #i ", " q #i "\n"
+/*
+ * Vector registers. \q is the register that holds half as much. Register 4 carries no chain, since
+ * QEMU 7.2 ignores it as a gather's index.
+ */
+#define VECTOR_IN(m, i, n, r, q) m " " #i ", " r #n ", " q #n "\n"
+#define VECTOR(m, i, r, q) VECTOR_IN(m, i, i, r, q)
 #define VECTOR_EACH(m, r, q) \
-    VECTOR(m, 0, r, q) VECTOR(m, 1, r, q) VECTOR(m, 2, r, q) VECTOR(m, 3, r, q) VECTOR(m, 4, r, q) \
+    VECTOR(m, 0, r, q) VECTOR(m, 1, r, q) VECTOR(m, 2, r, q) VECTOR(m, 3, r, q) VECTOR_IN(m, 4, 12, r, q) \
     VECTOR(m, 5, r, q) VECTOR(m, 6, r, q) VECTOR(m, 7, r, q) VECTOR(m, 8, r, q) VECTOR(m, 9, r, q) \
     VECTOR(m, 10, r, q) VECTOR(m, 11, r, q)
-#define VECTOR_NAMES(r) "a=" r "14, b=" r "15, t=" r "12, u=" r "13"
+#define VECTOR_NAMES(r) "a=" r "14, b=" r "15, t=" r "4, u=" r "13"
 #define VECTOR_ENTER(each, move, r) FOR_CHAINS(each, move " \\r, " SEED) \
     move " " r "14, [rdi]\n" move " " r "15, [rdi+" TEXT(STATE_B) "]\n"
 
