@@ -49,4 +49,7 @@ subdir('client')
 check = dependency('check', required: get_option('tests'), include_type: 'system')
 if check.found()
   subdir('tests')
+  if os == 'linux'
+    subdir('bench')
+  endif
 endif

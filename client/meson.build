@@ -16,7 +16,7 @@ import('pkgconfig').generate(libprobed, description: 'The measured costs of this
 probectl = executable('probectl',
   files(
     'probectl/format.c', 'probectl/get.c', 'probectl/grid.c', 'probectl/history.c',
-    'probectl/main.c', 'probectl/measure.c', 'probectl/overview.c', 'probectl/source.c',
-    'probectl/status.c',
+    'probectl/main.c', 'probectl/measure.c', 'probectl/overview.c', 'probectl/roofline.c',
+    'probectl/source.c', 'probectl/status.c',
   ),
   dependencies: core, install: true)

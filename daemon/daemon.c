@@ -6,6 +6,7 @@
 
 #include "daemon/log.h"
 #include "daemon/server/methods.h"
+#include "lib/base/clock.h"
 #include "lib/profile/trust.h"
 
 /* A stop takes under a second even if the disk hangs. The database survives being cut off. */
@@ -53,6 +54,9 @@ static void finish_run(struct daemon *daemon)
     const struct run *run = &daemon->last_run;
     struct writer result = {0};
 
+    daemon->runner.verdict.noisy = state_noisy_groups(&daemon->state);
+    scheduler_finished(&daemon->scheduler, &daemon->runner.plan, &daemon->runner.verdict,
+                       clock_monotonic());
     daemon->last_run = runner_take(&daemon->runner);
     (run->outcome == OUTCOME_OK ? log_info : log_warning)(
         "run %" PRIu64 " (%s): %s in %.1f s%s%s", run->id, trigger_names[run->trigger],
@@ -77,11 +81,14 @@ static void start_run(struct daemon *daemon, const struct plan *plan)
     runner_start(&daemon->runner, plan, &(struct run){.id = last_id + 1, .celsius = NAN});
 }
 
+static void on_alarm(uv_timer_t *alarm);
+
 /* Ends the run if it is measured, published and stored, and starts the next if one is due. */
 static void advance(void *context)
 {
     struct daemon *daemon = context;
     struct plan plan;
+    double wake_s;
 
     if (daemon->stopping || runner_has_worker(&daemon->runner))
         return;
@@ -90,8 +97,17 @@ static void advance(void *context)
             return;
         finish_run(daemon);
     }
-    if (scheduler_next(&daemon->scheduler, &plan))
+
+    double now_s = clock_monotonic();
+    if (scheduler_next(&daemon->scheduler, now_s, &plan, &wake_s))
         start_run(daemon, &plan);
+    else if (isfinite(wake_s))
+        uv_timer_start(&daemon->alarm, on_alarm, (uint64_t)((wake_s - now_s) * 1e3) + 1, 0);
+}
+
+static void on_alarm(uv_timer_t *alarm)
+{
+    advance(CONTAINER_OF(alarm, struct daemon, alarm));
 }
 
 static void on_report(void *context, const struct report *report)
@@ -124,7 +140,7 @@ void daemon_measure(struct daemon *daemon, unsigned groups, struct ticket *ticke
 {
     ticket->next = daemon->next_callers;
     daemon->next_callers = ticket;
-    scheduler_request(&daemon->scheduler, TRIGGER_MANUAL, groups);
+    scheduler_request(&daemon->scheduler, TRIGGER_MANUAL, groups, clock_monotonic());
     advance(daemon);
 }
 
@@ -161,9 +177,14 @@ static bool resume(struct daemon *daemon, const struct recollection *stored, pro
     if (!publisher_publish(&daemon->publisher, &daemon->state, error))
         return false;
 
+    double now_s = clock_monotonic();
     daemon->last_run = stored->last_run;
+    scheduler_init(&daemon->scheduler, daemon->options->groups, daemon->options->min_interval_s,
+                   now_s);
     scheduler_request(&daemon->scheduler, stored->other_machine ? TRIGGER_HARDWARE : TRIGGER_BOOT,
-                      state_unfinished_groups(&daemon->state));
+                      state_unfinished_groups(&daemon->state), now_s);
+    scheduler_request(&daemon->scheduler, TRIGGER_RETRY, state_noisy_groups(&daemon->state),
+                      now_s + daemon->options->min_interval_s);
     store(daemon, NULL);
     return true;
 }
@@ -187,6 +208,7 @@ static void stop(struct daemon *daemon)
     error_set(&error, PROBED_ERROR_UNAVAILABLE, "the daemon is stopping");
     answer_callers(&daemon->current_callers, NULL, &error);
     answer_callers(&daemon->next_callers, NULL, &error);
+    uv_close((uv_handle_t *)&daemon->alarm, NULL);
     server_close(&daemon->server);
     publisher_close(&daemon->publisher);
     archive_close(&daemon->archive);
@@ -251,6 +273,7 @@ bool daemon_run(uv_loop_t *loop, const struct options *options, probed_error *er
 
     daemon->loop = loop;
     daemon->options = options;
+    uv_timer_init(loop, &daemon->alarm);
     watch_signals(daemon);
     bool ok = start(daemon, error);
     if (!ok)

@@ -30,6 +30,7 @@ struct daemon {
     struct runner runner;
     struct server server;
     uv_signal_t signals[2];
+    uv_timer_t alarm; /* for the scheduler */
     uv_timer_t last_resort;
 };
 

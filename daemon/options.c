@@ -9,7 +9,7 @@
 #include "lib/base/text.h"
 #include "proto/paths.h"
 
-enum { RUN_DIR, STATE_DIR, PROBES, ONCE, SYSFS, DEADLINE, WORKER, HELP, VERSION };
+enum { RUN_DIR, STATE_DIR, PROBES, ONCE, SYSFS, MIN_INTERVAL, DEADLINE, WORKER, HELP, VERSION };
 
 static const struct option_spec specs[] = {
     [RUN_DIR] = {"run-dir", "DIR", "for the socket and the published profile ($PROBED_RUN_DIR)"},
@@ -17,6 +17,7 @@ static const struct option_spec specs[] = {
     [PROBES] = {"probes", "LIST", "groups to measure, of cpu,memory,matrix,gpu (all)"},
     [ONCE] = {"once", NULL, "measure, print the profile as JSON and exit"},
     [SYSFS] = {"sysfs", "DIR", "where sensors and power state are read (/sys)"},
+    [MIN_INTERVAL] = {"min-interval", "S", "seconds between automatic runs, at least (5)"},
     [DEADLINE] = {"deadline", "S", "seconds that one group may take (60)"},
     [WORKER] = {"worker", "FILE", "the probed-worker to run"},
     [HELP] = {"help", NULL, "show this and exit"},
@@ -76,6 +77,7 @@ bool options_parse(int argc, char **argv, struct options *options, probed_error 
                                                             : ACTION_SERVE,
                                 .sysfs = values[SYSFS] ? values[SYSFS] : "/sys",
                                 .groups = GROUPS_ALL,
+                                .min_interval_s = 5,
                                 .deadline_s = 60};
     find_worker(options->worker);
     if (options->action == ACTION_SERVE &&
@@ -86,6 +88,8 @@ bool options_parse(int argc, char **argv, struct options *options, probed_error 
         return false;
     return (!values[PROBES] || groups_parse(values[PROBES], &options->groups, error)) &&
            (!values[WORKER] || copy_path(options->worker, values[WORKER], error)) &&
+           arguments_number(specs[MIN_INTERVAL].name, values[MIN_INTERVAL], 0, 1e7,
+                            &options->min_interval_s, error) &&
            arguments_number(specs[DEADLINE].name, values[DEADLINE], 0.01, 3600,
                             &options->deadline_s, error);
 }

@@ -9,7 +9,8 @@ static void start_next_group(struct runner *runner);
 
 static void note_duration(struct runner *runner)
 {
-    runner->run.seconds = round((clock_monotonic() - runner->started_s) * 1e3) / 1e3;
+    runner->verdict.seconds = runner->run.seconds =
+        round((clock_monotonic() - runner->started_s) * 1e3) / 1e3;
 }
 
 static void on_progress(void *context, const char *activity)
@@ -26,16 +27,18 @@ static void note_result(struct runner *runner, const struct report *report)
 
     runner->worker = NULL;
     runner->remaining &= ~GROUP_BIT(report->group);
+    runner->verdict.completed |= GROUP_BIT(report->group);
+    runner->verdict.group_seconds[report->group] = clock_monotonic() - runner->group_started_s;
     note_duration(runner);
     if (report->progress == REPORT_FAILED) {
-        runner->failed |= GROUP_BIT(report->group);
+        runner->verdict.failed |= GROUP_BIT(report->group);
         text_append(run->message, sizeof run->message, "%s%s: %s", *run->message ? "; " : "",
                     group_names[report->group], report->failure);
     }
     if (!runner->remaining)
-        run->outcome = !runner->failed                 ? OUTCOME_OK
-                       : runner->failed == run->groups ? OUTCOME_FAILED
-                                                       : OUTCOME_PARTIAL;
+        run->outcome = !runner->verdict.failed                 ? OUTCOME_OK
+                       : runner->verdict.failed == run->groups ? OUTCOME_FAILED
+                                                               : OUTCOME_PARTIAL;
 }
 
 static void on_report(void *context, struct report *report)
@@ -56,6 +59,7 @@ static void start_next_group(struct runner *runner)
     enum group group = (enum group)__builtin_ctz(runner->remaining);
 
     text_copy(runner->activity, sizeof runner->activity, group_names[group]);
+    runner->group_started_s = clock_monotonic();
     runner->worker = worker_start(runner->loop, &(struct assignment){
                                                     .program = runner->options->worker,
                                                     .group = group,
@@ -77,7 +81,7 @@ void runner_start(struct runner *runner, const struct plan *plan, const struct r
     runner->run.groups = runner->remaining = plan->groups;
     runner->run.started_at = clock_wall();
     runner->started_s = clock_monotonic();
-    runner->failed = 0;
+    runner->verdict = (struct verdict){0};
     start_next_group(runner);
 }
 

@@ -3,7 +3,7 @@
 
 #include "daemon/options.h"
 #include "daemon/publisher.h"
-#include "daemon/run.h"
+#include "daemon/scheduler.h"
 #include "daemon/supervisor.h"
 
 struct runner {
@@ -16,9 +16,10 @@ struct runner {
 
     struct plan plan;
     struct run run; /* its id is 0 between runs */
-    unsigned remaining, failed;
+    unsigned remaining;
+    struct verdict verdict;      /* so far; the caller adds which groups are noisy */
     char activity[MESSAGE_SIZE]; /* for people who wait */
-    double started_s;
+    double started_s, group_started_s;
     struct worker *worker;
 };
 

@@ -1,18 +1,229 @@
 #include "daemon/scheduler.h"
 
-void scheduler_request(struct scheduler *scheduler, enum trigger trigger, unsigned groups)
+#include <math.h>
+
+#define HOUR_S 3600.0
+
+/*
+ * The budget is 36 s in any hour. Credit builds up to a limit, so an hour can spend that plus its
+ * own income. The remaining 5 s cover a run that takes longer than the last of its kind did.
+ */
+static const double CREDIT_MAX_S = 19;
+static const double CREDIT_PER_S = 12 / HOUR_S;
+
+/* What can wait leaves this much for the short runs that heat may yet ask for. */
+static const double RESERVE_S = 3;
+
+static const double PERIOD_S = 24 * HOUR_S;
+static const double NOISY_FIRST_S = 1, NOISY_MAX_S = HOUR_S;
+static const double FAILING_FIRST_S = 30, FAILING_MAX_S = PERIOD_S;
+
+/* clang-format off */
+#define NOW(scope) {URGENCY_NOW, SCOPE_##scope, 0}
+#define LATER(scope) {URGENCY_LATER, SCOPE_##scope, 0}
+#define NEVER {URGENCY_NONE, SCOPE_FULL, 0}
+
+/* What each trigger runs. */
+static const struct {
+    bool spaced;   /* waits for the minimum interval */
+    bool budgeted; /* and for credit, and for a failing group's back-off */
+    struct want groups[GROUP_COUNT];
+} policies[TRIGGER_COUNT] = {
+    /*                                   cpu           memory        matrix       gpu */
+    [TRIGGER_HARDWARE] = {false, true,  {NOW(FULL),    NOW(FULL),    NOW(FULL),   NOW(FULL)}},
+    [TRIGGER_BOOT]     = {false, false, {NOW(FULL),    NOW(FULL),    NOW(FULL),   NOW(FULL)}},
+    [TRIGGER_MANUAL]   = {false, false, {NOW(FULL),    NOW(FULL),    NOW(FULL),   NOW(FULL)}},
+    [TRIGGER_RESUME]   = {true,  true,  {NOW(SHORT),   LATER(FULL),  NOW(SHORT),  LATER(FULL)}},
+    [TRIGGER_THERMAL]  = {true,  true,  {NOW(SHORT),   LATER(FULL),  NOW(SHORT),  LATER(FULL)}},
+    [TRIGGER_POWER]    = {true,  true,  {NOW(SHORT),   NEVER,        NOW(SHORT),  LATER(FULL)}},
+    [TRIGGER_PERIODIC] = {true,  true,  {LATER(FULL),  LATER(FULL),  LATER(FULL), LATER(FULL)}},
+    [TRIGGER_RETRY]    = {true,  true,  {LATER(NOISY), LATER(NOISY), NEVER,       NEVER}},
+};
+/* clang-format on */
+
+/* Assumed until a group has been timed. */
+static const double first_costs_s[SCOPE_COUNT] = {
+    [SCOPE_FULL] = 3, [SCOPE_SHORT] = 0.3, [SCOPE_LIGHT] = 0.15, [SCOPE_NOISY] = 2};
+
+void scheduler_init(struct scheduler *scheduler, unsigned enabled, double min_interval_s,
+                    double now_s)
 {
-    scheduler->wanted[trigger] |= groups;
+    *scheduler = (struct scheduler){.enabled = enabled,
+                                    .min_interval_s = min_interval_s,
+                                    .last_end_s = -INFINITY,
+                                    .credit_s = CREDIT_MAX_S,
+                                    .credit_at_s = now_s};
+    GROUPS_EACH(group, enabled)
+        for (enum scope scope = 0; scope < SCOPE_COUNT; scope++)
+            scheduler->cost_s[group][scope] = first_costs_s[scope];
+    scheduler_request(scheduler, TRIGGER_PERIODIC, enabled, now_s + PERIOD_S);
 }
 
-bool scheduler_next(struct scheduler *scheduler, struct plan *plan)
+static bool covers(enum scope done, enum scope wanted)
 {
-    for (enum trigger trigger = 0; trigger < TRIGGER_COUNT; trigger++) {
-        if (scheduler->wanted[trigger]) {
-            *plan = (struct plan){.trigger = trigger, .groups = scheduler->wanted[trigger]};
-            scheduler->wanted[trigger] = 0;
-            return true;
+    return done == SCOPE_FULL || done == wanted;
+}
+
+static void add_want(struct scheduler *scheduler, enum trigger trigger, enum group group,
+                     struct want want)
+{
+    struct want *slot = &scheduler->wants[trigger][group];
+
+    if (slot->urgency == URGENCY_NONE || !covers(slot->scope, want.scope) ||
+        want.due_s < slot->due_s)
+        *slot = (struct want){want.urgency,
+                              slot->urgency && slot->scope == SCOPE_FULL ? SCOPE_FULL : want.scope,
+                              want.due_s};
+}
+
+void scheduler_request(struct scheduler *scheduler, enum trigger trigger, unsigned groups,
+                       double now_s)
+{
+    GROUPS_EACH(group, groups & scheduler->enabled) {
+        struct want want = policies[trigger].groups[group];
+
+        want.due_s = now_s;
+        if (want.urgency != URGENCY_NONE)
+            add_want(scheduler, trigger, group, want);
+        scheduler->light_owed |= group == GROUP_CPU && want.urgency == URGENCY_NOW;
+        if (trigger == TRIGGER_HARDWARE) /* it is another machine's record */
+            scheduler->failing[group] = scheduler->noisy = (struct backoff){0};
+    }
+}
+
+void scheduler_cancel(struct scheduler *scheduler, enum trigger trigger)
+{
+    GROUPS_EACH(group, GROUPS_ALL)
+        scheduler->wants[trigger][group].urgency = URGENCY_NONE;
+}
+
+/* Gathers the trigger's wants that are due. Lowers *wake_s to when the others will be. */
+static double gather(const struct scheduler *scheduler, enum urgency urgency, double now_s,
+                     struct plan *plan, double *wake_s)
+{
+    bool budgeted = policies[plan->trigger].budgeted;
+    double total_s = 0;
+
+    GROUPS_EACH(group,
+                scheduler->critical ? (unsigned)scheduler->light_owed << GROUP_CPU : GROUPS_ALL) {
+        const struct want *want = &scheduler->wants[plan->trigger][group];
+        enum scope scope = scheduler->critical ? SCOPE_LIGHT : want->scope;
+        double due_s = fmax(want->due_s, budgeted ? scheduler->failing[group].until_s : 0);
+        double cost_s = scheduler->cost_s[group][scope];
+
+        if (want->urgency != urgency)
+            continue;
+        if (due_s > now_s) {
+            *wake_s = fmin(*wake_s, due_s);
+        } else if (!budgeted || !plan->groups || total_s + cost_s <= CREDIT_MAX_S - RESERVE_S) {
+            plan->groups |= GROUP_BIT(group);
+            plan->scopes[group] = scope;
+            total_s += cost_s;
+        }
+    }
+    return total_s;
+}
+
+static double earliest_start(const struct scheduler *scheduler, enum trigger trigger,
+                             double needed_s)
+{
+    double lacking_s = fmin(needed_s, CREDIT_MAX_S) - scheduler->credit_s;
+    double spaced_s =
+        policies[trigger].spaced ? scheduler->last_end_s + scheduler->min_interval_s : -INFINITY;
+
+    return policies[trigger].budgeted && lacking_s > 0
+               ? fmax(spaced_s, scheduler->credit_at_s + lacking_s / CREDIT_PER_S)
+               : spaced_s;
+}
+
+/* Whatever the plan's trigger, it serves every want that it covers. A caller waits for its own. */
+static void satisfy(struct scheduler *scheduler, const struct plan *plan, double now_s)
+{
+    GROUPS_EACH(group, plan->groups) {
+        for (enum trigger trigger = 0; trigger < TRIGGER_COUNT; trigger++) {
+            struct want *want = &scheduler->wants[trigger][group];
+
+            if (covers(plan->scopes[group], want->scope) &&
+                (trigger != TRIGGER_MANUAL || plan->trigger == trigger))
+                want->urgency = URGENCY_NONE;
+        }
+        if (plan->scopes[group] == SCOPE_FULL)
+            scheduler_request(scheduler, TRIGGER_PERIODIC, GROUP_BIT(group), now_s + PERIOD_S);
+        if (group == GROUP_CPU && plan->scopes[group] != SCOPE_NOISY)
+            scheduler->light_owed = false;
+    }
+}
+
+bool scheduler_next(struct scheduler *scheduler, double now_s, struct plan *plan, double *wake_s)
+{
+    enum urgency last = scheduler->critical || scheduler->watching ? URGENCY_NOW : URGENCY_LATER;
+
+    *wake_s = INFINITY;
+    for (enum urgency urgency = URGENCY_NOW; urgency <= last; urgency++) {
+        for (enum trigger trigger = 0; trigger < TRIGGER_COUNT; trigger++) {
+            *plan = (struct plan){.trigger = trigger};
+
+            double cost_s = gather(scheduler, urgency, now_s, plan, wake_s);
+            if (!plan->groups)
+                continue;
+            double start_s = earliest_start(scheduler, trigger,
+                                            cost_s + (urgency == URGENCY_LATER ? RESERVE_S : 0));
+            if (start_s <= now_s) {
+                satisfy(scheduler, plan, now_s);
+                return true;
+            }
+            *wake_s = fmin(*wake_s, start_s);
+            if (urgency == URGENCY_NOW)
+                last = URGENCY_NOW; /* nothing that can wait goes ahead of it */
         }
     }
     return false;
+}
+
+static void back_off(struct backoff *backoff, double first_s, double max_s, double now_s)
+{
+    backoff->delay_s = fmin(max_s, fmax(first_s, 2 * backoff->delay_s));
+    backoff->until_s = now_s + backoff->delay_s;
+}
+
+static void review_group(struct scheduler *scheduler, const struct plan *plan,
+                         const struct verdict *verdict, enum group group, double now_s)
+{
+    enum scope scope = plan->scopes[group];
+
+    if (verdict->failed & GROUP_BIT(group)) {
+        back_off(&scheduler->failing[group], FAILING_FIRST_S, FAILING_MAX_S, now_s);
+        add_want(scheduler, TRIGGER_RETRY, group, (struct want){URGENCY_LATER, SCOPE_FULL, now_s});
+    } else if (!(verdict->completed & GROUP_BIT(group))) {
+        /* Discarded, and wanted as before. A light run had satisfied nothing. */
+        if (scope != SCOPE_LIGHT)
+            add_want(scheduler, plan->trigger, group,
+                     (struct want){plan->trigger == TRIGGER_RETRY
+                                       ? URGENCY_LATER
+                                       : policies[plan->trigger].groups[group].urgency,
+                                   scope, now_s});
+        scheduler->light_owed |= group == GROUP_CPU;
+        return;
+    } else if (scope == SCOPE_FULL) {
+        scheduler->failing[group] = (struct backoff){0};
+    }
+    scheduler->cost_s[group][scope] = verdict->group_seconds[group];
+}
+
+void scheduler_finished(struct scheduler *scheduler, const struct plan *plan,
+                        const struct verdict *verdict, double now_s)
+{
+    double earned_s = (now_s - scheduler->credit_at_s) * CREDIT_PER_S;
+
+    scheduler->credit_s = fmin(CREDIT_MAX_S, scheduler->credit_s + earned_s) -
+                          (policies[plan->trigger].budgeted ? verdict->seconds : 0);
+    scheduler->credit_at_s = scheduler->last_end_s = now_s;
+    GROUPS_EACH(group, plan->groups)
+        review_group(scheduler, plan, verdict, group, now_s);
+
+    if (!verdict->noisy)
+        scheduler->noisy = (struct backoff){0};
+    else if (plan->trigger == TRIGGER_RETRY || scheduler->noisy.delay_s == 0)
+        back_off(&scheduler->noisy, NOISY_FIRST_S, NOISY_MAX_S, now_s);
+    scheduler_request(scheduler, TRIGGER_RETRY, verdict->noisy, scheduler->noisy.until_s);
 }

@@ -1,13 +1,59 @@
-/* Decides what to measure next. Pure: it reads no clock and does no I/O. */
+/*
+ * Decides what to measure, and when. Pure: it reads no clock and does no I/O, so a test can run a
+ * week through it in milliseconds. Times are seconds on any clock that only goes forward.
+ *
+ * A trigger becomes wants, one for each group. A want ends only when a run satisfies it: the
+ * minimum interval, the time budget, a back-off or a critical temperature delay it, and never
+ * drop it.
+ */
 #pragma once
 
 #include "daemon/run.h"
 
-struct scheduler {
-    unsigned wanted[TRIGGER_COUNT]; /* groups, by the reason that they are wanted for */
+enum urgency { URGENCY_NONE, URGENCY_NOW, URGENCY_LATER };
+
+struct want {
+    enum urgency urgency;
+    enum scope scope;
+    double due_s;
 };
 
-void scheduler_request(struct scheduler *scheduler, enum trigger trigger, unsigned groups);
+struct scheduler {
+    unsigned enabled;
+    double min_interval_s;
+    bool critical; /* only the light probes may run */
+    bool watching; /* a thermal change may be under way, so what can wait does */
 
-/* Takes the next plan, if one is due. */
-bool scheduler_next(struct scheduler *scheduler, struct plan *plan);
+    struct want wants[TRIGGER_COUNT][GROUP_COUNT];
+    bool light_owed;
+    double last_end_s;
+    double credit_s, credit_at_s; /* measuring time in hand, and when that was */
+    double cost_s[GROUP_COUNT][SCOPE_COUNT];
+    struct backoff {
+        double delay_s, until_s;
+    } failing[GROUP_COUNT], noisy;
+};
+
+/* How a run went. */
+struct verdict {
+    unsigned completed; /* groups; a discarded run completes only some */
+    unsigned failed;
+    unsigned noisy; /* the groups that still hold a noisy stable figure */
+    double seconds; /* of the whole run */
+    double group_seconds[GROUP_COUNT];
+};
+
+void scheduler_init(struct scheduler *scheduler, unsigned enabled, double min_interval_s,
+                    double now_s);
+
+/* Of the given groups, wants those that the trigger runs. */
+void scheduler_request(struct scheduler *scheduler, enum trigger trigger, unsigned groups,
+                       double now_s);
+
+void scheduler_cancel(struct scheduler *scheduler, enum trigger trigger);
+
+/* Takes the next plan. If none is due, says when to ask again. Not to be called during a run. */
+bool scheduler_next(struct scheduler *scheduler, double now_s, struct plan *plan, double *wake_s);
+
+void scheduler_finished(struct scheduler *scheduler, const struct plan *plan,
+                        const struct verdict *verdict, double now_s);

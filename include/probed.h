@@ -69,6 +69,23 @@ typedef struct {
     bool noisy;                /* the machine was too busy for a clean sample */
 } probed_record;
 
+/* A piece of work, for the roofline. Zero fields take their defaults. */
+typedef struct {
+    uint32_t size;      /* sizeof(probed_work) */
+    uint32_t threads;   /* 1 */
+    double flops;       /* a multiply-add is two */
+    double bytes;       /* loaded and stored */
+    double working_set; /* the distinct bytes among them, over all threads; `bytes` */
+    const char *type;   /* "f32" */
+    const char *device; /* "cpu" */
+} probed_work;
+
+typedef struct {
+    double seconds;
+    double gflops;
+    const char *bound; /* "compute", "l1d", "l2", "l3" or "mem" */
+} probed_prediction;
+
 /* Returns NULL if there is no profile to be had. Both arguments may be NULL. */
 PROBED_API probed_profile *probed_open(const probed_options *options, probed_error *error);
 PROBED_API void probed_close(probed_profile *profile);
@@ -82,6 +99,11 @@ PROBED_API bool probed_get(const probed_profile *profile, const char *key, probe
 PROBED_API size_t probed_count(const probed_profile *profile);
 PROBED_API bool probed_at(const probed_profile *profile, size_t index, probed_record *record,
                           size_t record_size);
+
+/* How long the work takes at best. Pass sizeof(probed_prediction). `error` may be NULL. */
+PROBED_API bool probed_roofline(const probed_profile *profile, const probed_work *work,
+                                probed_prediction *prediction, size_t prediction_size,
+                                probed_error *error);
 
 /* A cache key for generated code: equal fingerprints mean identical stable values. 0 for NULL. */
 PROBED_API uint64_t probed_fingerprint(const probed_profile *profile);

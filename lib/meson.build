@@ -1,19 +1,20 @@
 # What libprobed needs of lib/. It may not use libm.
 client_sources = files(
   'base/error.c', 'base/file.c', 'base/text.c',
-  'profile/key.c', 'profile/profile.c', 'profile/profile_build.c', 'profile/table.c',
-  'profile/words.c',
+  'profile/explain.c', 'profile/key.c', 'profile/metric.c', 'profile/profile.c',
+  'profile/profile_build.c', 'profile/roofline.c', 'profile/table.c', 'profile/words.c',
   'host' / os / 'client.c',
 )
 
 core_sources = files(
   'base/arguments.c',
-  'profile/derive.c', 'profile/explain.c', 'profile/merge.c', 'profile/metric.c', 'profile/trust.c',
+  'profile/derive.c', 'profile/merge.c', 'profile/rounding.c', 'profile/trust.c',
   'host/machine.c', 'host' / os / 'machine.c', 'host' / os / 'process.c',
 )
 
 counter = fs.is_file('timing/counter' / arch + '.c') ? arch : 'portable'
 isa = get_option('isa') == 'native' and fs.is_file('probes/cpu/isa' / arch + '.c') ? arch : 'portable'
+stream = fs.is_file('probes/memory/stream' / arch + '.c') ? arch : 'portable'
 
 # With one ISA file, these need only libc.
 form_sources = files(
@@ -24,17 +25,22 @@ form_sources = files(
 
 # Kernels in C are measuring instruments: no build type or sanitizer may change them.
 kernels = static_library('kernels', 'probes/cpu/isa' / isa + '.c', 'probes/cpu/scalar.c',
+  'probes/memory/stream' / stream + '.c', 'probes/memory/chase.c', 'timing/buster.c',
   include_directories: includes,
   override_options: ['optimization=2', 'b_sanitize=none', 'b_coverage=false', 'b_lto=false'],
 )
 
 probes_sources = form_sources + files(
-  'host/topology.c',
+  'host/topology.c', 'host' / os / 'quota.c',
   'timing/counter' / counter + '.c',
   'timing/estimate.c', 'timing/readings.c', 'timing/sampler.c',
   'timing/solitude.c', 'timing/tick.c',
-  'probes/probe.c', 'probes/station.c',
-  'probes/cpu/cpu.c', 'probes/cpu/instructions.c', 'probes/cpu/peaks.c',
+  'probes/probe.c', 'probes/station.c', 'probes/team.c',
+  'probes/cpu/cpu.c', 'probes/cpu/facts.c', 'probes/cpu/instructions.c', 'probes/cpu/mispredict.c',
+  'probes/cpu/peaks.c',
+  'probes/memory/arena.c', 'probes/memory/caches.c', 'probes/memory/cold.c',
+  'probes/memory/curve.c', 'probes/memory/dram.c', 'probes/memory/memory.c',
+  'probes/memory/stream.c', 'probes/memory/threads.c', 'probes/memory/timing.c',
 )
 probes = declare_dependency(
   link_with: static_library('probes', probes_sources, link_whole: kernels,

@@ -1,5 +1,6 @@
 #include "proto/answers.h"
 
+#include "lib/profile/roofline.h"
 #include "proto/codec.h"
 #include "proto/rpc.h"
 
@@ -81,6 +82,52 @@ bool answer_profile(const struct profile *profile, const msgpack_object *params,
     if (!answer_expect_no_params("profile", params, error))
         return false;
     codec_write_profile(result, profile);
+    return true;
+}
+
+/* NaN, which the roofline refuses, if it is there and no number. */
+static double amount_field(const msgpack_object *map, const char *name)
+{
+    return value_field(map, name) ? value_number(value_field(map, name)) : 0;
+}
+
+static bool name_field(const msgpack_object *map, const char *name, char out[DEVICE_SIZE],
+                       const char **chosen)
+{
+    *chosen = value_field(map, name) ? out : NULL;
+    return !*chosen || value_text(value_field(map, name), out, DEVICE_SIZE);
+}
+
+bool answer_roofline(const struct profile *profile, const msgpack_object *params,
+                     struct writer *result, probed_error *error)
+{
+    const msgpack_object *map = value_item(params, 0);
+    probed_work work = {.flops = amount_field(map, "flops"),
+                        .bytes = amount_field(map, "bytes"),
+                        .working_set = amount_field(map, "working_set")};
+    probed_prediction prediction;
+    char type[DEVICE_SIZE];
+    char device[DEVICE_SIZE];
+    uint64_t threads = 1;
+
+    if (value_count(params) != 1 || !value_is(map, MSGPACK_OBJECT_MAP))
+        return FAIL(error, PROBED_ERROR_BAD_PARAMS,
+                    "roofline takes one map: {flops, bytes, working_set, type, threads, device}");
+    if (value_field(map, "threads") &&
+        (!value_uint(value_field(map, "threads"), &threads) || threads == 0))
+        return FAIL(error, PROBED_ERROR_BAD_PARAMS, "threads is a whole number from 1");
+    if (!name_field(map, "type", type, &work.type) ||
+        !name_field(map, "device", device, &work.device))
+        return FAIL(error, PROBED_ERROR_BAD_PARAMS,
+                    "type and device are names, such as f32 and cpu");
+    work.threads = threads < UINT32_MAX ? (uint32_t)threads : UINT32_MAX;
+    if (!roofline_predict(profile, &work, &prediction, error))
+        return false;
+
+    write_map(result, 3);
+    write_double_field(result, "seconds", prediction.seconds);
+    write_double_field(result, "gflops", prediction.gflops);
+    write_text_field(result, "bound", prediction.bound);
     return true;
 }
 

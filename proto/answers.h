@@ -19,6 +19,7 @@ typedef bool answer_fn(const struct profile *profile, const msgpack_object *para
 
 answer_fn answer_get;
 answer_fn answer_profile;
+answer_fn answer_roofline;
 
 /* The entries with which `status` starts. */
 enum { ANSWER_SUMMARY_FIELDS = 4 };

@@ -1,7 +1,9 @@
 unit = static_library('unit', 'unit/unit.c', dependencies: [check, core])
 
-foreach name : ['frame', 'merge', 'profile', 'sampler', 'schema', 'text', 'tick']
+foreach name : ['curve', 'frame', 'merge', 'profile', 'quota', 'roofline', 'sampler', 'schema',
+                'text', 'tick', 'topology']
   test(name, executable('unit-' + name, 'unit' / name + '.c', link_with: unit,
+                        c_args: '-DFIXTURES="@0@"'.format(meson.current_source_dir() / 'fixtures'),
                         dependencies: [check, probes, daemon]),
        suite: 'unit', timeout: 300)
 endforeach

@@ -9,5 +9,11 @@ struct probed_profile {
     char published_path[]; /* where a newer one would appear */
 };
 
-/* The caller's options with defaults filled in, whichever release the caller was built against. */
+/*
+ * Copies between our version of a public struct and the caller's, which is from whichever release
+ * it was built against. Fields that the source lacks become zero.
+ */
+void copy_versioned(void *to, size_t to_size, const void *from, size_t from_size);
+
+/* The caller's options with defaults filled in. */
 probed_options options_complete(const probed_options *given);

@@ -2,6 +2,13 @@
 #include <string.h>
 
 #include "client/libprobed/handle.h"
+#include "lib/profile/roofline.h"
+
+void copy_versioned(void *to, size_t to_size, const void *from, size_t from_size)
+{
+    memset(to, 0, to_size);
+    memcpy(to, from, size_min(to_size, from_size));
+}
 
 double probed_value(const probed_profile *profile, const char *key, double fallback)
 {
@@ -30,10 +37,25 @@ bool probed_at(const probed_profile *profile, size_t index, probed_record *recor
     if (record) {
         probed_record ours = profile_record(profile->image, index);
 
-        /* A caller built against a later release gets zeros in the fields that this one lacks. */
-        memset(record, 0, record_size);
-        memcpy(record, &ours, size_min(record_size, sizeof ours));
+        copy_versioned(record, record_size, &ours, sizeof ours);
     }
+    return true;
+}
+
+bool probed_roofline(const probed_profile *profile, const probed_work *work,
+                     probed_prediction *prediction, size_t prediction_size, probed_error *error)
+{
+    probed_work complete;
+    probed_prediction ours;
+
+    if (!profile)
+        return FAIL(error, PROBED_ERROR_UNAVAILABLE, "there is no profile");
+    if (!work || !prediction)
+        return FAIL(error, PROBED_ERROR_BAD_PARAMS, "the work or the prediction is NULL");
+    copy_versioned(&complete, sizeof complete, work, work->size ? work->size : sizeof complete);
+    if (!roofline_predict(profile->image, &complete, &ours, error))
+        return false;
+    copy_versioned(prediction, prediction_size, &ours, sizeof ours);
     return true;
 }
 

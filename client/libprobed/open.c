@@ -18,8 +18,7 @@ probed_options options_complete(const probed_options *given)
 
     /* A size of 0 is a caller who forgot it. Ignoring their pin would be the worse guess. */
     if (given)
-        memcpy(&options, given,
-               given->size ? size_min(given->size, sizeof options) : sizeof options);
+        copy_versioned(&options, sizeof options, given, given->size ? given->size : sizeof options);
     if (options.timeout_ms == 0)
         options.timeout_ms = TIMEOUT_DEFAULT_MS;
     if (!options.path || !*options.path)

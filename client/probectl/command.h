@@ -10,6 +10,12 @@ enum flag {
     FLAG_PROFILE,
     FLAG_RUN_DIR,
     FLAG_LIMIT,
+    FLAG_FLOPS,
+    FLAG_BYTES,
+    FLAG_WORKING_SET,
+    FLAG_TYPE,
+    FLAG_THREADS,
+    FLAG_DEVICE,
     FLAG_HELP,
     FLAG_VERSION,
     FLAG_COUNT
@@ -29,6 +35,7 @@ command_fn command_status;
 command_fn command_get;
 command_fn command_measure;
 command_fn command_history;
+command_fn command_roofline;
 
 /* The command's words as the params of a call. */
 struct writer command_words_as_params(const struct invocation *invocation);

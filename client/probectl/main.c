@@ -13,6 +13,7 @@ static const double STARTUP_PATIENCE_S = 2;
 #define FLAG_BIT(flag) (1U << (flag))
 #define COMMON_FLAGS (FLAG_BIT(FLAG_JSON) | FLAG_BIT(FLAG_WAIT) | FLAG_BIT(FLAG_RUN_DIR))
 #define FILE_FLAGS (COMMON_FLAGS | FLAG_BIT(FLAG_PROFILE))
+#define WORK_FLAGS (FLAG_BIT(FLAG_DEVICE + 1) - FLAG_BIT(FLAG_FLOPS))
 
 static const struct option_spec specs[FLAG_COUNT] = {
     [FLAG_JSON] = {"json", NULL, "print the daemon's answer as JSON"},
@@ -21,6 +22,12 @@ static const struct option_spec specs[FLAG_COUNT] = {
                       "read a saved profile instead of the daemon ($PROBED_PROFILE)"},
     [FLAG_RUN_DIR] = {"run-dir", "DIR", "where the daemon's socket is ($PROBED_RUN_DIR)"},
     [FLAG_LIMIT] = {"limit", "N", "history: how many runs (20)"},
+    [FLAG_FLOPS] = {"flops", "N", "roofline: operations, as 2e9 or 2G"},
+    [FLAG_BYTES] = {"bytes", "N", "roofline: bytes loaded and stored, as 64MiB"},
+    [FLAG_WORKING_SET] = {"working-set", "N", "roofline: the distinct bytes among them (all)"},
+    [FLAG_TYPE] = {"type", "TYPE", "roofline: f32, f64, f16, bf16 or i8 (f32)"},
+    [FLAG_THREADS] = {"threads", "N", "roofline: how many share the work (1)"},
+    [FLAG_DEVICE] = {"device", "NAME", "roofline: where it runs (cpu)"},
     [FLAG_HELP] = {"help", NULL, "show this and exit"},
     [FLAG_VERSION] = {"version", NULL, "show the version and exit"},
 };
@@ -38,6 +45,7 @@ static const struct command {
     {"get", "KEY...", 1, SIZE_MAX, FILE_FLAGS, command_get, "figures by key or glob; one exact key prints the bare number"},
     {"measure", "[GROUP...]", 0, SIZE_MAX, COMMON_FLAGS, command_measure, "measure now: cpu, memory, matrix, gpu"},
     {"history", "[KEY]", 0, 1, COMMON_FLAGS | FLAG_BIT(FLAG_LIMIT), command_history, "past runs, or one figure over time"},
+    {"roofline", "", 0, 0, FILE_FLAGS | WORK_FLAGS, command_roofline, "the time for some --flops and --bytes, and what bounds it"},
 };
 /* clang-format on */
 

@@ -5,7 +5,8 @@
 
 enum { ROWS_MAX = 8, COLUMNS_MAX = 5, GAPS_SHOWN = 8 };
 
-/* The key of a cell is the device, its row's segments and its column's. */
+/* The key of a cell is the device, its row's segments and its column's. A row with no dot is a
+ * suffix. */
 struct axis {
     const char *label;
     const char *segments;
@@ -22,15 +23,26 @@ static const struct section {
      {{"add", ".add.i64"}, {"mul", ".mul.i64"}, {"shl", ".shl.i64"}},
      {{"ratio", ".ratio"}, {"latency", ".latency"}, {"rthroughput", ".rthroughput"}}},
     {"cpu", "SIMD peak",
-     {{"f32", ".simd.f32"}},
-     {{"one core", ".peak"}}},
+     {{"f32", ".simd.f32"}, {"f64", ".simd.f64"}, {"f16", ".simd.f16"}, {"bf16", ".simd.bf16"}, {"int8", ".simd.i8"}},
+     {{"one core", ".peak"}, {"all cores", ".peak_all"}, {"theoretical", ".peak_theoretical"}}},
+    {"cpu", "Cache",
+     {{"L1d", ".l1d"}, {"L2", ".l2"}, {"L3", ".l3"}},
+     {{"reported", ".size"}, {"usable", ".usable"}, {"latency", ".latency"}, {"read", ".read.bandwidth"}}},
+    {"mem", "Memory",
+     {{"one core", ""}, {"all cores", "_all"}},
+     {{"read", ".read.bandwidth"}, {"write", ".write.bandwidth"}, {"copy", ".copy.bandwidth"}, {"latency", ".latency_ns"}}},
 };
 /* clang-format on */
 
 static bool find_cell(const struct profile *profile, const char *device, const struct axis *row,
                       const struct axis *column, size_t *index)
 {
-    return profile_find(profile, format("%s%s%s", device, row->segments, column->segments).chars,
+    bool row_first = *row->segments == '.';
+
+    return profile_find(profile,
+                        format("%s%s%s", device, (row_first ? row : column)->segments,
+                               (row_first ? column : row)->segments)
+                            .chars,
                         index);
 }
 

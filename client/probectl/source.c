@@ -74,6 +74,7 @@ static const struct {
 } file_methods[] = {
     {"get", answer_get},
     {"profile", answer_profile},
+    {"roofline", answer_roofline},
     {"status", answer_status},
 };
 

@@ -108,8 +108,8 @@ static const struct {
     bool (*from_daemon)(struct daemon *daemon, struct call *call, probed_error *error);
 } methods[] = {
     {"get", answer_get, NULL},         {"status", NULL, call_status},
-    {"profile", answer_profile, NULL}, {"history", NULL, call_history},
-    {"measure", NULL, call_measure},
+    {"profile", answer_profile, NULL}, {"roofline", answer_roofline, NULL},
+    {"history", NULL, call_history},   {"measure", NULL, call_measure},
 };
 
 bool methods_call(void *context, struct call *call, probed_error *error)

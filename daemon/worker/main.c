@@ -17,7 +17,7 @@ static const struct {
     const char *prefix;
 } groups[GROUP_COUNT] = {
     [GROUP_CPU] = {probe_cpu, "cpu"},
-    [GROUP_MEMORY] = {NULL, "mem"},
+    [GROUP_MEMORY] = {probe_memory, "mem"},
     [GROUP_MATRIX] = {NULL, "cpu.matrix"},
     [GROUP_GPU] = {NULL, "gpu"},
 };
@@ -95,6 +95,7 @@ static bool measure(enum group group, enum scope scope, unsigned attempt, probed
     struct probe probe = {.scope = scope,
                           .attempt = attempt,
                           .topology = &topology,
+                          .quota = os_quota(""),
                           .tick = &tick,
                           .known = &known,
                           .publish = publish,

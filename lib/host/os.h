@@ -38,6 +38,8 @@ void os_die_with_parent(pid_t parent);
  */
 bool os_place_thread(unsigned cpu, size_t kind_rank);
 
+void os_prefer_huge_pages(void *address, size_t size);
+
 /* machine.c */
 
 /* What makes figures belong to one machine. A field that the system does not tell is empty. */

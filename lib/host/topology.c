@@ -159,6 +159,7 @@ static bool read_topology(hwloc_topology_t hw, struct topology *topology, probed
 
     int packages = hwloc_get_nbobjs_by_type(hw, HWLOC_OBJ_PACKAGE);
     topology->packages = packages > 0 ? (unsigned)packages : 0;
+    topology->knows_cores = core_type(hw) == HWLOC_OBJ_CORE;
     if (!read_kinds(hw, topology) || !read_nodes(hw, topology))
         return FAIL_MEMORY(error);
     return topology->kind_count > 0 || FAIL(error, PROBED_ERROR_SYSTEM, "hwloc finds no CPU");

@@ -47,6 +47,7 @@ struct topology {
     struct cores all; /* the fastest kind first */
     unsigned reported_nodes;
     unsigned packages;
+    bool knows_cores; /* otherwise each hardware thread stands in for one */
 };
 
 bool topology_load(struct topology *topology, probed_error *error);

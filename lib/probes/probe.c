@@ -51,3 +51,14 @@ void probe_put_note(struct probe *probe, const char *text, const char *key_forma
     if (*text)
         table_put_note(&probe->report, &note);
 }
+
+void probe_put_wrong_result(struct probe *probe, const char *key)
+{
+    probe_put_gap(probe, GAP_FAILED, "the kernel computed a wrong result", "%s", key);
+}
+
+size_t probe_team_size(const struct probe *probe, const struct cores *cores)
+{
+    return probe->quota.cores < (double)cores->count ? size_max((size_t)probe->quota.cores, 1)
+                                                     : cores->count;
+}

@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include "lib/host/quota.h"
 #include "lib/host/topology.h"
 #include "lib/profile/table.h"
 #include "lib/timing/estimate.h"
@@ -11,6 +12,7 @@ struct probe {
     enum scope scope;
     unsigned attempt; /* rises from run to run, so that each starts on another core */
     const struct topology *topology;
+    struct quota quota;
     const struct tick *tick;
     const struct table *known; /* the current profile */
     struct table report;
@@ -24,6 +26,10 @@ struct probe {
 typedef bool probe_fn(struct probe *probe, probed_error *error);
 
 probe_fn probe_cpu;
+probe_fn probe_memory;
+
+/* How many of the cores can work at once within the quota: at least one. */
+size_t probe_team_size(const struct probe *probe, const struct cores *cores);
 
 PRINTF(3, 4)
 void probe_put(struct probe *probe, struct estimate estimate, const char *key_format, ...);
@@ -34,6 +40,8 @@ PRINTF(3, 4) void probe_put_fact(struct probe *probe, double value, const char *
 PRINTF(4, 5)
 void probe_put_gap(struct probe *probe, enum gap_code code, const char *message,
                    const char *key_format, ...);
+
+void probe_put_wrong_result(struct probe *probe, const char *key);
 
 /* An empty text is left out. */
 PRINTF(3, 4)

@@ -44,14 +44,8 @@ struct subject station_subject(const struct form *form, enum shape shape, struct
     };
 }
 
-struct station *station_open(struct probe *probe, size_t kind_rank, probed_error *error)
+static void prepare(struct station *station, struct probe *probe, size_t kind_rank)
 {
-    struct station *station = aligned_alloc(_Alignof(struct station), sizeof *station);
-
-    if (!station) {
-        (void)FAIL_MEMORY(error);
-        return NULL;
-    }
     memset(station, 0, sizeof *station);
     station->probe = probe;
     station->kind = &probe->topology->kinds[kind_rank];
@@ -77,7 +71,21 @@ struct station *station_open(struct probe *probe, size_t kind_rank, probed_error
         width && width->noisy && probe->attempt >= ATTEMPTS_AT_WHOLE_WIDTH;
     move(station);
     sampler_survey(&station->sampler, SURVEY_NS);
-    return station;
+}
+
+bool station_visit_kinds(struct probe *probe,
+                         bool (*visit)(struct station *station, probed_error *error),
+                         probed_error *error)
+{
+    struct station *station = aligned_alloc(_Alignof(struct station), sizeof *station);
+    bool ok = station || FAIL_MEMORY(error);
+
+    for (size_t rank = 0; ok && rank < probe->topology->kind_count; rank++) {
+        prepare(station, probe, rank);
+        ok = visit(station, error);
+    }
+    free(station);
+    return ok;
 }
 
 bool station_result(struct station *station, const struct subject *subject, const char *key,
@@ -85,14 +93,29 @@ bool station_result(struct station *station, const struct subject *subject, cons
 {
     if (sampler_result(&station->sampler, subject, result))
         return true;
-    probe_put_gap(station->probe, GAP_FAILED, "the kernel's time did not grow with its trip count",
-                  "%s", key);
+    if (key)
+        probe_put_gap(station->probe, GAP_FAILED,
+                      "the kernel's time did not grow with its trip count", "%s", key);
     return false;
 }
 
-bool station_lacks(const struct station *station, const char *key)
+bool station_time_shared(struct station *station, struct kernel kernel, double sample_ns,
+                         double budget_ns, const char *key, struct estimate *step_ns)
+{
+    struct subject subject = {
+        .kernel = kernel, .exposure = EXPOSURE_SHARED, .sample_ns = sample_ns};
+    struct result result;
+
+    sampler_run(&station->sampler, &subject, 1, (struct pace){.budget_ns = budget_ns});
+    if (!station_result(station, &subject, key, &result))
+        return false;
+    *step_ns = result.ns;
+    return true;
+}
+
+bool station_wants(const struct station *station, const char *key)
 {
     const struct figure *figure = table_figure(station->probe->known, key);
 
-    return !figure || figure->noisy;
+    return station->probe->scope != SCOPE_NOISY || !figure || figure->noisy;
 }

@@ -15,16 +15,22 @@ struct station {
     struct form_state chain_state, canary_state, witness_state;
 };
 
-/* Moves the calling thread to a core of the kind, and surveys it. Release the result with free().
+/* For each kind in turn: moves the calling thread to a core of it, surveys it, and calls `visit`.
  */
-struct station *station_open(struct probe *probe, size_t kind_rank, probed_error *error);
+bool station_visit_kinds(struct probe *probe,
+                         bool (*visit)(struct station *station, probed_error *error),
+                         probed_error *error);
 
 /* Makes a subject of one of a form's kernels. */
 struct subject station_subject(const struct form *form, enum shape shape, struct form_state *state);
 
-/* The result, or else false and a gap under the key. */
+/* The result, or else false and a gap under the key, if that is not NULL. */
 bool station_result(struct station *station, const struct subject *subject, const char *key,
                     struct result *result);
 
-/* Whether the last run left a stable figure missing or noisy. */
-bool station_lacks(const struct station *station, const char *key);
+/* The same, from start to end, for the time of a step of one kernel that uses a shared resource. */
+bool station_time_shared(struct station *station, struct kernel kernel, double sample_ns,
+                         double budget_ns, const char *key, struct estimate *step_ns);
+
+/* Whether this run is to measure a stable figure: a retry wants only those with no clean value. */
+bool station_wants(const struct station *station, const char *key);

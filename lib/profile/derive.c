@@ -2,6 +2,8 @@
 
 #include <assert.h>
 #include <math.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include "lib/base/text.h"
 #include "lib/profile/metric.h"
@@ -11,7 +13,7 @@ static const double CHAINS_SLACK = 0.05;
 
 static double relative_error(const struct figure *figure)
 {
-    return figure->error / figure->value;
+    return figure->value > 0 ? figure->error / figure->value : 0;
 }
 
 /* A derived figure is as old and as noisy as the worse of its two sources. */
@@ -65,30 +67,92 @@ static void derive_chains(const struct table *table, const struct figure *throug
     emit(out, key, ceil(in_flight * (1 - CHAINS_SLACK)), error, latency, throughput);
 }
 
-/* Each rule runs for every CPU figure whose key, less its device, matches. */
+static void derive_denormal(const struct table *table, const struct figure *slow, struct table *out)
+{
+    const char *type = strstr(slow->key, ".f32.") ? "f32" : "f64";
+    char device[DEVICE_SIZE];
+    char key[KEY_SIZE];
+
+    key_device(slow->key, device);
+    const struct figure *usual = table_find(table, "%s.mul.%s.rthroughput", device, type);
+    text_format(key, sizeof key, "%s.denormal.%s.penalty", device, type);
+    if (usual)
+        emit(out, key, fmax(0, slow->value - usual->value), slow->error + usual->error, slow,
+             usual);
+}
+
+/* From a key such as cpu.fma.f32x8.rthroughput. Of all widths, the best counts. */
+static void derive_per_cycle(const struct table *table, const struct figure *throughput,
+                             struct table *out)
+{
+    const char *type = key_rest(key_rest(throughput->key));
+    int type_length = (int)strcspn(type, "x.");
+    double lanes = type[type_length] == 'x' ? strtod(type + type_length + 1, NULL) : 1;
+    double per_cycle = 2 * lanes / throughput->value;
+    char device[DEVICE_SIZE];
+    char key[KEY_SIZE];
+
+    key_device(throughput->key, device);
+    /* A plain multiply counts only where there is no FMA; an add then issues beside it. */
+    if (text_starts(key_rest(throughput->key), "mul.") &&
+        table_find(table, "%s.fma.%.*s.rthroughput", device, type_length, type))
+        return;
+    text_format(key, sizeof key, "%s.simd.%.*s.per_cycle", device, type_length, type);
+    const struct figure *best = table_figure(out, key);
+    if (!best || per_cycle > best->value)
+        emit(out, key, per_cycle, per_cycle * relative_error(throughput), throughput, throughput);
+}
+
+static void derive_theoretical(const struct table *table, const struct figure *per_cycle,
+                               struct table *out)
+{
+    char device[DEVICE_SIZE];
+    char key[KEY_SIZE];
+
+    key_device(per_cycle->key, device);
+    const struct figure *cores = table_find(table, "%s.cores.usable", device);
+    const struct figure *clock = table_find(table, "%s.clock.current", device);
+    const struct figure *highest = table_find(table, "%s.clock.max", device);
+    if (!cores || !clock ||
+        !key_swap_ending(key, per_cycle->key, ".per_cycle", ".peak_theoretical"))
+        return;
+    if (highest && highest->value > clock->value)
+        clock = highest;
+
+    double peak = cores->value * clock->value * per_cycle->value;
+    emit(out, key, peak, peak * (relative_error(clock) + relative_error(per_cycle)), clock,
+         per_cycle);
+}
+
+/* Each rule runs for every CPU figure whose key, less its device, matches; and may use earlier
+ * passes. */
 static const struct {
+    unsigned pass;
     const char *glob;
     void (*derive)(const struct table *table, const struct figure *source, struct table *out);
 } rules[] = {
-    {"*.?32.latency", derive_ratio},
-    {"*.?64.latency", derive_ratio},
-    {"*.*.rthroughput", derive_chains},
+    {0, "*.?32.latency", derive_ratio},          {0, "*.?64.latency", derive_ratio},
+    {0, "*.*.rthroughput", derive_chains},       {0, "mul_denormal.*.rthroughput", derive_denormal},
+    {0, "fma*.rthroughput", derive_per_cycle},   {0, "dot.*.rthroughput", derive_per_cycle},
+    {0, "mul.f*.rthroughput", derive_per_cycle}, {1, "simd.*.per_cycle", derive_theoretical},
 };
 
 void derive_all(struct table *table)
 {
-    struct table derived = {0};
-
     FIGURES_EACH(figure, table)
         if (figure->origin == ORIGIN_DERIVED)
             TABLE_MARK(figure);
     table_sweep(table);
 
-    FIGURES_EACH(figure, table)
-        for (size_t i = 0; i < COUNT(rules); i++)
-            if (key_in_class(figure->key, "cpu") &&
-                key_matches(key_rest(figure->key), rules[i].glob))
-                rules[i].derive(table, figure, &derived);
-    table_add_all(table, &derived);
-    table_free(&derived);
+    for (unsigned pass = 0; pass <= rules[COUNT(rules) - 1].pass; pass++) {
+        struct table derived = {0};
+
+        FIGURES_EACH(figure, table)
+            for (size_t i = 0; i < COUNT(rules); i++)
+                if (rules[i].pass == pass && key_in_class(figure->key, "cpu") &&
+                    key_matches(key_rest(figure->key), rules[i].glob))
+                    rules[i].derive(table, figure, &derived);
+        table_add_all(table, &derived);
+        table_free(&derived);
+    }
 }

@@ -12,12 +12,13 @@ enum { DISSENT_TO_CHANGE = 3 };
 static const double CHANGE_THRESHOLD = 0.05;
 
 /* The groups without whose figures the fingerprint is not final. */
-static const unsigned STABLE_GROUPS = GROUP_BIT(GROUP_CPU);
+static const unsigned STABLE_GROUPS = GROUP_BIT(GROUP_CPU) | GROUP_BIT(GROUP_MEMORY);
 
 /* The prefixes that speak for a whole group. The first is its own; it shares the others. */
-static const char *const group_prefixes[GROUP_COUNT][4] = {
+static const char *const group_prefixes[GROUP_COUNT][7] = {
     [GROUP_CPU] = {"cpu"},
-    [GROUP_MEMORY] = {"mem", "cpu.l1d", "cpu.l2", "cpu.l3"},
+    [GROUP_MEMORY] = {"mem", "cpu.l1d", "cpu.l2", "cpu.l3", "cpu.curve", "cpu.core_to_core",
+                      "cpu.thread_wake"},
     [GROUP_MATRIX] = {"cpu.matrix"},
     [GROUP_GPU] = {"gpu"},
 };

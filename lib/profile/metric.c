@@ -1,17 +1,7 @@
 #include "lib/profile/metric.h"
 
-#include <math.h>
-
-#include "lib/base/text.h"
-
 #define STABLE true
 #define LIVE false
-
-/*
- * Pipelines take whole cycles and have a whole number of units, so a reading this near to n or 1/n
- * is published as that. Equal chips then tend to have equal figures.
- */
-static const double SNAP_TOLERANCE = 0.01;
 
 /* The first match wins. A key's unit never changes once it is released. */
 /* clang-format off */
@@ -19,14 +9,42 @@ static const struct metric metrics[] = {
     {"cpu", "tick.frequency", "GHz", LIVE, ROUND_DIGITS, 1e-6, 100, "rate of the counter that times the probes"},
     {"cpu", "tick.resolution_ns", "ns", LIVE, ROUND_DIGITS, 0.01, 1e7, "smallest step that the counter really takes"},
     {"cpu", "clock.current", "GHz", LIVE, ROUND_DIGITS, 0.001, 20, "the core's real clock"},
+    {"cpu", "clock.max", "GHz", LIVE, ROUND_DIGITS, 0.001, 20, "the highest clock that the system claims"},
     {"cpu", "issue.width", "count", STABLE, ROUND_CYCLES, 0.01, 64, "no-ops a cycle, with the core to ourselves"},
+    {"cpu", "feature.*.present", "bool", STABLE, ROUND_WHOLE, 0, 1, "1 if both the CPU and the OS enable it"},
+    {"cpu", "cores.quota", "count", LIVE, ROUND_DIGITS, 1e-6, 1e6, "cores' worth of time that the cgroup allows"},
+    {"cpu", "cores.usable", "count", LIVE, ROUND_WHOLE, 1, 1e5, "cores within the quota, as the _all figures use"},
+    {"cpu", "threads.per_core", "count", STABLE, ROUND_WHOLE, 1, 64, "hardware threads of a core"},
+    {"cpu", "*.count", "count", STABLE, ROUND_WHOLE, 1, 1e5, "how many of them the daemon may use"},
 
-    {"cpu", "simd.*.peak", "GFLOPS", LIVE, ROUND_DIGITS, 0.001, 1e5, "multiply-add peak of one core"},
+    {"cpu", "simd.*.per_cycle", "ops/cycle", STABLE, ROUND_DIGITS, 0.01, 1e4, "what one core's multiply-add units allow"},
+    {"cpu", "simd.i8.peak*", "GOPS", LIVE, ROUND_DIGITS, 0.001, 1e7, "multiply-add peak"},
+    {"cpu", "simd.*.peak*", "GFLOPS", LIVE, ROUND_DIGITS, 0.001, 1e7, "multiply-add peak"},
 
+    {"cpu", "l*.size", "bytes", STABLE, ROUND_WHOLE, 1, 1e12, "the cache's size, as the system claims"},
+    {"cpu", "l*.line_size", "bytes", STABLE, ROUND_WHOLE, 1, 4096, "the size of its lines"},
+    {"cpu", "l*.ways", "count", STABLE, ROUND_WHOLE, 1, 1e6, "its associativity"},
+    {"cpu", "l*.shared_by", "count", STABLE, ROUND_WHOLE, 1, 1e5, "our cores that share one instance"},
+    {"cpu", "l*.usable", "bytes", LIVE, ROUND_WHOLE, 1024, 1e12, "the largest working set that it really holds"},
+    {"cpu", "l3.latency", "cycles", LIVE, ROUND_DIGITS, 0.5, 1e5, "a dependent load that hits it"},
+    {"cpu", "*.bandwidth*", "GB/s", LIVE, ROUND_DIGITS, 0.001, 1e6, "reading a working set again and again"},
+    {"cpu", "core_to_core.*_ns", "ns", LIVE, ROUND_DIGITS, 0.5, 1e8, "passing a cache line to another core"},
+    {"cpu", "thread_wake.latency_ns", "ns", LIVE, ROUND_DIGITS, 10, 1e9, "waking a thread on another core"},
+    {"cpu", "*.latency_ns", "ns", LIVE, ROUND_DIGITS, 0.05, 1e5, "a dependent load in a working set"},
+
+    {"cpu", "mispredict.penalty", "cycles", STABLE, ROUND_DIGITS, 0, 1e3, "a mispredicted branch, over a predicted one"},
+    {"cpu", "denormal.*.penalty", "cycles", STABLE, ROUND_DIGITS, 0, 1e4, "a multiply of a denormal, over an ordinary one"},
     {"cpu", "*.latency", "cycles", STABLE, ROUND_CYCLES, 0.05, 1e4, "one step of a dependent chain"},
-    {"cpu", "*.*.rthroughput", "cycles", STABLE, ROUND_CYCLES, 0.02, 1e4, "cost of each independent instruction"},
-    {"cpu", "*.*.ratio", "add=100", STABLE, ROUND_WHOLE, 5, 1e6, "latency against a 64-bit add"},
-    {"cpu", "*.*.chains", "count", STABLE, ROUND_WHOLE, 1, 1e3, "independent chains that saturate the unit"},
+    {"cpu", "*.rthroughput", "cycles", STABLE, ROUND_CYCLES, 0.02, 1e4, "cost of each independent instruction"},
+    {"cpu", "*.ratio", "add=100", STABLE, ROUND_WHOLE, 5, 1e6, "latency against a 64-bit add"},
+    {"cpu", "*.chains", "count", STABLE, ROUND_WHOLE, 1, 1e3, "independent chains that saturate the unit"},
+
+    {"mem", "*.count", "count", STABLE, ROUND_WHOLE, 1, 1e5, "how many of them the daemon may use"},
+    {"mem", "node.size", "bytes", LIVE, ROUND_WHOLE, 1, 1e15, "the node's memory"},
+    {"mem", "latency_ns", "ns", LIVE, ROUND_DIGITS, 1, 1e5, "a dependent load from main memory"},
+    {"mem", "*.bandwidth*", "GB/s", LIVE, ROUND_DIGITS, 0.001, 1e5, "bytes read plus bytes written"},
+    {"mem", "nontemporal.threshold", "bytes", LIVE, ROUND_WHOLE, 1024, 1e12, "the copy from which non-temporal stores win"},
+    {"mem", "read_*_ns", "ns", LIVE, ROUND_DIGITS, 1, 1e9, "reading a buffer of that size once"},
 };
 /* clang-format on */
 
@@ -38,37 +56,4 @@ const struct metric *metric_find(const char *key)
         if (key_in_class(key, metrics[i].class) && key_matches(rest, metrics[i].glob))
             return &metrics[i];
     return NULL;
-}
-
-/* Scales by an exact power of ten, so that the result is the double nearest to a short decimal. */
-static double to_digits(double value, int digits, double (*whole)(double))
-{
-    if (value < 1e-12)
-        return 0;
-
-    int shift = digits - 1 - (int)floor(log10(value));
-    double scale = pow(10, fabs((double)shift));
-    return shift >= 0 ? whole(value * scale) / scale : whole(value / scale) * scale;
-}
-
-static double snap_to_cycles(double value)
-{
-    double snapped = value >= 0.75 ? round(value) : 1 / round(1 / value);
-
-    return fabs(snapped - value) <= SNAP_TOLERANCE * value ? snapped : value;
-}
-
-void metric_apply(const struct metric *metric, struct figure *figure)
-{
-    double exact = figure->value;
-
-    if (metric->rounding == ROUND_WHOLE)
-        figure->value = round(exact);
-    else if (metric->rounding == ROUND_CYCLES)
-        figure->value = to_digits(snap_to_cycles(exact), 3, round);
-    else
-        figure->value = to_digits(exact, 3, round);
-    figure->error = to_digits(figure->error + fabs(figure->value - exact), 2, ceil);
-    figure->stable = metric->stable;
-    text_copy(figure->unit, sizeof figure->unit, metric->unit);
 }

@@ -16,6 +16,8 @@ static const struct rule {
 } rules[] = {
     {".mul.i64.latency", AT_LEAST, ".add.i64.latency", "multiply cheaper than add"},
     {".mul.i32.latency", AT_LEAST, ".add.i32.latency", "multiply cheaper than add"},
+    {".l2.latency", AT_LEAST, ".l1d.latency", "L2 faster than L1"},
+    {".l3.latency", AT_LEAST, ".l2.latency", "L3 faster than L2"},
     {".rthroughput", AT_MOST, ".latency", "throughput worse than latency"},
 };
 

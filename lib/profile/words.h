@@ -31,6 +31,7 @@ enum group { GROUP_CPU, GROUP_MEMORY, GROUP_MATRIX, GROUP_GPU, GROUP_COUNT };
 enum scope {
     SCOPE_FULL,
     SCOPE_SHORT, /* what heat moves: the clock and the peaks */
+    SCOPE_LIGHT, /* the clock and the first ratios, which heat nothing */
     SCOPE_NOISY, /* the stable figures that have had no clean sample */
     SCOPE_COUNT,
 };

@@ -50,7 +50,7 @@ static void size_subject(const struct sampler *sampler, struct subject *subject)
 {
     double wanted_ns = sample_ns(sampler, subject);
 
-    for (uint64_t trips = 1; subject->trips == 0; trips *= 4) {
+    for (uint64_t trips = 1; subject->trips == 0 && !subject->before; trips *= 4) {
         double ns = INFINITY;
 
         for (int i = 0; i < SIZING_TRIES && ns >= wanted_ns / 4; i++)
@@ -76,6 +76,16 @@ static double time_step(struct sampler *sampler, const struct subject *subject)
     if (long_ns < 1.5 * short_ns || long_ns < 16 * sampler->tick->resolution_ns)
         return 0;
     return (long_ns - short_ns) / ((double)extra * subject->kernel.steps_per_trip);
+}
+
+static double time_once(const struct sampler *sampler, const struct subject *subject)
+{
+    subject->before(subject->kernel.context);
+
+    double empty_ns =
+        fmin(time_ns(sampler, &subject->kernel, 0), time_ns(sampler, &subject->kernel, 0));
+    return fmax(0, time_ns(sampler, &subject->kernel, 1) - empty_ns) /
+           subject->kernel.steps_per_trip;
 }
 
 static void move_on(struct sampler *sampler)
@@ -173,7 +183,7 @@ static void visit(struct sampler *sampler, struct subject *subject)
     warm_up(sampler, subject);
     if (gauged && (subject->warm_ns > 0 || !is_whole(sampler->last_gauge)))
         take_gauge(sampler);
-    double ns = time_step(sampler, subject);
+    double ns = subject->before ? time_once(sampler, subject) : time_step(sampler, subject);
     if (gauged)
         reading = take_gauge(sampler);
     if (subject->witnessed && ns < WITNESSED_CYCLES_MAX * reading.cycle_ns &&

@@ -29,6 +29,9 @@ struct subject {
     double warm_ns;   /* to run untimed before each reading */
     bool witnessed;   /* an odd rate counts only if the sampler's witness then runs at full speed */
 
+    /* If set, a reading is one trip right after this call, less a run of no trips. */
+    void (*before)(void *context);
+
     /* The sampler's own; zero at first. */
     uint64_t trips;
     unsigned visits, flat_visits, quiet_visits;

@@ -231,24 +231,18 @@ def test_portable_kernels_keep_every_step(builder, compiler, arch):
         assert kernel.steps <= steps <= kernel.steps + spare, (kernel.symbol, counts)
 
 
-@pytest.mark.parametrize("arch", [
-    "x86_64", "aarch64",
-    pytest.param("riscv64", marks=pytest.mark.xfail(
-        strict=True, raises=AssertionError,
-        reason="the unaligned memcpy makes gcc store the chains on every trip")),
-])
+@pytest.mark.parametrize("arch", ARCHES)
 def test_portable_chains_stay_in_registers(builder, arch):
     program = builder.check_forms(arch, "portable")
     for kernel in check(*emulator(arch, PLAINEST[arch]), program):
         assert len(loop_of(disassemble(arch, program)[kernel.symbol])) <= kernel.steps + 3
 
 
-@pytest.mark.xfail(strict=True, raises=AssertionError,
-                   reason="gcc 12 does not unroll the loop over the bits, despite the pragma")
 @pytest.mark.parametrize("arch", ARCHES)
 def test_branch_kernel_keeps_its_branches(builder, arch):
     loop = loop_of(disassemble(arch, builder.check_forms(arch, "portable"))["scalar_branches"])
-    assert sum(bool(is_conditional(each.mnemonic)) for each in loop) == 32 + 1  # and the loop's
+    # And the loop's, which a compiler may copy into both arms of the last branch.
+    assert sum(bool(is_conditional(each.mnemonic)) for each in loop) in (32 + 1, 32 + 2)
 
 
 @pytest.mark.parametrize("arch, counter", [("aarch64", "cntvct_el0"), ("riscv64", "rdtime")])

@@ -79,6 +79,27 @@ START_TEST(figures_are_rounded_and_derived)
 }
 END_TEST
 
+START_TEST(the_theoretical_peak_follows_from_units_clock_and_cores)
+{
+    put(&report.table, "cpu.fma.f32.rthroughput", 0.5, 0);
+    put(&report.table, "cpu.fma.f32x8.rthroughput", 0.5, 0);
+    put(&report.table, "cpu.fma.f32x16.rthroughput", 1, 0);
+    put(&report.table, "cpu.mul.f32x16.rthroughput", 0.5, 0); /* no FMA runs at this rate */
+    put(&report.table, "cpu.mul.f64x2.rthroughput", 1, 0);
+    put(&report.table, "cpu.dot.i8x32.rthroughput", 0.5, 0);
+    put(&report.table, "cpu.mul.f32.rthroughput", 0.5, 0);
+    put(&report.table, "cpu.mul_denormal.f32.rthroughput", 150.5, 0);
+    put(&report.table, "cpu.cores.usable", 4, 0);
+    put(&report.table, CLOCK, 2.5, 0);
+    merge();
+    ck_assert_double_eq(figure_of("cpu.simd.f32.peak_theoretical")->value, 4 * 2.5 * 32);
+    ck_assert_double_eq(figure_of("cpu.simd.f64.per_cycle")->value, 4);
+    ck_assert_str_eq(figure_of("cpu.simd.i8.peak_theoretical")->unit, "GOPS");
+    ck_assert(!figure_of("cpu.simd.f32.peak_theoretical")->stable);
+    assert_near(figure_of("cpu.denormal.f32.penalty")->value, 150, 0.01);
+}
+END_TEST
+
 START_TEST(a_clean_value_changes_after_three_clean_runs_in_a_row)
 {
     const double readings[] = {4, 4, 3, 4, 4};
@@ -196,6 +217,7 @@ void add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, set_up, tear_down);
     tcase_add_test(tests, figures_are_rounded_and_derived);
+    tcase_add_test(tests, the_theoretical_peak_follows_from_units_clock_and_cores);
     tcase_add_test(tests, a_clean_value_changes_after_three_clean_runs_in_a_row);
     tcase_add_loop_test(tests, noise_and_live_figures_leave_the_fingerprint, 0, 5);
     tcase_add_test(tests, a_noisy_value_yields_to_the_first_clean_one);

@@ -1,6 +1,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -47,4 +48,9 @@ bool os_place_thread(unsigned cpu, size_t kind_rank)
     bool placed = sched_setaffinity(0, size, set) == 0;
     CPU_FREE(set);
     return placed;
+}
+
+void os_prefer_huge_pages(void *address, size_t size)
+{
+    madvise(address, size, MADV_HUGEPAGE);
 }

@@ -25,7 +25,7 @@ bool instructions_check(struct station *station, const struct form *form, enum s
 {
     if (form_check(form, shape, state))
         return true;
-    probe_put_gap(station->probe, GAP_FAILED, "the kernel computed a wrong result", "%s", key);
+    probe_put_wrong_result(station->probe, key);
     return false;
 }
 
@@ -35,7 +35,7 @@ static bool is_selected(const struct station *station, enum selection selection,
     if (selection == SELECT_HEADLINE)
         return form == isa_find("add", LANE_i64) || form == isa_find("mul", LANE_i64) ||
                form == isa_find("shl", LANE_i64);
-    return selection == SELECT_ALL || station_lacks(station, key);
+    return station_wants(station, key);
 }
 
 static bool has_key(const struct batch *batch, const char *key)

@@ -5,8 +5,7 @@
 
 enum selection {
     SELECT_HEADLINE, /* 64-bit add, mul and shl */
-    SELECT_ALL,
-    SELECT_LACKING, /* those that the profile has no clean figure for */
+    SELECT_WANTED,   /* all that station_wants() */
 };
 
 bool instructions_measure(struct station *station, enum selection selection, struct pace pace,

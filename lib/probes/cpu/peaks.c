@@ -4,39 +4,94 @@
 
 #include "lib/base/text.h"
 #include "lib/probes/cpu/instructions.h"
-#include "lib/probes/cpu/operation.h"
+#include "lib/probes/team.h"
 
-void peaks_measure_clock(struct station *station, struct pace pace)
+static const enum lane types[] = {LANE_f32, LANE_f64, LANE_f16, LANE_bf16, LANE_i8};
+
+/* Long beside the skew between threads, and short beside a time slice. */
+static const double SAMPLE_NS = 200e3;
+static const double ALL_CORES_BUDGET_NS = 15e6;
+
+struct peak {
+    const struct form *form;
+    char key[KEY_SIZE];
+};
+
+void peaks_measure_clock(struct station *station)
 {
-    struct subject chain =
-        station_subject(isa_find("add", LANE_i64), SHAPE_LATENCY, &station->chain_state);
-    struct result result;
+    struct estimate cycle_ns;
     char key[KEY_SIZE];
 
     text_format(key, sizeof key, "%s.clock.current", station->device);
-    sampler_run(&station->sampler, &chain, 1, pace);
-    if (station_result(station, &chain, key, &result))
-        probe_put(station->probe, estimate_rate(1, result.ns), "%s", key);
+    if (station_time_shared(station, station->sampler.chain.kernel, SAMPLE_NS, 5e6, key, &cycle_ns))
+        probe_put(station->probe, estimate_rate(1, cycle_ns), "%s", key);
+}
+
+static struct estimate rate_of(const struct form *form, struct estimate step_ns)
+{
+    return estimate_rate(2.0 * (double)form_lanes(form), step_ns);
+}
+
+static void measure_on_all(struct station *station, const struct peak *peaks, size_t count,
+                           struct form_state *states, size_t threads)
+{
+    probed_error failure;
+    struct team *team = team_open(&station->kind->cores, threads, &failure);
+
+    for (const struct peak *peak = peaks; peak < peaks + count; peak++) {
+        struct estimate step_ns;
+        char key[KEY_SIZE];
+
+        text_format(key, sizeof key, "%s_all", peak->key);
+        if (!team) {
+            probe_put_gap(station->probe, GAP_FAILED, failure.message, "%s", key);
+            continue;
+        }
+        struct kernel each = station_subject(peak->form, SHAPE_THROUGHPUT, states).kernel;
+        for (size_t i = 1; i < threads; i++)
+            states[i] = states[0];
+        if (station_time_shared(station, team_kernel(team, each, sizeof *states), SAMPLE_NS,
+                                ALL_CORES_BUDGET_NS, key, &step_ns))
+            probe_put(station->probe, rate_of(peak->form, step_ns), "%s", key);
+    }
+    team_close(team);
 }
 
 bool peaks_measure(struct station *station, struct pace pace, probed_error *error)
 {
-    const struct form *form = isa_widest_multiply_add(LANE_f32);
-    struct form_state *state = form_states_new(1);
-    struct result result;
-    char key[KEY_SIZE];
+    size_t threads = probe_team_size(station->probe, &station->kind->cores);
+    struct form_state *states = form_states_new(size_max(threads, COUNT(types)));
+    struct subject subjects[COUNT(types)];
+    struct peak peaks[COUNT(types)];
+    size_t count = 0;
 
-    if (!state)
+    if (!states)
         return FAIL_MEMORY(error);
-    text_format(key, sizeof key, "%s.simd.f32.peak", station->device);
-    if (form && instructions_check(station, form, SHAPE_THROUGHPUT, state, key)) {
-        struct subject subject = station_subject(form, SHAPE_THROUGHPUT, state);
+    for (size_t i = 0; i < COUNT(types); i++) {
+        const char *type = lane_types[types[i]].name;
+        struct peak *peak = &peaks[count];
 
-        sampler_run(&station->sampler, &subject, 1, pace);
-        if (station_result(station, &subject, key, &result))
-            probe_put(station->probe, estimate_rate(2.0 * (double)form_lanes(form), result.ns),
-                      "%s", key);
+        peak->form = isa_widest_multiply_add(types[i]);
+        text_format(peak->key, sizeof peak->key, "%s.simd.%s.peak", station->device, type);
+        if (!peak->form) {
+            probe_put_gap(station->probe, GAP_UNSUPPORTED,
+                          "no multiply-add instruction for the type", "%s.simd.%s", station->device,
+                          type);
+        } else if (instructions_check(station, peak->form, SHAPE_THROUGHPUT, &states[count],
+                                      peak->key)) {
+            subjects[count] = station_subject(peak->form, SHAPE_THROUGHPUT, &states[count]);
+            count++;
+        }
     }
-    free(state);
+
+    sampler_run(&station->sampler, subjects, count, pace);
+    for (size_t i = 0; i < count; i++) {
+        struct result result;
+
+        if (station_result(station, &subjects[i], peaks[i].key, &result))
+            probe_put(station->probe, rate_of(peaks[i].form, result.ns), "%s", peaks[i].key);
+    }
+    measure_on_all(station, peaks, count, states, threads);
+    free(states);
     return true;
 }

@@ -3,5 +3,7 @@
 
 #include "lib/probes/station.h"
 
-void peaks_measure_clock(struct station *station, struct pace pace);
+void peaks_measure_clock(struct station *station);
+
+/* For each type that the core has: on one core, then on all of the kind at once. */
 bool peaks_measure(struct station *station, struct pace pace, probed_error *error);

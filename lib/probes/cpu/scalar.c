@@ -18,6 +18,18 @@ void scalar_window(void *unused, uint64_t trips)
     (void)sink;
 }
 
+/* Spelled out, as gcc will not unroll it. Without the assembly it would become a select. */
+#define BRANCH(bit)                               \
+    if (bits >> (bit)&1) {                        \
+        local.taken++;                            \
+        __asm__ volatile("" : "+r"(local.taken)); \
+    }
+#define TWO_BRANCHES(bit) BRANCH(bit) BRANCH((bit) + 1)
+#define EIGHT_BRANCHES(bit)                                                                       \
+    do {                                                                                          \
+        TWO_BRANCHES(bit) TWO_BRANCHES((bit) + 2) TWO_BRANCHES((bit) + 4) TWO_BRANCHES((bit) + 6) \
+    } while (0)
+
 void scalar_branches(void *context, uint64_t trips)
 {
     struct branches *branches = context;
@@ -26,13 +38,10 @@ void scalar_branches(void *context, uint64_t trips)
     while (trips--) {
         uint32_t bits = ((uint32_t)random_next(&local.random) & local.varying) | local.fixed;
 
-#pragma GCC unroll 32
-        for (unsigned i = 0; i < BRANCHES_PER_TRIP; i++) {
-            if (bits >> i & 1) {
-                local.taken++;
-                __asm__ volatile("" : "+r"(local.taken)); /* or it would become a select */
-            }
-        }
+        EIGHT_BRANCHES(0);
+        EIGHT_BRANCHES(8);
+        EIGHT_BRANCHES(16);
+        EIGHT_BRANCHES(24);
     }
     *branches = local;
 }

@@ -3,8 +3,6 @@
  * hides the value from the compiler, which would otherwise merge steps or turn a multiply into
  * shifts and adds.
  */
-#include <string.h>
-
 #include "lib/probes/cpu/operation.h"
 
 enum { CHAINS = 6 }; /* few enough to stay in registers anywhere */
@@ -30,12 +28,12 @@ _Static_assert(LATENCY_STEPS == 25 && THROUGHPUT_STEPS == 21, "the bodies above 
         \
         (void)a; \
         _Pragma("GCC unroll 6") for (size_t i = 0; i < CHAINS; i++) \
-            memcpy(&x[i], state->seeds[i], sizeof x[i]); \
+            x[i] = lane_get_bits(LANE_i64, state->seeds[i], 0); \
         while (trips--) { \
             body \
         } \
         _Pragma("GCC unroll 6") for (size_t i = 0; i < CHAINS; i++) \
-            memcpy(state->results[i], &x[i], sizeof x[i]); \
+            lane_set_bits(LANE_i64, state->results[i], 0, x[i]); \
     }
 
 #define ADD(x) STEP(x, (x) + a)

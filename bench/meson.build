@@ -1,0 +1,4 @@
+# Built as a user would build a hot loop.
+executable('roofline', 'roofline.c', include_directories: includes, link_with: libprobed,
+           dependencies: libm, override_options: ['optimization=3'],
+           c_args: cc.get_supported_arguments('-march=native', '-ffp-contract=fast', '-funroll-loops'))

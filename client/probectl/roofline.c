@@ -1,0 +1,92 @@
+#include "client/probectl/command.h"
+#include "client/probectl/format.h"
+#include "lib/base/text.h"
+#include "proto/json.h"
+
+static const struct {
+    const char *suffix;
+    double factor;
+} multiples[] = {
+    {"", 1},     {"k", 1e3},  {"K", 1e3},  {"M", 1e6},      {"G", 1e9},      {"T", 1e12},
+    {"kB", 1e3}, {"MB", 1e6}, {"GB", 1e9}, {"KiB", 0x1p10}, {"MiB", 0x1p20}, {"GiB", 0x1p30},
+};
+
+static const struct {
+    enum flag flag;
+    const char *option, *field;
+    bool is_amount;
+} fields[] = {
+    {FLAG_FLOPS, "flops", "flops", true},
+    {FLAG_BYTES, "bytes", "bytes", true},
+    {FLAG_WORKING_SET, "working-set", "working_set", true},
+    {FLAG_THREADS, "threads", "threads", true},
+    {FLAG_TYPE, "type", "type", false},
+    {FLAG_DEVICE, "device", "device", false},
+};
+
+static bool parse_amount(const char *option, const char *text, double *amount, probed_error *error)
+{
+    char *suffix;
+
+    *amount = strtod(text, &suffix);
+    for (size_t i = 0; suffix != text && i < COUNT(multiples); i++) {
+        if (text_equal(suffix + (*suffix == ' '), multiples[i].suffix)) {
+            *amount *= multiples[i].factor;
+            return true;
+        }
+    }
+    return FAIL(error, PROBED_ERROR_BAD_PARAMS,
+                "--%s takes a number such as 4096, 2e9, 2G or 64MiB, not \"%s\"", option, text);
+}
+
+static bool write_params(const char *const *flags, struct writer *params, probed_error *error)
+{
+    size_t count = 0;
+    double amount;
+
+    for (size_t i = 0; i < COUNT(fields); i++)
+        count += flags[fields[i].flag] != NULL;
+    write_array(params, 1);
+    write_map(params, count);
+    for (size_t i = 0; i < COUNT(fields); i++) {
+        const char *text = flags[fields[i].flag];
+
+        if (text && !fields[i].is_amount)
+            write_text_field(params, fields[i].field, text);
+        else if (text && parse_amount(fields[i].option, text, &amount, error))
+            write_double_field(params, fields[i].field, amount);
+        else if (text)
+            return false;
+    }
+    return true;
+}
+
+static struct text format_seconds(double seconds)
+{
+    static const char *const units[] = {"s", "ms", "us", "ns"};
+    size_t unit = 0;
+
+    for (; seconds < 1 && unit + 1 < COUNT(units); unit++)
+        seconds *= 1000;
+    return format("%.4g %s", seconds, units[unit]);
+}
+
+bool command_roofline(struct invocation *invocation, probed_error *error)
+{
+    struct writer params = {0};
+
+    if (!write_params(invocation->flags, &params, error)) {
+        writer_free(&params);
+        return false;
+    }
+    const msgpack_object *result =
+        source_call(&invocation->source, "roofline", &params, SOURCE_TIMEOUT_S, error);
+    if (!result)
+        return false;
+    if (invocation->flags[FLAG_JSON])
+        return json_print(stdout, result, JSON_INDENTED, error);
+    printf("%s at %.4g GFLOPS, bound by %s\n",
+           format_seconds(value_number(value_field(result, "seconds"))).chars,
+           value_number(value_field(result, "gflops")), format_field(result, "bound").chars);
+    return true;
+}

@@ -1,0 +1,70 @@
+#include "lib/probes/cpu/facts.h"
+
+#include <math.h>
+
+#include "lib/probes/cpu/form.h"
+
+static void put_if_known(struct probe *probe, double value, const char *device, const char *subject,
+                         const char *property)
+{
+    if (value > 0 && isfinite(value))
+        probe_put_fact(probe, value, "%s.%s.%s", device, subject, property);
+}
+
+static void report_machine(struct probe *probe)
+{
+    const struct topology *topology = probe->topology;
+    const struct tick *tick = probe->tick;
+    double tick_ghz = (double)tick->frequency_hz / 1e9;
+
+    probe_put_note(probe, tick->counter.name, "cpu.tick_source");
+    probe_put(probe, (struct estimate){.value = tick_ghz, .error = tick_ghz * 1e-4},
+              "cpu.tick.frequency");
+    probe_put(probe, (struct estimate){.value = tick->resolution_ns, .error = tick_to_ns(tick, 1)},
+              "cpu.tick.resolution_ns");
+    put_if_known(probe, (double)topology->kind_count, "cpu", "kinds", "count");
+    put_if_known(probe, topology->packages, "cpu", "packages", "count");
+    put_if_known(probe, topology->reported_nodes, "mem", "nodes", "count");
+    put_if_known(probe, probe->quota.cores, "cpu", "cores", "quota");
+
+    for (size_t i = 0; i < topology->node_count; i++) {
+        char device[DEVICE_SIZE];
+
+        key_name_device(device, "mem", i);
+        put_if_known(probe, (double)topology->nodes[i].size_bytes, device, "node", "size");
+        put_if_known(probe, (double)topology->nodes[i].cores.count, device, "cores", "count");
+    }
+}
+
+void facts_report(struct probe *probe, size_t kind_rank)
+{
+    const struct core_kind *kind = &probe->topology->kinds[kind_rank];
+    char device[DEVICE_SIZE];
+
+    if (kind_rank == 0)
+        report_machine(probe);
+    key_name_device(device, "cpu", kind_rank);
+    probe_put_note(probe, kind->model, "%s.name", device);
+    probe_put_note(probe, kind->type, "%s.core_type", device);
+    probe_put_note(probe, isa.name, "%s.isa", device);
+
+    if (probe->topology->knows_cores) {
+        put_if_known(probe, (double)kind->cores.count, device, "cores", "count");
+        put_if_known(probe, ceil((double)kind->threads / (double)kind->cores.count), device,
+                     "threads", "per_core");
+    }
+    put_if_known(probe, (double)probe_team_size(probe, &kind->cores), device, "cores", "usable");
+    put_if_known(probe, kind->threads, device, "threads", "count");
+    put_if_known(probe, kind->max_ghz, device, "clock", "max");
+    for (size_t level = 0; level < CACHE_LEVELS; level++) {
+        const struct cache *cache = &kind->caches[level];
+
+        put_if_known(probe, (double)cache->size_bytes, device, cache_names[level], "size");
+        put_if_known(probe, cache->line_bytes, device, cache_names[level], "line_size");
+        put_if_known(probe, cache->ways, device, cache_names[level], "ways");
+        put_if_known(probe, cache->cores, device, cache_names[level], "shared_by");
+    }
+    for (unsigned feature = 1; feature < isa.feature_count; feature++)
+        probe_put_fact(probe, isa_has(feature), "%s.feature.%s.present", device,
+                       isa.features[feature]);
+}

@@ -1,0 +1,14 @@
+/* Latency: following one random cycle of pointers through every cache line of a working set. */
+#pragma once
+
+#include "lib/timing/sampler.h"
+
+struct chase {
+    void **position;
+};
+
+/*
+ * Links the lines, and leaves the caches as a long chase would. A step of the kernel is one load.
+ * `line_bytes` may be 0 if it is unknown.
+ */
+struct kernel chase_prepare(struct chase *chase, char *base, size_t size_bytes, size_t line_bytes);

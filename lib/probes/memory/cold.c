@@ -1,0 +1,58 @@
+/* The cost of reading a small buffer that no cache holds, beside that of one just read. */
+#include "lib/base/text.h"
+#include "lib/probes/memory/parts.h"
+#include "lib/timing/buster.h"
+
+static const size_t sizes[] = {4 * KIB, 256 * KIB};
+static const struct pace PACE = {.budget_ns = 150e6};
+
+struct reader {
+    struct stream stream;
+    struct kernel chunks;
+    const char *buster;
+    size_t buster_size;
+};
+
+static void read_whole(void *context, uint64_t trips)
+{
+    struct reader *reader = context;
+
+    reader->chunks.run(&reader->stream, trips * stream_lap(&reader->stream));
+}
+
+static void bust(void *context)
+{
+    struct reader *reader = context;
+
+    buster_walk(reader->buster, reader->buster_size);
+    read_whole(reader, 0); /* it is the data that is meant to be cold, not the code */
+}
+
+void cold_measure(struct station *station, const struct arena *arena)
+{
+    size_t cache_bytes = arena_cache_bytes(station->kind, 1);
+
+    for (size_t i = 0; i < COUNT(sizes); i++) {
+        size_t room = arena->size - sizes[i];
+        struct reader reader = {.buster = arena->base + sizes[i],
+                                .buster_size =
+                                    cache_bytes ? size_min(room, buster_size(cache_bytes)) : room};
+        struct subject cold = {
+            .kernel = {read_whole, &reader, 1}, .exposure = EXPOSURE_SHARED, .before = bust};
+        struct result result;
+        char key[KEY_SIZE];
+
+        reader.chunks = stream_prepare(&reader.stream, STREAM_READ, arena->base, sizes[i]);
+        text_format(key, sizeof key, "mem.read_%zuk.warm_ns", sizes[i] / KIB);
+        if (station_time_shared(station, cold.kernel, 20e3, 2e6, key, &result.ns))
+            probe_put(station->probe, result.ns, "%s", key);
+
+        text_format(key, sizeof key, "mem.read_%zuk.cold_ns", sizes[i] / KIB);
+        sampler_run(&station->sampler, &cold, 1, PACE);
+        if (station_result(station, &cold, key, &result)) {
+            result.ns.error +=
+                station->probe->tick->resolution_ns; /* one run cannot average it out */
+            probe_put(station->probe, result.ns, "%s", key);
+        }
+    }
+}

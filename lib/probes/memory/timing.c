@@ -1,0 +1,73 @@
+#include <stdlib.h>
+
+#include "lib/probes/memory/chase.h"
+#include "lib/probes/memory/parts.h"
+#include "lib/probes/team.h"
+
+static const struct {
+    double sample_ns, budget_ns;
+} cares[] = {[CARE_BRIEF] = {100e3, 4e6}, [CARE_LONG] = {1e6, 50e6}};
+
+/* Two sweeps fill any cache that the set fits. */
+enum { WARM_LAPS = 2 };
+
+double memory_put_latency(struct station *station, const struct arena *arena, size_t size,
+                          enum care care, const char *key)
+{
+    struct chase chase;
+    struct kernel kernel =
+        chase_prepare(&chase, arena->base, size, station->kind->caches[CACHE_L1D].line_bytes);
+    struct estimate load_ns;
+
+    if (!station_time_shared(station, kernel, cares[care].sample_ns, cares[care].budget_ns, key,
+                             &load_ns))
+        return 0;
+    probe_put(station->probe, load_ns, "%s", key);
+    return load_ns.value;
+}
+
+static double put_rate(struct station *station, struct kernel kernel, uint64_t lap, enum care care,
+                       const char *key)
+{
+    struct estimate byte_ns;
+
+    kernel.run(kernel.context, WARM_LAPS * lap);
+    if (!station_time_shared(station, kernel, cares[care].sample_ns, cares[care].budget_ns, key,
+                             &byte_ns))
+        return 0;
+    if (key)
+        probe_put(station->probe, estimate_rate(1, byte_ns), "%s", key);
+    return byte_ns.value;
+}
+
+double memory_put_bandwidth(struct station *station, enum stream_kind kind, char *base, size_t size,
+                            enum care care, const char *key)
+{
+    struct stream stream;
+    struct kernel kernel = stream_prepare(&stream, kind, base, size);
+
+    return put_rate(station, kernel, stream_lap(&stream), care, key);
+}
+
+void memory_put_bandwidth_all(struct station *station, const struct cores *cores,
+                              enum stream_kind kind, char *base, size_t size, const char *key)
+{
+    size_t threads = probe_team_size(station->probe, cores);
+    struct stream *streams = aligned_alloc(_Alignof(struct stream), threads * sizeof *streams);
+    probed_error failure = {.message = "out of memory"};
+    struct team *team = streams ? team_open(cores, threads, &failure) : NULL;
+
+    if (team) {
+        struct kernel each = {0};
+
+        size -= size % (2 * (size_t)STREAM_CHUNK_BYTES);
+        for (size_t i = threads; i-- > 0;)
+            each = stream_prepare(&streams[i], kind, base + i * size, size);
+        put_rate(station, team_kernel(team, each, sizeof *streams), stream_lap(streams), CARE_LONG,
+                 key);
+    } else {
+        probe_put_gap(station->probe, GAP_FAILED, failure.message, "%s", key);
+    }
+    team_close(team);
+    free(streams);
+}

@@ -1,0 +1,152 @@
+#include "lib/profile/roofline.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "lib/base/text.h"
+
+static const char *const levels[] = {"l1d", "l2", "l3"};
+static const char *const types[] = {"f32", "f64", "f16", "bf16", "i8"};
+
+struct query {
+    const struct profile *profile;
+    const char *device;
+    double threads;
+};
+
+/* Not fmin(): libprobed links no libm. */
+static double lesser(double a, double b)
+{
+    return a < b ? a : b;
+}
+
+/* The value of device.subject.property, or 0. */
+static double lookup(const struct query *query, const char *device, const char *subject,
+                     const char *property)
+{
+    char key[KEY_SIZE];
+
+    text_format(key, sizeof key, "%s.%s.%s", device, subject, property);
+    return profile_value(query->profile, key, 0);
+}
+
+/* Each thread adds the rate under the key, up to the rate of all cores if that was measured. */
+static bool scale(const struct query *query, const char *key, double all, double *rate,
+                  probed_error *error)
+{
+    double one = profile_value(query->profile, key, 0);
+
+    if (!(one > 0)) {
+        profile_explain(query->profile, key, error);
+        return false;
+    }
+    *rate =
+        query->threads > 1 && all > 0 ? lesser(query->threads * one, all) : query->threads * one;
+    return true;
+}
+
+static bool compute_ceiling(const struct query *query, const char *type, double *rate,
+                            probed_error *error)
+{
+    char subject[KEY_SIZE];
+    char key[KEY_SIZE];
+
+    text_format(subject, sizeof subject, "simd.%s", type);
+    text_format(key, sizeof key, "%s.%s.peak", query->device, subject);
+    return scale(query, key, lookup(query, query->device, subject, "peak_all"), rate, error);
+}
+
+/* How many caches of a level the threads are spread over. */
+static double instances(const struct query *query, const char *level)
+{
+    double sharers = lookup(query, query->device, level, "shared_by");
+    double count = 1;
+
+    while (count < query->threads && count * sharers < query->threads)
+        count++;
+    return count;
+}
+
+static double all_nodes_bandwidth(const struct query *query)
+{
+    char device[DEVICE_SIZE];
+    double sum = 0;
+
+    for (size_t node = 0;; node++) {
+        key_name_device(device, "mem", node);
+        double rate = lookup(query, device, "read", "bandwidth_all");
+        if (!(rate > 0))
+            return sum;
+        sum += rate;
+    }
+}
+
+static bool memory_ceiling(const struct query *query, double working_set, double *rate,
+                           const char **bound, probed_error *error)
+{
+    char key[KEY_SIZE];
+
+    for (size_t i = 0; i < COUNT(levels); i++) {
+        double usable = lookup(query, query->device, levels[i], "usable");
+
+        if (working_set <= usable * instances(query, levels[i])) {
+            *bound = levels[i];
+            text_format(key, sizeof key, "%s.%s.read.bandwidth", query->device, levels[i]);
+            return scale(query, key, lookup(query, query->device, levels[i], "read.bandwidth_all"),
+                         rate, error);
+        }
+    }
+    *bound = "mem";
+    return scale(query, "mem.read.bandwidth", all_nodes_bandwidth(query), rate, error);
+}
+
+static bool is_amount(double value)
+{
+    return value >= 0 && isfinite(value);
+}
+
+static bool check_work(const probed_work *work, const char *type, const char *device,
+                       probed_error *error)
+{
+    if (!is_amount(work->flops) || !is_amount(work->bytes) || !is_amount(work->working_set))
+        return FAIL(error, PROBED_ERROR_BAD_PARAMS,
+                    "flops, bytes and working_set are numbers from 0");
+    if (work->flops == 0 && work->bytes == 0)
+        return FAIL(error, PROBED_ERROR_BAD_PARAMS, "there is no work: give flops, bytes or both");
+    if (text_index(type, types, COUNT(types)) < 0)
+        return FAIL(error, PROBED_ERROR_BAD_PARAMS,
+                    "no type \"%s\"; there are f32, f64, f16, bf16 and i8", type);
+    return (key_is_valid(device) && !*key_rest(device) && key_in_class(device, "cpu")) ||
+           FAIL(error, PROBED_ERROR_BAD_PARAMS,
+                "no device \"%s\"; they are named cpu, cpu:1 and so on", device);
+}
+
+bool roofline_predict(const struct profile *profile, const probed_work *work,
+                      probed_prediction *prediction, probed_error *error)
+{
+    enum { THREADS_MAX = 4096 };
+    const char *type = work->type ? work->type : "f32";
+    struct query query = {profile, work->device ? work->device : "cpu",
+                          work->threads ? work->threads : 1};
+    const char *level = "";
+    double gflops = INFINITY;
+    double bandwidth = INFINITY;
+
+    if (!check_work(work, type, query.device, error))
+        return false;
+    double cores = lookup(&query, query.device, "cores", "usable");
+    query.threads = lesser(query.threads, cores >= 1 ? lesser(cores, THREADS_MAX) : 1);
+    if ((work->flops > 0 && !compute_ceiling(&query, type, &gflops, error)) ||
+        (work->bytes > 0 &&
+         !memory_ceiling(&query, work->working_set > 0 ? work->working_set : work->bytes,
+                         &bandwidth, &level, error)))
+        return false;
+
+    double compute_ns = work->flops / gflops;
+    double memory_ns = work->bytes / bandwidth;
+    double ns = compute_ns >= memory_ns ? compute_ns : memory_ns;
+    *prediction = (probed_prediction){.seconds = ns / 1e9,
+                                      .gflops = work->flops / ns,
+                                      .bound = compute_ns >= memory_ns ? "compute" : level};
+    return true;
+}
