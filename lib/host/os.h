@@ -38,6 +38,9 @@ void os_die_with_parent(pid_t parent);
  */
 bool os_place_thread(unsigned cpu, size_t kind_rank);
 
+/* Where placing is only a hint, the CPU that the calling thread is on now. Otherwise -1. */
+int os_roaming_cpu(void);
+
 void os_prefer_huge_pages(void *address, size_t size);
 
 /* machine.c */
@@ -51,3 +54,6 @@ struct cpu_identity {
 };
 
 void os_cpu_identity(const char *sysfs, struct cpu_identity *identity);
+
+/* A hash that changes with the GPUs or their drivers. It wakes no device and loads no driver. */
+uint64_t os_gpu_identity(const char *sysfs);

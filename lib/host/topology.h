@@ -52,3 +52,6 @@ struct topology {
 
 bool topology_load(struct topology *topology, probed_error *error);
 void topology_free(struct topology *topology);
+
+/* 1 << the rank of the kind whose core has this number; 0 if none has. */
+unsigned topology_kind_bit(const struct topology *topology, int cpu);

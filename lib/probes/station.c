@@ -6,6 +6,7 @@
 #include "lib/host/os.h"
 #include "lib/probes/cpu/operation.h"
 #include "lib/probes/cpu/scalar.h"
+#include "lib/probes/team.h"
 
 /* Enough for a quiet one to be among them, and no more on a machine with hundreds. */
 enum { CORES_VISITED = 4 };
@@ -29,6 +30,17 @@ static void move(void *context)
 
     /* From the last core down, since the first takes most interrupts. */
     os_place_thread(cores->cpus[cores->count - 1 - step % cores->count], cores->kind_rank);
+}
+
+static bool strayed(void *context, const struct kernel *kernel)
+{
+    const struct station *station = context;
+    const struct topology *topology = station->probe->topology;
+    const struct team *team = team_of(kernel);
+
+    if (team)
+        return team_strayed(team, topology);
+    return topology_kind_bit(topology, os_roaming_cpu()) & ~(1U << station->kind->cores.kind_rank);
 }
 
 struct subject station_subject(const struct form *form, enum shape shape, struct form_state *state)
@@ -56,6 +68,7 @@ static void prepare(struct station *station, struct probe *probe, size_t kind_ra
         .canary = station_subject(isa_canary(), SHAPE_THROUGHPUT, &station->canary_state),
         .window.kernel = {scalar_window, NULL, 1},
         .move = move,
+        .strayed = strayed,
         .move_context = station,
     };
 
@@ -95,7 +108,10 @@ bool station_result(struct station *station, const struct subject *subject, cons
         return true;
     if (key)
         probe_put_gap(station->probe, GAP_FAILED,
-                      "the kernel's time did not grow with its trip count", "%s", key);
+                      subject->stray_visits > subject->visits
+                          ? "the system ran it on another kind of core"
+                          : "the kernel's time did not grow with its trip count",
+                      "%s", key);
     return false;
 }
 

@@ -20,6 +20,7 @@ struct member {
     struct team *team;
     pthread_t thread;
     unsigned cpu;
+    int roaming_cpu; /* at the end of that round */
     bool placed;
 };
 
@@ -53,6 +54,7 @@ static void *run_member(void *context)
 
     member->placed = os_place_thread(member->cpu, team->kind_rank);
     for (unsigned round = 1;; round++) {
+        member->roaming_cpu = os_roaming_cpu();
         atomic_store_explicit(&member->finished, round, memory_order_release);
         await(&team->round, round + 1);
         if (!team->each.run)
@@ -68,6 +70,7 @@ static void run_together(void *context, uint64_t trips)
     team->trips = trips;
     unsigned round = atomic_fetch_add_explicit(&team->round, 1, memory_order_release) + 1;
     team->each.run(team->each.context, trips);
+    team->members[0].roaming_cpu = os_roaming_cpu();
     for (size_t i = 1; i < team->size; i++)
         await(&team->members[i].finished, round);
 }
@@ -77,6 +80,23 @@ struct kernel team_kernel(struct team *team, struct kernel each, size_t stride_b
     team->each = each;
     team->stride_bytes = stride_bytes;
     return (struct kernel){run_together, team, each.steps_per_trip * (double)team->size};
+}
+
+const struct team *team_of(const struct kernel *kernel)
+{
+    return kernel->run == run_together ? kernel->context : NULL;
+}
+
+bool team_strayed(const struct team *team, const struct topology *topology)
+{
+    unsigned wanted = 0;
+    unsigned seen = 0;
+
+    for (size_t i = 0; i < team->size; i++)
+        seen |= topology_kind_bit(topology, team->members[i].roaming_cpu);
+    for (size_t i = 0; seen && i < team->size; i++)
+        wanted |= topology_kind_bit(topology, (int)team->members[i].cpu);
+    return seen & ~wanted;
 }
 
 static bool add_member(struct team *team, unsigned cpu, probed_error *error)
@@ -113,6 +133,7 @@ struct team *team_open(const struct cores *cores, size_t size, probed_error *err
     memset(team, 0, bytes);
     atomic_init(&team->round, 1);
     team->kind_rank = cores->kind_rank;
+    team->members[0].cpu = cores->cpus[0];
     team->size = 1;
 
     bool ok = os_place_thread(cores->cpus[0], cores->kind_rank) ||

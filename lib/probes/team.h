@@ -19,5 +19,11 @@ void team_close(struct team *team);
  */
 struct kernel team_kernel(struct team *team, struct kernel each, size_t stride_bytes);
 
+/* The team whose kernel this is, or NULL. */
+const struct team *team_of(const struct kernel *kernel);
+
+/* Whether a member ended the last run on a kind of core that none of the team's cores is. */
+bool team_strayed(const struct team *team, const struct topology *topology);
+
 /* For a wait loop: after long enough, lets a partner that shares our CPU run. */
 void team_relax(uint64_t *spins);

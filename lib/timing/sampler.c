@@ -22,7 +22,8 @@ static const double MOVE_AFTER_NS = 3e6;
 enum { WINDOW_SHORTENING = 4 };
 
 enum {
-    BLIND_ROUNDS = 5, /* taken whatever the noise and budget, so that every subject has a value */
+    BLIND_ROUNDS = 5,  /* taken whatever the noise and budget, so that every subject has a value */
+    BLIND_STRAYS = 50, /* after so many visits to the wrong kind of core, the budget holds */
     SIZING_TRIES = 3,
     QUIET_VISITS_MAX = 200, /* a subject that so many quiet moments did not settle makes way */
     FOCUS = 8,              /* subjects in a late round: a few clean figures beat many half clean */
@@ -96,6 +97,11 @@ static void move_on(struct sampler *sampler)
     sampler->last_alone = tick_now(sampler->tick);
 }
 
+static bool has_strayed(const struct sampler *sampler, const struct subject *subject)
+{
+    return sampler->strayed && sampler->strayed(sampler->move_context, &subject->kernel);
+}
+
 static struct company company_at(struct gauge gauge)
 {
     return (struct company){gauge.canary_ns / gauge.cycle_ns, gauge.window_ns / gauge.cycle_ns};
@@ -111,10 +117,14 @@ static struct reading take_gauge(struct sampler *sampler)
 {
     struct gauge before = sampler->last_gauge;
     struct gauge after;
+    bool strayed = has_strayed(sampler, &sampler->chain);
 
     after.window_ns = time_step(sampler, &sampler->window);
     after.canary_ns = time_step(sampler, &sampler->canary);
     after.cycle_ns = time_step(sampler, &sampler->chain);
+    /* A wider core would set a floor that this kind never reaches. */
+    if (strayed || has_strayed(sampler, &sampler->chain))
+        after = (struct gauge){0};
     sampler->last_gauge = after;
 
     /* Of two that disagree, the slower was interrupted. */
@@ -183,7 +193,13 @@ static void visit(struct sampler *sampler, struct subject *subject)
     warm_up(sampler, subject);
     if (gauged && (subject->warm_ns > 0 || !is_whole(sampler->last_gauge)))
         take_gauge(sampler);
+    bool strayed = has_strayed(sampler, subject);
     double ns = subject->before ? time_once(sampler, subject) : time_step(sampler, subject);
+    if (strayed || has_strayed(sampler, subject)) {
+        subject->stray_visits++;
+        move_on(sampler);
+        return;
+    }
     if (gauged)
         reading = take_gauge(sampler);
     if (subject->witnessed && ns < WITNESSED_CYCLES_MAX * reading.cycle_ns &&
@@ -253,7 +269,7 @@ static size_t run_round(struct sampler *sampler, struct subject *subjects, size_
 
     for (struct subject *subject = subjects; subject < subjects + count && visited < most;
          subject++) {
-        bool blind = subject->visits < BLIND_ROUNDS;
+        bool blind = subject->visits < BLIND_ROUNDS && subject->stray_visits < BLIND_STRAYS;
 
         if (is_finished(sampler, subject) ||
             (!blind && tick_ns_since(sampler->tick, start) >= budget_ns))

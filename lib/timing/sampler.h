@@ -8,6 +8,7 @@
  *
  * Subjects are visited in rounds, so that a burst of noise costs each of them one reading. Between
  * visits the sampler waits for a quiet moment, and moves to another core when none comes.
+ * Gauges and readings that began or ended on the wrong kind of core are dropped.
  */
 #pragma once
 
@@ -35,6 +36,7 @@ struct subject {
     /* The sampler's own; zero at first. */
     uint64_t trips;
     unsigned visits, flat_visits, quiet_visits;
+    unsigned stray_visits; /* on the wrong kind of core; not among the others */
     bool finished;
     unsigned finished_epoch;
     struct readings readings;
@@ -54,7 +56,9 @@ struct sampler {
      */
     struct subject witness;
     void (*move)(void *context); /* to another core of the same kind; may be NULL */
-    void *move_context;
+    /* Whether the kernel, run just now, was on the wrong kind of core; may be NULL. */
+    bool (*strayed)(void *context, const struct kernel *kernel);
+    void *move_context; /* for both */
     struct solitude solitude;
 
     /* The sampler's own. */
@@ -74,6 +78,6 @@ void sampler_survey(struct sampler *sampler, double duration_ns);
 /* Returns when every subject is settled, or the budget is spent and each has had a few visits. */
 void sampler_run(struct sampler *sampler, struct subject *subjects, size_t count, struct pace pace);
 
-/* False if the kernel's time did not grow with its trip count. */
+/* False if the kernel's time did not grow with its trip count, or it never ran in place. */
 bool sampler_result(const struct sampler *sampler, const struct subject *subject,
                     struct result *result);

@@ -11,6 +11,7 @@ struct weather {
     double quiet_share;  /* of the time, in spells of about 200 us */
     double steady_share; /* of the issue slots that a busy neighbour takes; 0 for a varying one */
     double throttle;     /* what a current limit multiplies hungry kernels by, or 0 */
+    double stray_share;  /* of the time, spent on a kind of core that is twice as wide */
     bool second_core_quiet;
 };
 
@@ -20,11 +21,12 @@ static struct {
     double now_ns, spell_ends_ns, ghz;
     double taken; /* share of the issue slots; 0 when alone */
     unsigned core;
+    bool astray;
 } world;
 
 struct simulated {
     double cycles;
-    bool wide, windowed, hungry, flat;
+    bool wide, windowed, hungry, flat, shared;
 };
 
 static uint64_t read_clock(void)
@@ -40,6 +42,7 @@ static void change_weather(void)
                  (weather->second_core_quiet && world.core % 2);
 
     world.spell_ends_ns = world.now_ns + 400e3 * random_unit(&world.random);
+    world.astray = weather->stray_share > 0 && random_unit(&world.random) < weather->stray_share;
     world.ghz = 2.8 + 0.3 * random_unit(&world.random);
     world.taken = quiet                       ? 0
                   : weather->steady_share > 0 ? weather->steady_share
@@ -60,6 +63,8 @@ static void run_simulated(void *context, uint64_t trips)
                     (world.weather.steady_share > 0 ? 1 : 0.7 + 0.6 * random_unit(&world.random));
     else if (world.taken > 0)
         cycles *= kernel->windowed ? 1.6 : 1 + 0.01 * random_unit(&world.random);
+    if (world.astray && kernel->wide)
+        cycles /= 2;
     if (kernel->hungry && world.weather.throttle > 0)
         cycles *= world.weather.throttle;
     world.now_ns += (cycles + 40) / world.ghz;
@@ -74,10 +79,19 @@ static void move(void *context)
     world.spell_ends_ns = 0;
 }
 
+static bool strayed(void *context, const struct kernel *kernel)
+{
+    (void)context;
+    (void)kernel;
+    return world.astray;
+}
+
 static struct subject subject_of(const struct simulated *kernel)
 {
     return (struct subject){.kernel = {run_simulated, (void *)kernel, 100},
-                            .exposure = kernel->wide ? EXPOSURE_THROUGHPUT : EXPOSURE_LATENCY,
+                            .exposure = kernel->shared ? EXPOSURE_SHARED
+                                        : kernel->wide ? EXPOSURE_THROUGHPUT
+                                                       : EXPOSURE_LATENCY,
                             .witnessed = kernel->hungry};
 }
 
@@ -94,7 +108,8 @@ static bool sample(struct weather weather, int seed, struct simulated kernel,
                               .canary = subject_of(&canary),
                               .window = subject_of(&window),
                               .witness = subject_of(&witness),
-                              .move = move};
+                              .move = move,
+                              .strayed = strayed};
     struct subject subject = subject_of(&kernel);
     struct result result = {0};
 
@@ -104,7 +119,7 @@ static bool sample(struct weather weather, int seed, struct simulated kernel,
     sampler_survey(&sampler, 24e6);
     sampler_run(&sampler, &subject, 1, (struct pace){.budget_ns = 300e6});
     bool ok = sampler_result(&sampler, &subject, &result);
-    *cycles = result.cycles;
+    *cycles = kernel.shared ? result.ns : result.cycles;
     return ok;
 }
 
@@ -179,6 +194,21 @@ START_TEST(a_current_limit_is_not_taken_for_the_cost)
 }
 END_TEST
 
+START_TEST(readings_on_another_kind_of_core_do_not_count)
+{
+    struct weather mostly_astray = {.quiet_share = 1, .stray_share = 0.7};
+    struct weather always_astray = {.quiet_share = 1, .stray_share = 1};
+    struct simulated ungauged = {.cycles = 3, .wide = true, .shared = true};
+    struct estimate cost;
+
+    expect_clean(mostly_astray, _i, ADDS);
+    ck_assert(sample(mostly_astray, _i, ungauged, &cost));
+    ck_assert_double_eq_tol(cost.value, 1, 0.1); /* nanoseconds, at about 3 GHz */
+    ck_assert(!sample(always_astray, _i, ADDS, &cost));
+    ck_assert(!sample(always_astray, _i, ungauged, &cost));
+}
+END_TEST
+
 START_TEST(a_kernel_that_ignores_its_trips_gives_nothing)
 {
     struct estimate cycles;
@@ -217,6 +247,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, constant_company_is_called_noisy, 0, SEEDS);
     tcase_add_loop_test(tests, a_latency_survives_constant_company, 0, SEEDS);
     tcase_add_loop_test(tests, a_current_limit_is_not_taken_for_the_cost, 0, SEEDS);
+    tcase_add_loop_test(tests, readings_on_another_kind_of_core_do_not_count, 0, SEEDS);
     tcase_add_loop_test(tests, a_kernel_that_ignores_its_trips_gives_nothing, 0, SEEDS);
     tcase_add_test(tests, the_median_interval_covers_95_percent);
 }

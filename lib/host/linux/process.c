@@ -50,6 +50,12 @@ bool os_place_thread(unsigned cpu, size_t kind_rank)
     return placed;
 }
 
+/* The kernel enforces a mask. Where it refuses one, the topology is another machine's. */
+int os_roaming_cpu(void)
+{
+    return -1;
+}
+
 void os_prefer_huge_pages(void *address, size_t size)
 {
     madvise(address, size, MADV_HUGEPAGE);
