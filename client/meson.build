@@ -1,4 +1,5 @@
-libprobed_sources = client_sources + files('libprobed/lookup.c', 'libprobed/open.c')
+libprobed_sources = client_sources + files('libprobed/lookup.c', 'libprobed/open.c',
+                                          'libprobed/watch.c')
 
 libprobed = shared_library('probed', libprobed_sources,
   include_directories: includes, dependencies: msgpack, version: '1.0.0', install: true)
@@ -17,6 +18,6 @@ probectl = executable('probectl',
   files(
     'probectl/format.c', 'probectl/get.c', 'probectl/grid.c', 'probectl/history.c',
     'probectl/main.c', 'probectl/measure.c', 'probectl/overview.c', 'probectl/roofline.c',
-    'probectl/source.c', 'probectl/status.c',
+    'probectl/source.c', 'probectl/status.c', 'probectl/trend.c', 'probectl/watch.c',
   ),
   dependencies: core, install: true)

@@ -1,152 +1,53 @@
 #include "daemon/daemon.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <unistd.h>
 
 #include "daemon/log.h"
 #include "daemon/server/methods.h"
 #include "lib/base/clock.h"
+#include "lib/base/text.h"
 #include "lib/profile/trust.h"
 
 /* A stop takes under a second even if the disk hangs. The database survives being cut off. */
 enum { LAST_RESORT_MS = 800 };
 
+enum { HEARTBEATS_PER_WATCHDOG = 3 };
+
+/* The first run waits this long at most to learn whether the chip is too hot for it. */
+static const double FIRST_LOOK_S = 0.1;
+
 static const int stop_signals[] = {SIGTERM, SIGINT};
 
-static void publish(struct daemon *daemon, const struct state *state)
+void daemon_tell_status(const struct daemon *daemon)
 {
-    probed_error error;
+    const struct profile *profile = daemon->publisher.profile;
+    char line[128];
 
-    if (!publisher_publish(&daemon->publisher, state, &error))
-        log_error("cannot publish: %s", error.message);
+    text_format(line, sizeof line, "STATUS=%s %zu figures, %s; thermal state %s",
+                daemon->runner.run.id ? "Measuring; serving" : "Serving", profile_count(profile),
+                profile_summary(profile).settled ? "settled" : "not settled",
+                thermal_names[daemon->climate.state]);
+    os_service_notify(&daemon->service, line);
 }
 
-/* Stores the state and the run under way. Takes the findings, which may be NULL. */
-static void store(struct daemon *daemon, const struct findings *findings)
+static void on_heartbeat(uv_timer_t *timer)
 {
-    struct commit *commit = allocate(sizeof *commit);
-
-    commit->machine = daemon->machine;
-    commit->generation = daemon->publisher.generation;
-    commit->state.measured = daemon->state.measured;
-    table_add_all(&commit->state.table, &daemon->state.table);
-    commit->has_state = !commit->state.table.out_of_memory;
-    commit->run = daemon->runner.run;
-    if (findings)
-        commit->findings = *findings;
-    archive_commit(&daemon->archive, commit);
+    os_service_notify(&CONTAINER_OF(timer, struct daemon, heartbeat)->service, "WATCHDOG=1");
 }
 
-static void answer_callers(struct ticket **callers, const struct writer *result,
-                           const probed_error *error)
-{
-    while (*callers) {
-        struct ticket *ticket = *callers;
-
-        *callers = ticket->next;
-        server_answer(ticket, result, error);
-    }
-}
-
-static void finish_run(struct daemon *daemon)
-{
-    const struct run *run = &daemon->last_run;
-    struct writer result = {0};
-
-    daemon->runner.verdict.noisy = state_noisy_groups(&daemon->state);
-    scheduler_finished(&daemon->scheduler, &daemon->runner.plan, &daemon->runner.verdict,
-                       clock_monotonic());
-    daemon->last_run = runner_take(&daemon->runner);
-    (run->outcome == OUTCOME_OK ? log_info : log_warning)(
-        "run %" PRIu64 " (%s): %s in %.1f s%s%s", run->id, trigger_names[run->trigger],
-        outcome_names[run->outcome], run->seconds, *run->message ? ": " : "", run->message);
-
-    run_write(&result, run, 1);
-    write_bool_field(&result, "stored", daemon->archive.waiting_count == 0);
-    answer_callers(&daemon->current_callers, &result, NULL);
-    writer_free(&result);
-}
-
-static void start_run(struct daemon *daemon, const struct plan *plan)
-{
-    uint64_t last_id = daemon->last_run.id > daemon->archive.last_run_id
-                           ? daemon->last_run.id
-                           : daemon->archive.last_run_id;
-
-    if (plan->trigger == TRIGGER_MANUAL) {
-        daemon->current_callers = daemon->next_callers;
-        daemon->next_callers = NULL;
-    }
-    runner_start(&daemon->runner, plan, &(struct run){.id = last_id + 1, .celsius = NAN});
-}
-
-static void on_alarm(uv_timer_t *alarm);
-
-/* Ends the run if it is measured, published and stored, and starts the next if one is due. */
-static void advance(void *context)
+/* Subscribers hear only now, so that the file they then open is the new one. */
+static void on_published(void *context)
 {
     struct daemon *daemon = context;
-    struct plan plan;
-    double wake_s;
 
-    if (daemon->stopping || runner_has_worker(&daemon->runner))
-        return;
-    if (daemon->runner.run.id) {
-        if (!publisher_is_idle(&daemon->publisher) || !archive_is_idle(&daemon->archive))
-            return;
-        finish_run(daemon);
-    }
-
-    double now_s = clock_monotonic();
-    if (scheduler_next(&daemon->scheduler, now_s, &plan, &wake_s))
-        start_run(daemon, &plan);
-    else if (isfinite(wake_s))
-        uv_timer_start(&daemon->alarm, on_alarm, (uint64_t)((wake_s - now_s) * 1e3) + 1, 0);
+    methods_announce(daemon);
+    cycle_advance(daemon);
 }
 
-static void on_alarm(uv_timer_t *alarm)
+static bool is_spoiled(void *context)
 {
-    advance(CONTAINER_OF(alarm, struct daemon, alarm));
-}
-
-static void on_report(void *context, const struct report *report)
-{
-    struct daemon *daemon = context;
-    struct findings findings = {0};
-    struct state next = {0};
-
-    /* Early figures only fill a void: beside a whole profile they would be one more generation. */
-    if (report->progress == REPORT_EARLY &&
-        !(state_unfinished_groups(&daemon->state) & GROUP_BIT(report->group)))
-        return;
-    merge_report(&daemon->state, report, &next, &findings);
-    publish(daemon, &next);
-
-    /* The final report repeats the early ones, so the state moves only with it. */
-    if (report->progress == REPORT_EARLY || next.table.out_of_memory) {
-        table_free(&next.table);
-        findings_free(&findings);
-        return;
-    }
-    GAPS_EACH(gap, &findings.rejected)
-        log_warning("rejected %s: %s", gap->key, gap->message);
-    table_free(&daemon->state.table);
-    daemon->state = next;
-    store(daemon, &findings);
-}
-
-void daemon_measure(struct daemon *daemon, unsigned groups, struct ticket *ticket)
-{
-    ticket->next = daemon->next_callers;
-    daemon->next_callers = ticket;
-    scheduler_request(&daemon->scheduler, TRIGGER_MANUAL, groups, clock_monotonic());
-    advance(daemon);
-}
-
-bool daemon_is_measuring(const struct daemon *daemon)
-{
-    return daemon->runner.run.id != 0;
+    return events_check_resume(context);
 }
 
 /* An altered number passes SQLite's own checks. Returns the groups that held one. */
@@ -165,28 +66,23 @@ static unsigned distrust(struct state *state)
     return groups;
 }
 
-/* Serves what is still true of the stored state, and asks for the rest to be measured. */
 static bool resume(struct daemon *daemon, const struct recollection *stored, probed_error *error)
 {
-    unsigned stale = distrust(&daemon->state);
-
-    if (stored->other_machine || !stored->same_boot)
-        stale = GROUPS_ALL;
-    merge_start(&daemon->state, daemon->options->groups, stale);
-    machine_describe(&daemon->machine, &daemon->state.table);
-    if (!publisher_publish(&daemon->publisher, &daemon->state, error))
-        return false;
-
+    const struct note *gpu_id = table_note(&daemon->state.table, "machine.gpu_id");
+    bool other_gpu =
+        stored->same_boot && gpu_id && !text_equal(gpu_id->text, daemon->machine.gpu_id);
+    unsigned stale = distrust(&daemon->state) | (other_gpu ? GROUP_BIT(GROUP_GPU) : 0);
     double now_s = clock_monotonic();
+
     daemon->last_run = stored->last_run;
+    daemon->blind_until_s = now_s + FIRST_LOOK_S;
     scheduler_init(&daemon->scheduler, daemon->options->groups, daemon->options->min_interval_s,
                    now_s);
-    scheduler_request(&daemon->scheduler, stored->other_machine ? TRIGGER_HARDWARE : TRIGGER_BOOT,
-                      state_unfinished_groups(&daemon->state), now_s);
     scheduler_request(&daemon->scheduler, TRIGGER_RETRY, state_noisy_groups(&daemon->state),
                       now_s + daemon->options->min_interval_s);
-    store(daemon, NULL);
-    return true;
+    return events_adopt_state(
+        daemon, stored->other_machine || !stored->same_boot ? GROUPS_ALL : stale,
+        stored->other_machine || other_gpu ? TRIGGER_HARDWARE : TRIGGER_BOOT, error);
 }
 
 static void on_last_resort(uv_timer_t *timer)
@@ -198,17 +94,13 @@ static void on_last_resort(uv_timer_t *timer)
 
 static void stop(struct daemon *daemon)
 {
-    probed_error error;
-
     daemon->stopping = true;
-    if (runner_has_worker(&daemon->runner)) {
-        runner_abort(&daemon->runner, OUTCOME_INTERRUPTED, "the daemon stopped");
-        store(daemon, NULL);
-    }
-    error_set(&error, PROBED_ERROR_UNAVAILABLE, "the daemon is stopping");
-    answer_callers(&daemon->current_callers, NULL, &error);
-    answer_callers(&daemon->next_callers, NULL, &error);
+    os_service_notify(&daemon->service, "STOPPING=1");
+    cycle_abort(daemon, OUTCOME_INTERRUPTED, "the daemon stopped");
+    cycle_refuse_callers(daemon, "the daemon is stopping");
     uv_close((uv_handle_t *)&daemon->alarm, NULL);
+    uv_close((uv_handle_t *)&daemon->heartbeat, NULL);
+    watcher_close(&daemon->watcher);
     server_close(&daemon->server);
     publisher_close(&daemon->publisher);
     archive_close(&daemon->archive);
@@ -237,22 +129,38 @@ static void watch_signals(struct daemon *daemon)
     uv_unref((uv_handle_t *)&daemon->last_resort);
 }
 
-static bool start(struct daemon *daemon, probed_error *error)
+static void connect_parts(struct daemon *daemon)
 {
     const struct options *options = daemon->options;
-    struct recollection stored = {0};
 
-    daemon->archive.on_idle = daemon->publisher.on_published = advance;
+    daemon->archive.on_idle = cycle_advance;
+    daemon->publisher.on_published = on_published;
     daemon->server.on_call = methods_call;
     daemon->archive.context = daemon->publisher.context = daemon->server.context = daemon;
     daemon->runner = (struct runner){.loop = daemon->loop,
                                      .options = options,
                                      .publisher = &daemon->publisher,
-                                     .on_report = on_report,
+                                     .is_spoiled = is_spoiled,
+                                     .on_report = cycle_on_report,
                                      .context = daemon};
+    daemon->watcher = (struct watcher){.sysfs = options->sysfs,
+                                       .interval_s = options->poll_interval_s,
+                                       .on_observation = events_on_observation,
+                                       .context = daemon};
+    daemon->climate.poll_interval_s = options->poll_interval_s;
+    daemon->climate.celsius = NAN;
+    uv_timer_init(daemon->loop, &daemon->alarm);
+    uv_timer_init(daemon->loop, &daemon->heartbeat);
+}
+
+static bool start(struct daemon *daemon, probed_error *error)
+{
+    const struct options *options = daemon->options;
+    struct recollection stored = {0};
 
     machine_read(options->sysfs, &daemon->machine);
-    bool ok = listener_claim(&daemon->listener, options, error) &&
+    daemon->suspended_s = os_suspended_s();
+    bool ok = listener_claim(&daemon->listener, options, daemon->service.socket_fd, error) &&
               server_start(&daemon->server, daemon->loop, daemon->listener.fd, error) &&
               archive_start(&daemon->archive, daemon->loop, options->state_dir, &daemon->machine,
                             &stored, error);
@@ -262,8 +170,16 @@ static bool start(struct daemon *daemon, probed_error *error)
                          error) ||
         !resume(daemon, &stored, error))
         return false;
+
+    uint64_t heartbeat_ms =
+        (uint64_t)ceil(daemon->service.watchdog_s * 1e3 / HEARTBEATS_PER_WATCHDOG);
+    if (heartbeat_ms > 0)
+        uv_timer_start(&daemon->heartbeat, on_heartbeat, heartbeat_ms, heartbeat_ms);
     log_info("listening on %s", daemon->listener.address.sun_path);
-    advance(daemon);
+    os_service_notify(&daemon->service, "READY=1");
+    daemon_tell_status(daemon);
+    watcher_start(&daemon->watcher, daemon->loop);
+    cycle_advance(daemon);
     return true;
 }
 
@@ -273,7 +189,8 @@ bool daemon_run(uv_loop_t *loop, const struct options *options, probed_error *er
 
     daemon->loop = loop;
     daemon->options = options;
-    uv_timer_init(loop, &daemon->alarm);
+    os_service_adopt(&daemon->service);
+    connect_parts(daemon);
     watch_signals(daemon);
     bool ok = start(daemon, error);
     if (!ok)

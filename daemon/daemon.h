@@ -1,43 +1,87 @@
 /*
  * The daemon: owns the state, and passes events between its parts.
  *
- *     trigger -> scheduler -> runner -> merge -> publisher -> server, published file
- *                                            \-> archive
+ *     watcher -> climate -> scheduler -> runner -> merge -> publisher -> server, published file
+ *                                                       \-> archive
+ *
+ * daemon.c starts and stops them, events.c reacts to the machine, and cycle.c sees runs through.
  */
 #pragma once
 
+#include "daemon/climate/climate.h"
+#include "daemon/climate/watcher.h"
 #include "daemon/publisher.h"
 #include "daemon/runner.h"
 #include "daemon/scheduler.h"
 #include "daemon/server/listener.h"
 #include "daemon/server/server.h"
 #include "daemon/store/archive.h"
+#include "lib/host/service.h"
 
 struct daemon {
     uv_loop_t *loop;
     const struct options *options;
     struct machine machine;
+    struct machine suspected; /* a change that the next look has to confirm */
+    double suspended_s;
     struct state state;
     struct run last_run;
     struct ticket *next_callers;    /* of `measure`, waiting for a run to start */
     struct ticket *current_callers; /* and for the one under way to end */
+    double blind_until_s; /* no run starts before this, or the first look at the sensors */
     bool stopping;
 
+    struct service service;
     struct listener listener;
     struct archive archive;
     struct publisher publisher;
     struct scheduler scheduler;
     struct runner runner;
     struct server server;
+    struct watcher watcher;
+    struct climate climate;
     uv_signal_t signals[2];
     uv_timer_t alarm; /* for the scheduler */
+    uv_timer_t heartbeat;
     uv_timer_t last_resort;
 };
+
+/* daemon.c */
 
 /* Serves until SIGTERM or SIGINT. */
 bool daemon_run(uv_loop_t *loop, const struct options *options, probed_error *error);
 
-/* Answers the ticket once a run that starts after now is published. */
-void daemon_measure(struct daemon *daemon, unsigned groups, struct ticket *ticket);
+/* Gives the service manager its status line. */
+void daemon_tell_status(const struct daemon *daemon);
 
-bool daemon_is_measuring(const struct daemon *daemon);
+/* events.c */
+
+/* Serves what still holds of the state on daemon->machine, and asks for the stale groups. */
+bool events_adopt_state(struct daemon *daemon, unsigned stale, enum trigger trigger,
+                        probed_error *error);
+
+void events_on_observation(void *daemon, const struct observation *observation);
+
+/* True if the machine has slept since the last call. A run under way is then discarded. */
+bool events_check_resume(struct daemon *daemon);
+
+/* cycle.c */
+
+/* Ends the run if it is measured, published and stored, and starts the next if one is due. */
+void cycle_advance(void *daemon);
+
+void cycle_on_report(void *daemon, const struct report *report);
+
+/* Answers the ticket once a run that starts after now is published. */
+void cycle_measure(struct daemon *daemon, unsigned groups, struct ticket *ticket);
+
+/* Ends the run under way, if there is one. What it had not finished is wanted again. */
+void cycle_abort(struct daemon *daemon, enum outcome outcome, const char *why);
+
+/* Gives an error to everyone who waits for a measurement. */
+void cycle_refuse_callers(struct daemon *daemon, const char *why);
+
+/* Stores the state and the run under way. Takes the findings, which may be NULL. */
+void cycle_store(struct daemon *daemon, const struct findings *findings);
+
+bool cycle_is_measuring(const struct daemon *daemon);

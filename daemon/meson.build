@@ -2,8 +2,9 @@ schema = custom_target(input: '../schema.sql', output: 'schema_sql.c', capture: 
                        command: [embed, 'embedded_schema_sql', '@INPUT@'])
 
 daemon_sources = files(
-  'daemon.c', 'lane.c', 'log.c', 'once.c', 'options.c', 'publisher.c', 'run.c', 'runner.c',
-  'scheduler.c', 'supervisor.c',
+  'cycle.c', 'daemon.c', 'events.c', 'lane.c', 'log.c', 'once.c', 'options.c', 'publisher.c',
+  'run.c', 'runner.c', 'scheduler.c', 'supervisor.c',
+  'climate/climate.c', 'climate/speed.c', 'climate/watcher.c',
   'server/listener.c', 'server/methods.c', 'server/server.c',
   'store/archive.c', 'store/open.c', 'store/read.c', 'store/schema.c', 'store/sql.c',
   'store/write.c',

@@ -9,7 +9,19 @@
 #include "lib/base/text.h"
 #include "proto/paths.h"
 
-enum { RUN_DIR, STATE_DIR, PROBES, ONCE, SYSFS, MIN_INTERVAL, DEADLINE, WORKER, HELP, VERSION };
+enum {
+    RUN_DIR,
+    STATE_DIR,
+    PROBES,
+    ONCE,
+    SYSFS,
+    POLL_INTERVAL,
+    MIN_INTERVAL,
+    DEADLINE,
+    WORKER,
+    HELP,
+    VERSION
+};
 
 static const struct option_spec specs[] = {
     [RUN_DIR] = {"run-dir", "DIR", "for the socket and the published profile ($PROBED_RUN_DIR)"},
@@ -17,6 +29,7 @@ static const struct option_spec specs[] = {
     [PROBES] = {"probes", "LIST", "groups to measure, of cpu,memory,matrix,gpu (all)"},
     [ONCE] = {"once", NULL, "measure, print the profile as JSON and exit"},
     [SYSFS] = {"sysfs", "DIR", "where sensors and power state are read (/sys)"},
+    [POLL_INTERVAL] = {"poll-interval", "S", "seconds between sensor reads (2)"},
     [MIN_INTERVAL] = {"min-interval", "S", "seconds between automatic runs, at least (5)"},
     [DEADLINE] = {"deadline", "S", "seconds that one group may take (60)"},
     [WORKER] = {"worker", "FILE", "the probed-worker to run"},
@@ -77,6 +90,7 @@ bool options_parse(int argc, char **argv, struct options *options, probed_error 
                                                             : ACTION_SERVE,
                                 .sysfs = values[SYSFS] ? values[SYSFS] : "/sys",
                                 .groups = GROUPS_ALL,
+                                .poll_interval_s = 2,
                                 .min_interval_s = 5,
                                 .deadline_s = 60};
     find_worker(options->worker);
@@ -88,6 +102,8 @@ bool options_parse(int argc, char **argv, struct options *options, probed_error 
         return false;
     return (!values[PROBES] || groups_parse(values[PROBES], &options->groups, error)) &&
            (!values[WORKER] || copy_path(options->worker, values[WORKER], error)) &&
+           arguments_number(specs[POLL_INTERVAL].name, values[POLL_INTERVAL], 0.001, 1e7,
+                            &options->poll_interval_s, error) &&
            arguments_number(specs[MIN_INTERVAL].name, values[MIN_INTERVAL], 0, 1e7,
                             &options->min_interval_s, error) &&
            arguments_number(specs[DEADLINE].name, values[DEADLINE], 0.01, 3600,

@@ -10,6 +10,7 @@ struct options {
     char worker[PATH_SIZE];
     const char *sysfs;
     unsigned groups;
+    double poll_interval_s;
     double min_interval_s;
     double deadline_s;
 };

@@ -18,14 +18,13 @@ static void on_progress(void *context, const char *activity)
     struct runner *runner = context;
 
     text_format(runner->activity, sizeof runner->activity, "%s: %s",
-                group_names[__builtin_ctz(runner->remaining)], activity);
+                group_names[runner_group(runner)], activity);
 }
 
 static void note_result(struct runner *runner, const struct report *report)
 {
     struct run *run = &runner->run;
 
-    runner->worker = NULL;
     runner->remaining &= ~GROUP_BIT(report->group);
     runner->verdict.completed |= GROUP_BIT(report->group);
     runner->verdict.group_seconds[report->group] = clock_monotonic() - runner->group_started_s;
@@ -45,6 +44,10 @@ static void on_report(void *context, struct report *report)
 {
     struct runner *runner = context;
 
+    if (report->progress != REPORT_EARLY)
+        runner->worker = NULL;
+    if (runner->is_spoiled(runner->context))
+        return;
     report->measured_at = clock_wall();
     report->thermal_state = runner->run.thermal_state;
     if (report->progress != REPORT_EARLY)
@@ -56,7 +59,7 @@ static void on_report(void *context, struct report *report)
 
 static void start_next_group(struct runner *runner)
 {
-    enum group group = (enum group)__builtin_ctz(runner->remaining);
+    enum group group = runner_group(runner);
 
     text_copy(runner->activity, sizeof runner->activity, group_names[group]);
     runner->group_started_s = clock_monotonic();
@@ -88,6 +91,11 @@ void runner_start(struct runner *runner, const struct plan *plan, const struct r
 bool runner_has_worker(const struct runner *runner)
 {
     return runner->remaining != 0;
+}
+
+enum group runner_group(const struct runner *runner)
+{
+    return (enum group)__builtin_ctz(runner->remaining);
 }
 
 void runner_abort(struct runner *runner, enum outcome outcome, const char *why)

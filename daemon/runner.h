@@ -10,6 +10,8 @@ struct runner {
     uv_loop_t *loop;
     const struct options *options;
     const struct publisher *publisher;
+    /* Asked before each report. If true, the callee has aborted the run. */
+    bool (*is_spoiled)(void *context);
     /* With the last group's final report, the run already has its outcome. */
     void (*on_report)(void *context, const struct report *report);
     void *context;
@@ -27,6 +29,9 @@ struct runner {
 void runner_start(struct runner *runner, const struct plan *plan, const struct run *run);
 
 bool runner_has_worker(const struct runner *runner);
+
+/* The one being measured. */
+enum group runner_group(const struct runner *runner);
 
 /* Kills the worker and gives the run its outcome. No report follows. */
 void runner_abort(struct runner *runner, enum outcome outcome, const char *why);

@@ -203,11 +203,11 @@ static void review_group(struct scheduler *scheduler, const struct plan *plan,
                                        : policies[plan->trigger].groups[group].urgency,
                                    scope, now_s});
         scheduler->light_owed |= group == GROUP_CPU;
-        return;
     } else if (scope == SCOPE_FULL) {
         scheduler->failing[group] = (struct backoff){0};
     }
-    scheduler->cost_s[group][scope] = verdict->group_seconds[group];
+    if (verdict->completed & GROUP_BIT(group))
+        scheduler->cost_s[group][scope] = verdict->group_seconds[group];
 }
 
 void scheduler_finished(struct scheduler *scheduler, const struct plan *plan,

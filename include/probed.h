@@ -23,6 +23,7 @@ extern "C" {
 #define PROBED_API __attribute__((visibility("default")))
 
 typedef struct probed_profile probed_profile;
+typedef struct probed_watch probed_watch;
 
 /* Later releases may add codes. The first eight are the protocol's error words. */
 enum probed_error_code {
@@ -116,6 +117,23 @@ PROBED_API bool probed_is_settled(const probed_profile *profile);
 
 /* True if the profile is pinned or nothing newer is published. May stat a file. False for NULL. */
 PROBED_API bool probed_is_current(const probed_profile *profile);
+
+/*
+ * A watch tells of publications through a descriptor, for a program with an event loop. Open the
+ * watch first and the profile second, and no change is missed. One thread at a time may use a
+ * watch, and after fork() only one of the two processes; the other may close it.
+ */
+PROBED_API probed_watch *probed_watch_open(const probed_options *options, probed_error *error);
+PROBED_API void probed_watch_close(probed_watch *watch);
+
+/* To poll for reading. It stays the watch's own. -1 for NULL. */
+PROBED_API int probed_watch_fd(const probed_watch *watch);
+
+/*
+ * Never blocks. Returns 1 if a profile was published since the last call, 0 if none was, and -1 if
+ * the daemon has gone: close the watch then, and open another later.
+ */
+PROBED_API int probed_watch_read(probed_watch *watch, probed_error *error);
 
 #ifdef __cplusplus
 }

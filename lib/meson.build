@@ -10,6 +10,7 @@ core_sources = files(
   'base/arguments.c',
   'profile/derive.c', 'profile/merge.c', 'profile/rounding.c', 'profile/trust.c',
   'host/machine.c', 'host' / os / 'machine.c', 'host' / os / 'process.c',
+  'host' / os / 'sensors.c', 'host' / os / 'service.c',
 )
 
 counter = fs.is_file('timing/counter' / arch + '.c') ? arch : 'portable'

@@ -57,6 +57,25 @@ bool connection_open(struct connection *connection, const char *run_dir, double 
     return false;
 }
 
+bool connection_find(struct connection *connection, const char *chosen_dir, double deadline,
+                     probed_error *error)
+{
+    char run_dir[PATH_SIZE];
+    probed_error cause;
+
+    for (unsigned cursor = 0; paths_next_run_dir(chosen_dir, &cursor, run_dir);) {
+        if (connection_open(connection, run_dir, deadline, &cause))
+            return true;
+        if (cause.code != PROBED_ERROR_NO_DAEMON)
+            return FAIL(error, cause.code, "%s", cause.message);
+    }
+    if ((chosen_dir && *chosen_dir) || paths_environment("PROBED_RUN_DIR"))
+        return FAIL(error, PROBED_ERROR_NO_DAEMON,
+                    "no daemon at %s/probed.sock; start probed with that --run-dir", run_dir);
+    return FAIL(error, PROBED_ERROR_NO_DAEMON, "no daemon at %s/probed.sock; start it with \"%s\"",
+                os_system_run_dir, os_start_command);
+}
+
 void connection_close(struct connection *connection)
 {
     if (connection->fd >= 0)
@@ -146,4 +165,12 @@ const msgpack_object *connection_call(struct connection *connection, const char 
             break;
     }
     return NULL;
+}
+
+const msgpack_object *connection_change(const msgpack_object *message)
+{
+    bool changed = value_number(value_item(message, 0)) == RPC_NOTIFICATION &&
+                   value_equals(value_item(message, 1), "changed");
+
+    return changed ? value_item(value_item(message, 2), 0) : NULL;
 }

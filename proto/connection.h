@@ -15,6 +15,11 @@ struct connection {
 /* Needs no closing if it fails. */
 bool connection_open(struct connection *connection, const char *run_dir, double deadline,
                      probed_error *error);
+
+/* The same in the first of paths_next_run_dir() that has a daemon. */
+bool connection_find(struct connection *connection, const char *chosen_dir, double deadline,
+                     probed_error *error);
+
 void connection_close(struct connection *connection);
 
 /* `params` holds an array, or is NULL for none. The result lasts until the connection's next use.
@@ -26,3 +31,6 @@ const msgpack_object *connection_call(struct connection *connection, const char 
 /* The next message of any type. With a deadline in the past, only one that has already arrived. */
 const msgpack_object *connection_receive(struct connection *connection, double deadline,
                                          probed_error *error);
+
+/* The params of a `changed` notification; NULL for any other message. */
+const msgpack_object *connection_change(const msgpack_object *message);

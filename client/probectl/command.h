@@ -35,6 +35,7 @@ command_fn command_status;
 command_fn command_get;
 command_fn command_measure;
 command_fn command_history;
+command_fn command_watch;
 command_fn command_roofline;
 
 /* The command's words as the params of a call. */

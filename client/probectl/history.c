@@ -1,7 +1,6 @@
-#include <math.h>
-
 #include "client/probectl/command.h"
 #include "client/probectl/grid.h"
+#include "client/probectl/trend.h"
 #include "lib/base/text.h"
 #include "proto/json.h"
 
@@ -84,5 +83,5 @@ bool command_history(struct invocation *invocation, probed_error *error)
         return json_print(stdout, runs, JSON_INDENTED, error);
     if (value_count(runs) == 0)
         return puts(key ? "No stored run has measured it." : "No run is stored yet.") >= 0;
-    return (key ? print_readings : print_runs)(runs, error);
+    return key ? print_readings(runs, error) && trend_print(runs, error) : print_runs(runs, error);
 }

@@ -45,6 +45,7 @@ static const struct command {
     {"get", "KEY...", 1, SIZE_MAX, FILE_FLAGS, command_get, "figures by key or glob; one exact key prints the bare number"},
     {"measure", "[GROUP...]", 0, SIZE_MAX, COMMON_FLAGS, command_measure, "measure now: cpu, memory, matrix, gpu"},
     {"history", "[KEY]", 0, 1, COMMON_FLAGS | FLAG_BIT(FLAG_LIMIT), command_history, "past runs, or one figure over time"},
+    {"watch", "", 0, 0, COMMON_FLAGS, command_watch, "a line for each new profile, until Ctrl-C"},
     {"roofline", "", 0, 0, FILE_FLAGS | WORK_FLAGS, command_roofline, "the time for some --flops and --bytes, and what bounds it"},
 };
 /* clang-format on */

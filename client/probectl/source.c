@@ -2,10 +2,8 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
-#include "lib/host/os.h"
 #include "proto/answers.h"
 #include "proto/codec.h"
-#include "proto/paths.h"
 #include "proto/profile_file.h"
 
 enum { PAUSE_NS = 20000000 };
@@ -13,24 +11,6 @@ enum { PAUSE_NS = 20000000 };
 void source_pause(void)
 {
     nanosleep(&(struct timespec){.tv_nsec = PAUSE_NS}, NULL);
-}
-
-static bool connect_once(struct source *source, const char *chosen, probed_error *error)
-{
-    char run_dir[PATH_SIZE];
-
-    for (unsigned cursor = 0; paths_next_run_dir(chosen, &cursor, run_dir);) {
-        if (connection_open(&source->connection, run_dir, clock_monotonic() + SOURCE_TIMEOUT_S,
-                            error))
-            return true;
-        if (error->code != PROBED_ERROR_NO_DAEMON)
-            return false;
-    }
-    if (chosen || paths_environment("PROBED_RUN_DIR"))
-        return FAIL(error, PROBED_ERROR_NO_DAEMON,
-                    "no daemon at %s/probed.sock; start probed with that --run-dir", run_dir);
-    return FAIL(error, PROBED_ERROR_NO_DAEMON, "no daemon at %s/probed.sock; start it with \"%s\"",
-                os_system_run_dir, os_start_command);
 }
 
 bool source_open(struct source *source, const char *path, const char *run_dir, double patience_s,
@@ -43,7 +23,8 @@ bool source_open(struct source *source, const char *path, const char *run_dir, d
         source->file = profile_file_read(path, error);
         return source->file != NULL;
     }
-    while (!connect_once(source, run_dir, error)) {
+    while (!connection_find(&source->connection, run_dir, clock_monotonic() + SOURCE_TIMEOUT_S,
+                            error)) {
         if (error->code != PROBED_ERROR_NO_DAEMON || clock_monotonic() >= deadline)
             return false;
         source_pause();

@@ -89,13 +89,15 @@ static bool bind_socket(struct listener *listener, probed_error *error)
            FAIL_ERRNO(error, "cannot listen on %s", address->sun_path);
 }
 
-bool listener_claim(struct listener *listener, const struct options *options, probed_error *error)
+bool listener_claim(struct listener *listener, const struct options *options, int inherited_fd,
+                    probed_error *error)
 {
-    *listener = (struct listener){.fd = -1, .run_lock = -1, .state_lock = -1};
+    *listener = (struct listener){.fd = inherited_fd, .run_lock = -1, .state_lock = -1};
     return paths_socket(options->run_dir, &listener->address, error) &&
            (file_make_directory(options->run_dir, error) || advise(error, "run-dir")) &&
            lock_directory(options->run_dir, "probed.lock", "run-dir", &listener->run_lock, error) &&
-           claim_state_dir(listener, options->state_dir, error) && bind_socket(listener, error);
+           claim_state_dir(listener, options->state_dir, error) &&
+           (inherited_fd >= 0 || bind_socket(listener, error));
 }
 
 void listener_release(struct listener *listener)

@@ -12,7 +12,9 @@ struct listener {
     bool bound_here; /* so ours to remove; a service manager's socket is not */
 };
 
-/* Whatever the result, call listener_release() later. The socket itself is the caller's to close.
+/* `inherited_fd` is from socket activation, or -1. Whatever the result, call listener_release()
+ * later. The socket itself is the caller's to close.
  */
-bool listener_claim(struct listener *listener, const struct options *options, probed_error *error);
+bool listener_claim(struct listener *listener, const struct options *options, int inherited_fd,
+                    probed_error *error);
 void listener_release(struct listener *listener);

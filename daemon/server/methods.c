@@ -1,13 +1,12 @@
 #include "daemon/server/methods.h"
 
-#include <math.h>
 #include <unistd.h>
 
 #include "daemon/daemon.h"
-#include "daemon/log.h"
 #include "lib/base/text.h"
 #include "lib/profile/metric.h"
 #include "proto/answers.h"
+#include "proto/rpc.h"
 
 enum { HISTORY_DEFAULT = 20, HISTORY_MAX = 1000 };
 
@@ -29,12 +28,12 @@ static bool call_status(struct daemon *daemon, struct call *call, probed_error *
     write_map(result, ANSWER_SUMMARY_FIELDS + 6);
     answer_summary_fields(daemon->publisher.profile, result);
     write_text_field(result, "version", PROBED_VERSION);
-    write_bool_field(result, "measuring", daemon_is_measuring(daemon));
+    write_bool_field(result, "measuring", cycle_is_measuring(daemon));
     write_text_field(result, "activity", daemon->runner.activity);
     write_text(result, "thermal");
     write_map(result, 2);
-    write_text_field(result, "state", thermal_names[THERMAL_UNKNOWN]);
-    write_double_field(result, "celsius", NAN);
+    write_text_field(result, "state", thermal_names[daemon->climate.state]);
+    write_double_field(result, "celsius", daemon->climate.celsius);
     write_run_or_nil(result, "last_run", &daemon->last_run);
     write_text(result, "storage");
     write_map(result, 2);
@@ -97,8 +96,39 @@ static bool call_measure(struct daemon *daemon, struct call *call, probed_error 
         if (groups & ~enabled)
             return FAIL(error, PROBED_ERROR_UNAVAILABLE, "%s is turned off by --probes", name);
     }
-    daemon_measure(daemon, groups ? groups : enabled, server_defer(call));
+    if (daemon->scheduler.critical)
+        return FAIL(error, PROBED_ERROR_UNAVAILABLE,
+                    "the chip is critically hot; let it cool first");
+    cycle_measure(daemon, groups ? groups : enabled, server_defer(call));
     return true;
+}
+
+static void write_publication(const struct daemon *daemon, struct writer *writer)
+{
+    struct profile_summary summary = profile_summary(daemon->publisher.profile);
+
+    write_map(writer, 2);
+    write_uint_field(writer, "generation", summary.generation);
+    write_hash_field(writer, "fingerprint", summary.fingerprint);
+}
+
+static bool call_subscribe(struct daemon *daemon, struct call *call, probed_error *error)
+{
+    if (!answer_expect_no_params("subscribe", call->params, error))
+        return false;
+    server_subscribe(call);
+    write_publication(daemon, call->result);
+    return true;
+}
+
+void methods_announce(struct daemon *daemon)
+{
+    struct writer notification = {0};
+
+    rpc_begin_notification(&notification, "changed");
+    write_array(&notification, 1);
+    write_publication(daemon, &notification);
+    server_notify(&daemon->server, &notification);
 }
 
 /* Each has one of the two functions. The most frequent comes first. */
@@ -107,9 +137,10 @@ static const struct {
     answer_fn *from_profile;
     bool (*from_daemon)(struct daemon *daemon, struct call *call, probed_error *error);
 } methods[] = {
-    {"get", answer_get, NULL},         {"status", NULL, call_status},
-    {"profile", answer_profile, NULL}, {"roofline", answer_roofline, NULL},
-    {"history", NULL, call_history},   {"measure", NULL, call_measure},
+    {"get", answer_get, NULL},           {"status", NULL, call_status},
+    {"profile", answer_profile, NULL},   {"roofline", answer_roofline, NULL},
+    {"history", NULL, call_history},     {"measure", NULL, call_measure},
+    {"subscribe", NULL, call_subscribe},
 };
 
 bool methods_call(void *context, struct call *call, probed_error *error)

@@ -5,3 +5,8 @@
 
 /* For server.on_call, with the daemon as its context. */
 bool methods_call(void *context, struct call *call, probed_error *error);
+
+struct daemon;
+
+/* Tells the subscribers of the current profile. */
+void methods_announce(struct daemon *daemon);

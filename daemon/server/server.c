@@ -25,6 +25,7 @@ struct client {
     uv_write_t write;
 
     unsigned deferred;
+    bool subscribed, owed_notification;
     bool reading;
     bool backlogged; /* the input may hold whole requests */
     bool input_ended;
@@ -235,6 +236,11 @@ static void on_next_turn(uv_idle_t *idle)
 /* Sends what can be sent, then decides what the client waits for next. Every event ends here. */
 static void update(struct client *client)
 {
+    if (client->owed_notification && !client->closing && client->sending.size == 0) {
+        write_raw(&client->output, client->server->notification.data,
+                  client->server->notification.size);
+        client->owed_notification = false;
+    }
     if (client->input.failed || client->output.failed)
         disconnect(client);
     if (!client->closing)
@@ -299,7 +305,28 @@ void server_close(struct server *server)
     uv_close((uv_handle_t *)&server->pipe, NULL);
     uv_close((uv_handle_t *)&server->next_turn, NULL);
     message_free(&server->message);
+    writer_free(&server->notification);
     server->started = false;
+}
+
+void server_subscribe(struct call *call)
+{
+    call->client->subscribed = true;
+}
+
+void server_notify(struct server *server, struct writer *notification)
+{
+    if (!server->started || notification->failed) {
+        writer_free(notification);
+        return;
+    }
+    writer_free(&server->notification);
+    server->notification = *notification;
+    for (struct client *client = server->clients; client; client = client->next) {
+        client->owed_notification = client->subscribed;
+        if (client->subscribed)
+            update(client);
+    }
 }
 
 struct ticket *server_defer(struct call *call)

@@ -38,6 +38,7 @@ struct server {
     bool started;
     struct client *clients;
     struct message message;
+    struct writer notification; /* the latest */
     char buffer[SERVER_REQUEST_MAX];
 };
 
@@ -51,6 +52,11 @@ struct ticket {
 /* Takes the listening socket. */
 bool server_start(struct server *server, uv_loop_t *loop, int fd, probed_error *error);
 void server_close(struct server *server);
+
+void server_subscribe(struct call *call);
+
+/* Takes the message. A subscriber that is not reading gets only the latest, once it reads again. */
+void server_notify(struct server *server, struct writer *notification);
 
 struct ticket *server_defer(struct call *call);
 

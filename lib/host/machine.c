@@ -22,20 +22,17 @@ void machine_read(const char *sysfs, struct machine *machine)
     for (size_t i = 0; i < COUNT(parts); i++)
         hash = fnv_text(hash, parts[i]);
     text_format(machine->id, sizeof machine->id, "%016" PRIx64, hash);
+    text_format(machine->gpu_id, sizeof machine->gpu_id, "%016" PRIx64, os_gpu_identity(sysfs));
 }
 
 void machine_describe(const struct machine *machine, struct table *table)
 {
     const char *const fields[][2] = {
-        {"id", machine->id},
-        {"boot_id", machine->boot_id},
-        {"arch", machine->arch},
-        {"os", machine->os},
-        {"cpu_name", machine->cpu.name},
-        {"cpu_id", machine->cpu.id},
-        {"microcode", machine->cpu.microcode},
-        {"cpus", machine->cpu.cpus},
-        {"probed_version", PROBED_VERSION},
+        {"id", machine->id},           {"gpu_id", machine->gpu_id},
+        {"boot_id", machine->boot_id}, {"arch", machine->arch},
+        {"os", machine->os},           {"cpu_name", machine->cpu.name},
+        {"cpu_id", machine->cpu.id},   {"microcode", machine->cpu.microcode},
+        {"cpus", machine->cpu.cpus},   {"probed_version", PROBED_VERSION},
     };
 
     for (size_t i = 0; i < COUNT(fields); i++) {

@@ -6,6 +6,7 @@
 
 struct machine {
     char id[17]; /* a hash of the CPU's identity: figures carry over only while it stays the same */
+    char gpu_id[17]; /* the same for GPU figures */
     char boot_id[BOOT_ID_SIZE];
     char arch[32];
     char os[128];

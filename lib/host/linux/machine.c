@@ -1,3 +1,4 @@
+#include <dirent.h>
 #include <inttypes.h>
 #include <sched.h>
 #include <string.h>
@@ -71,4 +72,46 @@ void os_cpu_identity(const char *sysfs, struct cpu_identity *identity)
     if (file_read_text(version, sizeof version, "%s/devices/system/cpu/cpu0/microcode/version",
                        sysfs))
         text_copy(identity->microcode, sizeof identity->microcode, version);
+}
+
+static uint64_t hash_file(uint64_t hash, const char *directory, const char *name)
+{
+    char text[128];
+
+    file_read_text(text, sizeof text, "%s/%s", directory, name);
+    return fnv_text(hash, text);
+}
+
+/* Summed, so that the order in which the cards were found does not matter. */
+static uint64_t hash_cards(const char *sysfs)
+{
+    char path[PATH_SIZE];
+    uint64_t sum = 0;
+
+    text_format(path, sizeof path, "%s/class/drm", sysfs);
+    DIR *cards = opendir(path);
+    for (const struct dirent *card; cards && (card = readdir(cards));) {
+        if (!text_starts(card->d_name, "renderD"))
+            continue;
+        text_format(path, sizeof path, "%s/class/drm/%s/device", sysfs, card->d_name);
+        sum += hash_file(hash_file(FNV_START, path, "vendor"), path, "device");
+    }
+    if (cards)
+        closedir(cards);
+    return sum;
+}
+
+uint64_t os_gpu_identity(const char *sysfs)
+{
+    /* Installing or upgrading a user-space driver replaces its manifest in one of these. */
+    static const char *const manifests[] = {"/etc/OpenCL/vendors", "/etc/vulkan/icd.d",
+                                            "/usr/share/vulkan/icd.d"};
+    uint64_t hash = fnv_u64(FNV_START, hash_cards(sysfs));
+    struct stat status;
+
+    hash =
+        hash_file(hash_file(hash, sysfs, "module/nvidia/version"), sysfs, "module/amdgpu/version");
+    for (size_t i = 0; i < COUNT(manifests); i++)
+        hash = fnv_u64(hash, stat(manifests[i], &status) == 0 ? (uint64_t)status.st_mtime : 0);
+    return hash;
 }

@@ -3,6 +3,8 @@
  * hides the value from the compiler, which would otherwise merge steps or turn a multiply into
  * shifts and adds.
  */
+#include <string.h>
+
 #include "lib/probes/cpu/operation.h"
 
 enum { CHAINS = 6 }; /* few enough to stay in registers anywhere */
@@ -28,12 +30,12 @@ _Static_assert(LATENCY_STEPS == 25 && THROUGHPUT_STEPS == 21, "the bodies above 
         \
         (void)a; \
         _Pragma("GCC unroll 6") for (size_t i = 0; i < CHAINS; i++) \
-            x[i] = lane_get_bits(LANE_i64, state->seeds[i], 0); \
+            memcpy(&x[i], __builtin_assume_aligned(state->seeds[i], 8), sizeof x[i]); \
         while (trips--) { \
             body \
         } \
         _Pragma("GCC unroll 6") for (size_t i = 0; i < CHAINS; i++) \
-            lane_set_bits(LANE_i64, state->results[i], 0, x[i]); \
+            memcpy(__builtin_assume_aligned(state->results[i], 8), &x[i], sizeof x[i]); \
     }
 
 #define ADD(x) STEP(x, (x) + a)

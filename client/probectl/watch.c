@@ -1,0 +1,36 @@
+#include <math.h>
+
+#include "client/probectl/command.h"
+#include "client/probectl/format.h"
+#include "lib/base/clock.h"
+#include "lib/base/text.h"
+#include "proto/json.h"
+
+static bool print_change(const msgpack_object *change, struct text *fingerprint,
+                         probed_error *error)
+{
+    struct text next = format_field(change, "fingerprint");
+
+    printf("%s  generation %.0f  fingerprint %s%s\n", format_local_time(clock_wall()).chars,
+           value_number(value_field(change, "generation")), next.chars,
+           *fingerprint->chars && !text_equal(next.chars, fingerprint->chars) ? "  (changed)" : "");
+    *fingerprint = next;
+    return fflush(stdout) == 0 || FAIL_ERRNO(error, "cannot write the output");
+}
+
+/* Starts with the current profile, and ends only with an error. */
+bool command_watch(struct invocation *invocation, probed_error *error)
+{
+    const msgpack_object *message =
+        source_call(&invocation->source, "subscribe", NULL, SOURCE_TIMEOUT_S, error);
+    struct text fingerprint = {""};
+
+    for (const msgpack_object *change = message; message; change = connection_change(message)) {
+        if (change &&
+            !(invocation->flags[FLAG_JSON] ? json_print(stdout, change, JSON_ONE_LINE, error)
+                                           : print_change(change, &fingerprint, error)))
+            break;
+        message = connection_receive(&invocation->source.connection, INFINITY, error);
+    }
+    return false;
+}

@@ -1,0 +1,262 @@
+#include "daemon/climate/climate.h"
+
+#include <math.h>
+
+#include "lib/base/text.h"
+
+enum {
+    DEBOUNCE_READINGS = 3,
+    ABSENCES_TO_FORGET = 15, /* until then a silent sensor keeps its state */
+};
+
+static const double HYSTERESIS_CELSIUS = 4;
+
+/* Without trip points, these give 70, 85 and 95. */
+static const double DEFAULT_CRITICAL_TRIP = 100;
+static const double CRITICAL_MARGIN = 5; /* at the trip itself, the kernel powers off */
+static const double HOT_TO_CRITICAL = 10, WARM_TO_HOT = 15;
+static const double LOWEST_TRIP = 40; /* anything lower is a placeholder */
+
+/* After a run, a rise is not believed for some polls, nor for as long as the chip is cooling. */
+static const double COOLING_POLLS_MIN = 2, COOLING_POLLS_MAX = 5, COOLING_POLLS_PER_S = 2;
+static const double COOLING_STEP_CELSIUS = 0.4, COOLING_MAX_S = 60;
+
+static const double CEILING_CHANGE = 0.05;
+static const double SPEED_CHANGE = 0.15; /* boost alone moves a clock by 10% */
+
+void climate_thresholds(const struct sensor *sensor, double celsius[THERMAL_COUNT])
+{
+    bool throttles = sensor->throttle_celsius >= LOWEST_TRIP;
+    double critical = sensor->critical_celsius >= LOWEST_TRIP
+                          ? sensor->critical_celsius - CRITICAL_MARGIN
+                          : fmax(DEFAULT_CRITICAL_TRIP - CRITICAL_MARGIN,
+                                 throttles ? sensor->throttle_celsius + HOT_TO_CRITICAL : 0);
+
+    celsius[THERMAL_CRITICAL] = critical;
+    celsius[THERMAL_HOT] = throttles && sensor->throttle_celsius < critical
+                               ? sensor->throttle_celsius
+                               : critical - HOT_TO_CRITICAL;
+    celsius[THERMAL_WARM] = celsius[THERMAL_HOT] - WARM_TO_HOT;
+}
+
+/* The state that one reading speaks for, given the sensor's present one. */
+static enum thermal_state classify(const struct tracked_sensor *tracked,
+                                   const struct sensor *sensor)
+{
+    double thresholds[THERMAL_COUNT];
+    enum thermal_state state = THERMAL_CRITICAL;
+
+    if (isnan(sensor->celsius) && sensor->state != THERMAL_UNKNOWN)
+        return sensor->state;
+    if (isnan(sensor->celsius))
+        return sensor->throttle_count > tracked->last.throttle_count ? THERMAL_HOT
+                                                                     : THERMAL_NOMINAL;
+    climate_thresholds(sensor, thresholds);
+    while (state > THERMAL_NOMINAL &&
+           sensor->celsius <
+               thresholds[state] -
+                   (tracked->confirmed && state <= tracked->state ? HYSTERESIS_CELSIUS : 0))
+        state--;
+    return state;
+}
+
+static bool may_be_own_heat(const struct climate *climate, const struct tracked_sensor *tracked,
+                            const struct sensor *sensor, double now_s)
+{
+    bool cooling = sensor->celsius <= tracked->last.celsius - COOLING_STEP_CELSIUS;
+
+    return climate->running || now_s < climate->cooled_s ||
+           (cooling && climate->cooled_s > 0 && now_s < climate->run_ended_s + COOLING_MAX_S);
+}
+
+static void follow(const struct climate *climate, struct tracked_sensor *tracked,
+                   const struct sensor *sensor, double now_s)
+{
+    enum thermal_state seen = classify(tracked, sensor);
+    bool rising = seen > tracked->state;
+
+    if (seen == tracked->state || rising != (tracked->candidate > tracked->state))
+        tracked->streak = 0;
+    if (seen == tracked->state)
+        return;
+    if (tracked->streak++ == 0 || (rising ? seen < tracked->candidate : seen > tracked->candidate))
+        tracked->candidate = seen;
+    if (tracked->streak < DEBOUNCE_READINGS)
+        return;
+
+    /* Whoever caused it, critical is critical. */
+    if (rising && tracked->candidate != THERMAL_CRITICAL &&
+        may_be_own_heat(climate, tracked, sensor, now_s)) {
+        /* Start over towards the higher state, or a rise to critical would be held too. */
+        if (seen > tracked->candidate) {
+            tracked->streak = 1;
+            tracked->candidate = seen;
+        }
+        return;
+    }
+    tracked->state = tracked->candidate;
+    tracked->streak = seen != tracked->state;
+    tracked->candidate = seen;
+}
+
+static struct tracked_sensor *track(struct climate *climate, const struct sensor *sensor)
+{
+    for (size_t i = 0; i < climate->sensor_count; i++)
+        if (text_equal(climate->sensors[i].last.id, sensor->id))
+            return &climate->sensors[i];
+    if (climate->sensor_count == SENSORS_MAX)
+        return NULL;
+    climate->sensors[climate->sensor_count] = (struct tracked_sensor){.last = *sensor};
+    return &climate->sensors[climate->sensor_count++];
+}
+
+static enum thermal_state worst_state(const struct climate *climate, bool confirmed)
+{
+    enum thermal_state worst = THERMAL_UNKNOWN;
+
+    for (size_t i = 0; i < climate->sensor_count; i++)
+        if (climate->sensors[i].confirmed == confirmed && climate->sensors[i].state > worst)
+            worst = climate->sensors[i].state;
+    return worst;
+}
+
+/* Returns whether the sensors that are already trusted changed the machine's state. */
+static bool follow_sensors(struct climate *climate, const struct conditions *conditions,
+                           double now_s)
+{
+    enum thermal_state before = worst_state(climate, true);
+
+    for (size_t i = 0; i < conditions->sensor_count; i++) {
+        struct tracked_sensor *tracked = track(climate, &conditions->sensors[i]);
+
+        if (tracked && tracked->confirmed)
+            follow(climate, tracked, &conditions->sensors[i], now_s);
+    }
+    return worst_state(climate, true) != before;
+}
+
+/* Admits new sensors and forgets silent ones. */
+static void take_roll(struct climate *climate, const struct conditions *conditions)
+{
+    size_t kept = 0;
+
+    climate->celsius = NAN;
+    climate->unsure = climate->stirring = false;
+    for (size_t i = 0; i < climate->sensor_count; i++)
+        climate->sensors[i].absences++;
+    for (const struct sensor *sensor = conditions->sensors;
+         sensor < conditions->sensors + conditions->sensor_count; sensor++) {
+        struct tracked_sensor *tracked = track(climate, sensor);
+
+        if (!tracked)
+            continue;
+        if (!tracked->confirmed) {
+            enum thermal_state seen = classify(tracked, sensor);
+
+            tracked->confirmed = seen == tracked->state;
+            tracked->state = seen;
+        }
+        tracked->last = *sensor;
+        tracked->absences = 0;
+        climate->celsius = fmax(climate->celsius, sensor->celsius);
+        climate->unsure |= !tracked->confirmed;
+        climate->stirring |= tracked->streak > 0;
+    }
+    for (size_t i = 0; i < climate->sensor_count; i++)
+        if (climate->sensors[i].absences < (climate->sensors[i].confirmed ? ABSENCES_TO_FORGET : 1))
+            climate->sensors[kept++] = climate->sensors[i];
+    climate->sensor_count = kept;
+}
+
+static bool observe_heat(struct climate *climate, const struct conditions *conditions, double now_s)
+{
+    bool was_blind = worst_state(climate, true) == THERMAL_UNKNOWN;
+    bool changed = follow_sensors(climate, conditions, now_s);
+
+    take_roll(climate, conditions);
+    enum thermal_state trusted = worst_state(climate, true);
+    climate->state = trusted != THERMAL_UNKNOWN ? trusted : worst_state(climate, false);
+    if (trusted == THERMAL_UNKNOWN)
+        return false;
+
+    /* The chip may have changed while no sensor worked. */
+    changed |=
+        was_blind && climate->last_known != THERMAL_UNKNOWN && trusted != climate->last_known;
+    climate->last_known = trusted;
+    return changed;
+}
+
+static bool differs(double a, double b, double fraction)
+{
+    return fmin(a, b) > 0 && fmin(a, b) < fmax(a, b) * (1 - fraction);
+}
+
+/* A part that is unknown, then or now, is no change. */
+static bool observe_power(struct climate *climate, const struct power *seen)
+{
+    struct power *known = &climate->power;
+    bool other =
+        (seen->supply && known->supply && seen->supply != known->supply) ||
+        (*seen->profile && *known->profile && !text_equal(seen->profile, known->profile)) ||
+        differs(seen->ceiling_khz, known->ceiling_khz, CEILING_CHANGE);
+
+    climate->power_streak = other ? climate->power_streak + 1 : 0;
+    bool changed = climate->power_streak >= DEBOUNCE_READINGS;
+    if (seen->supply && (changed || !known->supply))
+        known->supply = seen->supply;
+    if (*seen->profile && (changed || !*known->profile))
+        text_copy(known->profile, sizeof known->profile, seen->profile);
+    if (seen->ceiling_khz > 0 && (changed || known->ceiling_khz == 0))
+        known->ceiling_khz = seen->ceiling_khz;
+    if (changed)
+        climate->power_streak = 0;
+    return changed;
+}
+
+static bool observe_speed(struct climate *climate, double speed, double now_s)
+{
+    if (speed <= 0 || climate->running || now_s < climate->cooled_s)
+        return false;
+    if (!differs(speed, climate->usual_speed, SPEED_CHANGE)) {
+        climate->speed_streak = 0;
+        if (climate->usual_speed == 0)
+            climate->usual_speed = speed;
+        return false;
+    }
+    if (++climate->speed_streak < DEBOUNCE_READINGS)
+        return false;
+    climate->speed_streak = 0;
+    climate->usual_speed = speed;
+    return true;
+}
+
+unsigned climate_observe(struct climate *climate, const struct conditions *conditions, double speed,
+                         double now_s)
+{
+    bool heat = observe_heat(climate, conditions, now_s);
+    bool slowed = observe_speed(climate, speed, now_s);
+    bool power = observe_power(climate, &conditions->power);
+
+    return (heat || slowed ? TRIGGER_BIT(TRIGGER_THERMAL) : 0) |
+           (power ? TRIGGER_BIT(TRIGGER_POWER) : 0);
+}
+
+bool climate_wants_speed(const struct climate *climate)
+{
+    return climate->last_known == THERMAL_UNKNOWN && climate->sensor_count == 0 &&
+           !climate->running;
+}
+
+void climate_run_started(struct climate *climate)
+{
+    climate->running = true;
+}
+
+void climate_run_ended(struct climate *climate, double seconds, double now_s)
+{
+    double polls = fmin(COOLING_POLLS_MAX, fmax(COOLING_POLLS_MIN, COOLING_POLLS_PER_S * seconds));
+
+    climate->running = false;
+    climate->run_ended_s = now_s;
+    climate->cooled_s = now_s + polls * climate->poll_interval_s;
+}

@@ -1,0 +1,174 @@
+/* A run's way from the scheduler to the profile, the database and whoever asked for it. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "daemon/daemon.h"
+#include "daemon/log.h"
+#include "lib/base/clock.h"
+
+void cycle_store(struct daemon *daemon, const struct findings *findings)
+{
+    struct commit *commit = allocate(sizeof *commit);
+
+    commit->machine = daemon->machine;
+    commit->generation = daemon->publisher.generation;
+    commit->state.measured = daemon->state.measured;
+    table_add_all(&commit->state.table, &daemon->state.table);
+    commit->has_state = !commit->state.table.out_of_memory;
+    commit->run = daemon->runner.run;
+    if (findings)
+        commit->findings = *findings;
+    archive_commit(&daemon->archive, commit);
+}
+
+static void answer_callers(struct ticket **callers, const struct writer *result,
+                           const probed_error *error)
+{
+    while (*callers) {
+        struct ticket *ticket = *callers;
+
+        *callers = ticket->next;
+        server_answer(ticket, result, error);
+    }
+}
+
+static void move_callers(struct ticket **from, struct ticket **to)
+{
+    while (*to)
+        to = &(*to)->next;
+    *to = *from;
+    *from = NULL;
+}
+
+static void finish_run(struct daemon *daemon, double now_s)
+{
+    struct runner *runner = &daemon->runner;
+    const struct run *run = &daemon->last_run;
+    struct writer result = {0};
+
+    runner->verdict.noisy = state_noisy_groups(&daemon->state);
+    scheduler_finished(&daemon->scheduler, &runner->plan, &runner->verdict, now_s);
+    climate_run_ended(&daemon->climate, runner->verdict.seconds, now_s);
+    daemon->last_run = runner_take(runner);
+    (run->outcome == OUTCOME_OK ? log_info : log_warning)(
+        "run %" PRIu64 " (%s): %s in %.1f s%s%s", run->id, trigger_names[run->trigger],
+        outcome_names[run->outcome], run->seconds, *run->message ? ": " : "", run->message);
+    daemon_tell_status(daemon);
+
+    /* The callers of a discarded run get the one that replaces it. */
+    if (run->outcome == OUTCOME_DISCARDED)
+        move_callers(&daemon->current_callers, &daemon->next_callers);
+    if (!daemon->next_callers)
+        scheduler_cancel(&daemon->scheduler, TRIGGER_MANUAL);
+    run_write(&result, run, 1);
+    write_bool_field(&result, "stored", daemon->archive.waiting_count == 0);
+    answer_callers(&daemon->current_callers, &result, NULL);
+    writer_free(&result);
+}
+
+static void start_run(struct daemon *daemon, const struct plan *plan)
+{
+    uint64_t last_id = daemon->last_run.id > daemon->archive.last_run_id
+                           ? daemon->last_run.id
+                           : daemon->archive.last_run_id;
+
+    if (plan->trigger == TRIGGER_MANUAL)
+        move_callers(&daemon->next_callers, &daemon->current_callers);
+    climate_run_started(&daemon->climate);
+    runner_start(&daemon->runner, plan,
+                 &(struct run){.id = last_id + 1,
+                               .thermal_state = daemon->climate.state,
+                               .celsius = daemon->climate.celsius});
+    daemon_tell_status(daemon);
+}
+
+static void on_alarm(uv_timer_t *alarm)
+{
+    cycle_advance(CONTAINER_OF(alarm, struct daemon, alarm));
+}
+
+void cycle_advance(void *context)
+{
+    struct daemon *daemon = context;
+    double wake_s = daemon->blind_until_s;
+    struct plan plan;
+
+    if (daemon->stopping || runner_has_worker(&daemon->runner))
+        return;
+    if (daemon->runner.run.id) {
+        if (!publisher_is_idle(&daemon->publisher) || !archive_is_idle(&daemon->archive))
+            return;
+        finish_run(daemon, clock_monotonic());
+    }
+    events_check_resume(daemon);
+
+    double now_s = clock_monotonic();
+    if (now_s >= daemon->blind_until_s) {
+        daemon->blind_until_s = 0;
+        if (scheduler_next(&daemon->scheduler, now_s, &plan, &wake_s)) {
+            start_run(daemon, &plan);
+            return;
+        }
+    }
+    if (isfinite(wake_s))
+        uv_timer_start(&daemon->alarm, on_alarm, (uint64_t)((wake_s - now_s) * 1e3) + 1, 0);
+}
+
+void cycle_on_report(void *context, const struct report *report)
+{
+    struct daemon *daemon = context;
+    struct findings findings = {0};
+    struct state next = {0};
+    probed_error error;
+
+    /* Early figures only fill a void: beside a whole profile they would be one more generation. */
+    if (report->progress == REPORT_EARLY &&
+        !(state_unfinished_groups(&daemon->state) & GROUP_BIT(report->group)))
+        return;
+    merge_report(&daemon->state, report, &next, &findings);
+    if (!publisher_publish(&daemon->publisher, &next, &error))
+        log_error("cannot publish: %s", error.message);
+
+    /* The final report repeats the early ones, so the state moves only with it. */
+    if (report->progress == REPORT_EARLY || next.table.out_of_memory) {
+        table_free(&next.table);
+        findings_free(&findings);
+        return;
+    }
+    GAPS_EACH(gap, &findings.rejected)
+        log_warning("rejected %s: %s", gap->key, gap->message);
+    table_free(&daemon->state.table);
+    daemon->state = next;
+    cycle_store(daemon, &findings);
+}
+
+void cycle_measure(struct daemon *daemon, unsigned groups, struct ticket *ticket)
+{
+    move_callers(&ticket, &daemon->next_callers);
+    scheduler_request(&daemon->scheduler, TRIGGER_MANUAL, groups, clock_monotonic());
+    cycle_advance(daemon);
+}
+
+void cycle_abort(struct daemon *daemon, enum outcome outcome, const char *why)
+{
+    if (!runner_has_worker(&daemon->runner))
+        return;
+    runner_abort(&daemon->runner, outcome, why);
+    cycle_store(daemon, NULL);
+}
+
+void cycle_refuse_callers(struct daemon *daemon, const char *why)
+{
+    probed_error error;
+
+    error_set(&error, PROBED_ERROR_UNAVAILABLE, "%s", why);
+    answer_callers(&daemon->current_callers, NULL, &error);
+    answer_callers(&daemon->next_callers, NULL, &error);
+    scheduler_cancel(&daemon->scheduler, TRIGGER_MANUAL);
+}
+
+bool cycle_is_measuring(const struct daemon *daemon)
+{
+    return daemon->runner.run.id ||
+           (daemon->blind_until_s > 0 && state_unfinished_groups(&daemon->state));
+}

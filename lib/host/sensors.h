@@ -1,0 +1,42 @@
+/* What the system says about the chip's heat and power. Reading it may block, so never on the loop.
+ */
+#pragma once
+
+#include "lib/profile/words.h"
+
+enum { SENSORS_MAX = 32, SENSOR_ID_SIZE = 96 };
+
+struct sensor {
+    char id[SENSOR_ID_SIZE]; /* the same even if the system renumbers its sensors */
+    double celsius;          /* NaN for one that gives a state or a count instead */
+    double throttle_celsius, critical_celsius; /* trip points; 0 if it has none */
+    enum thermal_state state;                  /* for one that gives it directly */
+    double throttle_count;                     /* for one that counts events; otherwise NaN */
+};
+
+/* A field that the system does not tell is 0 or empty. */
+struct power {
+    enum { SUPPLY_UNKNOWN, SUPPLY_MAINS, SUPPLY_BATTERY } supply;
+    char profile[32];
+    double ceiling_khz;
+};
+
+struct conditions {
+    struct sensor sensors[SENSORS_MAX]; /* only those that gave a sane reading */
+    size_t sensor_count;
+    struct power power;
+};
+
+/* Reads a small file as file_read_text() does. The caller's, so that it can tell which one hangs.
+ */
+struct sensor_reader {
+    bool (*read)(void *context, const char *path, char *out, size_t size);
+    void *context;
+};
+
+/* Fills zeroed conditions. */
+void os_read_conditions(const char *sysfs, const struct sensor_reader *reader,
+                        struct conditions *conditions);
+
+/* How long the machine has slept since it booted. */
+double os_suspended_s(void);
