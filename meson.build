@@ -45,6 +45,12 @@ subdir('lib')
 subdir('proto')
 subdir('daemon')
 subdir('client')
+if os == 'darwin'
+  subdir('launchd')
+endif
+if os == 'linux'
+  subdir('systemd')
+endif
 
 check = dependency('check', required: get_option('tests'), include_type: 'system')
 if check.found()
