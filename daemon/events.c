@@ -108,7 +108,8 @@ void events_on_observation(void *context, const struct observation *observation)
     events_check_resume(daemon);
 
     daemon->watcher.hurry = check_machine(daemon, &observation->machine) || climate->unsure;
-    daemon->watcher.check_speed = climate_wants_speed(climate);
+    /* Where threads roam between kinds of core, the clock check would only see that. */
+    daemon->watcher.check_speed = climate_wants_speed(climate) && os_roaming_cpu() < 0;
     daemon->scheduler.watching = climate->stirring;
     daemon->blind_until_s = 0;
     cycle_advance(daemon);

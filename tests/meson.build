@@ -1,7 +1,12 @@
 unit = static_library('unit', 'unit/unit.c', dependencies: [check, core])
 
-foreach name : ['curve', 'frame', 'merge', 'profile', 'quota', 'roofline', 'sampler', 'schema',
-                'text', 'tick', 'topology']
+names = ['climate', 'curve', 'frame', 'merge', 'profile', 'roofline', 'sampler', 'schema', 'text',
+         'tick', 'week']
+if os == 'linux'
+  names += ['quota', 'topology']
+endif
+
+foreach name : names
   test(name, executable('unit-' + name, 'unit' / name + '.c', link_with: unit,
                         c_args: '-DFIXTURES="@0@"'.format(meson.current_source_dir() / 'fixtures'),
                         dependencies: [check, probes, daemon]),
@@ -13,3 +18,8 @@ executable('check-forms', 'tools/check_forms.c', dependencies: [probes, core])
 executable('client-shared', 'tools/client.c', include_directories: includes, link_with: libprobed)
 executable('client-static', 'tools/client.c', libprobed_static, include_directories: includes,
            dependencies: msgpack)
+executable('watcher', 'tools/watcher.c', include_directories: includes, link_with: libprobed)
+if os == 'linux'
+  shared_module('sleeper', 'tools/sleeper.c', dependencies: cc.find_library('dl'),
+                override_options: ['b_sanitize=none'])
+endif

@@ -15,14 +15,14 @@ double speed_check(void)
     uintptr_t step = 1;
 
     for (int try = 0; try < TRIES; try++) {
-        double start_s = clock_monotonic();
+        double start_s = clock_seconds(CLOCK_MONOTONIC_RAW);
 
 #pragma GCC unroll 20
         for (int i = 0; i < STEPS; i++) {
             sum += step;
             __asm__ volatile("" : "+r"(sum), "+r"(step));
         }
-        best_s = fmin(best_s, clock_monotonic() - start_s);
+        best_s = fmin(best_s, clock_seconds(CLOCK_MONOTONIC_RAW) - start_s);
     }
     return best_s > 0 ? STEPS / best_s : 0;
 }

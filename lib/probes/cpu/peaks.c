@@ -10,6 +10,10 @@ static const enum lane types[] = {LANE_f32, LANE_f64, LANE_f16, LANE_bf16, LANE_
 
 /* Long beside the skew between threads, and short beside a time slice. */
 static const double SAMPLE_NS = 200e3;
+
+/* A core may hold back a sudden burst of arithmetic, and a peak is what it sustains. */
+static const double SUSTAINED_NS = 400e3;
+
 static const double ALL_CORES_BUDGET_NS = 15e6;
 
 struct peak {
@@ -80,7 +84,7 @@ bool peaks_measure(struct station *station, struct pace pace, probed_error *erro
         } else if (instructions_check(station, peak->form, SHAPE_THROUGHPUT, &states[count],
                                       peak->key)) {
             subjects[count] = station_subject(peak->form, SHAPE_THROUGHPUT, &states[count]);
-            count++;
+            subjects[count++].warm_ns = SUSTAINED_NS;
         }
     }
 
