@@ -52,6 +52,9 @@ if os == 'linux'
   subdir('systemd')
 endif
 
+# For scripts/check-hardware, which needs no test library.
+executable('check-forms', 'tests/tools/check_forms.c', dependencies: [probes, core])
+
 check = dependency('check', required: get_option('tests'), include_type: 'system')
 if check.found()
   subdir('tests')

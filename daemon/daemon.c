@@ -56,7 +56,7 @@ static unsigned distrust(struct state *state)
     struct table rejected = {0};
     unsigned groups = 0;
 
-    trust_filter(&state->table, &rejected);
+    trust_filter(&state->table, &(struct table){0}, &rejected);
     GAPS_EACH(gap, &rejected) {
         log_warning("dropped the stored %s: %s", gap->key, gap->message);
         groups |= GROUP_BIT(gap->group);
@@ -74,6 +74,10 @@ static bool resume(struct daemon *daemon, const struct recollection *stored, pro
     unsigned stale = distrust(&daemon->state) | (other_gpu ? GROUP_BIT(GROUP_GPU) : 0);
     double now_s = clock_monotonic();
 
+    /* The state that the live figures are from: a change since then is still a change. */
+    const struct figure *clock = table_figure(&daemon->state.table, "cpu.clock.current");
+    if (clock && stored->same_boot && !stored->other_machine)
+        daemon->climate.last_known = clock->thermal_state;
     daemon->last_run = stored->last_run;
     daemon->blind_until_s = now_s + FIRST_LOOK_S;
     scheduler_init(&daemon->scheduler, daemon->options->groups, daemon->options->min_interval_s,

@@ -111,6 +111,7 @@ void events_on_observation(void *context, const struct observation *observation)
     /* Where threads roam between kinds of core, the clock check would only see that. */
     daemon->watcher.check_speed = climate_wants_speed(climate) && os_roaming_cpu() < 0;
     daemon->scheduler.watching = climate->stirring;
-    daemon->blind_until_s = 0;
+    if (!climate->unsure)
+        daemon->blind_until_s = 0;
     cycle_advance(daemon);
 }

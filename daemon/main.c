@@ -7,6 +7,7 @@
 #include "daemon/log.h"
 #include "daemon/once.h"
 #include "lib/base/arguments.h"
+#include "proto/worker.h"
 
 /* Otherwise the database could become descriptor 2, and be logged into. */
 static void occupy_standard_descriptors(void)
@@ -19,10 +20,20 @@ static void occupy_standard_descriptors(void)
         close(fd);
 }
 
+/* Returns only if it fails. */
+static bool become_sweep(const struct options *options, probed_error *error)
+{
+    execl(options->worker, options->worker, WORKER_SWEEP, options->sweep.family,
+          options->sweep.filter, options->sweep.seconds, options->sweep.threads, (char *)NULL);
+    return FAIL_ERRNO(error, "cannot start %s", options->worker);
+}
+
 static bool run(const struct options *options, probed_error *error)
 {
     uv_loop_t loop;
 
+    if (options->action == ACTION_SWEEP)
+        return become_sweep(options, error);
     occupy_standard_descriptors();
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN); /* a file size limit is then a write error, like a full disk */

@@ -15,5 +15,6 @@ daemon = declare_dependency(
 )
 
 probed = executable('probed', 'main.c', dependencies: daemon, install: true)
-worker = executable('probed-worker', 'worker/main.c', dependencies: [probes, core],
+worker = executable('probed-worker', 'worker/main.c', 'worker/sweep.c',
+                    dependencies: [probes, core],
                     install: true, install_dir: worker_dir)

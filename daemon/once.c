@@ -1,15 +1,50 @@
 #include "daemon/once.h"
 
+#include "daemon/climate/climate.h"
+#include "daemon/climate/watcher.h"
 #include "daemon/supervisor.h"
 #include "lib/base/clock.h"
 #include "lib/host/machine.h"
 #include "proto/codec.h"
 #include "proto/json.h"
 
+enum { SENSOR_PATIENCE_MS = 2000 };
+
 struct once {
     struct state state;
     probed_error failure;
+    struct climate climate;
+    struct watcher watcher;
+    uv_timer_t patience;
 };
+
+static void stop_looking(uv_timer_t *patience)
+{
+    watcher_close(&CONTAINER_OF(patience, struct once, patience)->watcher);
+    uv_close((uv_handle_t *)patience, NULL);
+}
+
+static void on_observation(void *context, const struct observation *observation)
+{
+    struct once *once = context;
+
+    climate_observe(&once->climate, &observation->conditions, 0, clock_monotonic());
+    if (!once->climate.unsure)
+        uv_timer_start(&once->patience, stop_looking, 0, 0);
+}
+
+static void read_climate(uv_loop_t *loop, const struct options *options, struct once *once)
+{
+    once->watcher = (struct watcher){.sysfs = options->sysfs,
+                                     .interval_s = 1,
+                                     .hurry = true,
+                                     .on_observation = on_observation,
+                                     .context = once};
+    uv_timer_init(loop, &once->patience);
+    uv_timer_start(&once->patience, stop_looking, SENSOR_PATIENCE_MS, 0);
+    watcher_start(&once->watcher, loop);
+    uv_run(loop, UV_RUN_DEFAULT);
+}
 
 static void on_report(void *context, struct report *report)
 {
@@ -23,6 +58,7 @@ static void on_report(void *context, struct report *report)
         error_set(&once->failure, PROBED_ERROR_INTERNAL, "%s: %s", group_names[report->group],
                   report->failure);
     report->measured_at = clock_wall();
+    report->thermal_state = once->climate.state;
     merge_report(&once->state, report, &next, &findings);
     findings_free(&findings);
     table_free(&once->state.table);
@@ -53,6 +89,10 @@ bool once_run(uv_loop_t *loop, const struct options *options, probed_error *erro
     struct once once = {0};
     struct machine machine;
 
+    read_climate(loop, options, &once);
+    if (once.climate.state == THERMAL_CRITICAL)
+        return FAIL(error, PROBED_ERROR_UNAVAILABLE,
+                    "the chip is critically hot; let it cool first");
     machine_read(options->sysfs, &machine);
     merge_start(&once.state, options->groups, GROUPS_ALL);
     machine_describe(&machine, &once.state.table);

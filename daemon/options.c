@@ -19,6 +19,10 @@ enum {
     MIN_INTERVAL,
     DEADLINE,
     WORKER,
+    SWEEP,
+    SWEEP_MODES,
+    SWEEP_TIME,
+    SWEEP_THREADS,
     HELP,
     VERSION
 };
@@ -33,6 +37,10 @@ static const struct option_spec specs[] = {
     [MIN_INTERVAL] = {"min-interval", "S", "seconds between automatic runs, at least (5)"},
     [DEADLINE] = {"deadline", "S", "seconds that one group may take (60)"},
     [WORKER] = {"worker", "FILE", "the probed-worker to run"},
+    [SWEEP] = {"sweep", "amx|sme", "time every mode of a matrix unit, print CSV and exit"},
+    [SWEEP_MODES] = {"sweep-modes", "TEXT", "only the modes with this in their names"},
+    [SWEEP_TIME] = {"sweep-time", "S", "seconds for each point (0.01)"},
+    [SWEEP_THREADS] = {"sweep-threads", "N", "at most so many threads (one for each core)"},
     [HELP] = {"help", NULL, "show this and exit"},
     [VERSION] = {"version", NULL, "show the version and exit"},
 };
@@ -72,6 +80,25 @@ static void find_worker(char out[PATH_SIZE])
         text_format(out, PATH_SIZE, "%s/%s/probed-worker", directory, PROBED_WORKER_DIR);
 }
 
+static bool parse_sweep(const char *const *values, struct options *options, probed_error *error)
+{
+    double number;
+
+    if (!values[SWEEP] && (values[SWEEP_MODES] || values[SWEEP_TIME] || values[SWEEP_THREADS]))
+        return FAIL(error, PROBED_ERROR_BAD_PARAMS,
+                    "the --sweep-* options need --sweep amx or --sweep sme");
+    if (values[SWEEP] && !text_equal(values[SWEEP], "amx") && !text_equal(values[SWEEP], "sme"))
+        return FAIL(error, PROBED_ERROR_BAD_PARAMS, "--sweep takes amx or sme, not \"%s\"",
+                    values[SWEEP]);
+    options->sweep.family = values[SWEEP];
+    options->sweep.filter = values[SWEEP_MODES] ? values[SWEEP_MODES] : "";
+    options->sweep.seconds = values[SWEEP_TIME] ? values[SWEEP_TIME] : "0.01";
+    options->sweep.threads = values[SWEEP_THREADS] ? values[SWEEP_THREADS] : "0";
+    return arguments_number(specs[SWEEP_TIME].name, values[SWEEP_TIME], 1e-5, 60, &number, error) &&
+           arguments_number(specs[SWEEP_THREADS].name, values[SWEEP_THREADS], 1, 4096, &number,
+                            error);
+}
+
 bool options_parse(int argc, char **argv, struct options *options, probed_error *error)
 {
     struct arguments arguments;
@@ -86,6 +113,7 @@ bool options_parse(int argc, char **argv, struct options *options, probed_error 
     const char *const *values = arguments.values;
     *options = (struct options){.action = values[HELP]      ? ACTION_HELP
                                           : values[VERSION] ? ACTION_VERSION
+                                          : values[SWEEP]   ? ACTION_SWEEP
                                           : values[ONCE]    ? ACTION_ONCE
                                                             : ACTION_SERVE,
                                 .sysfs = values[SYSFS] ? values[SYSFS] : "/sys",
@@ -100,7 +128,8 @@ bool options_parse(int argc, char **argv, struct options *options, probed_error 
          !choose_directory(values[STATE_DIR], "PROBED_STATE_DIR", paths_default_state_dir,
                            options->state_dir, error)))
         return false;
-    return (!values[PROBES] || groups_parse(values[PROBES], &options->groups, error)) &&
+    return parse_sweep(values, options, error) &&
+           (!values[PROBES] || groups_parse(values[PROBES], &options->groups, error)) &&
            (!values[WORKER] || copy_path(options->worker, values[WORKER], error)) &&
            arguments_number(specs[POLL_INTERVAL].name, values[POLL_INTERVAL], 0.001, 1e7,
                             &options->poll_interval_s, error) &&

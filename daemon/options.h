@@ -4,7 +4,7 @@
 #include "lib/base/file.h"
 
 struct options {
-    enum { ACTION_SERVE, ACTION_ONCE, ACTION_HELP, ACTION_VERSION } action;
+    enum { ACTION_SERVE, ACTION_ONCE, ACTION_SWEEP, ACTION_HELP, ACTION_VERSION } action;
     char run_dir[PATH_SIZE];
     char state_dir[PATH_SIZE];
     char worker[PATH_SIZE];
@@ -13,6 +13,9 @@ struct options {
     double poll_interval_s;
     double min_interval_s;
     double deadline_s;
+    struct {
+        const char *family, *filter, *seconds, *threads; /* checked, and passed on as text */
+    } sweep;
 };
 
 bool options_parse(int argc, char **argv, struct options *options, probed_error *error);

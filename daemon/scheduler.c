@@ -79,6 +79,12 @@ static void add_want(struct scheduler *scheduler, enum trigger trigger, enum gro
 void scheduler_request(struct scheduler *scheduler, enum trigger trigger, unsigned groups,
                        double now_s)
 {
+    /* Another CPU has no figures at all, so it starts as a boot does; unless CPUs keep changing. */
+    if (trigger == TRIGGER_HARDWARE && groups & GROUP_BIT(GROUP_CPU) &&
+        now_s >= scheduler->refill_after_s) {
+        scheduler->credit_s = CREDIT_MAX_S;
+        scheduler->refill_after_s = now_s + HOUR_S;
+    }
     GROUPS_EACH(group, groups & scheduler->enabled) {
         struct want want = policies[trigger].groups[group];
 

@@ -28,6 +28,7 @@ struct scheduler {
     bool light_owed;
     double last_end_s;
     double credit_s, credit_at_s; /* measuring time in hand, and when that was */
+    double refill_after_s;
     double cost_s[GROUP_COUNT][SCOPE_COUNT];
     struct backoff {
         double delay_s, until_s;

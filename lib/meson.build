@@ -16,6 +16,12 @@ core_sources = files(
 counter = fs.is_file('timing/counter' / arch + '.c') ? arch : 'portable'
 isa = get_option('isa') == 'native' and fs.is_file('probes/cpu/isa' / arch + '.c') ? arch : 'portable'
 stream = fs.is_file('probes/memory/stream' / arch + '.c') ? arch : 'portable'
+units = files('probes/matrix/units' / (arch in ['aarch64', 'x86_64'] ? arch : 'portable') + '.c')
+if arch == 'aarch64'
+  units += files('probes/matrix/units/aarch64/apple_amx.c',
+                 'probes/matrix/units/aarch64/apple_amx_modes.c',
+                 'probes/matrix/units/aarch64/sme.c')
+endif
 
 # With one ISA file, these need only libc.
 form_sources = files(
@@ -31,7 +37,7 @@ kernels = static_library('kernels', 'probes/cpu/isa' / isa + '.c', 'probes/cpu/s
   override_options: ['optimization=2', 'b_sanitize=none', 'b_coverage=false', 'b_lto=false'],
 )
 
-probes_sources = form_sources + files(
+probes_sources = form_sources + units + files(
   'host/topology.c', 'host' / os / 'quota.c',
   'timing/counter' / counter + '.c',
   'timing/estimate.c', 'timing/readings.c', 'timing/sampler.c',
@@ -39,6 +45,8 @@ probes_sources = form_sources + files(
   'probes/probe.c', 'probes/station.c', 'probes/team.c',
   'probes/cpu/cpu.c', 'probes/cpu/facts.c', 'probes/cpu/instructions.c', 'probes/cpu/mispredict.c',
   'probes/cpu/peaks.c',
+  'probes/matrix/matrix.c', 'probes/matrix/peaks.c', 'probes/matrix/search.c',
+  'probes/matrix/sweep.c', 'probes/matrix/unit.c',
   'probes/memory/arena.c', 'probes/memory/caches.c', 'probes/memory/cold.c',
   'probes/memory/curve.c', 'probes/memory/dram.c', 'probes/memory/memory.c',
   'probes/memory/stream.c', 'probes/memory/threads.c', 'probes/memory/timing.c',

@@ -131,6 +131,17 @@ bool answer_roofline(const struct profile *profile, const msgpack_object *params
     return true;
 }
 
+/* It has figures, or is not waiting for any. */
+static bool is_ready(const struct profile *profile)
+{
+    struct profile_gap gap;
+
+    for (size_t i = 0; profile_count(profile) == 0 && profile_gap(profile, i, &gap); i++)
+        if (gap.code == GAP_PENDING)
+            return false;
+    return true;
+}
+
 void answer_summary_fields(const struct profile *profile, struct writer *result)
 {
     struct profile_summary summary = profile_summary(profile);
@@ -139,6 +150,7 @@ void answer_summary_fields(const struct profile *profile, struct writer *result)
     write_uint_field(result, "generation", summary.generation);
     write_hash_field(result, "fingerprint", summary.fingerprint);
     write_bool_field(result, "settled", summary.settled);
+    write_bool_field(result, "ready", is_ready(profile));
 }
 
 bool answer_expect_no_params(const char *method, const msgpack_object *params, probed_error *error)

@@ -14,3 +14,6 @@ enum { WORKER_CHANNEL_FD = 3 };
 #define WORKER_EARLY "early"       /* a profile map: everything so far, raw */
 #define WORKER_DONE "done"         /* the same, complete */
 #define WORKER_FAILED "failed"     /* text: why it gives up */
+
+/* probed-worker sweep FAMILY FILTER SECONDS THREADS: has no channel, and writes CSV. */
+#define WORKER_SWEEP "sweep"

@@ -1,7 +1,7 @@
 unit = static_library('unit', 'unit/unit.c', dependencies: [check, core])
 
-names = ['climate', 'curve', 'frame', 'merge', 'profile', 'roofline', 'sampler', 'schema', 'text',
-         'tick', 'week']
+names = ['climate', 'curve', 'frame', 'merge', 'profile', 'roofline', 'sampler', 'schema', 'search',
+         'text', 'tick', 'week']
 if os == 'linux'
   names += ['quota', 'topology']
 endif
@@ -14,7 +14,6 @@ foreach name : names
 endforeach
 
 # For the integration tests, which scripts/test runs with pytest.
-executable('check-forms', 'tools/check_forms.c', dependencies: [probes, core])
 executable('client-shared', 'tools/client.c', include_directories: includes, link_with: libprobed)
 executable('client-static', 'tools/client.c', libprobed_static, include_directories: includes,
            dependencies: msgpack)

@@ -143,8 +143,11 @@ bool probed_is_current(const probed_profile *profile)
 
     if (!profile)
         return false;
-    if (profile->source == FROM_PIN || !profile_file_peek(profile->published_path, &published))
+    if (profile->source == FROM_PIN)
         return true;
+    /* The daemon removes the file to withdraw figures, as when the hardware has changed. */
+    if (!profile_file_peek(profile->published_path, &published))
+        return profile->source == FROM_SOCKET || errno != ENOENT;
 
     /* The socket can be ahead of the file. A file that differs from the one we read is newer. */
     struct profile_summary ours = profile_summary(profile->image);

@@ -25,7 +25,8 @@ static const struct option_spec specs[FLAG_COUNT] = {
     [FLAG_FLOPS] = {"flops", "N", "roofline: operations, as 2e9 or 2G"},
     [FLAG_BYTES] = {"bytes", "N", "roofline: bytes loaded and stored, as 64MiB"},
     [FLAG_WORKING_SET] = {"working-set", "N", "roofline: the distinct bytes among them (all)"},
-    [FLAG_TYPE] = {"type", "TYPE", "roofline: f32, f64, f16, bf16 or i8 (f32)"},
+    [FLAG_TYPE] = {"type", "TYPE",
+                   "roofline: f32, f64, f16, bf16, i8, or a matrix type such as f16_f32"},
     [FLAG_THREADS] = {"threads", "N", "roofline: how many share the work (1)"},
     [FLAG_DEVICE] = {"device", "NAME", "roofline: where it runs (cpu)"},
     [FLAG_HELP] = {"help", NULL, "show this and exit"},
@@ -92,13 +93,13 @@ static bool check_usage(const struct command *command, const struct invocation *
                 command->usage);
 }
 
-/* The daemon is measuring from its first moment until it has a profile, so one test covers both. */
 static bool wait_until_quiet(struct source *source, probed_error *error)
 {
     const msgpack_object *status;
 
-    while ((status = source_call(source, "status", NULL, SOURCE_TIMEOUT_S, error)) &&
-           value_true(value_field(status, "measuring")))
+    while (
+        (status = source_call(source, "status", NULL, SOURCE_TIMEOUT_S, error)) && !source->file &&
+        (value_true(value_field(status, "measuring")) || !value_true(value_field(status, "ready"))))
         source_pause();
     return status != NULL;
 }

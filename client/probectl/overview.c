@@ -3,7 +3,7 @@
 #include "client/probectl/grid.h"
 #include "lib/base/text.h"
 
-enum { ROWS_MAX = 8, COLUMNS_MAX = 5, GAPS_SHOWN = 8 };
+enum { ROWS_MAX = 11, COLUMNS_MAX = 5, GAPS_SHOWN = 8 };
 
 /* The key of a cell is the device, its row's segments and its column's. A row with no dot is a
  * suffix. */
@@ -13,6 +13,14 @@ struct axis {
 };
 
 /* clang-format off */
+#define MATRIX_ROW(unit, input, sum) {input " into " sum, "." unit "." input "_" sum}
+#define MATRIX_SECTION(title, unit) {"cpu", title, \
+     {MATRIX_ROW(unit, "f64", "f64"), MATRIX_ROW(unit, "f32", "f32"), MATRIX_ROW(unit, "f16", "f32"), \
+      MATRIX_ROW(unit, "f16", "f16"), MATRIX_ROW(unit, "bf16", "f32"), MATRIX_ROW(unit, "bf16", "bf16"), \
+      MATRIX_ROW(unit, "i16", "i64"), MATRIX_ROW(unit, "i16", "i32"), MATRIX_ROW(unit, "i16", "i16"), \
+      MATRIX_ROW(unit, "i8", "i32"), MATRIX_ROW(unit, "i8", "i16")}, \
+     {{"one core", ".peak"}, {"all cores", ".peak_all"}, {"accumulators", ".accumulators"}, {"threads", ".threads"}}}
+
 static const struct section {
     const char *class;
     const char *title;
@@ -25,6 +33,9 @@ static const struct section {
     {"cpu", "SIMD peak",
      {{"f32", ".simd.f32"}, {"f64", ".simd.f64"}, {"f16", ".simd.f16"}, {"bf16", ".simd.bf16"}, {"int8", ".simd.i8"}},
      {{"one core", ".peak"}, {"all cores", ".peak_all"}, {"theoretical", ".peak_theoretical"}}},
+    MATRIX_SECTION("Apple AMX", "apple_amx"),
+    MATRIX_SECTION("Intel AMX", "intel_amx"),
+    MATRIX_SECTION("Arm SME", "sme"),
     {"cpu", "Cache",
      {{"L1d", ".l1d"}, {"L2", ".l2"}, {"L3", ".l3"}},
      {{"reported", ".size"}, {"usable", ".usable"}, {"latency", ".latency"}, {"read", ".read.bandwidth"}}},
@@ -52,7 +63,7 @@ static struct text format_record(probed_record record)
 
     if (text_equal(record.unit, "bytes"))
         return format("%s%s", mark, format_bytes(record.value).chars);
-    if (text_equal(record.unit, "add=100"))
+    if (text_equal(record.unit, "add=100") || text_equal(record.unit, "count"))
         return format("%s%g", mark, record.value);
     return format(text_equal(record.unit, "cycles") && record.value < 10 ? "%s%.2f %s" : "%s%g %s",
                   mark, record.value, record.unit);

@@ -99,8 +99,20 @@ static void follow(const struct climate *climate, struct tracked_sensor *tracked
     tracked->candidate = seen;
 }
 
+static bool has_chip_sensor(const struct climate *climate)
+{
+    for (const struct tracked_sensor *tracked = climate->sensors;
+         tracked < climate->sensors + climate->sensor_count; tracked++)
+        if (tracked->confirmed && !tracked->last.last_resort && !isnan(tracked->last.celsius))
+            return true;
+    return false;
+}
+
 static struct tracked_sensor *track(struct climate *climate, const struct sensor *sensor)
 {
+    /* A better sensor may only have missed a reading. */
+    if (sensor->last_resort && has_chip_sensor(climate))
+        return NULL;
     for (size_t i = 0; i < climate->sensor_count; i++)
         if (text_equal(climate->sensors[i].last.id, sensor->id))
             return &climate->sensors[i];
@@ -110,12 +122,12 @@ static struct tracked_sensor *track(struct climate *climate, const struct sensor
     return &climate->sensors[climate->sensor_count++];
 }
 
-static enum thermal_state worst_state(const struct climate *climate, bool confirmed)
+static enum thermal_state worst_state(const struct climate *climate)
 {
     enum thermal_state worst = THERMAL_UNKNOWN;
 
     for (size_t i = 0; i < climate->sensor_count; i++)
-        if (climate->sensors[i].confirmed == confirmed && climate->sensors[i].state > worst)
+        if (climate->sensors[i].confirmed && climate->sensors[i].state > worst)
             worst = climate->sensors[i].state;
     return worst;
 }
@@ -124,7 +136,7 @@ static enum thermal_state worst_state(const struct climate *climate, bool confir
 static bool follow_sensors(struct climate *climate, const struct conditions *conditions,
                            double now_s)
 {
-    enum thermal_state before = worst_state(climate, true);
+    enum thermal_state before = worst_state(climate);
 
     for (size_t i = 0; i < conditions->sensor_count; i++) {
         struct tracked_sensor *tracked = track(climate, &conditions->sensors[i]);
@@ -132,7 +144,7 @@ static bool follow_sensors(struct climate *climate, const struct conditions *con
         if (tracked && tracked->confirmed)
             follow(climate, tracked, &conditions->sensors[i], now_s);
     }
-    return worst_state(climate, true) != before;
+    return worst_state(climate) != before;
 }
 
 /* Admits new sensors and forgets silent ones. */
@@ -170,12 +182,11 @@ static void take_roll(struct climate *climate, const struct conditions *conditio
 
 static bool observe_heat(struct climate *climate, const struct conditions *conditions, double now_s)
 {
-    bool was_blind = worst_state(climate, true) == THERMAL_UNKNOWN;
+    bool was_blind = worst_state(climate) == THERMAL_UNKNOWN;
     bool changed = follow_sensors(climate, conditions, now_s);
 
     take_roll(climate, conditions);
-    enum thermal_state trusted = worst_state(climate, true);
-    climate->state = trusted != THERMAL_UNKNOWN ? trusted : worst_state(climate, false);
+    enum thermal_state trusted = climate->state = worst_state(climate);
     if (trusted == THERMAL_UNKNOWN)
         return false;
 

@@ -11,7 +11,7 @@
 #include "lib/base/text.h"
 
 static const double STUCK_S = 0.5; /* slow buses answer within a tenth of this */
-static const double HURRY_S = 0.05;
+static const double HURRY_S = 0.02;
 enum { ABANDONED_MAX = 64, STACK_BYTES = 256 * 1024 };
 
 /* Everything in these two is under the board's mutex, but for a sweep's own observation. */

@@ -45,6 +45,15 @@ static bool replace_corrupt(struct archive *archive, probed_error *error)
 
 static bool ensure_open(struct archive *archive, probed_error *error)
 {
+    int moved = 0;
+
+    /* Writes to a file that has been deleted would succeed, and be lost. */
+    if (archive->db &&
+        sqlite3_file_control(archive->db, "main", SQLITE_FCNTL_HAS_MOVED, &moved) == SQLITE_OK &&
+        moved) {
+        sqlite3_close(archive->db);
+        archive->db = NULL;
+    }
     if (!archive->db)
         archive->db = store_open(archive->path, error);
     return archive->db || (error->code == PROBED_ERROR_DAMAGED && replace_corrupt(archive, error));

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "daemon/worker/sweep.h"
 #include "lib/base/arguments.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
@@ -18,7 +19,7 @@ static const struct {
 } groups[GROUP_COUNT] = {
     [GROUP_CPU] = {probe_cpu, "cpu"},
     [GROUP_MEMORY] = {probe_memory, "mem"},
-    [GROUP_MATRIX] = {NULL, "cpu.matrix"},
+    [GROUP_MATRIX] = {probe_matrix, "cpu.matrix"},
     [GROUP_GPU] = {NULL, "gpu"},
 };
 
@@ -120,6 +121,8 @@ int main(int argc, char **argv)
     int scope = argc == 5 ? text_index(argv[2], scope_names, SCOPE_COUNT) : -1;
     probed_error error;
 
+    if (argc == 6 && text_equal(argv[1], WORKER_SWEEP))
+        return worker_sweep(argv + 2);
     if (group < 0 || scope < 0) {
         fputs("probed-worker: only probed starts this; to measure by hand, use probed --once\n",
               stderr);

@@ -5,3 +5,6 @@
 
 /* By the name that Linux gives it in /proc/cpuinfo. False for a name that the OS does not know. */
 bool os_cpu_flag(const char *name);
+
+/* Asks for this process to be allowed Intel AMX's tile registers. Sets errno if it is not. */
+bool os_request_tiles(void);

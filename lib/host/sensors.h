@@ -7,8 +7,9 @@
 enum { SENSORS_MAX = 32, SENSOR_ID_SIZE = 96 };
 
 struct sensor {
-    char id[SENSOR_ID_SIZE]; /* the same even if the system renumbers its sensors */
-    double celsius;          /* NaN for one that gives a state or a count instead */
+    char id[SENSOR_ID_SIZE]; /* its name and number: a renumbered sensor is a new one */
+    bool last_resort; /* it says little about the chip, and is listed as no better one answered */
+    double celsius;   /* NaN for one that gives a state or a count instead */
     double throttle_celsius, critical_celsius; /* trip points; 0 if it has none */
     enum thermal_state state;                  /* for one that gives it directly */
     double throttle_count;                     /* for one that counts events; otherwise NaN */

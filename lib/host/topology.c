@@ -191,12 +191,3 @@ void topology_free(struct topology *topology)
     free(topology->all.cpus);
     *topology = (struct topology){0};
 }
-
-unsigned topology_kind_bit(const struct topology *topology, int cpu)
-{
-    for (size_t rank = 0; cpu >= 0 && rank < topology->kind_count; rank++)
-        for (size_t i = 0; i < topology->kinds[rank].cores.count; i++)
-            if (topology->kinds[rank].cores.cpus[i] == (unsigned)cpu)
-                return 1U << rank;
-    return 0;
-}

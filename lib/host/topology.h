@@ -54,4 +54,11 @@ bool topology_load(struct topology *topology, probed_error *error);
 void topology_free(struct topology *topology);
 
 /* 1 << the rank of the kind whose core has this number; 0 if none has. */
-unsigned topology_kind_bit(const struct topology *topology, int cpu);
+static inline unsigned topology_kind_bit(const struct topology *topology, int cpu)
+{
+    for (size_t rank = 0; cpu >= 0 && rank < topology->kind_count; rank++)
+        for (size_t i = 0; i < topology->kinds[rank].cores.count; i++)
+            if (topology->kinds[rank].cores.cpus[i] == (unsigned)cpu)
+                return 1U << rank;
+    return 0;
+}

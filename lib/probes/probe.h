@@ -27,6 +27,7 @@ typedef bool probe_fn(struct probe *probe, probed_error *error);
 
 probe_fn probe_cpu;
 probe_fn probe_memory;
+probe_fn probe_matrix;
 
 /* How many of the cores can work at once within the quota: at least one. */
 size_t probe_team_size(const struct probe *probe, const struct cores *cores);

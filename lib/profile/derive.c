@@ -23,8 +23,8 @@ static void emit(struct table *out, const char *key, double value, double error,
     const struct metric *metric = metric_find(key);
     struct figure figure = a->measured_at <= b->measured_at ? *a : *b;
 
-    assert(metric && (!metric->stable || (a->stable && b->stable)));
-    if (value < metric->low || value > metric->high)
+    assert(!metric || !metric->stable || (a->stable && b->stable));
+    if (!metric || value < metric->low || value > metric->high)
         return;
     text_copy(figure.key, sizeof figure.key, key);
     figure.value = value;
@@ -124,6 +124,21 @@ static void derive_theoretical(const struct table *table, const struct figure *p
          per_cycle);
 }
 
+/* From a key such as cpu.sme.f16_f32.peak. Of a chip's units, the best counts. */
+static void derive_best_unit(const struct table *table, const struct figure *peak,
+                             struct table *out)
+{
+    char device[DEVICE_SIZE];
+    char key[KEY_SIZE];
+
+    (void)table;
+    key_device(peak->key, device);
+    text_format(key, sizeof key, "%s.matrix.%s", device, key_rest(key_rest(peak->key)));
+    const struct figure *best = table_figure(out, key);
+    if (!best || peak->value > best->value)
+        emit(out, key, peak->value, peak->error, peak, peak);
+}
+
 /* Each rule runs for every CPU figure whose key, less its device, matches; and may use earlier
  * passes. */
 static const struct {
@@ -134,7 +149,8 @@ static const struct {
     {0, "*.?32.latency", derive_ratio},          {0, "*.?64.latency", derive_ratio},
     {0, "*.*.rthroughput", derive_chains},       {0, "mul_denormal.*.rthroughput", derive_denormal},
     {0, "fma*.rthroughput", derive_per_cycle},   {0, "dot.*.rthroughput", derive_per_cycle},
-    {0, "mul.f*.rthroughput", derive_per_cycle}, {1, "simd.*.per_cycle", derive_theoretical},
+    {0, "mul.f*.rthroughput", derive_per_cycle}, {0, "*_amx.*.peak*", derive_best_unit},
+    {0, "sme.*.peak*", derive_best_unit},        {1, "simd.*.per_cycle", derive_theoretical},
 };
 
 void derive_all(struct table *table)

@@ -22,6 +22,28 @@ static bool find_gap(const struct profile *profile, const char *key, struct prof
     return any;
 }
 
+/* A whole group's trouble is recorded for the first device, and holds for the others too. */
+static bool find_group_gap(const struct profile *profile, const char *key,
+                           struct profile_gap *found)
+{
+    char first[KEY_SIZE];
+
+    text_format(first, sizeof first, "%.*s.%s", (int)strcspn(key, ":."), key, key_rest(key));
+    return find_gap(profile, first, found) &&
+           (found->code == GAP_PENDING || found->code == GAP_DISABLED);
+}
+
+/* As f32x16 and f32x8 do: then the key is no typo, and this machine lacks it. */
+static bool differ_only_in_numbers(const char *a, const char *b)
+{
+    for (;; a++, b++) {
+        a += strspn(a, "0123456789");
+        b += strspn(b, "0123456789");
+        if (*a != *b || *a == '\0')
+            return *a == *b;
+    }
+}
+
 static bool has_keys_under(const struct profile *profile, const char *prefix)
 {
     for (size_t i = 0; i < profile_count(profile); i++)
@@ -39,8 +61,8 @@ void profile_explain(const struct profile *profile, const char *key, probed_erro
         suggestion_offer(&suggestion, profile_key(profile, i));
 
     /* A gap explains a key only if it could ever exist; otherwise a typo would hide behind it. */
-    bool explained =
-        find_gap(profile, key, &gap) && (key_is_glob(key) || metric_find(key) || !suggestion.best);
+    bool explained = (find_gap(profile, key, &gap) || find_group_gap(profile, key, &gap)) &&
+                     (key_is_glob(key) || metric_find(key) || !suggestion.best);
 
     if (explained && gap.code == GAP_PENDING)
         error_set(error, PROBED_ERROR_NOT_READY, "%s: %s", key, gap.message);
@@ -49,6 +71,9 @@ void profile_explain(const struct profile *profile, const char *key, probed_erro
                   gap_names[gap.code]);
     else if (has_keys_under(profile, key))
         error_set(error, PROBED_ERROR_UNKNOWN_KEY, "%s is not a whole key; try '%s.*'", key, key);
+    else if (suggestion.best && metric_find(key) && differ_only_in_numbers(key, suggestion.best))
+        error_set(error, PROBED_ERROR_UNAVAILABLE, "%s: not on this machine, which has %s", key,
+                  suggestion.best);
     else if (suggestion.best)
         error_set(error, PROBED_ERROR_UNKNOWN_KEY, "no key %s; did you mean %s?", key,
                   suggestion.best);

@@ -19,7 +19,7 @@ static const char *const group_prefixes[GROUP_COUNT][7] = {
     [GROUP_CPU] = {"cpu"},
     [GROUP_MEMORY] = {"mem", "cpu.l1d", "cpu.l2", "cpu.l3", "cpu.curve", "cpu.core_to_core",
                       "cpu.thread_wake"},
-    [GROUP_MATRIX] = {"cpu.matrix"},
+    [GROUP_MATRIX] = {"cpu.matrix", "cpu.apple_amx", "cpu.intel_amx", "cpu.sme"},
     [GROUP_GPU] = {"gpu"},
 };
 
@@ -101,7 +101,7 @@ void merge_report(const struct state *last, const struct report *report, struct 
     struct table *fresh = &findings->accepted;
 
     stamp(report, fresh);
-    trust_filter(fresh, &findings->rejected);
+    trust_filter(fresh, &last->table, &findings->rejected);
     FIGURES_EACH(figure, fresh)
         metric_apply(metric_find(figure->key), figure);
 
@@ -181,6 +181,12 @@ unsigned state_noisy_groups(const struct state *state)
     FIGURES_EACH(figure, &state->table)
         if (figure->stable && figure->noisy)
             groups |= GROUP_BIT(figure->group);
+    GAPS_EACH(gap, &state->table) {
+        const struct metric *metric = gap->code == GAP_REJECTED ? metric_find(gap->key) : NULL;
+
+        if (metric && metric->stable && !table_figure(&state->table, gap->key))
+            groups |= GROUP_BIT(gap->group);
+    }
     return groups;
 }
 

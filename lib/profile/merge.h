@@ -51,7 +51,7 @@ void merge_start(struct state *state, unsigned enabled, unsigned stale);
  */
 unsigned state_unfinished_groups(const struct state *state);
 
-/* The groups that hold a noisy stable figure. */
+/* The groups that have a stable figure that is noisy, or was rejected with none to keep. */
 unsigned state_noisy_groups(const struct state *state);
 
 bool state_is_settled(const struct state *state);

@@ -21,6 +21,12 @@ static const struct metric metrics[] = {
     {"cpu", "simd.i8.peak*", "GOPS", LIVE, ROUND_DIGITS, 0.001, 1e7, "multiply-add peak"},
     {"cpu", "simd.*.peak*", "GFLOPS", LIVE, ROUND_DIGITS, 0.001, 1e7, "multiply-add peak"},
 
+    {"cpu", "*.i*_i*.peak*", "GOPS", LIVE, ROUND_DIGITS, 1e-6, 1e8, "a matrix unit's peak, by input and sum type"},
+    {"cpu", "*f*_*f*.peak*", "GFLOPS", LIVE, ROUND_DIGITS, 1e-6, 1e8, "a matrix unit's peak, by input and sum type"},
+    {"cpu", "*.accumulators", "count", LIVE, ROUND_WHOLE, 1, 64, "the fewest with which one thread reaches the peak"},
+    {"cpu", "*.threads", "count", LIVE, ROUND_WHOLE, 1, 1e5, "the fewest that reach the peak of all cores"},
+    {"cpu", "*.generation", "count", LIVE, ROUND_WHOLE, 1, 99, "which generation the matrix unit behaves as"},
+
     {"cpu", "l*.size", "bytes", STABLE, ROUND_WHOLE, 1, 1e12, "the cache's size, as the system claims"},
     {"cpu", "l*.line_size", "bytes", STABLE, ROUND_WHOLE, 1, 4096, "the size of its lines"},
     {"cpu", "l*.ways", "count", STABLE, ROUND_WHOLE, 1, 1e6, "its associativity"},

@@ -45,13 +45,19 @@ static bool scale(const struct query *query, const char *key, double all, double
     return true;
 }
 
+/* A matrix unit's types name the input and the sum, as in "f16_f32". */
+static bool is_matrix_type(const char *type)
+{
+    return strchr(type, '_') != NULL;
+}
+
 static bool compute_ceiling(const struct query *query, const char *type, double *rate,
                             probed_error *error)
 {
     char subject[KEY_SIZE];
     char key[KEY_SIZE];
 
-    text_format(subject, sizeof subject, "simd.%s", type);
+    text_format(subject, sizeof subject, "%s.%s", is_matrix_type(type) ? "matrix" : "simd", type);
     text_format(key, sizeof key, "%s.%s.peak", query->device, subject);
     return scale(query, key, lookup(query, query->device, subject, "peak_all"), rate, error);
 }
@@ -113,9 +119,11 @@ static bool check_work(const probed_work *work, const char *type, const char *de
                     "flops, bytes and working_set are numbers from 0");
     if (work->flops == 0 && work->bytes == 0)
         return FAIL(error, PROBED_ERROR_BAD_PARAMS, "there is no work: give flops, bytes or both");
-    if (text_index(type, types, COUNT(types)) < 0)
-        return FAIL(error, PROBED_ERROR_BAD_PARAMS,
-                    "no type \"%s\"; there are f32, f64, f16, bf16 and i8", type);
+    if (text_index(type, types, COUNT(types)) < 0 && !is_matrix_type(type))
+        return FAIL(
+            error, PROBED_ERROR_BAD_PARAMS,
+            "no type \"%s\"; there are f32, f64, f16, bf16, i8, and matrix types such as f16_f32",
+            type);
     return (key_is_valid(device) && !*key_rest(device) && key_in_class(device, "cpu")) ||
            FAIL(error, PROBED_ERROR_BAD_PARAMS,
                 "no device \"%s\"; they are named cpu, cpu:1 and so on", device);

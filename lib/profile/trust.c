@@ -38,8 +38,8 @@ static bool is_sane(const struct figure *figure, char why[MESSAGE_SIZE])
     return false;
 }
 
-static bool obeys_rules(const struct table *table, const struct figure *figure,
-                        char why[MESSAGE_SIZE])
+static bool obeys_rules(const struct table *table, const struct table *known,
+                        const struct figure *figure, char why[MESSAGE_SIZE])
 {
     for (const struct rule *rule = rules; rule < rules + COUNT(rules); rule++) {
         char key[KEY_SIZE];
@@ -47,7 +47,7 @@ static bool obeys_rules(const struct table *table, const struct figure *figure,
         if (!key_swap_ending(key, figure->key, rule->ending, rule->other_ending))
             continue;
         const struct figure *other = table_figure(table, key);
-        if (!other)
+        if (!other && !(other = table_figure(known, key)))
             continue;
 
         double excess = (figure->value - other->value) * (rule->bound == AT_MOST ? 1 : -1);
@@ -78,7 +78,7 @@ static void remove_rejected(struct table *table, const struct table *rejected)
     table_sweep(table);
 }
 
-void trust_filter(struct table *table, struct table *rejected)
+void trust_filter(struct table *table, const struct table *known, struct table *rejected)
 {
     char why[MESSAGE_SIZE];
 
@@ -89,7 +89,7 @@ void trust_filter(struct table *table, struct table *rejected)
     remove_rejected(table, rejected);
 
     FIGURES_EACH(figure, table)
-        if (!obeys_rules(table, figure, why))
+        if (!obeys_rules(table, known, figure, why))
             reject(rejected, figure, why);
     remove_rejected(table, rejected);
     table->out_of_memory |= rejected->out_of_memory;

@@ -5,6 +5,6 @@
 
 /*
  * Moves each figure that breaks a rule from `table` to `rejected`, and puts a gap that names the
- * rule beside it there.
+ * rule beside it there. A figure to compare with is taken from `known` if the table lacks it.
  */
-void trust_filter(struct table *table, struct table *rejected);
+void trust_filter(struct table *table, const struct table *known, struct table *rejected);

@@ -4,6 +4,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from cross import Builder
 from harness import Daemon
 
 
@@ -18,6 +19,11 @@ def daemon():
         instance.stop()
     finally:
         shutil.rmtree(directory)
+
+
+@pytest.fixture(scope="session")
+def builder(tmp_path_factory):
+    return Builder(tmp_path_factory.mktemp("cross"))
 
 
 @pytest.fixture

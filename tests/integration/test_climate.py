@@ -7,7 +7,7 @@ import subprocess
 import sys
 
 import pytest
-from harness import BUILD, CLOCK, FIGURES, MUL, PROBECTL, RpcError, eventually
+from harness import BUILD, CLOCK, FIGURES, MUL, PROBECTL, RpcError, eventually, run
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="sysfs is Linux's")
 
@@ -89,6 +89,35 @@ def test_at_critical_heavy_probes_stop_and_wait(cool):
     assert [run["outcome"] for run in cool.call("history")] == ["ok", "discarded"]
     with pytest.raises(RpcError, match="critically hot"):
         cool.call("measure")
+
+
+def test_a_change_while_stopped_is_measured(cool):
+    cool.start(*QUICK)
+    heat(cool, 41, "nominal")
+    cool.call("measure")
+    cool.stop()
+    cool.put(f"{ZONE}0/temp", 90000)
+    cool.start(*QUICK)
+    eventually(lambda: cool.triggers() == ["boot", "manual", "thermal"])
+
+
+def test_once_heeds_the_sensors(cool):
+    profile = json.loads(run(*cool.command("--once"), env=cool.env).stdout)
+    assert profile["values"][CLOCK]["thermal_state"] == "nominal"
+    cool.put(f"{ZONE}0/temp", 99000)
+    assert "critically hot" in run(*cool.command("--once"), env=cool.env).stderr
+    assert len(cool.worker_calls()) == 1
+
+
+def test_a_vanished_sensor_is_not_confused_with_its_twin(daemon):
+    put_zone(daemon, 0, "x86_pkg_temp", 90000)
+    put_zone(daemon, 1, "x86_pkg_temp", 40000)
+    daemon.start(*QUICK)
+    eventually(lambda: thermal(daemon)["state"] == "hot")
+    shutil.rmtree(daemon.directory / f"{ZONE}0")
+    eventually(lambda: thermal(daemon)["state"] == "nominal")
+    daemon.call("measure")
+    assert daemon.triggers() == ["boot", "manual"]
 
 
 def test_trip_points_set_the_states(daemon):
@@ -197,6 +226,7 @@ def test_new_microcode_withdraws_the_old_figures(cool):
     cool.start(*QUICK).script(cpu={"hold": True, "done": {**FIGURES, MUL: 4}})
     cool.put("sys/devices/system/cpu/cpu0/microcode/version", "0xfeed")
     eventually(lambda: not cool.keys() and not (cool.run_dir / "profile").exists())
+    assert not cool.call("status")["ready"]
     cool.release()
     cool.wait()
     assert (cool.value(MUL), cool.triggers()) == (4, ["boot", "hardware"])
@@ -222,8 +252,8 @@ def test_a_new_gpu_driver_measures_only_the_gpu(cool, restart):
     assert cool.value(CLOCK) == 2.5
     cool.release()
     cool.wait()
-    run = cool.call("history")[0]
-    assert (run["trigger"], run["groups"]) == ("hardware", ["gpu"])
+    latest = cool.call("history")[0]
+    assert (latest["trigger"], latest["groups"]) == ("hardware", ["gpu"])
 
 
 def test_a_run_that_spans_a_suspend_is_discarded_and_made_again(cool):

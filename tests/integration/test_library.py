@@ -50,6 +50,10 @@ def test_a_publication_outdates_an_open_profile(daemon, source):
     assert ask(daemon, measure, TIMEOUT_MS=60000)["current"] == "0"
 
 
+def test_a_withdrawn_profile_is_not_current(daemon):
+    assert ask(daemon.start(), f"rm '{daemon.run_dir}/profile'")["current"] == "0"
+
+
 def test_a_frozen_daemon_costs_only_the_deadline(daemon):
     daemon.start().process.send_signal(signal.SIGSTOP)
     try:

@@ -88,6 +88,13 @@ def test_a_locked_database_delays_only_the_storing(daemon):
     assert daemon.triggers() == ["boot", "manual"]
 
 
+def test_a_deleted_database_is_begun_again(daemon):
+    for path in daemon.start().state_dir.glob("probed.db*"):
+        path.unlink()
+    assert daemon.call("measure")["stored"]
+    assert daemon.sql(f"SELECT value FROM current_costs WHERE key = '{MUL}'") == [(3,)]
+
+
 def test_a_corrupt_database_is_moved_aside(daemon):
     daemon.put("state/probed.db", "not a database" * 100)
     assert daemon.start().triggers() == ["boot"]
@@ -96,7 +103,8 @@ def test_a_corrupt_database_is_moved_aside(daemon):
 
 
 @pytest.mark.parametrize(
-    "change, reason", [("user_version = 99", "format 99"), ("application_id = 1", "another program")]
+    "change, reason",
+    [("user_version = 99", "format 99"), ("application_id = 1", "another program")],
 )
 def test_a_database_that_is_not_ours_is_refused_untouched(daemon, change, reason):
     daemon.start().stop()

@@ -87,6 +87,15 @@ START_TEST(sensors_that_come_and_go_start_nothing)
 }
 END_TEST
 
+START_TEST(a_last_resort_does_not_stand_in_for_a_hiccup)
+{
+    hold(40, 5);
+    conditions.sensors[0] = (struct sensor){.id = "acpi", .last_resort = true};
+    ck_assert_uint_eq(hold(97, 10), 0);
+    ck_assert_int_eq(climate.state, THERMAL_NOMINAL);
+}
+END_TEST
+
 START_TEST(heat_during_a_run_is_delayed_unless_critical)
 {
     hold(40, 5);
@@ -147,6 +156,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_change_takes_three_readings_and_falls_with_hysteresis);
     tcase_add_test(tests, spikes_start_nothing_even_at_first);
     tcase_add_test(tests, sensors_that_come_and_go_start_nothing);
+    tcase_add_test(tests, a_last_resort_does_not_stand_in_for_a_hiccup);
     tcase_add_test(tests, heat_during_a_run_is_delayed_unless_critical);
     tcase_add_test(tests, lasting_throttling_is_hot);
     tcase_add_test(tests, without_sensors_the_clock_is_watched);

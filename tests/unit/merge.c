@@ -177,6 +177,17 @@ START_TEST(rules_apply_only_beyond_the_error)
 }
 END_TEST
 
+START_TEST(a_retry_is_checked_against_what_is_known_and_made_again)
+{
+    measure_mul(3, false);
+    report.scope = SCOPE_NOISY;
+    put(&report.table, "cpu.mul.i64.rthroughput", 9, 0.01);
+    merge();
+    ck_assert_ptr_null(table_figure(&state.table, "cpu.mul.i64.rthroughput"));
+    ck_assert_uint_eq(state_noisy_groups(&state), GROUP_BIT(GROUP_CPU));
+}
+END_TEST
+
 START_TEST(a_failed_group_keeps_its_records)
 {
     measure_mul(3, false);
@@ -223,6 +234,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_noisy_value_yields_to_the_first_clean_one);
     tcase_add_loop_test(tests, a_rejected_figure_leaves_the_last_good_one, 0, COUNT(untrustworthy));
     tcase_add_test(tests, rules_apply_only_beyond_the_error);
+    tcase_add_test(tests, a_retry_is_checked_against_what_is_known_and_made_again);
     tcase_add_test(tests, a_failed_group_keeps_its_records);
     tcase_add_test(tests, a_reboot_keeps_only_stable_figures);
     tcase_add_test(tests, a_group_can_be_turned_off_and_on);

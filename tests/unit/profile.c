@@ -111,6 +111,8 @@ static const struct {
     {"gpu.f32.peak", PROBED_ERROR_UNAVAILABLE, "no driver"},
     {"gpu.*", PROBED_ERROR_UNAVAILABLE, "no driver"},
     {"gpu.f64.peak", PROBED_ERROR_NOT_READY, "soon"},
+    {"gpu:1.f64.peak", PROBED_ERROR_NOT_READY, "soon"},
+    {"cpu.op1.i128.latency", PROBED_ERROR_UNAVAILABLE, "not on this machine"},
     {"gpux.f32.peak", PROBED_ERROR_UNKNOWN_KEY, "no key"},
     {"cpu.op1.i64.latncy", PROBED_ERROR_UNKNOWN_KEY, "did you mean cpu.op1.i64.latency"},
     {"cpu.op1", PROBED_ERROR_UNKNOWN_KEY, "cpu.op1.*"},

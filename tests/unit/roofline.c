@@ -85,7 +85,7 @@ static const struct {
     {{.flops = 1, .type = "f23"}, PROBED_ERROR_BAD_PARAMS},
     {{.flops = 1, .device = "cpu.l2"}, PROBED_ERROR_BAD_PARAMS},
     {{.flops = 1, .type = "f16"}, PROBED_ERROR_UNAVAILABLE},
-    {{.flops = 1, .device = "cpu:7"}, PROBED_ERROR_UNKNOWN_KEY},
+    {{.flops = 1, .device = "cpu:7"}, PROBED_ERROR_UNAVAILABLE},
 };
 
 START_TEST(nothing_is_predicted_from_nonsense_or_absent_figures)

@@ -245,6 +245,23 @@ START_TEST(failures_and_noise_back_off)
 }
 END_TEST
 
+START_TEST(new_hardware_does_not_wait_for_credit_unless_it_keeps_changing)
+{
+    struct verdict slow = {.completed = GROUPS_ALL, .seconds = 60};
+    struct scheduler scheduler;
+    struct plan plan;
+    double wake_s;
+
+    scheduler_init(&scheduler, GROUPS_ALL, MIN_INTERVAL_S, 0);
+    scheduler_finished(&scheduler, &(struct plan){.trigger = TRIGGER_THERMAL}, &slow, 60);
+    scheduler_request(&scheduler, TRIGGER_HARDWARE, GROUPS_ALL, 61);
+    ck_assert(scheduler_next(&scheduler, 61, &plan, &wake_s));
+    scheduler_finished(&scheduler, &plan, &slow, 121);
+    scheduler_request(&scheduler, TRIGGER_HARDWARE, GROUPS_ALL, 122);
+    ck_assert(!scheduler_next(&scheduler, 122, &plan, &wake_s));
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, a_steady_load_gets_a_run_a_day, 0, SEEDS);
@@ -254,5 +271,6 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_runs_own_heat_starts_nothing, 0, SEEDS);
     tcase_add_loop_test(tests, at_critical_only_light_probes_run_and_the_rest_follows, 0, SEEDS);
     tcase_add_loop_test(tests, a_run_cut_by_sleep_is_made_again, 0, SEEDS);
+    tcase_add_test(tests, new_hardware_does_not_wait_for_credit_unless_it_keeps_changing);
     tcase_add_loop_test(tests, failures_and_noise_back_off, 0, SEEDS);
 }

@@ -9,6 +9,9 @@
 /* From RISC-V's asm/unistd.h and asm/hwprobe.h, which headers older than Linux 6.4 lack. */
 enum { SYSCALL_RISCV_HWPROBE = 258, HWPROBE_KEY_IMA_EXT_0 = 4 };
 
+/* From x86-64's asm/unistd.h and asm/prctl.h, which other architectures lack. */
+enum { SYSCALL_X86_ARCH_PRCTL = 158, REQUEST_PERMISSION = 0x1023, FEATURE_TILE_DATA = 18 };
+
 static uint64_t hwcap(void)
 {
     return getauxval(AT_HWCAP);
@@ -48,7 +51,11 @@ static const struct {
     {"aarch64", "bf16", hwcap2, 14},      {"riscv64", "v", hwcap, 'v' - 'a'},
     {"riscv64", "zba", hwprobe, 3},       {"riscv64", "zbb", hwprobe, 4},
     {"riscv64", "zvfh", hwprobe, 30},     {"riscv64", "zacas", hwprobe, 34},
-    {"riscv64", "zicond", hwprobe, 35},
+    {"riscv64", "zicond", hwprobe, 35},   {"aarch64", "sme", hwcap2, 23},
+    {"aarch64", "smei16i64", hwcap2, 24}, {"aarch64", "smef64f64", hwcap2, 25},
+    {"aarch64", "smei8i32", hwcap2, 26},  {"aarch64", "smef16f32", hwcap2, 27},
+    {"aarch64", "smeb16f32", hwcap2, 28}, {"aarch64", "smef32f32", hwcap2, 29},
+    {"aarch64", "sme2", hwcap2, 37},
 };
 
 bool os_cpu_flag(const char *name)
@@ -57,4 +64,9 @@ bool os_cpu_flag(const char *name)
         if (strcmp(flags[i].arch, PROBED_ARCH) == 0 && strcmp(flags[i].name, name) == 0)
             return flags[i].word() >> flags[i].bit & 1;
     return false;
+}
+
+bool os_request_tiles(void)
+{
+    return syscall(SYSCALL_X86_ARCH_PRCTL, (long)REQUEST_PERMISSION, (long)FEATURE_TILE_DATA) == 0;
 }

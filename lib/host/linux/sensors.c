@@ -115,7 +115,6 @@ static void read_trips(const struct scan *scan, const char *zone, struct sensor 
 static void read_zones(const struct scan *scan, const char *const *types, size_t type_count)
 {
     glob_t zones = list(scan, "class/thermal/thermal_zone*");
-    unsigned matches = 0;
 
     for (size_t i = 0; i < zones.gl_pathc; i++) {
         char id[SENSOR_ID_SIZE];
@@ -123,7 +122,7 @@ static void read_zones(const struct scan *scan, const char *const *types, size_t
         if (!read_text(scan, zones.gl_pathv[i], "type", id, 32) ||
             !is_listed(id, types, type_count))
             continue;
-        text_append(id, sizeof id, " %u", matches++);
+        text_append(id, sizeof id, " %s", strrchr(zones.gl_pathv[i], '/') + 1);
         struct sensor *sensor = add_sensor(scan, id, read_celsius(scan, zones.gl_pathv[i], "temp"));
         if (sensor)
             read_trips(scan, zones.gl_pathv[i], sensor);
@@ -156,7 +155,6 @@ static void read_monitor(const struct scan *scan, const char *chip, char id[SENS
 static void read_monitors(const struct scan *scan)
 {
     glob_t chips = list(scan, "class/hwmon/hwmon*");
-    unsigned matches = 0;
 
     for (size_t i = 0; i < chips.gl_pathc; i++) {
         char id[SENSOR_ID_SIZE];
@@ -164,7 +162,7 @@ static void read_monitors(const struct scan *scan)
         if (!read_text(scan, chips.gl_pathv[i], "name", id, 32) ||
             !is_listed(id, chip_monitors, COUNT(chip_monitors)))
             continue;
-        text_append(id, sizeof id, " %u", matches++);
+        text_append(id, sizeof id, " %s", strrchr(chips.gl_pathv[i], '/') + 1);
         read_monitor(scan, chips.gl_pathv[i], id);
     }
     globfree(&chips);
@@ -237,8 +235,11 @@ void os_read_conditions(const char *sysfs, const struct sensor_reader *reader,
 
     read_zones(&scan, chip_zones, COUNT(chip_zones));
     read_monitors(&scan);
-    if (conditions->sensor_count == 0)
+    if (conditions->sensor_count == 0) {
         read_zones(&scan, last_resort, COUNT(last_resort));
+        for (size_t i = 0; i < conditions->sensor_count; i++)
+            conditions->sensors[i].last_resort = true;
+    }
     read_throttling(&scan);
     read_supplies(&scan, power);
     read_ceiling(&scan, power);

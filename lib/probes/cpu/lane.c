@@ -3,9 +3,9 @@
 #include <string.h>
 
 const struct lane_type lane_types[] = {
-    [LANE_none] = {"", 8, false},   [LANE_i8] = {"i8", 1, false},  [LANE_i32] = {"i32", 4, false},
-    [LANE_i64] = {"i64", 8, false}, [LANE_f16] = {"f16", 2, true}, [LANE_bf16] = {"bf16", 2, true},
-    [LANE_f32] = {"f32", 4, true},  [LANE_f64] = {"f64", 8, true},
+    [LANE_none] = {"", 8, false},    [LANE_i8] = {"i8", 1, false},   [LANE_i16] = {"i16", 2, false},
+    [LANE_i32] = {"i32", 4, false},  [LANE_i64] = {"i64", 8, false}, [LANE_f16] = {"f16", 2, true},
+    [LANE_bf16] = {"bf16", 2, true}, [LANE_f32] = {"f32", 4, true},  [LANE_f64] = {"f64", 8, true},
 };
 
 /* An f16 is an f32 with 13 fewer bits of mantissa and an exponent biased by 112 less. */

@@ -7,6 +7,7 @@
 enum lane {
     LANE_none,
     LANE_i8,
+    LANE_i16,
     LANE_i32,
     LANE_i64,
     LANE_f16,

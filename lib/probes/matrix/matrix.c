@@ -1,0 +1,44 @@
+/* The matrix group: each unit that the chip has, on each kind of core. */
+#include "lib/base/text.h"
+#include "lib/probes/matrix/peaks.h"
+
+/* What detection left in the report says which units there are. */
+static bool measure_kind(struct station *station, probed_error *error)
+{
+    for (const struct unit *const *unit = matrix_units; *unit; unit++) {
+        if (!table_find(&station->probe->report, "cpu.%s.generation", (*unit)->name))
+            continue;
+        station->probe->progress(station->probe, (*unit)->title);
+        if (!matrix_peaks_measure(station, *unit, error))
+            return false;
+        station->probe->publish(
+            station->probe); /* so that a fault in the next costs only its own */
+    }
+    return true;
+}
+
+bool probe_matrix(struct probe *probe, probed_error *error)
+{
+    char reasons[MESSAGE_SIZE] = "";
+    bool any = false;
+
+    for (const struct unit *const *unit = matrix_units; *unit; unit++) {
+        probed_error why;
+        unsigned generation = (*unit)->detect(&why);
+
+        any |= generation > 0;
+        if (generation > 0) {
+            probe_put(probe, (struct estimate){.value = generation}, "cpu.%s.generation",
+                      (*unit)->name);
+        } else {
+            probe_put_gap(probe, GAP_UNSUPPORTED, why.message, "cpu.%s", (*unit)->name);
+            text_append(reasons, sizeof reasons, "%s%s", *reasons ? "; " : "", why.message);
+        }
+    }
+    if (any)
+        return station_visit_kinds(probe, measure_kind, error);
+    probe_put_gap(probe, GAP_UNSUPPORTED,
+                  *reasons ? reasons : "no matrix unit is known on this architecture",
+                  "cpu.matrix");
+    return true;
+}

@@ -1,0 +1,160 @@
+#include "lib/probes/matrix/peaks.h"
+
+#include <stdlib.h>
+
+#include "lib/base/text.h"
+#include "lib/probes/matrix/search.h"
+#include "lib/probes/team.h"
+
+/* Each kernel sets its unit up and stores it, which takes about a microsecond. */
+static const double SAMPLE_NS = 100e3;
+static const double FULL_BUDGET_NS = 6e6, SHORT_BUDGET_NS = 2e6;
+
+enum {
+    THREAD_COUNTS_MAX = 32,
+    CONTENDER_RATIO = 4, /* a mode with so many times less work an instruction cannot win */
+};
+
+/* The search for one pair of input and sum types. */
+struct search {
+    struct station *station;
+    const struct unit *unit;
+    struct workspace *workspaces; /* one for each thread */
+    size_t most_threads;
+    char prefix[KEY_SIZE];
+};
+
+static unsigned most_accumulators(const struct mode *mode)
+{
+    return (unsigned)size_min(mode->accumulators, ACCUMULATORS_MAX);
+}
+
+static bool is_full(const struct search *search)
+{
+    return search->station->probe->scope == SCOPE_FULL;
+}
+
+/* Operations a nanosecond; 0 if the result is wrong, or the time does not grow with the work. */
+static struct estimate measure(const struct search *search, const struct mode *mode,
+                               unsigned accumulators, struct team *team, size_t threads)
+{
+    struct kernel kernel = {0};
+    struct estimate step_ns;
+
+    if (!mode_check(search->unit, mode, accumulators, SPACING_NEAR, search->workspaces))
+        return (struct estimate){0};
+    for (size_t i = threads; i-- > 0;)
+        kernel =
+            mode_kernel(search->unit, mode, accumulators, SPACING_NEAR, &search->workspaces[i]);
+    if (team)
+        kernel = team_kernel(team, kernel, sizeof *search->workspaces);
+    if (!station_time_shared(search->station, kernel, SAMPLE_NS,
+                             is_full(search) ? FULL_BUDGET_NS : SHORT_BUDGET_NS, NULL, &step_ns))
+        return (struct estimate){0};
+    return estimate_rate(mode->ops, step_ns);
+}
+
+static void put_count(const struct search *search, size_t count, const char *name)
+{
+    probe_put(search->station->probe, (struct estimate){.value = (double)count}, "%s.%s",
+              search->prefix, name);
+}
+
+static void search_accumulators(const struct search *search, const struct mode *mode)
+{
+    struct estimate rates[ACCUMULATORS_MAX];
+
+    for (unsigned i = 0; i < most_accumulators(mode); i++)
+        rates[i] = measure(search, mode, i + 1, NULL, 1);
+    put_count(search, 1 + search_knee(rates, most_accumulators(mode)), "accumulators");
+}
+
+/* Cores may share a unit, so nothing is multiplied up. A short run tries only the count last found.
+ */
+static void search_threads(const struct search *search, const struct mode *mode)
+{
+    struct probe *probe = search->station->probe;
+    const struct figure *known = table_find(probe->known, "%s.threads", search->prefix);
+    size_t last = !is_full(search) && known ? size_min((size_t)known->value, search->most_threads)
+                                            : search->most_threads;
+    struct estimate rates[THREAD_COUNTS_MAX] = {0};
+    size_t counts[THREAD_COUNTS_MAX] = {0};
+    size_t count = 0;
+    probed_error failure = {.message = "no thread count gave a rate"};
+
+    for (size_t threads = is_full(search) ? 1 : last; threads && count < THREAD_COUNTS_MAX;
+         threads = search_next_threads(threads, last)) {
+        struct team *team = team_open(&search->station->kind->cores, threads, &failure);
+
+        if (!team) {
+            count = 0;
+            break;
+        }
+        counts[count] = threads;
+        rates[count++] = measure(search, mode, most_accumulators(mode), team, threads);
+        team_close(team);
+    }
+
+    struct estimate best = rates[search_best(rates, count)];
+    if (count == 0 || best.value == 0) {
+        probe_put_gap(probe, GAP_FAILED, failure.message, "%s.peak_all", search->prefix);
+        return;
+    }
+    probe_put(probe, best, "%s.peak_all", search->prefix);
+    if (is_full(search))
+        put_count(search, counts[search_knee(rates, count)], "threads");
+}
+
+static bool same_type(const struct mode *a, const struct mode *b)
+{
+    return a->multiply_add && b->multiply_add && a->input == b->input && a->sum == b->sum;
+}
+
+static void search_type(struct search *search, const struct mode *modes, size_t count,
+                        const struct mode *first)
+{
+    struct probe *probe = search->station->probe;
+    struct estimate rates[MODES_MAX] = {0};
+    unsigned most_ops = 0;
+
+    text_format(search->prefix, sizeof search->prefix, "%s.%s.%s_%s", search->station->device,
+                search->unit->name, lane_types[first->input].name, lane_types[first->sum].name);
+    for (size_t i = 0; i < count; i++)
+        if (same_type(&modes[i], first) && modes[i].ops > most_ops)
+            most_ops = modes[i].ops;
+    for (size_t i = 0; i < count; i++)
+        if (same_type(&modes[i], first) && modes[i].ops * CONTENDER_RATIO >= most_ops)
+            rates[i] = measure(search, &modes[i], most_accumulators(&modes[i]), NULL, 1);
+
+    size_t best = search_best(rates, count);
+    if (rates[best].value == 0) {
+        probe_put_gap(probe, GAP_UNSUPPORTED, "the unit does not compute the type correctly", "%s",
+                      search->prefix);
+        return;
+    }
+    probe_put(probe, rates[best], "%s.peak", search->prefix);
+    if (is_full(search))
+        search_accumulators(search, &modes[best]);
+    search_threads(search, &modes[best]);
+}
+
+bool matrix_peaks_measure(struct station *station, const struct unit *unit, probed_error *error)
+{
+    size_t threads = probe_team_size(station->probe, &station->kind->cores);
+    struct search search = {station, unit, workspaces_new(threads, error), threads, ""};
+    struct mode modes[MODES_MAX];
+    size_t count = unit->list_modes(modes);
+
+    if (!search.workspaces)
+        return false;
+    for (size_t i = 0; i < count; i++) {
+        size_t first = 0;
+
+        while (first < i && !same_type(&modes[first], &modes[i]))
+            first++;
+        if (first == i && modes[i].multiply_add)
+            search_type(&search, modes, count, &modes[i]);
+    }
+    free(search.workspaces);
+    return true;
+}

@@ -1,0 +1,7 @@
+/* One unit on one kind of core: the peak for each type, and what it takes to reach it. */
+#pragma once
+
+#include "lib/probes/matrix/unit.h"
+#include "lib/probes/station.h"
+
+bool matrix_peaks_measure(struct station *station, const struct unit *unit, probed_error *error);
