@@ -13,7 +13,7 @@ CHANGES = 6
 IDLE_S = 60
 
 
-def seconds_until(condition: Callable[[], bool]) -> float:
+def seconds_until(condition: Callable[[], object]) -> float:
     started = time.monotonic()
     while not condition():
         time.sleep(0.01)
@@ -54,7 +54,7 @@ def main() -> None:
             for celsius, state in [(90, "hot"), (40, "nominal")] * (CHANGES // 2):
                 time.sleep(random.uniform(0, 2))
                 times.append(change_to(daemon, zone / "temp", celsius, state))
-    noticed, served = map(max, zip(*times))
+    noticed, served = (max(column) for column in zip(*times))
     verdict("slowest detection", f"{noticed:.1f} s", "10 s", noticed <= 10)
     verdict("slowest fresh figures", f"{served:.2f} s", "1 s", served <= 1)
 

@@ -29,7 +29,8 @@ def fresh_run() -> tuple[float, float, float]:
 def main() -> None:
     for label, busy in (("idle", False), ("busy", True)):
         with busy_cores(busy):
-            delay, early, late = map(max, zip(*(fresh_run() for _ in range(RUNS))))
+            runs = [fresh_run() for _ in range(RUNS)]
+        delay, early, late = (max(column) for column in zip(*runs))
         verdict(f"{label}, slowest first ratios", f"{delay * 1e3:.0f} ms", "250 ms", delay <= 0.25)
         verdict(f"{label}, worst first latency", f"{early:.1%}", "2%", early <= 0.02)
         verdict(f"{label}, worst latency after the run", f"{late:.1%}", "2%", late <= 0.02)

@@ -12,7 +12,8 @@ libprobed_static = custom_target(input: unsealed, output: 'libprobed.a',
   install: true, install_dir: get_option('libdir'))
 
 install_headers('../include/probed.h')
-import('pkgconfig').generate(libprobed, description: 'The measured costs of this machine')
+import('pkgconfig').generate(libprobed, description: 'The measured costs of this machine',
+                             requires_private: msgpack.name())
 
 probectl = executable('probectl',
   files(

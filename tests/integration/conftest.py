@@ -34,6 +34,12 @@ def as_nobody():
     return {"user": 65534, "group": 65534, "extra_groups": []}
 
 
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "builder" in item.fixturenames:
+            item.add_marker("emulated")
+
+
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_makereport():
     """With PROBED_NO_SKIP set, as in CI, a missing tool is a failure."""

@@ -2,6 +2,7 @@
 
 import json
 import os
+import platform
 import sys
 
 import pytest
@@ -48,6 +49,23 @@ def test_the_affinity_mask_is_respected(daemon):
     assert profile["machine"]["cpus"] == str(cpu)
     assert profile["values"]["cpu.threads.count"]["value"] == 1
     assert profile["unavailable"]["cpu.core_to_core"]["code"] == "unsupported"
+
+
+@pytest.mark.emulated
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="emulates this build's older relatives")
+@pytest.mark.parametrize("cpu, popcnt", [("qemu64", False), ("Nehalem", True)])
+def test_this_build_runs_on_a_cpu_without_avx(daemon, cpu, popcnt):
+    need("qemu-x86_64")
+    worker = BUILD / "daemon/probed-worker"
+    daemon.worker.write_text(f'#!/bin/sh\nexec qemu-x86_64 -cpu {cpu} "{worker}" "$@"\n')
+    command = daemon.command("--once", probes="cpu,memory,matrix")
+    profile = json.loads(output(*command, env=daemon.env))
+    values = profile["values"]
+    assert values["cpu.feature.avx.present"]["value"] == 0
+    assert values["cpu.feature.popcnt.present"]["value"] == popcnt
+    assert not [key for key in values if ".fma." in key or "f32x8" in key]
+    assert_present_or_explained(profile, "cpu.mul.f32x4.latency", "cpu.simd.f32.peak")
+    assert "wrong" not in json.dumps(profile["unavailable"])
 
 
 def test_unreported_caches_give_reasons_and_still_a_curve(daemon):

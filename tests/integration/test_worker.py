@@ -32,7 +32,7 @@ def test_a_hung_worker_is_killed_and_the_old_figures_stay(daemon):
     result = daemon.start("--deadline", "0.3").call("measure")
     assert result["outcome"] == "failed" and "within 0.3 s" in result["message"]
     assert daemon.call("get", CLOCK) == before
-    eventually(lambda: not is_running(daemon.worker_calls()[0][2]))
+    eventually(lambda: not run("pgrep", "-P", daemon.process.pid).stdout)
 
 
 def test_a_missing_worker_is_a_reason(daemon):

@@ -72,7 +72,7 @@ static bool time_pair(struct station *station, size_t partner, kernel_fn *play, 
 
 static void measure_handover(struct station *station, size_t others)
 {
-    struct estimate sorted[PARTNERS_MAX];
+    struct estimate sorted[PARTNERS_MAX] = {0};
     size_t count = size_min(others, PARTNERS_MAX);
 
     for (size_t i = 0; i < count; i++) {
