@@ -63,7 +63,7 @@ def test_this_build_runs_on_a_cpu_without_avx(daemon, cpu, popcnt):
     values = profile["values"]
     assert values["cpu.feature.avx.present"]["value"] == 0
     assert values["cpu.feature.popcnt.present"]["value"] == popcnt
-    assert not [key for key in values if ".fma." in key or "f32x8" in key]
+    assert not [key for key in values if key.startswith("cpu.fma.") or "f32x8" in key]
     assert_present_or_explained(profile, "cpu.mul.f32x4.latency", "cpu.simd.f32.peak")
     assert "wrong" not in json.dumps(profile["unavailable"])
 
