@@ -59,7 +59,12 @@ static bool compute_ceiling(const struct query *query, const char *type, double 
 
     text_format(subject, sizeof subject, "%s.%s", is_matrix_type(type) ? "matrix" : "simd", type);
     text_format(key, sizeof key, "%s.%s.peak", query->device, subject);
-    return scale(query, key, lookup(query, query->device, subject, "peak_all"), rate, error);
+
+    /* Cores may share a matrix unit, so without a measurement more of them add nothing. */
+    double all = lookup(query, query->device, subject, "peak_all");
+    return scale(query, key,
+                 all == 0 && is_matrix_type(type) ? profile_value(query->profile, key, 0) : all,
+                 rate, error);
 }
 
 /* How many caches of a level the threads are spread over. */

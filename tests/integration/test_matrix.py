@@ -166,9 +166,22 @@ def test_the_regular_run_publishes_every_key(builder):
         for peak in ("peak", "peak_all"):
             assert report[f"cpu.matrix.{kind}.{peak}"] == report[f"cpu.sme.{kind}.{peak}"]
             assert report[f"cpu.sme.{kind}.{peak}"][1] == unit
-        assert report[f"cpu.sme.{kind}.threads"][0] in "12"
-        assert report[f"cpu.sme.{kind}.accumulators"][0] in "12345678"
+        # The driver's two threads share a CPU, so a point may prove impossible to time.
+        assert report[f"cpu.sme.{kind}.threads"][0] in ("1", "2", "failed")
+        assert report[f"cpu.sme.{kind}.accumulators"][0] in (*"12345678", "failed")
     assert report["cpu.apple_amx"][0] == "unsupported" and "cpu.matrix" not in report
+
+
+def test_the_regular_run_on_an_m1_leaves_out_bf16(builder):
+    lines = output(*arm(builder), 1, "-", "run").splitlines()
+    report = {key: rest for key, *rest in map(str.split, lines)}
+    assert report["cpu.apple_amx.generation"][0] == "1"
+    for kind in ("bf16_bf16", "bf16_f32"):
+        assert report[f"cpu.apple_amx.{kind}"][0] == "unsupported"
+    for kind in "f16_f16 f16_f32 f32_f32 f64_f64 i8_i16 i8_i32 i16_i16 i16_i32".split():
+        peak = report[f"cpu.apple_amx.{kind}.peak"]
+        assert peak[0] == "failed" or peak == report[f"cpu.matrix.{kind}.peak"]
+    assert "rejected" not in [rest[0] for rest in report.values()]
 
 
 @pytest.mark.parametrize("generation, compiler", [(1, "gcc"), (2, "gcc"), (2, "clang")])
@@ -200,6 +213,8 @@ def test_this_chip_has_the_unit_or_says_why_not(daemon, family, units):
     if any(f"cpu.{unit}.generation" in profile["values"] for unit in units):
         assert peaks and sweep.returncode == 0 and "wrong result" not in sweep.stderr
     else:
+        if family == "amx" and has_intel_amx():
+            assert "refused permission" in sweep.stderr
         assert (sweep.returncode, sweep.stdout) == (1, "")
         assert sweep.stderr.startswith(f"probed: cannot sweep {family}: ")
 

@@ -28,6 +28,7 @@ static void set_up(void)
         {"mem.read.bandwidth_all", 20},
         {"mem:1.read.bandwidth_all", 20},
         {"cpu:1.simd.f32.peak", 25},
+        {"cpu.matrix.f16_f32.peak", 1000},
     };
     struct table table = {0};
 
@@ -53,6 +54,7 @@ static const struct {
     {{.flops = 1e11, .threads = 2}, 0.5, "compute"},
     {{.flops = 6e11, .threads = 1000}, 1, "compute"},
     {{.flops = 1e11, .device = "cpu:1"}, 4, "compute"},
+    {{.flops = 1e12, .type = "f16_f32", .threads = 4}, 1, "compute"},
     {{.flops = 1e9, .bytes = 1e10}, 1, "mem"},
     {{.flops = 2e11, .bytes = 1e10}, 2, "compute"},
     {{.bytes = 1e10, .threads = 8}, 0.25, "mem"},

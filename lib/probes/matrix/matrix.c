@@ -17,6 +17,16 @@ static bool measure_kind(struct station *station, probed_error *error)
     return true;
 }
 
+static void put_absent(struct probe *probe, const char *name, const char *why)
+{
+    for (size_t rank = 0; rank < probe->topology->kind_count; rank++) {
+        char device[DEVICE_SIZE];
+
+        key_name_device(device, "cpu", rank);
+        probe_put_gap(probe, GAP_UNSUPPORTED, why, "%s.%s", device, name);
+    }
+}
+
 bool probe_matrix(struct probe *probe, probed_error *error)
 {
     char reasons[MESSAGE_SIZE] = "";
@@ -31,14 +41,13 @@ bool probe_matrix(struct probe *probe, probed_error *error)
             probe_put(probe, (struct estimate){.value = generation}, "cpu.%s.generation",
                       (*unit)->name);
         } else {
-            probe_put_gap(probe, GAP_UNSUPPORTED, why.message, "cpu.%s", (*unit)->name);
+            put_absent(probe, (*unit)->name, why.message);
             text_append(reasons, sizeof reasons, "%s%s", *reasons ? "; " : "", why.message);
         }
     }
     if (any)
         return station_visit_kinds(probe, measure_kind, error);
-    probe_put_gap(probe, GAP_UNSUPPORTED,
-                  *reasons ? reasons : "no matrix unit is known on this architecture",
-                  "cpu.matrix");
+    put_absent(probe, "matrix",
+               *reasons ? reasons : "no matrix unit is known on this architecture");
     return true;
 }

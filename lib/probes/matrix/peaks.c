@@ -34,14 +34,19 @@ static bool is_full(const struct search *search)
     return search->station->probe->scope == SCOPE_FULL;
 }
 
-/* Operations a nanosecond; 0 if the result is wrong, or the time does not grow with the work. */
+static bool is_right(const struct search *search, const struct mode *mode, unsigned accumulators)
+{
+    return mode_check(search->unit, mode, accumulators, SPACING_NEAR, search->workspaces);
+}
+
+/* Operations a nanosecond; 0 if the result is wrong, or could not be timed. */
 static struct estimate measure(const struct search *search, const struct mode *mode,
                                unsigned accumulators, struct team *team, size_t threads)
 {
     struct kernel kernel = {0};
     struct estimate step_ns;
 
-    if (!mode_check(search->unit, mode, accumulators, SPACING_NEAR, search->workspaces))
+    if (!is_right(search, mode, accumulators))
         return (struct estimate){0};
     for (size_t i = threads; i-- > 0;)
         kernel =
@@ -54,19 +59,37 @@ static struct estimate measure(const struct search *search, const struct mode *m
     return estimate_rate(mode->ops, step_ns);
 }
 
-static void put_count(const struct search *search, size_t count, const char *name)
+static void put_untimed(const struct search *search, const char *name)
 {
-    probe_put(search->station->probe, (struct estimate){.value = (double)count}, "%s.%s",
+    probe_put_gap(search->station->probe, GAP_FAILED, "the kernel could not be timed", "%s.%s",
+                  search->prefix, name);
+}
+
+/* With a point missing, the knee could be anywhere. */
+static void put_knee(const struct search *search, const struct estimate *rates,
+                     const size_t *counts, size_t count, const char *name)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (rates[i].value == 0) {
+            put_untimed(search, name);
+            return;
+        }
+    }
+    probe_put(search->station->probe,
+              (struct estimate){.value = (double)counts[search_knee(rates, count)]}, "%s.%s",
               search->prefix, name);
 }
 
 static void search_accumulators(const struct search *search, const struct mode *mode)
 {
-    struct estimate rates[ACCUMULATORS_MAX];
+    struct estimate rates[ACCUMULATORS_MAX] = {0};
+    size_t counts[ACCUMULATORS_MAX] = {0};
 
-    for (unsigned i = 0; i < most_accumulators(mode); i++)
+    for (unsigned i = 0; i < most_accumulators(mode); i++) {
+        counts[i] = i + 1;
         rates[i] = measure(search, mode, i + 1, NULL, 1);
-    put_count(search, 1 + search_knee(rates, most_accumulators(mode)), "accumulators");
+    }
+    put_knee(search, rates, counts, most_accumulators(mode), "accumulators");
 }
 
 /* Cores may share a unit, so nothing is multiplied up. A short run tries only the count last found.
@@ -102,7 +125,7 @@ static void search_threads(const struct search *search, const struct mode *mode)
     }
     probe_put(probe, best, "%s.peak_all", search->prefix);
     if (is_full(search))
-        put_count(search, counts[search_knee(rates, count)], "threads");
+        put_knee(search, rates, counts, count, "threads");
 }
 
 static bool same_type(const struct mode *a, const struct mode *b)
@@ -116,23 +139,34 @@ static void search_type(struct search *search, const struct mode *modes, size_t 
     struct probe *probe = search->station->probe;
     struct estimate rates[MODES_MAX] = {0};
     unsigned most_ops = 0;
+    bool any_right = false;
 
     text_format(search->prefix, sizeof search->prefix, "%s.%s.%s_%s", search->station->device,
                 search->unit->name, lane_types[first->input].name, lane_types[first->sum].name);
     for (size_t i = 0; i < count; i++)
         if (same_type(&modes[i], first) && modes[i].ops > most_ops)
             most_ops = modes[i].ops;
-    for (size_t i = 0; i < count; i++)
-        if (same_type(&modes[i], first) && modes[i].ops * CONTENDER_RATIO >= most_ops)
+    for (size_t i = 0; i < count; i++) {
+        if (same_type(&modes[i], first) && modes[i].ops * CONTENDER_RATIO >= most_ops &&
+            is_right(search, &modes[i], 1)) {
             rates[i] = measure(search, &modes[i], most_accumulators(&modes[i]), NULL, 1);
-
-    size_t best = search_best(rates, count);
-    if (rates[best].value == 0) {
+            any_right = true;
+        }
+    }
+    if (!any_right) {
         probe_put_gap(probe, GAP_UNSUPPORTED, "the unit does not compute the type correctly", "%s",
                       search->prefix);
         return;
     }
+
+    /* Of near ties the first in the table, or the winner would change from run to run. */
+    size_t best = search_knee(rates, count);
+    if (rates[best].value == 0) {
+        put_untimed(search, "peak");
+        return;
+    }
     probe_put(probe, rates[best], "%s.peak", search->prefix);
+    probe_put_note(probe, modes[best].name, "%s.mode", search->prefix);
     if (is_full(search))
         search_accumulators(search, &modes[best]);
     search_threads(search, &modes[best]);

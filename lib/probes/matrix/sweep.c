@@ -7,8 +7,17 @@
 #include "lib/base/text.h"
 #include "lib/profile/key.h"
 
-/* A trial this long says how many trips fill a point's time. */
-static const double TRIAL_SHARE = 1.0 / 16;
+/* Threads look at the clock this many times in a point. */
+static const double STINTS = 64;
+
+/* One thread's part of a point. Each works until the time is up, so a slow core holds none back. */
+struct shift {
+    _Alignas(128) struct kernel kernel;
+    const struct tick *tick;
+    uint64_t start;
+    double duration_ns;
+    uint64_t trips; /* done */
+};
 
 const struct unit *sweep_find_unit(const char *family, probed_error *error)
 {
@@ -27,37 +36,56 @@ static double time_ns(const struct sweep *sweep, struct kernel kernel, uint64_t 
     return tick_ns_since(sweep->tick, start);
 }
 
-static uint64_t choose_trips(const struct sweep *sweep, struct kernel kernel)
+static uint64_t choose_stint(const struct sweep *sweep, struct kernel kernel)
 {
-    double wanted_ns = sweep->point_s * 1e9;
+    double wanted_ns = sweep->point_s * 1e9 / STINTS;
     uint64_t trips = 1;
-    double ns;
 
-    while ((ns = time_ns(sweep, kernel, trips)) < TRIAL_SHARE * wanted_ns)
+    /* The lesser of two, as one may be interrupted. */
+    while (fmin(time_ns(sweep, kernel, trips), time_ns(sweep, kernel, trips)) < wanted_ns)
         trips *= 2;
-    /* Twice, as the first may have been interrupted. */
-    return (uint64_t)ceil((double)trips * wanted_ns /
-                          fmax(1, fmin(ns, time_ns(sweep, kernel, trips))));
+    return trips;
 }
 
-bool sweep_point(const struct sweep *sweep, struct point point, uint64_t trips, probed_error *error)
+static void work(void *context, uint64_t stint)
+{
+    struct shift *shift = context;
+
+    do {
+        shift->kernel.run(shift->kernel.context, stint);
+        shift->trips += stint;
+    } while (tick_ns_since(shift->tick, shift->start) < shift->duration_ns);
+}
+
+bool sweep_point(const struct sweep *sweep, struct point point, uint64_t stint, probed_error *error)
 {
     const struct mode *mode = point.mode;
-    struct team *team = team_open(sweep->cores, point.threads, error);
-    struct kernel kernel = {0};
+    struct shift *shifts = aligned_alloc(_Alignof(struct shift), point.threads * sizeof *shifts);
+    struct team *team =
+        shifts || FAIL_MEMORY(error) ? team_open(sweep->cores, point.threads, error) : NULL;
+    uint64_t instructions = 0;
 
-    if (!team)
+    if (!team) {
+        free(shifts);
         return false;
-    for (size_t i = point.threads; i-- > 0;)
-        kernel = mode_kernel(sweep->unit, mode, point.accumulators, point.spacing,
-                             &sweep->workspaces[i]);
-    kernel = team_kernel(team, kernel, sizeof *sweep->workspaces);
-    if (trips == 0)
-        trips = choose_trips(sweep, kernel);
-    double ns = time_ns(sweep, kernel, trips);
+    }
+    for (size_t i = 0; i < point.threads; i++)
+        shifts[i] = (struct shift){.kernel = mode_kernel(sweep->unit, mode, point.accumulators,
+                                                         point.spacing, &sweep->workspaces[i]),
+                                   .tick = sweep->tick,
+                                   .duration_ns = sweep->point_s * 1e9};
+    if (stint == 0)
+        stint = choose_stint(sweep, shifts[0].kernel);
+    uint64_t start = tick_now(sweep->tick);
+    for (size_t i = 0; i < point.threads; i++)
+        shifts[i].start = start;
+    double ns =
+        time_ns(sweep, team_kernel(team, (struct kernel){work, shifts, 1}, sizeof *shifts), stint);
     team_close(team);
+    for (size_t i = 0; i < point.threads; i++)
+        instructions += shifts[i].trips * (uint64_t)shifts[i].kernel.steps_per_trip;
+    free(shifts);
 
-    uint64_t instructions = trips * (uint64_t)kernel.steps_per_trip;
     fprintf(sweep->out, "%s,%s,%u,%u,%zu,%" PRIu64 ",%" PRIu64 ",%.0f,%s\n", mode->name,
             point.spacing == SPACING_NEAR ? "near" : "far", point.accumulators,
             mode->accumulator_bytes, point.threads, instructions, instructions * mode->ops, ns,
@@ -137,7 +165,7 @@ bool sweep_run(struct sweep *sweep, probed_error *error)
               sweep->out);
     for (size_t i = 0; ok && i < count; i++) {
         fprintf(sweep->progress, "[%zu/%zu] %s; about %.0f s to go\n", i + 1, count, modes[i].name,
-                (double)points_left * sweep->point_s * (1 + 4 * TRIAL_SHARE));
+                (double)points_left * sweep->point_s * (1 + 8 / STINTS));
         ok = sweep_mode(sweep, &modes[i], error);
         points_left -= points_of(sweep, &modes[i]);
     }

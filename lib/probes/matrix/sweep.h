@@ -33,7 +33,6 @@ const struct unit *sweep_find_unit(const char *family, probed_error *error);
 
 bool sweep_run(struct sweep *sweep, probed_error *error);
 
-/* Runs one point and writes its row: for so many trips a thread, or with 0 for the time of a point.
- */
-bool sweep_point(const struct sweep *sweep, struct point point, uint64_t trips,
+/* Runs one point and writes its row. A stint is the trips between looks at the clock; 0 chooses. */
+bool sweep_point(const struct sweep *sweep, struct point point, uint64_t stint,
                  probed_error *error);
