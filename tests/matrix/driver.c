@@ -12,8 +12,6 @@
  */
 #include <sched.h>
 #include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
 
 #include "lib/base/text.h"
 #include "lib/probes/matrix/peaks.h"
@@ -24,12 +22,6 @@
 enum { THREADS = 2, TRIPS = 2 };
 
 struct tally tally;
-
-void model_require(bool condition, const char *what)
-{
-    if (!condition && write(STDERR_FILENO, what, strlen(what)) >= 0)
-        abort();
-}
 
 static bool print_point(struct sweep *sweep, struct point point, probed_error *error)
 {

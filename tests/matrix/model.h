@@ -8,6 +8,8 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
 
 /* Over all threads. */
 struct tally {
@@ -21,4 +23,10 @@ extern struct tally tally;
 
 void model_install(unsigned generation);
 
-void model_require(bool condition, const char *what);
+static inline void model_require(bool condition, const char *what)
+{
+    if (condition)
+        return;
+    fprintf(stderr, "the model expected %s\n", what);
+    abort();
+}

@@ -182,6 +182,7 @@ static void transfer(unsigned op, uint64_t operand)
     unsigned count = !several ? 1 : generation >= 2 && field(operand, 60, 1) ? 4 : 2;
     unsigned step = several && generation >= 3 && field(operand, 61, 1) ? 8 / count : 1;
 
+    model_require(memory != NULL, "an address");
     model_require(!several || (op < 2 && (uintptr_t)memory % 128 == 0), "a pair is aligned");
     for (size_t i = 0; i < count; i++) {
         uint8_t *row =
