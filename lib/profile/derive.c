@@ -9,7 +9,7 @@
 #include "lib/profile/metric.h"
 
 /* A latency of 8.1 issue slots still means eight chains: the excess is measurement error. */
-static const double CHAINS_SLACK = 0.05;
+static const double WHOLE_SLACK = 0.05;
 
 static double relative_error(const struct figure *figure)
 {
@@ -64,7 +64,7 @@ static void derive_chains(const struct table *table, const struct figure *throug
 
     double in_flight = latency->value / throughput->value;
     double error = in_flight * hypot(relative_error(latency), relative_error(throughput));
-    emit(out, key, ceil(in_flight * (1 - CHAINS_SLACK)), error, latency, throughput);
+    emit(out, key, ceil(in_flight * (1 - WHOLE_SLACK)), error, latency, throughput);
 }
 
 static void derive_denormal(const struct table *table, const struct figure *slow, struct table *out)
@@ -81,6 +81,14 @@ static void derive_denormal(const struct table *table, const struct figure *slow
              usual);
 }
 
+/* Noise only slows, so a noisy rate is rounded up: a ceiling must not sink below the peak. */
+static double units_of(const struct figure *throughput)
+{
+    double rate = 1 / throughput->value;
+
+    return throughput->noisy && rate > 0.5 ? ceil(rate * (1 - WHOLE_SLACK)) : rate;
+}
+
 /* From a key such as cpu.fma.f32x8.rthroughput. Of all widths, the best counts. */
 static void derive_per_cycle(const struct table *table, const struct figure *throughput,
                              struct table *out)
@@ -88,7 +96,7 @@ static void derive_per_cycle(const struct table *table, const struct figure *thr
     const char *type = key_rest(key_rest(throughput->key));
     int type_length = (int)strcspn(type, "x.");
     double lanes = type[type_length] == 'x' ? strtod(type + type_length + 1, NULL) : 1;
-    double per_cycle = 2 * lanes / throughput->value;
+    double per_cycle = 2 * lanes * units_of(throughput);
     char device[DEVICE_SIZE];
     char key[KEY_SIZE];
 

@@ -86,7 +86,7 @@ START_TEST(the_theoretical_peak_follows_from_units_clock_and_cores)
     put(&report.table, "cpu.fma.f32x16.rthroughput", 1, 0);
     put(&report.table, "cpu.mul.f32x16.rthroughput", 0.5, 0); /* no FMA runs at this rate */
     put(&report.table, "cpu.mul.f64x2.rthroughput", 1, 0);
-    put(&report.table, "cpu.dot.i8x32.rthroughput", 0.5, 0);
+    put(&report.table, "cpu.dot.i8x32.rthroughput", 0.62, 0.2)->noisy = true;
     put(&report.table, "cpu.mul.f32.rthroughput", 0.5, 0);
     put(&report.table, "cpu.mul_denormal.f32.rthroughput", 150.5, 0);
     put(&report.table, "cpu.cores.usable", 4, 0);
@@ -94,6 +94,7 @@ START_TEST(the_theoretical_peak_follows_from_units_clock_and_cores)
     merge();
     ck_assert_double_eq(figure_of("cpu.simd.f32.peak_theoretical")->value, 4 * 2.5 * 32);
     ck_assert_double_eq(figure_of("cpu.simd.f64.per_cycle")->value, 4);
+    ck_assert_double_eq(figure_of("cpu.simd.i8.per_cycle")->value, 128);
     ck_assert_str_eq(figure_of("cpu.simd.i8.peak_theoretical")->unit, "GOPS");
     ck_assert(!figure_of("cpu.simd.f32.peak_theoretical")->stable);
     assert_near(figure_of("cpu.denormal.f32.penalty")->value, 150, 0.01);
