@@ -66,12 +66,28 @@ static unsigned distrust(struct state *state)
     return groups;
 }
 
+/* Returns whether the stored figures were measured under other GPU options. */
+static bool record_gpu_choice(const struct options *options, struct table *table)
+{
+    struct note choice = {.key = "machine.gpu_choice", .group = GROUP_GPU};
+    const struct note *stored = table_note(table, choice.key);
+
+    text_format(choice.text, sizeof choice.text, "%s%s",
+                *options->gpu_api ? options->gpu_api : "any API",
+                options->gpu_software ? ", software too" : "");
+    bool changed = stored && !text_equal(stored->text, choice.text);
+    table_put_note(table, &choice);
+    return changed;
+}
+
 static bool resume(struct daemon *daemon, const struct recollection *stored, probed_error *error)
 {
     const struct note *gpu_id = table_note(&daemon->state.table, "machine.gpu_id");
     bool other_gpu =
         stored->same_boot && gpu_id && !text_equal(gpu_id->text, daemon->machine.gpu_id);
-    unsigned stale = distrust(&daemon->state) | (other_gpu ? GROUP_BIT(GROUP_GPU) : 0);
+    bool other_choice = record_gpu_choice(daemon->options, &daemon->state.table);
+    unsigned stale =
+        distrust(&daemon->state) | (other_gpu || other_choice ? GROUP_BIT(GROUP_GPU) : 0);
     double now_s = clock_monotonic();
 
     /* The state that the live figures are from: a change since then is still a change. */

@@ -101,10 +101,10 @@ bool once_run(uv_loop_t *loop, const struct options *options, probed_error *erro
     GROUPS_EACH(group, options->groups) {
         if (!profile)
             break;
-        worker_start(loop, &(struct assignment){.program = options->worker,
+        worker_start(loop, &(struct assignment){.options = options,
                                                 .group = group,
                                                 .scope = SCOPE_FULL,
-                                                .deadline_s = options->deadline_s,
+                                                .asked = true,
                                                 .known = profile,
                                                 .on_report = on_report,
                                                 .context = &once});

@@ -7,6 +7,7 @@
 #include "daemon/run.h"
 #include "lib/base/arguments.h"
 #include "lib/base/text.h"
+#include "lib/probes/gpu/apis.h"
 #include "proto/paths.h"
 
 enum {
@@ -14,6 +15,8 @@ enum {
     STATE_DIR,
     PROBES,
     ONCE,
+    GPU_API,
+    GPU_SOFTWARE,
     SYSFS,
     POLL_INTERVAL,
     MIN_INTERVAL,
@@ -32,6 +35,10 @@ static const struct option_spec specs[] = {
     [STATE_DIR] = {"state-dir", "DIR", "for the database ($PROBED_STATE_DIR)"},
     [PROBES] = {"probes", "LIST", "groups to measure, of cpu,memory,matrix,gpu (all)"},
     [ONCE] = {"once", NULL, "measure, print the profile as JSON and exit"},
+    [GPU_API] = {"gpu-api", "NAME",
+                 "use only cuda, metal, vulkan or opencl (the best for each GPU)"},
+    [GPU_SOFTWARE] = {"gpu-software", NULL,
+                      "also measure software devices, such as PoCL and lavapipe"},
     [SYSFS] = {"sysfs", "DIR", "where sensors and power state are read (/sys)"},
     [POLL_INTERVAL] = {"poll-interval", "S", "seconds between sensor reads (2)"},
     [MIN_INTERVAL] = {"min-interval", "S", "seconds between automatic runs, at least (5)"},
@@ -99,6 +106,17 @@ static bool parse_sweep(const char *const *values, struct options *options, prob
                             error);
 }
 
+static bool check_gpu_api(const char *name, probed_error *error)
+{
+#define NAME(api) #api,
+#define LISTED(api) " " #api
+    static const char *const names[] = {GPU_APIS(NAME)};
+
+    return !name || text_index(name, names, COUNT(names)) >= 0 ||
+           FAIL(error, PROBED_ERROR_BAD_PARAMS, "no GPU API \"%s\"; there are:" GPU_APIS(LISTED),
+                name);
+}
+
 bool options_parse(int argc, char **argv, struct options *options, probed_error *error)
 {
     struct arguments arguments;
@@ -118,6 +136,8 @@ bool options_parse(int argc, char **argv, struct options *options, probed_error 
                                                             : ACTION_SERVE,
                                 .sysfs = values[SYSFS] ? values[SYSFS] : "/sys",
                                 .groups = GROUPS_ALL,
+                                .gpu_api = values[GPU_API] ? values[GPU_API] : "",
+                                .gpu_software = values[GPU_SOFTWARE],
                                 .poll_interval_s = 2,
                                 .min_interval_s = 5,
                                 .deadline_s = 60};
@@ -128,7 +148,7 @@ bool options_parse(int argc, char **argv, struct options *options, probed_error 
          !choose_directory(values[STATE_DIR], "PROBED_STATE_DIR", paths_default_state_dir,
                            options->state_dir, error)))
         return false;
-    return parse_sweep(values, options, error) &&
+    return parse_sweep(values, options, error) && check_gpu_api(values[GPU_API], error) &&
            (!values[PROBES] || groups_parse(values[PROBES], &options->groups, error)) &&
            (!values[WORKER] || copy_path(options->worker, values[WORKER], error)) &&
            arguments_number(specs[POLL_INTERVAL].name, values[POLL_INTERVAL], 0.001, 1e7,

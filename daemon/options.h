@@ -10,6 +10,8 @@ struct options {
     char worker[PATH_SIZE];
     const char *sysfs;
     unsigned groups;
+    const char *gpu_api; /* "" for any */
+    bool gpu_software;
     double poll_interval_s;
     double min_interval_s;
     double deadline_s;

@@ -64,11 +64,11 @@ static void start_next_group(struct runner *runner)
     text_copy(runner->activity, sizeof runner->activity, group_names[group]);
     runner->group_started_s = clock_monotonic();
     runner->worker = worker_start(runner->loop, &(struct assignment){
-                                                    .program = runner->options->worker,
+                                                    .options = runner->options,
                                                     .group = group,
                                                     .scope = runner->plan.scopes[group],
                                                     .attempt = (unsigned)runner->run.id,
-                                                    .deadline_s = runner->options->deadline_s,
+                                                    .asked = runner->plan.trigger == TRIGGER_MANUAL,
                                                     .known = runner->publisher->profile,
                                                     .on_report = on_report,
                                                     .on_progress = on_progress,

@@ -90,7 +90,7 @@ static void on_deadline(uv_timer_t *timer)
     char why[MESSAGE_SIZE];
 
     text_format(why, sizeof why, "the worker did not finish within %g s",
-                worker->assignment.deadline_s);
+                worker->assignment.options->deadline_s);
     terminate(worker, why);
 }
 
@@ -198,14 +198,21 @@ static void on_process_exit(uv_process_t *process, int64_t status, int signal_nu
 static int spawn(uv_loop_t *loop, struct worker *worker)
 {
     const struct assignment *assignment = &worker->assignment;
+    const struct options *given = assignment->options;
     char attempt[16];
     char parent[16];
-    const char *arguments[] = {assignment->program,
-                               group_names[assignment->group],
-                               scope_names[assignment->scope],
-                               attempt,
-                               parent,
-                               NULL};
+    char deadline[16];
+    const char *arguments[WORKER_ARGUMENT_COUNT + 1] = {
+        [WORKER_PROGRAM] = given->worker,
+        [WORKER_GROUP] = group_names[assignment->group],
+        [WORKER_SCOPE] = scope_names[assignment->scope],
+        [WORKER_ATTEMPT] = attempt,
+        [WORKER_PARENT] = parent,
+        [WORKER_SYSFS] = given->sysfs,
+        [WORKER_DEADLINE] = deadline,
+        [WORKER_GPU_API] = given->gpu_api,
+        [WORKER_GPU_SOFTWARE] = given->gpu_software ? "software" : "",
+        [WORKER_ASKED] = assignment->asked ? "asked" : ""};
     uv_stdio_container_t descriptors[] = {
         {.flags = UV_IGNORE},
         {.flags = UV_INHERIT_FD, .data.fd = STDERR_FILENO},
@@ -214,7 +221,7 @@ static int spawn(uv_loop_t *loop, struct worker *worker)
                                .data.stream = (uv_stream_t *)&worker->channel},
     };
     uv_process_options_t options = {.exit_cb = on_process_exit,
-                                    .file = assignment->program,
+                                    .file = given->worker,
                                     .args = (char **)arguments,
                                     .flags = UV_PROCESS_DETACHED,
                                     .stdio_count = COUNT(descriptors),
@@ -222,6 +229,7 @@ static int spawn(uv_loop_t *loop, struct worker *worker)
 
     text_format(attempt, sizeof attempt, "%u", assignment->attempt);
     text_format(parent, sizeof parent, "%d", (int)getpid());
+    text_format(deadline, sizeof deadline, "%g", given->deadline_s);
     return uv_spawn(loop, &worker->process, &options);
 }
 
@@ -246,11 +254,12 @@ struct worker *worker_start(uv_loop_t *loop, const struct assignment *assignment
         status = uv_read_start((uv_stream_t *)&worker->channel, on_allocate, on_read);
 
     uv_update_time(loop);
-    uv_timer_start(&worker->timer, on_deadline, (uint64_t)(assignment->deadline_s * 1000), 0);
+    uv_timer_start(&worker->timer, on_deadline, (uint64_t)(assignment->options->deadline_s * 1000),
+                   0);
     if (status != 0) {
         char why[MESSAGE_SIZE];
 
-        text_format(why, sizeof why, "cannot start %s: %s", assignment->program,
+        text_format(why, sizeof why, "cannot start %s: %s", assignment->options->worker,
                     uv_strerror(status));
         terminate(worker, why);
     }

@@ -3,17 +3,18 @@
 
 #include <uv.h>
 
+#include "daemon/options.h"
 #include "lib/profile/merge.h"
 #include "lib/profile/profile.h"
 
 struct worker;
 
 struct assignment {
-    const char *program;
+    const struct options *options;
     enum group group;
     enum scope scope;
     unsigned attempt;
-    double deadline_s;
+    bool asked; /* for, by a person or a client */
     const struct profile *known;
 
     /*

@@ -78,13 +78,17 @@ typedef struct {
     double bytes;       /* loaded and stored */
     double working_set; /* the distinct bytes among them, over all threads; `bytes` */
     const char *type;   /* "f32" */
-    const char *device; /* "cpu" */
+    const char *device; /* "cpu"; or "gpu", "cpu:1" and so on */
+    double host_to_device, device_to_host; /* for a GPU: bytes to copy there first, and back */
 } probed_work;
 
 typedef struct {
     double seconds;
     double gflops;
-    const char *bound; /* "compute", "l1d", "l2", "l3" or "mem" */
+    const char *bound;  /* "compute", "l1d", "l2", "l3", "mem", "transfer" or "launch" */
+    double cpu_seconds; /* for a GPU: the same work on all the CPU's cores; 0 if unknown */
+    double break_even;  /* offloading pays from so many times this work; 0 if it never does */
+    bool offload_pays;
 } probed_prediction;
 
 /* Returns NULL if there is no profile to be had. Both arguments may be NULL. */

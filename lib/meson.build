@@ -37,8 +37,10 @@ kernels = static_library('kernels', 'probes/cpu/isa' / isa + '.c', 'probes/cpu/s
   override_options: ['optimization=2', 'b_sanitize=none', 'b_coverage=false', 'b_lto=false'],
 )
 
-probes_sources = form_sources + units + files(
-  'host/topology.c', 'host' / os / 'quota.c',
+subdir('probes/gpu')
+
+probes_sources = form_sources + units + gpu_sources + files(
+  'host/topology.c', 'host' / os / 'gpus.c', 'host' / os / 'quota.c',
   'timing/counter' / counter + '.c',
   'timing/estimate.c', 'timing/readings.c', 'timing/sampler.c',
   'timing/solitude.c', 'timing/tick.c',
@@ -53,6 +55,7 @@ probes_sources = form_sources + units + files(
 )
 probes = declare_dependency(
   link_with: static_library('probes', probes_sources, link_whole: kernels,
-                            include_directories: includes, dependencies: [hwloc, threads]),
-  dependencies: [hwloc, threads, libm],
+                            include_directories: includes,
+                            dependencies: [hwloc, threads, khronos]),
+  dependencies: [hwloc, threads, libm, libdl],
 )

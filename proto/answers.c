@@ -104,7 +104,9 @@ bool answer_roofline(const struct profile *profile, const msgpack_object *params
     const msgpack_object *map = value_item(params, 0);
     probed_work work = {.flops = amount_field(map, "flops"),
                         .bytes = amount_field(map, "bytes"),
-                        .working_set = amount_field(map, "working_set")};
+                        .working_set = amount_field(map, "working_set"),
+                        .host_to_device = amount_field(map, "host_to_device"),
+                        .device_to_host = amount_field(map, "device_to_host")};
     probed_prediction prediction;
     char type[DEVICE_SIZE];
     char device[DEVICE_SIZE];
@@ -124,7 +126,12 @@ bool answer_roofline(const struct profile *profile, const msgpack_object *params
     if (!roofline_predict(profile, &work, &prediction, error))
         return false;
 
-    write_map(result, 3);
+    write_map(result, prediction.cpu_seconds > 0 ? 6 : 3);
+    if (prediction.cpu_seconds > 0) {
+        write_double_field(result, "cpu_seconds", prediction.cpu_seconds);
+        write_double_field(result, "break_even", prediction.break_even);
+        write_bool_field(result, "offload_pays", prediction.offload_pays);
+    }
     write_double_field(result, "seconds", prediction.seconds);
     write_double_field(result, "gflops", prediction.gflops);
     write_text_field(result, "bound", prediction.bound);

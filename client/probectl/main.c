@@ -26,9 +26,11 @@ static const struct option_spec specs[FLAG_COUNT] = {
     [FLAG_BYTES] = {"bytes", "N", "roofline: bytes loaded and stored, as 64MiB"},
     [FLAG_WORKING_SET] = {"working-set", "N", "roofline: the distinct bytes among them (all)"},
     [FLAG_TYPE] = {"type", "TYPE",
-                   "roofline: f32, f64, f16, bf16, i8, or a matrix type such as f16_f32"},
+                   "roofline: f32, f64, f16, bf16, i8, i32, or a matrix type such as f16_f32"},
     [FLAG_THREADS] = {"threads", "N", "roofline: how many share the work (1)"},
-    [FLAG_DEVICE] = {"device", "NAME", "roofline: where it runs (cpu)"},
+    [FLAG_HOST_TO_DEVICE] = {"host-to-device", "N", "roofline: bytes to copy to a GPU first (0)"},
+    [FLAG_DEVICE_TO_HOST] = {"device-to-host", "N", "roofline: bytes to copy back from it (0)"},
+    [FLAG_DEVICE] = {"device", "NAME", "roofline: where it runs, as cpu:1 or gpu (cpu)"},
     [FLAG_HELP] = {"help", NULL, "show this and exit"},
     [FLAG_VERSION] = {"version", NULL, "show the version and exit"},
 };

@@ -3,7 +3,7 @@
 #include "client/probectl/grid.h"
 #include "lib/base/text.h"
 
-enum { ROWS_MAX = 11, COLUMNS_MAX = 5, GAPS_SHOWN = 8 };
+enum { ROWS_MAX = 11, COLUMNS_MAX = 5, GAPS_SHOWN = 8, DEVICES_MAX = 64 };
 
 /* The key of a cell is the device, its row's segments and its column's. A row with no dot is a
  * suffix. */
@@ -42,6 +42,15 @@ static const struct section {
     {"mem", "Memory",
      {{"one core", ""}, {"all cores", "_all"}},
      {{"read", ".read.bandwidth"}, {"write", ".write.bandwidth"}, {"copy", ".copy.bandwidth"}, {"latency", ".latency_ns"}}},
+    {"gpu", "GPU peak",
+     {{"multiply-add", ""}},
+     {{"f32", ".f32.peak"}, {"f16", ".f16.peak"}, {"f64", ".f64.peak"}, {"launch", ".launch.latency_ns"}}},
+    {"gpu", "GPU matrix",
+     {{"peak", ""}},
+     {{"f32", ".matrix.f32_f32.peak"}, {"f16", ".matrix.f16_f32.peak"}, {"bf16", ".matrix.bf16_f32.peak"}, {"int8", ".matrix.i8_i32.peak"}}},
+    {"gpu", "GPU memory",
+     {{"bandwidth", ""}},
+     {{"read", ".read.bandwidth"}, {"write", ".write.bandwidth"}, {"from host", ".host_to_device.bandwidth"}, {"to host", ".device_to_host.bandwidth"}}},
 };
 /* clang-format on */
 
@@ -106,10 +115,11 @@ static void add_section(struct grid *grid, const struct profile *profile,
 {
     char device[DEVICE_SIZE];
 
-    for (size_t number = 0;; number++) {
+    /* A device without figures, such as a sleeping GPU, may come before one with them. */
+    for (size_t number = 0; number < DEVICES_MAX; number++) {
         key_name_device(device, section->class, number);
         if (!has_any_cell(profile, device, section))
-            break;
+            continue;
         grid_add_row(grid, "");
         grid_add(grid,
                  number ? format("%s, %s", section->title, device) : format("%s", section->title));

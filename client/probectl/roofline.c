@@ -20,6 +20,8 @@ static const struct {
     {FLAG_BYTES, "bytes", "bytes", true},
     {FLAG_WORKING_SET, "working-set", "working_set", true},
     {FLAG_THREADS, "threads", "threads", true},
+    {FLAG_HOST_TO_DEVICE, "host-to-device", "host_to_device", true},
+    {FLAG_DEVICE_TO_HOST, "device-to-host", "device_to_host", true},
     {FLAG_TYPE, "type", "type", false},
     {FLAG_DEVICE, "device", "device", false},
 };
@@ -71,6 +73,20 @@ static struct text format_seconds(double seconds)
     return format("%.4g %s", seconds, units[unit]);
 }
 
+static void print_offload(const msgpack_object *result)
+{
+    double break_even = value_number(value_field(result, "break_even"));
+
+    printf("%s on all the CPU's cores: ",
+           format_seconds(value_number(value_field(result, "cpu_seconds"))).chars);
+    if (value_true(value_field(result, "offload_pays")))
+        puts("offloading pays");
+    else if (break_even > 0)
+        printf("offloading pays from %.3g times this work\n", break_even);
+    else
+        puts("offloading does not pay");
+}
+
 bool command_roofline(struct invocation *invocation, probed_error *error)
 {
     struct writer params = {0};
@@ -88,5 +104,7 @@ bool command_roofline(struct invocation *invocation, probed_error *error)
     printf("%s at %.4g GFLOPS, bound by %s\n",
            format_seconds(value_number(value_field(result, "seconds"))).chars,
            value_number(value_field(result, "gflops")), format_field(result, "bound").chars);
+    if (value_field(result, "cpu_seconds"))
+        print_offload(result);
     return true;
 }

@@ -33,6 +33,24 @@ static struct text describe_chip(const struct profile *profile)
     return text;
 }
 
+static void add_gpus(struct grid *grid, const struct profile *profile)
+{
+    char device[DEVICE_SIZE];
+
+    for (size_t number = 0;; number++) {
+        key_name_device(device, "gpu", number);
+        const char *kind = profile_text(profile, format("%s.kind", device).chars);
+        const char *api = profile_text(profile, format("%s.api", device).chars);
+        const char *name =
+            profile_text(profile, format("%s.%s", device, *api ? "name" : "bus").chars);
+
+        if (!*kind)
+            return;
+        add_line(grid, number ? format("GPU %zu", number).chars : "GPU",
+                 format("%s, %s%s%s", name, kind, *api ? ", through " : "", api));
+    }
+}
+
 static struct text describe_age(const struct profile *profile, const msgpack_object *status)
 {
     const msgpack_object *run = value_field(status, "last_run");
@@ -72,6 +90,7 @@ static bool print_header(const struct profile *profile, const msgpack_object *st
     struct grid grid = {.alignment = "ll"};
 
     add_line(&grid, "Chip", describe_chip(profile));
+    add_gpus(&grid, profile);
     if (thermal)
         add_line(&grid, "Thermal",
                  format_thermal(value_field(thermal, "state"), value_field(thermal, "celsius")));

@@ -8,19 +8,17 @@
 #include "lib/base/file.h"
 #include "lib/base/text.h"
 #include "lib/host/os.h"
+#include "lib/probes/gpu/scout.h"
 #include "lib/probes/probe.h"
 #include "proto/codec.h"
 #include "proto/inbox.h"
 #include "proto/worker.h"
 
-static const struct {
-    probe_fn *measure; /* NULL if this release has none */
-    const char *prefix;
-} groups[GROUP_COUNT] = {
-    [GROUP_CPU] = {probe_cpu, "cpu"},
-    [GROUP_MEMORY] = {probe_memory, "mem"},
-    [GROUP_MATRIX] = {probe_matrix, "cpu.matrix"},
-    [GROUP_GPU] = {NULL, "gpu"},
+static probe_fn *const probes[GROUP_COUNT] = {
+    [GROUP_CPU] = probe_cpu,
+    [GROUP_MEMORY] = probe_memory,
+    [GROUP_MATRIX] = probe_matrix,
+    [GROUP_GPU] = probe_gpu,
 };
 
 /* With nobody to hear the results there is no point in going on. */
@@ -88,26 +86,30 @@ static bool receive_known(struct table *known, probed_error *error)
     return ok;
 }
 
-static bool measure(enum group group, enum scope scope, unsigned attempt, probed_error *error)
+static bool measure(enum group group, enum scope scope, char **arguments, probed_error *error)
 {
     struct topology topology = {0};
     struct table known = {0};
     struct tick tick;
-    struct probe probe = {.scope = scope,
-                          .attempt = attempt,
-                          .topology = &topology,
-                          .quota = os_quota(""),
-                          .tick = &tick,
-                          .known = &known,
-                          .publish = publish,
-                          .progress = progress};
+    struct probe probe = {
+        .scope = scope,
+        .attempt = (unsigned)strtoul(arguments[WORKER_ATTEMPT], NULL, 10),
+        .topology = &topology,
+        .quota = os_quota(""),
+        .tick = &tick,
+        .known = &known,
+        .program = arguments[WORKER_PROGRAM],
+        .sysfs = arguments[WORKER_SYSFS],
+        .deadline_s = strtod(arguments[WORKER_DEADLINE], NULL),
+        .gpu = {.api = *arguments[WORKER_GPU_API] ? arguments[WORKER_GPU_API] : NULL,
+                .software = *arguments[WORKER_GPU_SOFTWARE],
+                .wake = *arguments[WORKER_ASKED]},
+        .publish = publish,
+        .progress = progress};
 
-    if (!groups[group].measure)
-        probe_put_gap(&probe, GAP_UNSUPPORTED, "this release does not measure it", "%s",
-                      groups[group].prefix);
     tick_init(&tick, counter_hardware());
     bool ok = receive_known(&known, error) && topology_load(&topology, error) &&
-              (!groups[group].measure || groups[group].measure(&probe, error));
+              probes[group](&probe, error);
     send_table(ok ? WORKER_DONE : WORKER_EARLY, &probe.report);
     table_free(&probe.report);
     table_free(&known);
@@ -117,19 +119,22 @@ static bool measure(enum group group, enum scope scope, unsigned attempt, probed
 
 int main(int argc, char **argv)
 {
-    int group = argc == 5 ? text_index(argv[1], group_names, GROUP_COUNT) : -1;
-    int scope = argc == 5 ? text_index(argv[2], scope_names, SCOPE_COUNT) : -1;
+    bool whole = argc == WORKER_ARGUMENT_COUNT;
+    int group = whole ? text_index(argv[WORKER_GROUP], group_names, GROUP_COUNT) : -1;
+    int scope = whole ? text_index(argv[WORKER_SCOPE], scope_names, SCOPE_COUNT) : -1;
     probed_error error;
 
     if (argc == 6 && text_equal(argv[1], WORKER_SWEEP))
         return worker_sweep(argv + 2);
+    if (argc == 2 && text_equal(argv[1], SCOUT_ARGUMENT))
+        scout_main();
     if (group < 0 || scope < 0) {
         fputs("probed-worker: only probed starts this; to measure by hand, use probed --once\n",
               stderr);
         return EXIT_USAGE;
     }
-    os_die_with_parent((pid_t)strtol(argv[4], NULL, 10));
-    if (measure(group, scope, (unsigned)strtoul(argv[3], NULL, 10), &error))
+    os_die_with_parent((pid_t)strtol(argv[WORKER_PARENT], NULL, 10));
+    if (measure(group, scope, argv, &error))
         return EXIT_SUCCESS;
     send_text(WORKER_FAILED, error.message);
     return EXIT_FAILURE;

@@ -17,6 +17,15 @@ struct probe {
     const struct table *known; /* the current profile */
     struct table report;
 
+    const char *program; /* this one, which starts itself again for each GPU driver */
+    const char *sysfs;
+    double deadline_s;
+    struct {
+        const char *api; /* the only one to use, or NULL */
+        bool software;   /* measure software devices too */
+        bool wake;       /* someone asked for this run, so a sleeping GPU may be woken */
+    } gpu;
+
     /* Hands over the report so far. It is then kept even if the worker dies. */
     void (*publish)(struct probe *probe);
     void (*progress)(struct probe *probe, const char *activity);
@@ -28,6 +37,7 @@ typedef bool probe_fn(struct probe *probe, probed_error *error);
 probe_fn probe_cpu;
 probe_fn probe_memory;
 probe_fn probe_matrix;
+probe_fn probe_gpu;
 
 /* How many of the cores can work at once within the quota: at least one. */
 size_t probe_team_size(const struct probe *probe, const struct cores *cores);

@@ -62,18 +62,45 @@ static struct figure reconcile(const struct figure *known, const struct figure *
     return kept;
 }
 
+static const char *device_text(const struct table *table, const char *key, const char *name)
+{
+    char path[KEY_SIZE];
+
+    key_device(key, path);
+    text_append(path, sizeof path, ".%s", name);
+    const struct note *note = table_note(table, path);
+    return note ? note->text : "";
+}
+
+/* GPUs come and go, and are numbered anew. What is known of one must not pass to another. */
+static bool is_of_departed_gpu(const struct table *last, const struct table *fresh, const char *key)
+{
+    const char *name = *device_text(last, key, "bus") ? "bus" : "name";
+
+    return key_in_class(key, "gpu") &&
+           !text_equal(device_text(last, key, name), device_text(fresh, key, name));
+}
+
 /* Clears what this report makes obsolete. A figure that it merely lacks stays, with its time. */
-static void retire(struct table *table, const struct report *report)
+static void retire(struct table *table, const struct table *last, const struct report *report)
 {
     bool complete = report->progress == REPORT_DONE && report->scope == SCOPE_FULL;
+    bool lists_gpus = complete && report->group == GROUP_GPU;
+    const struct gap *first = table_gap_for(&report->table, "gpu");
 
+    /* A driver that crashes while listing says nothing about what is there. */
+    if (first && first->code == GAP_FAILED && !table_note(&report->table, "gpu.kind"))
+        lists_gpus = false;
     FIGURES_EACH(figure, table) {
         const struct gap *gap = table_gap_for(&report->table, figure->key);
 
-        if (figure->group == report->group && gap &&
-            (gap->code == GAP_UNSUPPORTED || gap->code == GAP_DISABLED))
+        if ((figure->group == report->group && gap && gap->code == GAP_UNSUPPORTED) ||
+            (lists_gpus && is_of_departed_gpu(last, &report->table, figure->key)))
             TABLE_MARK(figure);
     }
+    NOTES_EACH(note, table)
+        if (lists_gpus && is_of_departed_gpu(last, &report->table, note->key))
+            TABLE_MARK(note);
     GAPS_EACH(gap, table)
         if (gap->group == report->group && (complete || table_figure(&report->table, gap->key)))
             TABLE_MARK(gap);
@@ -107,7 +134,7 @@ void merge_report(const struct state *last, const struct report *report, struct 
 
     next->measured = last->measured;
     table_add_all(&next->table, &last->table);
-    retire(&next->table, report);
+    retire(&next->table, &last->table, report);
     table_add_all(&next->table, fresh);
     FIGURES_EACH(figure, fresh) {
         struct figure kept = reconcile(table_figure(&last->table, figure->key), figure);

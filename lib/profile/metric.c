@@ -51,6 +51,15 @@ static const struct metric metrics[] = {
     {"mem", "*.bandwidth*", "GB/s", LIVE, ROUND_DIGITS, 0.001, 1e5, "bytes read plus bytes written"},
     {"mem", "nontemporal.threshold", "bytes", LIVE, ROUND_WHOLE, 1024, 1e12, "the copy from which non-temporal stores win"},
     {"mem", "read_*_ns", "ns", LIVE, ROUND_DIGITS, 1, 1e9, "reading a buffer of that size once"},
+
+    {"gpu", "*.rate", "Gop/s", LIVE, ROUND_DIGITS, 1e-6, 1e7, "steps of the named kernel"},
+    {"gpu", "i32.peak", "GOPS", LIVE, ROUND_DIGITS, 1e-6, 1e7, "multiply-add peak"},
+    {"gpu", "matrix.i*.peak", "GOPS", LIVE, ROUND_DIGITS, 1e-6, 1e8, "the matrix peak, by input and sum type"},
+    {"gpu", "matrix.*.peak", "GFLOPS", LIVE, ROUND_DIGITS, 1e-6, 1e8, "the matrix peak, by input and sum type"},
+    {"gpu", "f*.peak", "GFLOPS", LIVE, ROUND_DIGITS, 1e-6, 1e7, "multiply-add peak"},
+    {"gpu", "*_to_*.bandwidth", "GB/s", LIVE, ROUND_DIGITS, 0.001, 1e5, "a large copy, with pinned host memory"},
+    {"gpu", "*.bandwidth", "GB/s", LIVE, ROUND_DIGITS, 0.001, 1e6, "bytes of device memory read plus bytes written"},
+    {"gpu", "launch.latency_ns", "ns", LIVE, ROUND_DIGITS, 1, 1e10, "launching an empty kernel and waiting for it"},
 };
 /* clang-format on */
 

@@ -6,7 +6,9 @@
 #include "lib/base/text.h"
 
 static const char *const levels[] = {"l1d", "l2", "l3"};
-static const char *const types[] = {"f32", "f64", "f16", "bf16", "i8"};
+static const char *const types[] = {"f32", "f64", "f16", "bf16", "i8", "i32"};
+
+enum { THREADS_MAX = 4096 };
 
 struct query {
     const struct profile *profile;
@@ -119,35 +121,33 @@ static bool is_amount(double value)
 static bool check_work(const probed_work *work, const char *type, const char *device,
                        probed_error *error)
 {
-    if (!is_amount(work->flops) || !is_amount(work->bytes) || !is_amount(work->working_set))
+    if (!is_amount(work->flops) || !is_amount(work->bytes) || !is_amount(work->working_set) ||
+        !is_amount(work->host_to_device) || !is_amount(work->device_to_host))
         return FAIL(error, PROBED_ERROR_BAD_PARAMS,
-                    "flops, bytes and working_set are numbers from 0");
+                    "flops, bytes, working_set and the copies are numbers from 0");
     if (work->flops == 0 && work->bytes == 0)
         return FAIL(error, PROBED_ERROR_BAD_PARAMS, "there is no work: give flops, bytes or both");
     if (text_index(type, types, COUNT(types)) < 0 && !is_matrix_type(type))
-        return FAIL(
-            error, PROBED_ERROR_BAD_PARAMS,
-            "no type \"%s\"; there are f32, f64, f16, bf16, i8, and matrix types such as f16_f32",
-            type);
-    return (key_is_valid(device) && !*key_rest(device) && key_in_class(device, "cpu")) ||
-           FAIL(error, PROBED_ERROR_BAD_PARAMS,
-                "no device \"%s\"; they are named cpu, cpu:1 and so on", device);
+        return FAIL(error, PROBED_ERROR_BAD_PARAMS,
+                    "no type \"%s\"; there are f32, f64, f16, bf16, i8, i32, and matrix types such "
+                    "as f16_f32",
+                    type);
+    if (!key_is_valid(device) || *key_rest(device) ||
+        !(key_in_class(device, "cpu") || key_in_class(device, "gpu")))
+        return FAIL(error, PROBED_ERROR_BAD_PARAMS,
+                    "no device \"%s\"; they are named cpu, cpu:1, gpu and so on", device);
+    return key_in_class(device, "gpu") || work->host_to_device + work->device_to_host == 0 ||
+           FAIL(error, PROBED_ERROR_BAD_PARAMS, "copies to and from a device need a GPU as device");
 }
 
-bool roofline_predict(const struct profile *profile, const probed_work *work,
-                      probed_prediction *prediction, probed_error *error)
+static bool predict_cpu(struct query query, const probed_work *work, const char *type,
+                        probed_prediction *prediction, probed_error *error)
 {
-    enum { THREADS_MAX = 4096 };
-    const char *type = work->type ? work->type : "f32";
-    struct query query = {profile, work->device ? work->device : "cpu",
-                          work->threads ? work->threads : 1};
     const char *level = "";
     double gflops = INFINITY;
     double bandwidth = INFINITY;
-
-    if (!check_work(work, type, query.device, error))
-        return false;
     double cores = lookup(&query, query.device, "cores", "usable");
+
     query.threads = lesser(query.threads, cores >= 1 ? lesser(cores, THREADS_MAX) : 1);
     if ((work->flops > 0 && !compute_ceiling(&query, type, &gflops, error)) ||
         (work->bytes > 0 &&
@@ -162,4 +162,80 @@ bool roofline_predict(const struct profile *profile, const probed_work *work,
                                       .gflops = work->flops / ns,
                                       .bound = compute_ns >= memory_ns ? "compute" : level};
     return true;
+}
+
+/* Adds the time for an amount at one of the device's rates, which no work at all does not need. */
+static bool add_time(const struct query *query, const char *name, double amount, double *ns,
+                     probed_error *error)
+{
+    char key[KEY_SIZE];
+    double rate = INFINITY;
+
+    text_format(key, sizeof key, "%s.%s", query->device, name);
+    if (amount > 0 && !scale(query, key, 0, &rate, error))
+        return false;
+    *ns += amount / rate;
+    return true;
+}
+
+/* A CPU that lacks the type does the work in the one that it sums in, or else in f32. */
+static double seconds_on_cpu(const struct profile *profile, const probed_work *work,
+                             const char *type)
+{
+    const char *choices[] = {type, text_starts(type, "i8")    ? "i8"
+                                   : text_starts(type, "f64") ? "f64"
+                                                              : "f32"};
+    probed_prediction prediction;
+
+    for (size_t i = 0; i < COUNT(choices); i++)
+        if (predict_cpu((struct query){profile, "cpu", THREADS_MAX}, work, choices[i], &prediction,
+                        NULL))
+            return prediction.seconds;
+    return 0;
+}
+
+/* The copies, the launch and the kernel follow each other. */
+static bool predict_gpu(const struct query *query, const probed_work *work, const char *type,
+                        probed_prediction *prediction, probed_error *error)
+{
+    double compute_ns = 0, memory_ns = 0, transfer_ns = 0, launch_ns = 0;
+    char key[KEY_SIZE];
+
+    text_format(key, sizeof key, "%s%s.peak", is_matrix_type(type) ? "matrix." : "", type);
+    if (!add_time(query, key, work->flops, &compute_ns, error) ||
+        !add_time(query, "read.bandwidth", work->bytes, &memory_ns, error) ||
+        !add_time(query, "host_to_device.bandwidth", work->host_to_device, &transfer_ns, error) ||
+        !add_time(query, "device_to_host.bandwidth", work->device_to_host, &transfer_ns, error))
+        return false;
+    text_format(key, sizeof key, "%s.launch.latency_ns", query->device);
+    if (!scale(query, key, 0, &launch_ns, error))
+        return false;
+
+    double kernel_ns = compute_ns >= memory_ns ? compute_ns : memory_ns;
+    double ns = launch_ns + transfer_ns + kernel_ns;
+    double cpu_ns = 1e9 * seconds_on_cpu(query->profile, work, type);
+    double saved_ns = cpu_ns - transfer_ns - kernel_ns;
+    *prediction = (probed_prediction){.seconds = ns / 1e9,
+                                      .gflops = work->flops / ns,
+                                      .bound = compute_ns >= memory_ns ? "compute" : "mem",
+                                      .cpu_seconds = cpu_ns / 1e9,
+                                      .break_even = saved_ns > 0 ? launch_ns / saved_ns : 0,
+                                      .offload_pays = ns < cpu_ns};
+    if (launch_ns > kernel_ns || transfer_ns > kernel_ns)
+        prediction->bound = launch_ns > transfer_ns ? "launch" : "transfer";
+    return true;
+}
+
+bool roofline_predict(const struct profile *profile, const probed_work *work,
+                      probed_prediction *prediction, probed_error *error)
+{
+    const char *type = work->type ? work->type : "f32";
+    struct query query = {profile, work->device ? work->device : "cpu", 1};
+
+    if (!check_work(work, type, query.device, error))
+        return false;
+    if (key_in_class(query.device, "gpu"))
+        return predict_gpu(&query, work, type, prediction, error);
+    query.threads = work->threads ? work->threads : 1;
+    return predict_cpu(query, work, type, prediction, error);
 }

@@ -1,0 +1,15 @@
+foreach header : ['CL/cl.h', 'vulkan/vulkan_core.h', 'spirv/unified1/spirv.h']
+  if not cc.has_header(header, dependencies: khronos)
+    error('<@0@> is missing: install the OpenCL, Vulkan and SPIR-V headers'.format(header))
+  endif
+endforeach
+
+gpu_sources = files(
+  'apis.c', 'c_source.c', 'device.c', 'evaluate.c', 'gpu.c', 'kernels.c', 'library.c', 'program.c',
+  'roster.c', 'scout.c', 'scout_main.c', 'survey.c', 'trial.c',
+  'api/cuda/cuda.c', 'api/cuda/ptx.c', 'api/cuda/tensor.c',
+  'api/metal/metal.c', 'api/metal/objc.c', 'api/metal/source.c',
+  'api/opencl.c',
+  'api/vulkan/dispatch.c', 'api/vulkan/memory.c', 'api/vulkan/module.c', 'api/vulkan/spirv.c',
+  'api/vulkan/vulkan.c',
+)

@@ -1,0 +1,23 @@
+/*
+ * The figures of one device, as numbered tasks. Each stands alone, so that after a crash another
+ * process can go on with the next.
+ */
+#pragma once
+
+#include "lib/probes/gpu/device.h"
+#include "lib/probes/gpu/kernels.h"
+#include "lib/profile/key.h"
+#include "lib/timing/estimate.h"
+
+struct result {
+    struct estimate estimate;
+    const char *instruction; /* that a matrix peak was reached with */
+};
+
+/* The task's key, without the device. False past the last task. */
+bool survey_key(struct device *device, size_t task, char key[KEY_SIZE]);
+bool survey_run(struct device *device, size_t task, struct result *result, probed_error *error);
+
+/* The rate of the kernel's best shape. */
+bool survey_kernel(struct device *device, const struct kernel *kernel, struct result *result,
+                   probed_error *error);

@@ -1,0 +1,243 @@
+#include "lib/probes/gpu/trial.h"
+
+#include <math.h>
+#include <unistd.h>
+
+/* Long against a launch's cost, which for a CPU includes waking its threads. */
+static const double TARGET_S = 0.002, SOFTWARE_TARGET_S = 0.008;
+static const double WARM_UP_S = 0.1;
+
+/* Trips go 4, 7, 13, 25...: never a multiple of the kernels' periods, which would hide them. */
+enum { TRIPS_FIRST = 4, TRIPS_USUAL = 97 };
+enum { GROUPS_PER_UNIT = 8 }; /* enough to hide latency on every GPU */
+
+/* Twice the trips should take twice the time; a folded loop takes the same. */
+static const double SCALING_MIN = 1.5;
+enum { SAMPLES = 7, ROUNDS_MAX = 4 };
+static const double NOISY_ERROR = 0.1;
+
+static void start(struct trial *trial, struct device *device)
+{
+    const struct gpu_limits *limits = &device->limits;
+    bool software = device->kind == GPU_SOFTWARE;
+
+    *trial = (struct trial){.device = device,
+                            .target_s = software ? SOFTWARE_TARGET_S : TARGET_S,
+                            .group_size = software ? 64 : 256,
+                            .trips_max = TRIPS_MAX,
+                            .units = limits->units};
+    if (!trial->units)
+        trial->units = software ? (unsigned)sysconf(_SC_NPROCESSORS_ONLN) : 1;
+    while (limits->group_size && trial->group_size > limits->group_size)
+        trial->group_size /= 2;
+}
+
+static void limit_threads(struct trial *trial, size_t threads)
+{
+    trial->groups_max = (unsigned)(size_min(threads, THREADS_MAX) / trial->group_size);
+    if (trial->device->limits.groups)
+        trial->groups_max = (unsigned)size_min(trial->groups_max, trial->device->limits.groups);
+}
+
+static bool has_types(const struct gpu_limits *limits, const struct program *program,
+                      probed_error *error)
+{
+    if (!limits->has_f16 && program_uses_type(program, GPU_F16))
+        return FAIL(error, PROBED_ERROR_UNAVAILABLE, "the device has no f16");
+    return limits->has_f64 || !program_uses_type(program, GPU_F64) ||
+           FAIL(error, PROBED_ERROR_UNAVAILABLE, "the device has no f64");
+}
+
+bool trial_prepare(struct trial *trial, struct device *device, const struct kernel *kernel,
+                   struct shape shape, probed_error *error)
+{
+    start(trial, device);
+    trial->work = kernel->per_step * kernel->build(&trial->program, kernel, shape);
+    for (size_t i = 0; i < COUNT(kernel->constants); i++)
+        trial->arguments[ARGUMENT_CONSTANTS + i] = kernel->constants[i];
+    trial->arguments[ARGUMENT_BULK_HALF] = (uint32_t)(device->bulk_bytes / 2 / sizeof(uint32_t));
+    if (!has_types(&device->limits, &trial->program, error) ||
+        !(trial->kernel =
+              device->api->compile(device->driver, &trial->program, &trial->group_size, error)))
+        return false;
+
+    limit_threads(trial, THREADS_MAX);
+    if (kernel->space == SPACE_BULK) {
+        /* It should cover all of the bulk memory, however fast that is. */
+        limit_threads(trial, device->bulk_bytes / (size_t)(trial->work * STREAM_TRIPS));
+        trial->trips_max = STREAM_TRIPS;
+        trial->target_s = TRIAL_LONGEST_S;
+        trial->units = 1;
+    }
+    return true;
+}
+
+bool trial_prepare_matrix(struct trial *trial, struct device *device,
+                          const struct matrix_form *form, probed_error *error)
+{
+    start(trial, device);
+    trial->form = form;
+    trial->work = 2.0 * form->m * form->n * form->k * form->chains * form->steps / form->team;
+    trial->group_size = form->group_size;
+    limit_threads(trial, THREADS_MAX);
+    trial->kernel = device->api->compile_matrix(device->driver, form, error);
+    return trial->kernel != NULL;
+}
+
+static bool dispatch(struct trial *trial, unsigned groups, unsigned trips, double *seconds,
+                     probed_error *error)
+{
+    trial->arguments[ARGUMENT_TRIPS] = trips;
+    trial->arguments[ARGUMENT_SALT] = ++trial->device->salt;
+    if (trial->form)
+        trial->arguments[ARGUMENT_CONSTANTS] = 1 + trial->device->salt % 2;
+    return device_run(trial->device, trial->kernel, groups, trial->arguments, seconds, error);
+}
+
+static struct answer expect(const struct trial *trial, uint32_t thread)
+{
+    const struct matrix_form *form = trial->form;
+    struct answer answer = {.offset_bytes = thread * sizeof(uint32_t),
+                            .size_bytes = sizeof(uint32_t)};
+
+    if (!form)
+        return program_evaluate(&trial->program, trial->arguments, thread);
+    for (unsigned chain = 0; chain < form->chains; chain++)
+        answer.words[0] += chain + trial->arguments[ARGUMENT_TRIPS] * form->steps * form->k *
+                                       trial->arguments[ARGUMENT_CONSTANTS];
+    return answer;
+}
+
+/* Of the last dispatch: the ends of the grid, and a thread between them. */
+static bool check_output(struct trial *trial, unsigned groups, probed_error *error)
+{
+    uint32_t count = groups * trial->group_size;
+    uint32_t threads[] = {0, memory_word(SPACE_TABLE, trial->device->salt) % count, count - 1};
+
+    for (size_t i = 0; i < COUNT(threads); i++) {
+        struct answer answer = expect(trial, threads[i]);
+
+        if (!device_check(trial->device, &answer, error))
+            return false;
+    }
+    return true;
+}
+
+bool trial_check(struct trial *trial, unsigned groups, unsigned trips, probed_error *error)
+{
+    double seconds;
+
+    return dispatch(trial, groups, trips, &seconds, error) && check_output(trial, groups, error);
+}
+
+/* First fills the device, then lengthens the loop to a thousand steps or so, then does both. */
+static bool double_size(struct trial *trial)
+{
+    unsigned groups = trial->groups < trial->units
+                          ? (unsigned)size_min(2 * trial->groups, trial->units)
+                          : 2 * trial->groups;
+    bool filled = trial->groups >= GROUPS_PER_UNIT * trial->units;
+    bool wider = groups <= trial->groups_max;
+    bool longer = 2 * trial->trips - 1 <= trial->trips_max;
+
+    if (longer && (!wider || (filled && trial->trips < TRIPS_USUAL)))
+        trial->trips = 2 * trial->trips - 1;
+    else if (wider)
+        trial->groups = groups;
+    return wider || longer;
+}
+
+/* Lowers trial->seconds to the time of one more dispatch, if that is less. */
+static bool time_again(struct trial *trial, double *seconds, probed_error *error)
+{
+    if (!dispatch(trial, trial->groups, trial->trips, seconds, error))
+        return false;
+    trial->seconds = fmin(trial->seconds, *seconds);
+    return true;
+}
+
+static bool grow(struct trial *trial, probed_error *error)
+{
+    double seconds;
+
+    do {
+        trial->seconds = INFINITY;
+        /* One slow dispatch may be another program's doing. */
+        for (int tries = 0; tries < 2 && trial->seconds >= trial->target_s; tries++)
+            if (!time_again(trial, &seconds, error))
+                return false;
+        /* A clock that stands still says nothing about when to stop. */
+        if (trial->seconds == 0 && trial->groups >= GROUPS_PER_UNIT * trial->units)
+            return FAIL(error, PROBED_ERROR_DAMAGED, "the device's clock gave no valid time");
+    } while (trial->seconds < trial->target_s && double_size(trial));
+    return true;
+}
+
+bool trial_grow(struct trial *trial, probed_error *error)
+{
+    double seconds = 0;
+
+    /* Some drivers compile during the first dispatch, so its time is not used. */
+    trial->groups = 1;
+    trial->trips = TRIPS_FIRST;
+    if (!trial_check(trial, trial->groups, trial->trips, error) || !grow(trial, error))
+        return false;
+    if (trial->device->warm)
+        return time_again(trial, &seconds, error);
+
+    for (double busy_s = 0; busy_s < WARM_UP_S; busy_s += fmax(seconds, trial->target_s))
+        if (!time_again(trial, &seconds, error))
+            return false;
+    trial->device->warm = true;
+    return grow(trial, error);
+}
+
+static double total_work(const struct trial *trial)
+{
+    return trial->work * trial->trips * trial->groups * trial->group_size / 1e9;
+}
+
+double trial_rough_rate(const struct trial *trial)
+{
+    return total_work(trial) / trial->seconds;
+}
+
+bool trial_typical_time(double *seconds, size_t count, struct estimate *time, probed_error *error)
+{
+    estimate_sort(seconds, count);
+    if (!(seconds[0] > 0))
+        return FAIL(error, PROBED_ERROR_DAMAGED, "the device's clock gave no valid time");
+
+    /* The lower quartile. The bound reaches to the fastest sample, and to the median. */
+    time->value = seconds[count / 4];
+    time->error = fmax(time->value - seconds[0], seconds[count / 2] - time->value);
+    time->noisy = time->error > NOISY_ERROR * time->value;
+    return true;
+}
+
+bool trial_measure(struct trial *trial, struct estimate *rate, probed_error *error)
+{
+    double full_s[SAMPLES * ROUNDS_MAX];
+    double half_s = INFINITY;
+    struct estimate time = {0};
+    bool scales = false;
+
+    for (size_t count = 0; count < COUNT(full_s) && (!scales || time.noisy);) {
+        for (size_t i = 0; i < SAMPLES; i++) {
+            double seconds = INFINITY;
+
+            if ((i % 2 && !dispatch(trial, trial->groups, trial->trips / 2, &seconds, error)) ||
+                !dispatch(trial, trial->groups, trial->trips, &full_s[count++], error))
+                return false;
+            half_s = fmin(half_s, seconds);
+        }
+        if (!check_output(trial, trial->groups, error) ||
+            !trial_typical_time(full_s, count, &time, error))
+            return false;
+        scales = full_s[0] >= SCALING_MIN * half_s;
+    }
+    *rate = estimate_rate(total_work(trial), time);
+    return scales || FAIL(error, PROBED_ERROR_LIMIT,
+                          "twice the trips took %.2f times as long: the loop was optimised away",
+                          full_s[0] / half_s);
+}
