@@ -1,4 +1,4 @@
-"""The Metal back end against tests/gpu/metal, which runs its kernels on the host. No Mac is used."""
+"""The Metal back end against tests/gpu/metal, a stand-in that runs its kernels on the host."""
 
 import json
 import math

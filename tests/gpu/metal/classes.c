@@ -81,8 +81,8 @@ static unsigned long group_size_max(void)
 
 static struct object *new_buffer(SELF, unsigned long bytes, unsigned long options)
 {
-    require(bytes > 0 && (options == 0 || options == 32), "a buffer is shared or private");
-    if (bytes > BUFFER_BYTES_MAX)
+    require(options == 0 || options == 32, "a buffer is shared or private");
+    if (bytes == 0 || bytes > BUFFER_BYTES_MAX)
         return NULL;
 
     struct object *buffer = object_new("MTLBuffer");
