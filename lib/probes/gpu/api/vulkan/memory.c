@@ -79,7 +79,7 @@ static bool create_buffer(struct gpu_driver *driver, size_t bytes, VkBufferUsage
     VkBufferCreateInfo info = {
         .sType = VK_STRUCTURE_TYPE_BUFFER_CREATE_INFO, .size = bytes, .usage = usage};
     VkBuffer buffer;
-    VkDeviceMemory memory;
+    VkDeviceMemory memory = VK_NULL_HANDLE;
 
     if (!vulkan_check(vk->CreateBuffer(driver->device, &info, NULL, &buffer), "create a buffer",
                       error))
