@@ -86,7 +86,8 @@ static struct shader describe(const char *source)
     const char *loop = strstr(source, "do {");
     const char *end = loop ? strstr(loop, "} while") : NULL;
     struct shader shader = {.is_victim = victim && strstr(source, victim),
-                            .has_barrier = strstr(source, "BARRIER();"),
+                            .has_barrier = strstr(source, "BARRIER();") &&
+                                           strstr(source, "threadgroup_barrier("),
                             .writes_output = end && strstr(end, "output")};
 
     for (const char *at = loop; at < end; at++)
