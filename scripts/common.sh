@@ -29,14 +29,16 @@ have() {
 
 install_build_tools() {
     have cc meson ninja pkg-config && pkg-config --exists libuv sqlite3 hwloc jansson &&
-        { pkg-config --exists msgpack-c || pkg-config --exists msgpack; } && return
+        { pkg-config --exists msgpack-c || pkg-config --exists msgpack; } &&
+        pkg-config --exists OpenCL-Headers SPIRV-Headers vulkan && return
     echo "Installing the compiler and libraries..." >&2
     install_packages \
         "gcc libc6-dev meson ninja-build pkg-config libuv1-dev libmsgpack-dev libsqlite3-dev
-         libhwloc-dev libjansson-dev" \
+         libhwloc-dev libjansson-dev opencl-c-headers libvulkan-dev spirv-headers" \
         "gcc meson ninja-build pkgconf-pkg-config libuv-devel msgpack-devel sqlite-devel
-         hwloc-devel jansson-devel" \
-        "meson ninja pkg-config libuv msgpack sqlite hwloc jansson"
+         hwloc-devel jansson-devel opencl-headers vulkan-loader-devel spirv-headers-devel" \
+        "meson ninja pkg-config libuv msgpack sqlite hwloc jansson opencl-headers vulkan-headers
+         vulkan-loader spirv-headers"
 }
 
 # build DIRECTORY [MESON-OPTION...]

@@ -1,7 +1,7 @@
 unit = static_library('unit', 'unit/unit.c', dependencies: [check, core])
 
-names = ['climate', 'curve', 'frame', 'merge', 'profile', 'roofline', 'sampler', 'schema', 'search',
-         'text', 'tick', 'week']
+names = ['climate', 'curve', 'frame', 'gpu_kernels', 'gpu_roster', 'gpu_trial', 'merge',
+         'profile', 'roofline', 'sampler', 'schema', 'search', 'text', 'tick', 'week']
 if os == 'linux'
   names += ['quota', 'topology']
 endif
@@ -18,7 +18,10 @@ executable('client-shared', 'tools/client.c', include_directories: includes, lin
 executable('client-static', 'tools/client.c', libprobed_static, include_directories: includes,
            dependencies: msgpack)
 executable('watcher', 'tools/watcher.c', include_directories: includes, link_with: libprobed)
+executable('foldable', 'tools/foldable.c', dependencies: [probes, core])
 if os == 'linux'
+  subdir('gpu/cuda')
+  subdir('gpu/metal')
   shared_module('sleeper', 'tools/sleeper.c', dependencies: cc.find_library('dl'),
                 override_options: ['b_sanitize=none'])
 endif

@@ -225,6 +225,40 @@ START_TEST(a_group_can_be_turned_off_and_on)
 }
 END_TEST
 
+static void report_gpu(const char *bus, enum gap_code code)
+{
+    struct note note = {.key = "gpu.bus"};
+
+    report.group = GROUP_GPU;
+    if (bus && text_copy(note.text, sizeof note.text, bus)) {
+        table_put_note(&report.table, &note);
+        table_put_note(&report.table, &(struct note){.key = "gpu.kind", .text = "discrete"});
+    }
+    if (code)
+        table_put_gap(&report.table, &(struct gap){.key = "gpu", .code = code});
+    merge();
+}
+
+static const struct {
+    const char *bus;
+    enum gap_code code;
+    bool kept;
+} later_gpus[] = {
+    {"a", GAP_DISABLED, true}, {"a", GAP_FAILED, true},        {NULL, GAP_FAILED, true},
+    {"b", GAP_FAILED, false},  {NULL, GAP_UNSUPPORTED, false}, {"b", 0, false},
+};
+
+START_TEST(figures_stay_with_their_own_gpu)
+{
+    put(&report.table, "gpu.f32.peak", 1000, 1);
+    table_put_note(&report.table, &(struct note){.key = "gpu.name", .text = "first"});
+    report_gpu("a", 0);
+    report_gpu(later_gpus[_i].bus, later_gpus[_i].code);
+    ck_assert_int_eq(!!table_figure(&state.table, "gpu.f32.peak"), later_gpus[_i].kept);
+    ck_assert_int_eq(!!table_note(&state.table, "gpu.name"), later_gpus[_i].kept);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, set_up, tear_down);
@@ -237,6 +271,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, rules_apply_only_beyond_the_error);
     tcase_add_test(tests, a_retry_is_checked_against_what_is_known_and_made_again);
     tcase_add_test(tests, a_failed_group_keeps_its_records);
+    tcase_add_loop_test(tests, figures_stay_with_their_own_gpu, 0, COUNT(later_gpus));
     tcase_add_test(tests, a_reboot_keeps_only_stable_figures);
     tcase_add_test(tests, a_group_can_be_turned_off_and_on);
 }

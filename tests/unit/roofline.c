@@ -29,6 +29,12 @@ static void set_up(void)
         {"mem:1.read.bandwidth_all", 20},
         {"cpu:1.simd.f32.peak", 25},
         {"cpu.matrix.f16_f32.peak", 1000},
+        {"gpu.f32.peak", 6000},
+        {"gpu.matrix.bf16_f32.peak", 60000},
+        {"gpu.read.bandwidth", 1000},
+        {"gpu.host_to_device.bandwidth", 10},
+        {"gpu.device_to_host.bandwidth", 5},
+        {"gpu.launch.latency_ns", 9000},
     };
     struct table table = {0};
 
@@ -63,6 +69,13 @@ static const struct {
     {{.bytes = 1e10, .working_set = 64e3, .threads = 2}, 0.025, "l1d"},
     {{.bytes = 1e10, .working_set = 8e6, .threads = 4}, 0.08, "l3"},
     {{.bytes = 1e10, .working_set = 9e6, .threads = 2}, 0.5, "mem"},
+    {{.flops = 6e12, .device = "gpu"}, 1.000009, "compute"},
+    {{.flops = 6e13, .device = "gpu", .type = "bf16_f32"}, 1.000009, "compute"},
+    {{.flops = 1, .bytes = 1e12, .device = "gpu"}, 1.000009, "mem"},
+    {{.flops = 6e6, .device = "gpu"}, 1e-5, "launch"},
+    {{.flops = 6e12, .device = "gpu", .host_to_device = 1e10, .device_to_host = 1e10},
+     4.000009,
+     "transfer"},
 };
 
 START_TEST(the_lower_ceiling_bounds)
@@ -86,6 +99,8 @@ static const struct {
     {{.flops = 1, .bytes = NAN}, PROBED_ERROR_BAD_PARAMS},
     {{.flops = 1, .type = "f23"}, PROBED_ERROR_BAD_PARAMS},
     {{.flops = 1, .device = "cpu.l2"}, PROBED_ERROR_BAD_PARAMS},
+    {{.flops = 1, .host_to_device = 1}, PROBED_ERROR_BAD_PARAMS},
+    {{.flops = 1, .device = "gpu", .type = "f64"}, PROBED_ERROR_UNAVAILABLE},
     {{.flops = 1, .type = "f16"}, PROBED_ERROR_UNAVAILABLE},
     {{.flops = 1, .device = "cpu:7"}, PROBED_ERROR_UNAVAILABLE},
 };
@@ -100,9 +115,25 @@ START_TEST(nothing_is_predicted_from_nonsense_or_absent_figures)
 }
 END_TEST
 
+START_TEST(offloading_pays_from_the_break_even_on)
+{
+    probed_work work = {.flops = 6e4, .device = "gpu"};
+    probed_prediction prediction;
+
+    ck_assert(roofline_predict(profile, &work, &prediction, NULL));
+    assert_near(prediction.cpu_seconds, 1e-7, 1e-9);
+    assert_near(prediction.break_even, 100, 1e-9);
+    work.flops *= 99;
+    ck_assert(roofline_predict(profile, &work, &prediction, NULL) && !prediction.offload_pays);
+    work.flops *= 1.02;
+    ck_assert(roofline_predict(profile, &work, &prediction, NULL) && prediction.offload_pays);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, set_up, tear_down);
+    tcase_add_test(tests, offloading_pays_from_the_break_even_on);
     tcase_add_loop_test(tests, the_lower_ceiling_bounds, 0, COUNT(cases));
     tcase_add_loop_test(tests, nothing_is_predicted_from_nonsense_or_absent_figures, 0,
                         COUNT(refusals));

@@ -302,30 +302,32 @@ UNPACKING(sel)
 UNPACKING(popc)
 UNPACKING(load)
 
-/* Each vector belongs to one thread, so nothing is read twice and no cache can help. */
+/*
+ * Each vector belongs to one thread, so nothing is read twice and no cache can help. Each trip has
+ * a part of the memory to itself, so fewer trips leave whole pages alone, prefetched or not.
+ */
 static unsigned build_stream(struct program *p, struct shape shape, bool reads, bool writes)
 {
-    unsigned stride = shape.chains * shape.interleave;
+    value_id vectors = with(p, OP_SHR, emit_leaf(p, OP_ARGUMENT, ARGUMENT_BULK_WORDS),
+                            (uint32_t)__builtin_ctz(shape.lanes) + (reads && writes));
+    value_id part = with(p, OP_SHR, vectors, (uint32_t)__builtin_ctz(STREAM_TRIPS));
     value_id thread = THREAD();
     value_id block = with(p, OP_AND, thread, ~(shape.interleave - 1));
     value_id turn = with(p, OP_AND, thread, shape.interleave - 1);
-    value_id start = ADD(with(p, OP_MUL, block, STREAM_TRIPS * shape.chains), turn);
-    value_id target = reads && writes ? emit_leaf(p, OP_ARGUMENT, ARGUMENT_BULK_HALF) : 0;
+    value_id start = ADD(with(p, OP_MUL, block, shape.chains), turn);
     value_id read[CHAINS_MAX], index[CHAINS_MAX];
     value_id sum = emit_splat(p, ADD(SALT(), thread), shape.lanes);
     value_id salt = sum;
 
-    if (reads && writes)
-        target = with(p, OP_SHR, target, (uint32_t)__builtin_ctz(shape.lanes));
     emit_loop(p, &sum, !writes);
-    value_id first = ADD(with(p, OP_MUL, TRIP(), stride), start);
+    value_id first = ADD(MUL(TRIP(), part), start);
     /* All loads come first: a store between them would make each wait for the one before. */
     for (unsigned i = 0; i < shape.chains; i++) {
         index[i] = with(p, OP_ADD, first, i * shape.interleave);
         read[i] = reads ? emit_load(p, SPACE_BULK, index[i], shape.lanes) : salt;
     }
     for (unsigned i = 0; i < shape.chains; i++) {
-        value_id place = reads && writes ? ADD(index[i], target) : index[i];
+        value_id place = reads && writes ? ADD(index[i], vectors) : index[i];
 
         if (writes)
             emit_store(p, SPACE_BULK, place, ADD(read[i], salt));
@@ -376,11 +378,11 @@ static const struct shape sixteen[] = {{1, 16, 0}, {0}};
 static const struct shape pairs[] = {{2, 8, 0}, {0}};
 
 /* GPUs like short vectors. A CPU behind OpenCL needs its registers full, and not overfull. */
-static const struct shape peaks[] = {{1, 16, 0}, {2, 8, 0}, {4, 8, 0}, {8, 12, 0}, {16, 6, 0}, {16, 12, 0}, {0}};
-static const struct shape wide_peaks[] = {{1, 16, 0}, {2, 8, 0}, {4, 12, 0}, {8, 6, 0}, {8, 12, 0}, {0}};
+static const struct shape peaks[] = {{1, 16, 0}, {2, 8, 0}, {4, 8, 0}, {8, 8, 0}, {16, 6, 0}, {16, 12, 0}, {0}};
+static const struct shape wide_peaks[] = {{1, 16, 0}, {2, 8, 0}, {8, 6, 0}, {8, 12, 0}, {0}};
 
 /* GPUs want neighbouring threads at neighbouring addresses; CPUs, each thread in its own block. */
-static const struct shape streams[] = {{4, 8, 256}, {4, 8, 1}, {16, 8, 1}, {16, 8, 4096}, {0}};
+static const struct shape streams[] = {{4, 8, 256}, {16, 2, 1}, {16, 4, 16384}, {0}};
 
 #define MULTIPLIER 0x9e3779b5 /* of a congruential generator with full period */
 #define SIGNS 0x7e007fe0      /* 16 of each, and neither ever more than five ahead */

@@ -11,8 +11,8 @@
 /* Beyond this, the largest sums would no longer be exact in f32. */
 enum { TRIPS_MAX = 3073 };
 
-/* Where copies go: half the bulk memory, in words. No kernel has so many constants. */
-enum { ARGUMENT_BULK_HALF = ARGUMENT_COUNT - 1 };
+/* The size of the bulk memory. No kernel has so many constants. */
+enum { ARGUMENT_BULK_WORDS = ARGUMENT_COUNT - 1 };
 
 /* A streaming kernel lays out its memory for so many trips, and may run fewer. */
 enum { STREAM_TRIPS = 4 };

@@ -37,14 +37,14 @@ static bool contest_finish(struct contest *contest, struct result *result, probe
     return trial_measure(best, &result->estimate, error);
 }
 
-/* Wide vectors would only spill a GPU's registers, and it gains nothing from private blocks. */
-static bool suits(const struct device *device, struct shape shape)
+/* Wide vectors would spill a GPU's registers. A CPU behind a language that has them needs them. */
+static bool suits(const struct device *device, const struct kernel *kernel, struct shape shape)
 {
     enum { GPU_LANES_MAX = 4 };
+    bool wants_wide = device->kind == GPU_SOFTWARE && device->limits.lanes > GPU_LANES_MAX;
+    bool is_only_shape = !kernel->shapes[1].lanes;
 
-    return shape.lanes <= device->limits.lanes &&
-           (device->kind == GPU_SOFTWARE ||
-            (shape.lanes <= GPU_LANES_MAX && shape.interleave != 1));
+    return is_only_shape || wants_wide == (shape.lanes > GPU_LANES_MAX);
 }
 
 bool survey_kernel(struct device *device, const struct kernel *kernel, struct result *result,
@@ -57,7 +57,8 @@ bool survey_kernel(struct device *device, const struct kernel *kernel, struct re
         return false;
     contest_start(&contest);
     for (const struct shape *shape = kernel->shapes; shape->lanes && !device->lost; shape++)
-        if (suits(device, *shape) && trial_prepare(contest.next, device, kernel, *shape, error))
+        if (suits(device, kernel, *shape) &&
+            trial_prepare(contest.next, device, kernel, *shape, error))
             contest_enter(&contest, error);
     return contest_finish(&contest, result, error);
 }

@@ -13,7 +13,7 @@ enum { GROUPS_PER_UNIT = 8 }; /* enough to hide latency on every GPU */
 
 /* Twice the trips should take twice the time; a folded loop takes the same. */
 static const double SCALING_MIN = 1.5;
-enum { SAMPLES = 7, ROUNDS_MAX = 4 };
+enum { SAMPLES = 7, ROUNDS_MAX = 6 };
 static const double NOISY_ERROR = 0.1;
 
 static void start(struct trial *trial, struct device *device)
@@ -55,7 +55,7 @@ bool trial_prepare(struct trial *trial, struct device *device, const struct kern
     trial->work = kernel->per_step * kernel->build(&trial->program, kernel, shape);
     for (size_t i = 0; i < COUNT(kernel->constants); i++)
         trial->arguments[ARGUMENT_CONSTANTS + i] = kernel->constants[i];
-    trial->arguments[ARGUMENT_BULK_HALF] = (uint32_t)(device->bulk_bytes / 2 / sizeof(uint32_t));
+    trial->arguments[ARGUMENT_BULK_WORDS] = (uint32_t)(device->bulk_bytes / sizeof(uint32_t));
     if (!has_types(&device->limits, &trial->program, error) ||
         !(trial->kernel =
               device->api->compile(device->driver, &trial->program, &trial->group_size, error)))
@@ -222,7 +222,8 @@ bool trial_measure(struct trial *trial, struct estimate *rate, probed_error *err
     struct estimate time = {0};
     bool scales = false;
 
-    for (size_t count = 0; count < COUNT(full_s) && (!scales || time.noisy);) {
+    for (size_t count = 0;
+         count < COUNT(full_s) && (!scales || (time.noisy && count == SAMPLES));) {
         for (size_t i = 0; i < SAMPLES; i++) {
             double seconds = INFINITY;
 
