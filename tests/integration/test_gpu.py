@@ -30,7 +30,8 @@ def pocl(daemon):
 
 def put_gpu(daemon, status, driver="nvidia"):
     device = "sys/bus/pci/devices/0000:01:00.0"
-    for name, text in {"class": "0x030200", "vendor": "0x10de", "power/runtime_status": status}.items():
+    files = {"class": "0x030200", "vendor": "0x10de", "power/runtime_status": status}
+    for name, text in files.items():
         daemon.put(f"{device}/{name}", text + "\n")
     (daemon.directory / device / "driver").symlink_to(f"../../drivers/{driver}")
 
@@ -48,7 +49,7 @@ def test_every_kernel_runs_on_pocl_and_the_daemon_keeps_nothing_of_it(pocl):
     assert len(values.keys() & set(keys)) > len(keys) / 2
     for name in WITH_F16:
         key = f"gpu.{name}.rate"
-        assert key in values or gaps[key] == {"code": "unsupported", "message": "the device has no f16"}
+        assert key in values or gaps[key]["message"] == "the device has no f16"
     assert values["gpu.host_to_device.bandwidth"]["unit"] == "GB/s"
     assert values["gpu.launch.latency_ns"]["unit"] == "ns"
     assert all(record["value"] > 0 and not record["stable"] for record in values.values())

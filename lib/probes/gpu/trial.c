@@ -8,7 +8,8 @@ static const double TARGET_S = 0.002, SOFTWARE_TARGET_S = 0.008;
 static const double WARM_UP_S = 0.1;
 
 /* Trips go 4, 7, 13, 25...: never a multiple of the kernels' periods, which would hide them. */
-enum { TRIPS_FIRST = 4, TRIPS_USUAL = 97 };
+enum { TRIPS_FIRST = 4, TRIPS_USUAL = 385 };
+enum { UNITS_ASSUMED = 128 };
 enum { GROUPS_PER_UNIT = 8 }; /* enough to hide latency on every GPU */
 
 /* Twice the trips should take twice the time; a folded loop takes the same. */
@@ -26,8 +27,11 @@ static void start(struct trial *trial, struct device *device)
                             .group_size = software ? 64 : 256,
                             .trips_max = TRIPS_MAX,
                             .units = limits->units};
-    if (!trial->units)
-        trial->units = software ? (unsigned)sysconf(_SC_NPROCESSORS_ONLN) : 1;
+    /* Too few would let a slow kernel reach its time on a device that is mostly idle. */
+    if (!trial->units && software)
+        trial->units = (unsigned)sysconf(_SC_NPROCESSORS_ONLN);
+    else if (!trial->units)
+        trial->units = UNITS_ASSUMED;
     while (limits->group_size && trial->group_size > limits->group_size)
         trial->group_size /= 2;
 }
@@ -130,7 +134,8 @@ bool trial_check(struct trial *trial, unsigned groups, unsigned trips, probed_er
     return dispatch(trial, groups, trips, &seconds, error) && check_output(trial, groups, error);
 }
 
-/* First fills the device, then lengthens the loop to a thousand steps or so, then does both. */
+/* First fills the device, then lengthens the loop until its set-up is negligible, then does both.
+ */
 static bool double_size(struct trial *trial)
 {
     unsigned groups = trial->groups < trial->units
@@ -215,6 +220,17 @@ bool trial_typical_time(double *seconds, size_t count, struct estimate *time, pr
     return true;
 }
 
+/* A thread's start and end can outweigh a short loop. This keeps the work, and has fewer threads.
+ */
+static bool trade_groups_for_trips(struct trial *trial)
+{
+    if (trial->groups < 2 || 2 * trial->trips - 1 > trial->trips_max)
+        return false;
+    trial->groups /= 2;
+    trial->trips = 2 * trial->trips - 1;
+    return true;
+}
+
 bool trial_measure(struct trial *trial, struct estimate *rate, probed_error *error)
 {
     double full_s[SAMPLES * ROUNDS_MAX];
@@ -236,6 +252,10 @@ bool trial_measure(struct trial *trial, struct estimate *rate, probed_error *err
             !trial_typical_time(full_s, count, &time, error))
             return false;
         scales = full_s[0] >= SCALING_MIN * half_s;
+        if (!scales && trade_groups_for_trips(trial)) {
+            count = 0;
+            half_s = INFINITY;
+        }
     }
     *rate = estimate_rate(total_work(trial), time);
     return scales || FAIL(error, PROBED_ERROR_LIMIT,
