@@ -39,6 +39,7 @@ msgpack = dependency('msgpack-c', 'msgpack', include_type: 'system')
 sqlite = dependency('sqlite3', version: '>= 3.24', include_type: 'system')
 hwloc = dependency('hwloc', version: '>= 2.5', include_type: 'system')
 jansson = dependency('jansson', include_type: 'system')
+iconv = dependency('iconv')
 libdl = cc.find_library('dl', required: false)
 
 # Only their headers, since drivers are opened at run time. pkg-config finds Homebrew's.

@@ -8,7 +8,7 @@ import time
 
 from common import PROBED, Profile, once, verdict
 
-ROUNDS = 3
+ROUNDS = 5
 
 
 def on_pocl() -> tuple[Profile, float]:

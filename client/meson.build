@@ -15,10 +15,16 @@ install_headers('../include/probed.h')
 import('pkgconfig').generate(libprobed, description: 'The measured costs of this machine',
                              requires_private: msgpack.name())
 
-probectl = executable('probectl',
-  files(
-    'probectl/format.c', 'probectl/get.c', 'probectl/grid.c', 'probectl/history.c',
-    'probectl/main.c', 'probectl/measure.c', 'probectl/overview.c', 'probectl/roofline.c',
-    'probectl/source.c', 'probectl/status.c', 'probectl/trend.c', 'probectl/watch.c',
-  ),
-  dependencies: core, install: true)
+probectl_sources = files(
+  'probectl/command.c', 'probectl/curve.c', 'probectl/diff.c', 'probectl/format.c',
+  'probectl/get.c', 'probectl/grid.c', 'probectl/history.c', 'probectl/load.c', 'probectl/main.c',
+  'probectl/measure.c', 'probectl/overview.c', 'probectl/progress.c', 'probectl/roofline.c',
+  'probectl/save.c', 'probectl/show.c', 'probectl/source.c', 'probectl/status.c',
+  'probectl/trend.c', 'probectl/verify.c', 'probectl/watch.c',
+)
+
+probectl_sources += files('probectl/export/export.c')
+
+probectl_sources += files('probectl/report/report.c')
+
+probectl = executable('probectl', probectl_sources, dependencies: core, install: true)

@@ -73,13 +73,9 @@ static struct profile *freeze(const struct state *state, probed_error *error)
 static bool print_profile(const struct profile *profile, probed_error *error)
 {
     struct writer bytes = {0};
-    struct message message = {0};
 
     codec_write_profile(&bytes, profile);
-    bool ok = (!bytes.failed || FAIL_MEMORY(error)) &&
-              message_decode(&message, bytes.data, bytes.size, error) &&
-              json_print(stdout, &message.root, JSON_INDENTED, error);
-    message_free(&message);
+    bool ok = json_print_bytes(stdout, &bytes, error);
     writer_free(&bytes);
     return ok;
 }

@@ -8,7 +8,8 @@ client_sources = files(
 
 core_sources = files(
   'base/arguments.c',
-  'profile/derive.c', 'profile/merge.c', 'profile/rounding.c', 'profile/trust.c',
+  'profile/advice.c', 'profile/derive.c', 'profile/merge.c', 'profile/rounding.c',
+  'profile/trust.c',
   'host/machine.c', 'host' / os / 'machine.c', 'host' / os / 'process.c',
   'host' / os / 'sensors.c', 'host' / os / 'service.c',
 )

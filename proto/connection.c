@@ -125,8 +125,8 @@ const msgpack_object *connection_receive(struct connection *connection, double d
     return NULL;
 }
 
-static bool send_request(struct connection *connection, const char *method,
-                         const struct writer *params, double deadline, probed_error *error)
+bool connection_send(struct connection *connection, const char *method, const struct writer *params,
+                     double deadline, probed_error *error)
 {
     struct writer request = {0};
 
@@ -143,14 +143,11 @@ static bool send_request(struct connection *connection, const char *method,
     return ok;
 }
 
-const msgpack_object *connection_call(struct connection *connection, const char *method,
-                                      const struct writer *params, double deadline,
-                                      probed_error *error)
+const msgpack_object *connection_await(struct connection *connection, double deadline,
+                                       probed_error *error)
 {
     const msgpack_object *reply;
 
-    if (!send_request(connection, method, params, deadline, error))
-        return NULL;
     while ((reply = connection_receive(connection, deadline, error))) {
         if (value_count(reply) == 4 && value_number(value_item(reply, 0)) == RPC_RESPONSE) {
             /* A refusal of the whole connection has id 0, so an error counts whatever its id. */
@@ -165,6 +162,15 @@ const msgpack_object *connection_call(struct connection *connection, const char 
             break;
     }
     return NULL;
+}
+
+const msgpack_object *connection_call(struct connection *connection, const char *method,
+                                      const struct writer *params, double deadline,
+                                      probed_error *error)
+{
+    return connection_send(connection, method, params, deadline, error)
+               ? connection_await(connection, deadline, error)
+               : NULL;
 }
 
 const msgpack_object *connection_change(const msgpack_object *message)

@@ -28,6 +28,12 @@ const msgpack_object *connection_call(struct connection *connection, const char 
                                       const struct writer *params, double deadline,
                                       probed_error *error);
 
+/* The two halves of a call. After a timeout, the second may be tried again. */
+bool connection_send(struct connection *connection, const char *method, const struct writer *params,
+                     double deadline, probed_error *error);
+const msgpack_object *connection_await(struct connection *connection, double deadline,
+                                       probed_error *error);
+
 /* The next message of any type. With a deadline in the past, only one that has already arrived. */
 const msgpack_object *connection_receive(struct connection *connection, double deadline,
                                          probed_error *error);

@@ -61,3 +61,14 @@ bool json_print(FILE *out, const msgpack_object *value, enum json_layout layout,
     json_decref(json);
     return ok || FAIL_ERRNO(error, "cannot write the output");
 }
+
+bool json_print_bytes(FILE *out, const struct writer *value, probed_error *error)
+{
+    struct message message = {0};
+    bool ok = (!value->failed || FAIL_MEMORY(error)) &&
+              message_decode(&message, value->data, value->size, error) &&
+              json_print(out, &message.root, JSON_INDENTED, error);
+
+    message_free(&message);
+    return ok;
+}

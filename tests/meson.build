@@ -1,6 +1,6 @@
 unit = static_library('unit', 'unit/unit.c', dependencies: [check, core])
 
-names = ['climate', 'curve', 'frame', 'gpu_kernels', 'gpu_roster', 'gpu_trial', 'merge',
+names = ['advice', 'climate', 'curve', 'frame', 'gpu_kernels', 'gpu_roster', 'gpu_trial', 'merge',
          'profile', 'roofline', 'sampler', 'schema', 'search', 'text', 'tick', 'week']
 if os == 'linux'
   names += ['quota', 'topology']

@@ -10,6 +10,9 @@ enum flag {
     FLAG_PROFILE,
     FLAG_RUN_DIR,
     FLAG_LIMIT,
+    FLAG_OUTPUT,
+    FLAG_COMPILER,
+    FLAG_LONG_LOOPS,
     FLAG_FLOPS,
     FLAG_BYTES,
     FLAG_WORKING_SET,
@@ -28,6 +31,7 @@ struct invocation {
     const char *const *flags; /* by enum flag; NULL if absent */
     char **words;             /* after the command's name */
     size_t word_count;
+    bool may_be_pinned; /* by $PROBED_PROFILE */
 };
 
 /* An error with the code BAD_PARAMS is wrong usage. */
@@ -39,6 +43,21 @@ command_fn command_measure;
 command_fn command_history;
 command_fn command_watch;
 command_fn command_roofline;
+command_fn command_show;
+command_fn command_export;
+command_fn command_report;
+command_fn command_save;
+command_fn command_verify;
+command_fn command_diff;
+
+/* main.c does this for every command but those that may need only their files. */
+bool command_open_source(struct invocation *invocation, probed_error *error);
+
+/* For a file or a build: refuses a daemon's empty profile, and warns of an unsettled one. */
+struct profile *command_profile_to_keep(struct invocation *invocation, probed_error *error);
+
+/* Prints the MessagePack value, and frees it. */
+bool command_print_json(struct writer *value, probed_error *error);
 
 /* The command's words as the params of a call. */
 struct writer command_words_as_params(const struct invocation *invocation);

@@ -3,6 +3,9 @@
 #include <math.h>
 #include <stdarg.h>
 #include <time.h>
+#include <unistd.h>
+
+#include "lib/base/text.h"
 
 struct text format(const char *format, ...)
 {
@@ -13,6 +16,24 @@ struct text format(const char *format, ...)
     vsnprintf(text.chars, sizeof text.chars, format, args);
     va_end(args);
     return text;
+}
+
+bool is_terminal(int fd)
+{
+    const char *name = getenv("TERM");
+
+    return name && !text_equal(name, "dumb") && isatty(fd);
+}
+
+struct text paint(enum style style, struct text text)
+{
+    static const int codes[] = {
+        [STYLE_HEADING] = 1, [STYLE_FAINT] = 2, [STYLE_DOUBT] = 33, [STYLE_CHART] = 36};
+    const char *refused = getenv("NO_COLOR");
+
+    if (!*text.chars || (refused && *refused) || !is_terminal(STDOUT_FILENO))
+        return text;
+    return format("\033[%dm%.240s\033[0m", codes[style], text.chars);
 }
 
 struct text format_field(const msgpack_object *map, const char *name)
@@ -26,6 +47,24 @@ struct text format_field(const msgpack_object *map, const char *name)
 struct text format_number(double value)
 {
     return format("%.15g", value);
+}
+
+struct text format_amount(double value, const char *unit)
+{
+    if (text_equal(unit, "bytes"))
+        return format_bytes(value);
+    if (text_equal(unit, "bool"))
+        return format("%s", value != 0 ? "yes" : "no");
+    if (text_equal(unit, "add=100") || text_equal(unit, "count") || text_equal(unit, "fraction"))
+        return format_number(value);
+    return format(text_equal(unit, "cycles") && value < 10 ? "%.2f %s" : "%.15g %s", value, unit);
+}
+
+struct text format_record(probed_record record)
+{
+    struct text amount = format_amount(record.value, record.unit);
+
+    return record.noisy ? paint(STYLE_DOUBT, format("~%s", amount.chars)) : amount;
 }
 
 struct text format_bytes(double bytes)

@@ -21,15 +21,27 @@ void grid_add(struct grid *grid, struct text text)
         grid->out_of_memory = true;
 }
 
-void grid_add_row(struct grid *grid, const char *cells)
+static void add_cells(struct grid *grid, const char *cells, bool heading)
 {
     for (size_t length;; cells += length + 1) {
         length = strcspn(cells, "\t");
-        grid_add(grid, format("%.*s", (int)length, cells));
+        struct text cell = format("%.*s", (int)length, cells);
+
+        grid_add(grid, heading ? paint(STYLE_HEADING, cell) : cell);
         if (cells[length] == '\0')
             break;
     }
     grid_end_row(grid);
+}
+
+void grid_add_row(struct grid *grid, const char *cells)
+{
+    add_cells(grid, cells, false);
+}
+
+void grid_add_heading(struct grid *grid, const char *cells)
+{
+    add_cells(grid, cells, true);
 }
 
 void grid_end_row(struct grid *grid)
@@ -43,13 +55,16 @@ size_t grid_rows(const struct grid *grid)
     return grid->count / strlen(grid->alignment);
 }
 
-/* In characters, not bytes. */
+/* In characters, less what paint() added. */
 static size_t width_of(const char *text)
 {
     size_t width = 0;
 
-    for (; *text; text++)
-        width += (*text & 0xc0) != 0x80;
+    for (bool escaped = false; *text; text++) {
+        escaped |= *text == '\033';
+        width += !escaped && (*text & 0xc0) != 0x80;
+        escaped &= *text != 'm';
+    }
     return width;
 }
 

@@ -15,6 +15,7 @@ void grid_add(struct grid *grid, struct text text);
 
 /* Fills a row from text with a tab between cells. */
 void grid_add_row(struct grid *grid, const char *cells);
+void grid_add_heading(struct grid *grid, const char *cells);
 
 /* Leaves the rest of the row empty. */
 void grid_end_row(struct grid *grid);

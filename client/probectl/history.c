@@ -26,7 +26,7 @@ static bool print_runs(const msgpack_object *runs, probed_error *error)
 {
     struct grid grid = {.alignment = "rllllrl"};
 
-    grid_add_row(&grid, "run\tstarted\ttrigger\tthermal\tgroups\ttook\toutcome");
+    grid_add_heading(&grid, "run\tstarted\ttrigger\tthermal\tgroups\ttook\toutcome");
     for (size_t i = 0; i < value_count(runs); i++) {
         const msgpack_object *run = value_item(runs, i);
         struct text message = format_field(run, "message");
@@ -44,10 +44,10 @@ static bool print_readings(const msgpack_object *runs, probed_error *error)
 {
     struct grid grid = {.alignment = "rlllrll"};
 
-    grid_add_row(&grid,
-                 format("run\tstarted\ttrigger\tthermal\t%s",
-                        format_field(value_field(value_item(runs, 0), "record"), "unit").chars)
-                     .chars);
+    grid_add_heading(&grid,
+                     format("run\tstarted\ttrigger\tthermal\t%s",
+                            format_field(value_field(value_item(runs, 0), "record"), "unit").chars)
+                         .chars);
     for (size_t i = 0; i < value_count(runs); i++) {
         const msgpack_object *record = value_field(value_item(runs, i), "record");
 

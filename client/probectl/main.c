@@ -1,27 +1,28 @@
 /* probectl: reads the command line, opens the source, and turns errors into exit statuses. */
-#include <math.h>
-
 #include "client/probectl/command.h"
 #include "lib/base/text.h"
-#include "proto/paths.h"
 
 enum { EXIT_NO_DAEMON = 3 };
-
-/* How long --wait waits for a socket, as in `probed & probectl status --wait`. */
-static const double STARTUP_PATIENCE_S = 2;
 
 #define FLAG_BIT(flag) (1U << (flag))
 #define COMMON_FLAGS (FLAG_BIT(FLAG_JSON) | FLAG_BIT(FLAG_WAIT) | FLAG_BIT(FLAG_RUN_DIR))
 #define FILE_FLAGS (COMMON_FLAGS | FLAG_BIT(FLAG_PROFILE))
+#define WRITE_FLAGS (FILE_FLAGS & ~FLAG_BIT(FLAG_JSON))
+#define EXPORT_FLAGS (FLAG_BIT(FLAG_OUTPUT) | FLAG_BIT(FLAG_COMPILER) | FLAG_BIT(FLAG_LONG_LOOPS))
+#define OWN_FILES FLAG_BIT(FLAG_COUNT) /* no option: the command may need no daemon */
 #define WORK_FLAGS (FLAG_BIT(FLAG_DEVICE + 1) - FLAG_BIT(FLAG_FLOPS))
 
 static const struct option_spec specs[FLAG_COUNT] = {
     [FLAG_JSON] = {"json", NULL, "print the daemon's answer as JSON"},
     [FLAG_WAIT] = {"wait", NULL, "first wait until there is a profile and no run is under way"},
     [FLAG_PROFILE] = {"profile", "FILE",
-                      "read a saved profile instead of the daemon ($PROBED_PROFILE)"},
+                      "read a saved profile or JSON export, not the daemon ($PROBED_PROFILE)"},
     [FLAG_RUN_DIR] = {"run-dir", "DIR", "where the daemon's socket is ($PROBED_RUN_DIR)"},
     [FLAG_LIMIT] = {"limit", "N", "history: how many runs (20)"},
+    [FLAG_OUTPUT] = {"output", "FILE", "export: replace this file in one step, and print nothing"},
+    [FLAG_COMPILER] = {"compiler", "PROGRAM", "export gcc, clang: the one to write flags for"},
+    [FLAG_LONG_LOOPS] = {"long-loops", NULL,
+                         "export gcc, clang: add flags that pay only in long loops"},
     [FLAG_FLOPS] = {"flops", "N", "roofline: operations, as 2e9 or 2G"},
     [FLAG_BYTES] = {"bytes", "N", "roofline: bytes loaded and stored, as 64MiB"},
     [FLAG_WORKING_SET] = {"working-set", "N", "roofline: the distinct bytes among them (all)"},
@@ -46,10 +47,16 @@ static const struct command {
 } commands[] = {
     {"status", "", 0, 0, FILE_FLAGS, command_status, "the chip and its main figures, on one screen"},
     {"get", "KEY...", 1, SIZE_MAX, FILE_FLAGS, command_get, "figures by key or glob; one exact key prints the bare number"},
+    {"show", "[GROUP]", 0, 1, FILE_FLAGS, command_show, "all figures in tables: cpu, memory, matrix, gpu, advice"},
     {"measure", "[GROUP...]", 0, SIZE_MAX, COMMON_FLAGS, command_measure, "measure now: cpu, memory, matrix, gpu"},
     {"history", "[KEY]", 0, 1, COMMON_FLAGS | FLAG_BIT(FLAG_LIMIT), command_history, "past runs, or one figure over time"},
     {"watch", "", 0, 0, COMMON_FLAGS, command_watch, "a line for each new profile, until Ctrl-C"},
     {"roofline", "", 0, 0, FILE_FLAGS | WORK_FLAGS, command_roofline, "the time for some --flops and --bytes, and what bounds it"},
+    {"export", "FORMAT", 1, 1, WRITE_FLAGS | EXPORT_FLAGS, command_export, "json, csv, env, c-header, gcc, clang, glibc or prometheus"},
+    {"report", "[FILE]", 0, 1, WRITE_FLAGS, command_report, "one self-contained HTML page"},
+    {"save", "FILE", 1, 1, WRITE_FLAGS, command_save, "the profile, as the file that libprobed pins"},
+    {"verify", "FILE", 1, 1, FLAG_BIT(FLAG_JSON) | OWN_FILES, command_verify, "check a profile's integrity and physics"},
+    {"diff", "A [B]", 1, 2, FILE_FLAGS | OWN_FILES, command_diff, "what differs beyond the error bounds; B is this machine"},
 };
 /* clang-format on */
 
@@ -95,43 +102,19 @@ static bool check_usage(const struct command *command, const struct invocation *
                 command->usage);
 }
 
-static bool wait_until_quiet(struct source *source, probed_error *error)
-{
-    const msgpack_object *status;
-
-    while (
-        (status = source_call(source, "status", NULL, SOURCE_TIMEOUT_S, error)) && !source->file &&
-        (value_true(value_field(status, "measuring")) || !value_true(value_field(status, "ready"))))
-        source_pause();
-    return status != NULL;
-}
-
-struct writer command_words_as_params(const struct invocation *invocation)
-{
-    struct writer params = {0};
-
-    write_array(&params, invocation->word_count);
-    for (size_t i = 0; i < invocation->word_count; i++)
-        write_text(&params, invocation->words[i]);
-    return params;
-}
-
 static bool run(const struct arguments *arguments, probed_error *error)
 {
     const struct command *command = find_command(arguments->words[0], error);
-    const char *const *flags = arguments->values;
-    struct invocation invocation = {
-        .flags = flags, .words = arguments->words + 1, .word_count = arguments->word_count - 1};
+    struct invocation invocation = {.source.connection.fd = -1,
+                                    .flags = arguments->values,
+                                    .words = arguments->words + 1,
+                                    .word_count = arguments->word_count - 1};
 
     if (!command || !check_usage(command, &invocation, error))
         return false;
+    invocation.may_be_pinned = command->flags & FLAG_BIT(FLAG_PROFILE);
 
-    const char *path = flags[FLAG_PROFILE];
-    if (!path && !flags[FLAG_RUN_DIR] && command->flags & FLAG_BIT(FLAG_PROFILE))
-        path = paths_environment("PROBED_PROFILE");
-    bool ok = source_open(&invocation.source, path, flags[FLAG_RUN_DIR],
-                          flags[FLAG_WAIT] ? STARTUP_PATIENCE_S : 0, error) &&
-              (!flags[FLAG_WAIT] || wait_until_quiet(&invocation.source, error)) &&
+    bool ok = (command->flags & OWN_FILES || command_open_source(&invocation, error)) &&
               command->run(&invocation, error);
     source_close(&invocation.source);
     return ok && ((fflush(stdout) == 0 && !ferror(stdout)) ||

@@ -2,15 +2,39 @@
 
 #include "client/probectl/command.h"
 #include "client/probectl/format.h"
+#include "client/probectl/progress.h"
+#include "lib/base/clock.h"
 #include "proto/json.h"
+
+static const double PROGRESS_INTERVAL_S = 0.1;
+
+/* No timeout here: the daemon holds each group to a deadline. */
+static const msgpack_object *await_run(struct invocation *invocation, probed_error *error)
+{
+    struct connection *connection = &invocation->source.connection;
+    struct progress progress = progress_start();
+    const msgpack_object *run;
+    struct source onlooker;
+
+    if (!progress.visible ||
+        !source_open(&onlooker, NULL, invocation->flags[FLAG_RUN_DIR], 0, error))
+        return connection_await(connection, INFINITY, error);
+    while (!(run = connection_await(connection, clock_monotonic() + PROGRESS_INTERVAL_S, error)) &&
+           error->code == PROBED_ERROR_TIMEOUT)
+        progress_show(&progress, source_call(&onlooker, "status", NULL, SOURCE_TIMEOUT_S, error));
+    progress_end(&progress);
+    source_close(&onlooker);
+    return run;
+}
 
 bool command_measure(struct invocation *invocation, probed_error *error)
 {
     struct writer params = command_words_as_params(invocation);
-    /* No timeout here: the daemon holds each group to a deadline. */
-    const msgpack_object *run =
-        source_call(&invocation->source, "measure", &params, INFINITY, error);
+    bool sent = connection_send(&invocation->source.connection, "measure", &params,
+                                clock_monotonic() + SOURCE_TIMEOUT_S, error);
+    const msgpack_object *run = sent ? await_run(invocation, error) : NULL;
 
+    writer_free(&params);
     if (!run)
         return false;
     if (!invocation->flags[FLAG_JSON])

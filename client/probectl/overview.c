@@ -3,7 +3,7 @@
 #include "client/probectl/grid.h"
 #include "lib/base/text.h"
 
-enum { ROWS_MAX = 11, COLUMNS_MAX = 5, GAPS_SHOWN = 8, DEVICES_MAX = 64 };
+enum { ROWS_MAX = 11, COLUMNS_MAX = 5, GAPS_SHOWN = 8 };
 
 /* The key of a cell is the device, its row's segments and its column's. A row with no dot is a
  * suffix. */
@@ -66,18 +66,6 @@ static bool find_cell(const struct profile *profile, const char *device, const s
                         index);
 }
 
-static struct text format_record(probed_record record)
-{
-    const char *mark = record.noisy ? "~" : "";
-
-    if (text_equal(record.unit, "bytes"))
-        return format("%s%s", mark, format_bytes(record.value).chars);
-    if (text_equal(record.unit, "add=100") || text_equal(record.unit, "count"))
-        return format("%s%g", mark, record.value);
-    return format(text_equal(record.unit, "cycles") && record.value < 10 ? "%s%.2f %s" : "%s%g %s",
-                  mark, record.value, record.unit);
-}
-
 static void add_row(struct grid *grid, const struct profile *profile, const char *device,
                     const struct section *section, const struct axis *row)
 {
@@ -121,10 +109,10 @@ static void add_section(struct grid *grid, const struct profile *profile,
         if (!has_any_cell(profile, device, section))
             continue;
         grid_add_row(grid, "");
-        grid_add(grid,
-                 number ? format("%s, %s", section->title, device) : format("%s", section->title));
+        grid_add(grid, paint(STYLE_HEADING, number ? format("%s, %s", section->title, device)
+                                                   : format("%s", section->title)));
         for (size_t i = 0; i < COLUMNS_MAX && section->columns[i].label; i++)
-            grid_add(grid, format("%s", section->columns[i].label));
+            grid_add(grid, paint(STYLE_HEADING, format("%s", section->columns[i].label)));
         grid_end_row(grid);
         for (size_t i = 0; i < ROWS_MAX && section->rows[i].label; i++)
             add_row(grid, profile, device, section, &section->rows[i]);
@@ -177,7 +165,7 @@ static bool print_gaps(const struct profile *profile, probed_error *error)
     if (profile_gap(profile, index, &gap))
         grid_add_row(&grid, "  ...");
     if (grid.count > 0)
-        puts("\nUnavailable");
+        printf("\n%s\n", paint(STYLE_HEADING, format("Unavailable")).chars);
     return grid_print(&grid, error);
 }
 

@@ -1,10 +1,10 @@
 #include "client/probectl/source.h"
 
+#include "client/probectl/load.h"
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
 #include "proto/answers.h"
 #include "proto/codec.h"
-#include "proto/profile_file.h"
 
 enum { PAUSE_NS = 20000000 };
 
@@ -20,7 +20,7 @@ bool source_open(struct source *source, const char *path, const char *run_dir, d
 
     *source = (struct source){.connection.fd = -1};
     if (path) {
-        source->file = profile_file_read(path, error);
+        source->file = load_profile(path, error);
         return source->file != NULL;
     }
     while (!connection_find(&source->connection, run_dir, clock_monotonic() + SOURCE_TIMEOUT_S,

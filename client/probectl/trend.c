@@ -58,7 +58,7 @@ bool trend_print(const msgpack_object *runs, probed_error *error)
         extend(&ranges[thermal_parse(format_field(value_item(runs, i), "thermal_state").chars)],
                field_of(runs, i, "value"));
 
-    grid_add_row(&grid, "thermal\truns\tlowest\tmean\thighest");
+    grid_add_heading(&grid, "thermal\truns\tlowest\tmean\thighest");
     for (enum thermal_state state = 0; state < THERMAL_COUNT; state++) {
         const struct range *range = &ranges[state];
 

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "lib/base/text.h"
+#include "lib/profile/advice.h"
 #include "lib/profile/metric.h"
 
 /* A latency of 8.1 issue slots still means eight chains: the excess is measurement error. */
@@ -179,4 +180,5 @@ void derive_all(struct table *table)
         table_add_all(table, &derived);
         table_free(&derived);
     }
+    advice_derive(table);
 }

@@ -4,6 +4,7 @@
 #include "lib/base/base.h"
 
 enum { KEY_SIZE = 64, DEVICE_SIZE = 16 };
+enum { DEVICES_MAX = 64 }; /* of one class, as far as people are shown them */
 
 /* A bare device counts, since it is a prefix of keys. */
 bool key_is_valid(const char *key);

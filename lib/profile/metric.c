@@ -60,6 +60,18 @@ static const struct metric metrics[] = {
     {"gpu", "*_to_*.bandwidth", "GB/s", LIVE, ROUND_DIGITS, 0.001, 1e5, "a large copy, with pinned host memory"},
     {"gpu", "*.bandwidth", "GB/s", LIVE, ROUND_DIGITS, 0.001, 1e6, "bytes of device memory read plus bytes written"},
     {"gpu", "launch.latency_ns", "ns", LIVE, ROUND_DIGITS, 1, 1e10, "launching an empty kernel and waiting for it"},
+
+    {"advice", "vector.bits", "bits", STABLE, ROUND_WHOLE, 64, 2048, "the vector width to prefer"},
+    {"advice", "reduction.*.accumulators", "count", STABLE, ROUND_WHOLE, 1, 64, "vector accumulators for a long reduction"},
+    {"advice", "reduction.*.min_trips", "count", STABLE, ROUND_WHOLE, 0, 1e6, "the elements from which they pay"},
+    {"advice", "gather.pays", "bool", STABLE, ROUND_WHOLE, 0, 1, "1 if a gather beats scalar loads"},
+    {"advice", "select.mispredict_rate", "fraction", STABLE, ROUND_DIGITS, 0, 1, "the misprediction rate from which select beats a branch"},
+    {"advice", "tile.l3.size", "bytes", LIVE, ROUND_WHOLE, 1, 1e12, "one thread's budget for tiles in that cache"},
+    {"advice", "tile.l*.size", "bytes", STABLE, ROUND_WHOLE, 1, 1e12, "one thread's budget for tiles in that cache"},
+    {"advice", "copy.nontemporal_threshold", "bytes", LIVE, ROUND_WHOLE, 1024, 1e12, "the copy from which to use non-temporal stores"},
+    {"advice", "threads.min_work_ns", "ns", LIVE, ROUND_DIGITS, 1, 1e10, "one thread's work from which more threads pay"},
+    {"advice", "threads.min_flops", "count", LIVE, ROUND_DIGITS, 1, 1e15, "the same in f32 operations at the peak"},
+    {"advice", "threads.saturate_memory", "count", LIVE, ROUND_WHOLE, 1, 1e5, "the threads that saturate a memory node"},
 };
 /* clang-format on */
 

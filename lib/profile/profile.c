@@ -2,11 +2,18 @@
 #include "lib/base/text.h"
 #include "lib/profile/image.h"
 
+bool profile_is_image(const void *bytes, size_t size)
+{
+    const struct profile *image = bytes;
+
+    return size > 0 && memcmp(bytes, IMAGE_MAGIC, size_min(size, sizeof image->magic)) == 0;
+}
+
 static bool header_is_sound(const struct profile *image, size_t size, probed_error *error)
 {
-    if (size == 0 || memcmp(image->magic, IMAGE_MAGIC, size_min(size, sizeof image->magic)) != 0)
+    if (!profile_is_image(image, size))
         return FAIL(error, PROBED_ERROR_DAMAGED,
-                    "not a profile written by probed or probectl save");
+                    "not a profile written by probed or probectl save, which also converts JSON");
     if (size < sizeof *image)
         return FAIL(error, PROBED_ERROR_DAMAGED, "the profile is truncated");
     if (image->format == __builtin_bswap32(PROFILE_FORMAT))

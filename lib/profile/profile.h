@@ -36,6 +36,9 @@ struct profile_note {
 struct profile *profile_build(const struct table *table, uint64_t generation, bool settled,
                               probed_error *error);
 
+/* Whether they start as an image does. */
+bool profile_is_image(const void *bytes, size_t size);
+
 /* Checks bytes from outside, which must be aligned as malloc() aligns. Returns them, or NULL. */
 struct profile *profile_from_bytes(void *bytes, size_t size, probed_error *error);
 

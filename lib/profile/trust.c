@@ -94,3 +94,52 @@ void trust_filter(struct table *table, const struct table *known, struct table *
     remove_rejected(table, rejected);
     table->out_of_memory |= rejected->out_of_memory;
 }
+
+/* A core can run well above the clock that it was seen at, and hardly above the one it claims. */
+static const double TURBO_OVER_SEEN = 1.5, TURBO_OVER_CLAIMED = 1.1;
+
+static bool fits_the_units(const struct table *table, const struct figure *peak,
+                           char why[MESSAGE_SIZE])
+{
+    bool all = text_ends(peak->key, ".peak_all");
+    char device[DEVICE_SIZE];
+    char key[KEY_SIZE];
+
+    if (!key_swap_ending(key, peak->key, all ? ".peak_all" : ".peak", ".per_cycle"))
+        return true;
+    key_device(peak->key, device);
+    const struct figure *per_cycle = table_figure(table, key);
+    const struct figure *seen = table_find(table, "%s.clock.current", device);
+    const struct figure *claimed = table_find(table, "%s.clock.max", device);
+    const struct figure *cores = table_find(table, "%s.cores.count", device);
+    if (!per_cycle || !seen || (all && !cores))
+        return true;
+
+    double ghz =
+        fmax(TURBO_OVER_SEEN * seen->value, claimed ? TURBO_OVER_CLAIMED * claimed->value : 0);
+    double ceiling = (per_cycle->value + per_cycle->error) * ghz * (all ? cores->value : 1);
+    text_format(why, MESSAGE_SIZE, "a peak above what the units allow: %g against %.3g from %s",
+                peak->value, ceiling, key);
+    return peak->value <= ceiling;
+}
+
+void trust_audit(struct table *table, struct table *rejected)
+{
+    char why[MESSAGE_SIZE];
+
+    FIGURES_EACH(figure, table) {
+        const struct metric *metric = metric_find(figure->key);
+
+        if (metric && !text_equal(figure->unit, metric->unit)) {
+            text_format(why, sizeof why, "wrong unit: \"%s\" for %s", figure->unit, metric->unit);
+            reject(rejected, figure, why);
+        } else if (!metric) {
+            TABLE_MARK(figure);
+        }
+    }
+    table_sweep(table);
+    trust_filter(table, &(struct table){0}, rejected);
+    FIGURES_EACH(figure, table)
+        if (!fits_the_units(table, figure, why))
+            reject(rejected, figure, why);
+}

@@ -243,3 +243,10 @@ def test_the_declarations_agree_with_the_toolkit():
         declared = re.search(rf"CUresult CUDAAPI cu{name}\(([^)]*)\)", theirs)[1]
         assert declared.count(",") == parameters.count(","), name
         assert not suffix or re.search(rf"#define cu{name} .*cu{name}{suffix}\b", theirs), name
+
+
+def test_the_h100_script_builds_with_a_compiler_alone_and_judges_the_card(tmp_path):
+    env = {**os.environ, "LD_LIBRARY_PATH": str(DOUBLES), "VK_ICD_FILENAMES": "none", "CC": "gcc"}
+    result = run(ROOT / "scripts/check-h100", tmp_path, env=env)
+    assert "gpu.matrix.bf16_f32.instruction" in result.stdout, result.stderr
+    assert (result.returncode == 0) == ("MISS" not in result.stdout)

@@ -14,7 +14,9 @@ static const double SAMPLE_NS = 200e3;
 /* A core may hold back a sudden burst of arithmetic, and a peak is what it sustains. */
 static const double SUSTAINED_NS = 400e3;
 
-static const double ALL_CORES_BUDGET_NS = 15e6;
+/* All cores are seldom free of neighbours at once, so the best of several spells is the peak. */
+static const double SPELL_NS = 5e6;
+enum { SPELLS = 12 };
 
 struct peak {
     const struct form *form;
@@ -36,6 +38,20 @@ static struct estimate rate_of(const struct form *form, struct estimate step_ns)
     return estimate_rate(2.0 * (double)form_lanes(form), step_ns);
 }
 
+static bool time_best_spell(struct station *station, struct kernel kernel, const char *key,
+                            struct estimate *best_ns)
+{
+    for (int spell = 0; spell < SPELLS; spell++) {
+        struct estimate step_ns;
+
+        if (!station_time_shared(station, kernel, SAMPLE_NS, SPELL_NS, key, &step_ns))
+            return spell > 0;
+        if (spell == 0 || step_ns.value < best_ns->value)
+            *best_ns = step_ns;
+    }
+    return true;
+}
+
 static void measure_on_all(struct station *station, const struct peak *peaks, size_t count,
                            struct form_state *states, size_t threads)
 {
@@ -54,8 +70,7 @@ static void measure_on_all(struct station *station, const struct peak *peaks, si
         struct kernel each = station_subject(peak->form, SHAPE_THROUGHPUT, states).kernel;
         for (size_t i = 1; i < threads; i++)
             states[i] = states[0];
-        if (station_time_shared(station, team_kernel(team, each, sizeof *states), SAMPLE_NS,
-                                ALL_CORES_BUDGET_NS, key, &step_ns))
+        if (time_best_spell(station, team_kernel(team, each, sizeof *states), key, &step_ns))
             probe_put(station->probe, rate_of(peak->form, step_ns), "%s", key);
     }
     team_close(team);

@@ -382,7 +382,7 @@ static const struct shape peaks[] = {{1, 16, 0}, {2, 8, 0}, {4, 8, 0}, {8, 8, 0}
 static const struct shape wide_peaks[] = {{1, 16, 0}, {2, 8, 0}, {8, 6, 0}, {8, 12, 0}, {0}};
 
 /* GPUs want neighbouring threads at neighbouring addresses; CPUs, each thread in its own block. */
-static const struct shape streams[] = {{4, 8, 256}, {16, 2, 1}, {16, 4, 16384}, {0}};
+static const struct shape streams[] = {{4, 8, 256}, {16, 16, 1}, {16, 2, 16384}, {0}};
 
 #define MULTIPLIER 0x9e3779b5 /* of a congruential generator with full period */
 #define SIGNS 0x7e007fe0      /* 16 of each, and neither ever more than five ahead */

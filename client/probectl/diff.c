@@ -1,0 +1,109 @@
+/* What differs between two profiles by more than their error bounds together. */
+#include <math.h>
+
+#include "client/probectl/command.h"
+#include "client/probectl/grid.h"
+#include "client/probectl/load.h"
+#include "proto/codec.h"
+
+/* A record whose key is NULL is absent. */
+struct difference {
+    const char *key;
+    probed_record a, b;
+};
+
+struct walk {
+    const struct profile *a, *b;
+    size_t in_a, in_b;
+};
+
+static probed_record peek(const struct profile *profile, size_t index)
+{
+    return index < profile_count(profile) ? profile_record(profile, index) : (probed_record){0};
+}
+
+static bool next_difference(struct walk *walk, struct difference *found)
+{
+    for (;;) {
+        probed_record a = peek(walk->a, walk->in_a);
+        probed_record b = peek(walk->b, walk->in_b);
+
+        if (!a.key && !b.key)
+            return false;
+        int order = !a.key ? 1 : !b.key ? -1 : strcmp(a.key, b.key);
+        walk->in_a += order <= 0;
+        walk->in_b += order >= 0;
+        *found = (struct difference){.key = order <= 0 ? a.key : b.key,
+                                     .a = order <= 0 ? a : (probed_record){0},
+                                     .b = order >= 0 ? b : (probed_record){0}};
+        /* The slack is for decimal figures that meet exactly at their bounds. */
+        if (order != 0 || fabs(a.value - b.value) > (a.error + b.error) * (1 + 1e-9))
+            return true;
+    }
+}
+
+static void write_side(struct writer *result, const char *name, const probed_record *record)
+{
+    write_text(result, name);
+    if (record->key)
+        codec_write_record(result, record);
+    else
+        write_nil(result);
+}
+
+static bool print_json(struct walk walk, probed_error *error)
+{
+    struct writer result = {0};
+    struct difference found;
+    size_t count = 0;
+
+    for (struct walk counting = walk; next_difference(&counting, &found);)
+        count++;
+    write_map(&result, count);
+    while (next_difference(&walk, &found)) {
+        write_text(&result, found.key);
+        write_map(&result, 2);
+        write_side(&result, "a", &found.a);
+        write_side(&result, "b", &found.b);
+    }
+    return command_print_json(&result, error);
+}
+
+static bool print_table(struct walk walk, probed_error *error)
+{
+    struct grid grid = {.alignment = "lrrrl"};
+    struct difference found;
+
+    while (next_difference(&walk, &found)) {
+        bool both = found.a.key && found.b.key && found.a.value != 0;
+
+        if (grid.count == 0)
+            grid_add_heading(&grid, "key\tA\tB\tchange");
+        grid_add(&grid, format("%s", found.key));
+        grid_add(&grid, found.a.key ? format_record(found.a) : format("-"));
+        grid_add(&grid, found.b.key ? format_record(found.b) : format("-"));
+        grid_add(&grid, both ? format("%+.1f%%", 100 * (found.b.value / found.a.value - 1))
+                             : (struct text){""});
+        grid_add(&grid, format("%s", found.a.stable || found.b.stable ? "stable" : "live"));
+    }
+    if (grid.count == 0)
+        puts("Nothing differs beyond the error bounds.");
+    return grid_print(&grid, error);
+}
+
+bool command_diff(struct invocation *invocation, probed_error *error)
+{
+    struct profile *a = load_profile(invocation->words[0], error);
+    struct profile *b = NULL;
+
+    if (a && invocation->word_count == 2)
+        b = load_profile(invocation->words[1], error);
+    else if (a && command_open_source(invocation, error))
+        b = source_profile(&invocation->source, error);
+
+    struct walk walk = {.a = a, .b = b};
+    bool ok = b && (invocation->flags[FLAG_JSON] ? print_json : print_table)(walk, error);
+    free(a);
+    free(b);
+    return ok;
+}

@@ -1,0 +1,272 @@
+/* docs/advice.md gives each rule in words. */
+#include "lib/profile/advice.h"
+
+#include <assert.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "lib/base/text.h"
+#include "lib/profile/metric.h"
+
+/* Wider vectors lengthen remainders and may lower the clock, so a tie goes to the narrower. */
+static const double WIDER_MUST_GAIN = 1.25;
+
+/* The model of scalar loads is rough, and a near tie must not flip between runs. */
+static const double GATHER_MUST_GAIN = 1.1;
+
+/* No instruction set has registers for more, beside the operands. */
+enum { ACCUMULATORS_MAX = 16 };
+enum { VECTOR_BITS_MIN = 64, VECTOR_BITS_MAX = 2048 };
+
+static const double SATURATED = 0.9;
+
+/* What one piece of advice rests on. It is as old and as noisy as the worst of its sources. */
+struct basis {
+    const struct table *table;
+    struct figure worst;
+    double relative_error;
+    bool any, live, noisy;
+    char lacking[KEY_SIZE];
+};
+
+/* The value, or NaN. */
+PRINTF(2, 3) static double need(struct basis *basis, const char *key_format, ...)
+{
+    char key[KEY_SIZE];
+    va_list args;
+
+    va_start(args, key_format);
+    vsnprintf(key, sizeof key, key_format, args);
+    va_end(args);
+
+    const struct figure *figure = table_figure(basis->table, key);
+    if (!figure) {
+        if (!*basis->lacking)
+            text_copy(basis->lacking, sizeof basis->lacking, key);
+        return NAN;
+    }
+    if (!basis->any || figure->measured_at < basis->worst.measured_at)
+        basis->worst = *figure;
+    if (figure->value > 0)
+        basis->relative_error = hypot(basis->relative_error, figure->error / figure->value);
+    basis->any = true;
+    basis->live |= !figure->stable;
+    basis->noisy |= figure->noisy;
+    return figure->value;
+}
+
+static double type_bits(const char *type)
+{
+    return text_ends(type, "64") ? 64 : 32;
+}
+
+static double vector_bits(struct basis *basis, const char *unused)
+{
+    const char *op = table_figure(basis->table, "cpu.fma.f32x4.rthroughput") ? "fma" : "add";
+    double best_rate = 0;
+    double best_bits = 0;
+
+    (void)unused;
+    for (unsigned bits = VECTOR_BITS_MIN; bits <= VECTOR_BITS_MAX; bits *= 2) {
+        if (!table_find(basis->table, "cpu.%s.f32x%u.rthroughput", op, bits / 32))
+            continue;
+        double rate = bits / need(basis, "cpu.%s.f32x%u.rthroughput", op, bits / 32);
+        if (rate >= WIDER_MUST_GAIN * best_rate) {
+            best_rate = rate;
+            best_bits = bits;
+        }
+    }
+    return best_bits > 0 ? best_bits : need(basis, "cpu.add.f32x4.rthroughput");
+}
+
+/* The loop that a compiler would make of a sum of products. */
+struct reduction {
+    double lanes, accumulators;
+    double step_latency, add_latency;
+};
+
+static struct reduction plan_reduction(struct basis *basis, const char *element)
+{
+    /* The chain of a sum runs through the accumulator, which some cores forward early. */
+    static const char *const ops[] = {"fma_acc", "fma", "add"};
+    const struct figure *bits = table_figure(basis->table, "advice.vector.bits");
+    double lanes = bits ? need(basis, "%s", bits->key) / type_bits(element) : 1;
+    char type[DEVICE_SIZE];
+    size_t op = 0;
+
+    text_copy(type, sizeof type, element);
+    if (lanes > 1)
+        text_append(type, sizeof type, "x%g", lanes);
+    while (op + 1 < COUNT(ops) && !table_find(basis->table, "cpu.%s.%s.chains", ops[op], type))
+        op++;
+
+    /* Vectorisers interleave only by powers of two. */
+    double chains = need(basis, "cpu.%s.%s.chains", ops[op], type);
+    return (struct reduction){.lanes = lanes,
+                              .accumulators = fmin(exp2(ceil(log2(chains))), ACCUMULATORS_MAX),
+                              .step_latency = need(basis, "cpu.%s.%s.latency", ops[op], type),
+                              .add_latency = need(basis, "cpu.add.%s.latency", type)};
+}
+
+static double accumulators(struct basis *basis, const char *type)
+{
+    return plan_reduction(basis, type).accumulators;
+}
+
+/* They must earn back their own summing, and the longest remainder done one element at a time. */
+static double min_trips(struct basis *basis, const char *type)
+{
+    struct reduction loop = plan_reduction(basis, type);
+    double cost = log2(loop.accumulators) * loop.add_latency +
+                  (loop.accumulators - 1) * loop.lanes * loop.step_latency;
+    double saved_per_element = loop.step_latency / loop.lanes * (1 - 1 / loop.accumulators);
+
+    return loop.accumulators > 1 ? ceil(cost / saved_per_element) : 0;
+}
+
+/* Without a gather, each lane loads its index and its element, and is shuffled into place. */
+static double gather_pays(struct basis *basis, const char *unused)
+{
+    double lanes = need(basis, "advice.vector.bits") / 32;
+
+    (void)unused;
+    if (!isnan(lanes) && !table_find(basis->table, "cpu.gather.i32x%g.rthroughput", lanes))
+        return 0;
+
+    const struct figure *shuffle = table_figure(basis->table, "cpu.shuffle.i32x4.rthroughput");
+    double insert = need(basis, "%s", shuffle ? shuffle->key : "cpu.add.i32x4.rthroughput");
+    double by_lanes = lanes * (2 * need(basis, "cpu.load.i32.rthroughput") + insert);
+    return GATHER_MUST_GAIN * need(basis, "cpu.gather.i32x%g.rthroughput", lanes) <= by_lanes;
+}
+
+/* A select always waits for its comparison and then for itself; a branch, only when it is wrong. */
+static double mispredict_rate(struct basis *basis, const char *unused)
+{
+    double penalty = need(basis, "cpu.mispredict.penalty");
+    double select = need(basis, "cpu.select.i64.latency");
+
+    (void)unused;
+    return fmin(1, (select + need(basis, "cpu.add.i64.latency")) / penalty);
+}
+
+/* Half of one core's share: the rest is for what streams through, and for conflicts. */
+static double tile_size(struct basis *basis, const char *level)
+{
+    double size = need(basis, "cpu.%s.%s", level, text_equal(level, "l3") ? "usable" : "size");
+
+    return floor(size / need(basis, "cpu.%s.shared_by", level) / 2);
+}
+
+/* The copy alone wins earlier, but its reader then misses a cache that would have held the data. */
+static double nontemporal_threshold(struct basis *basis, const char *unused)
+{
+    const char *last = table_figure(basis->table, "cpu.l3.size") ? "l3" : "l2";
+    double threshold = need(basis, "mem.nontemporal.threshold");
+    double usable = need(basis, "cpu.%s.usable", last);
+
+    (void)unused;
+    return fmax(threshold, fmin(4 * usable, need(basis, "cpu.%s.size", last) / 2));
+}
+
+/* Two wake-ups, of the helpers and then of the caller, against the time that they save. */
+static double min_work_ns(struct basis *basis, const char *unused)
+{
+    double wake_ns = need(basis, "cpu.thread_wake.latency_ns");
+
+    (void)unused;
+    return 2 * wake_ns / (1 - 1 / need(basis, "cpu.cores.usable"));
+}
+
+static double min_flops(struct basis *basis, const char *unused)
+{
+    double work_ns = min_work_ns(basis, unused);
+
+    return work_ns * need(basis, "cpu.simd.f32.peak");
+}
+
+static double saturate_memory(struct basis *basis, const char *unused)
+{
+    double one = need(basis, "mem.read.bandwidth");
+    double cores = need(basis, "cpu.cores.usable");
+
+    (void)unused;
+    if (cores == 1)
+        return 1;
+    double threads = ceil(SATURATED * need(basis, "mem.read.bandwidth_all") / one);
+    return fmax(1, fmin(threads, cores));
+}
+
+/* A rule may use the advice above it. A choice has no error bound; an amount has its sources'. */
+static const struct rule {
+    const char *key;
+    double (*decide)(struct basis *basis, const char *argument);
+    const char *argument;
+    enum { CHOICE, AMOUNT } kind;
+} rules[] = {
+    {"advice.vector.bits", vector_bits, NULL, CHOICE},
+    {"advice.reduction.f32.accumulators", accumulators, "f32", CHOICE},
+    {"advice.reduction.f64.accumulators", accumulators, "f64", CHOICE},
+    {"advice.reduction.i32.accumulators", accumulators, "i32", CHOICE},
+    {"advice.reduction.f32.min_trips", min_trips, "f32", AMOUNT},
+    {"advice.reduction.f64.min_trips", min_trips, "f64", AMOUNT},
+    {"advice.reduction.i32.min_trips", min_trips, "i32", AMOUNT},
+    {"advice.gather.pays", gather_pays, NULL, CHOICE},
+    {"advice.select.mispredict_rate", mispredict_rate, NULL, AMOUNT},
+    {"advice.tile.l1d.size", tile_size, "l1d", CHOICE},
+    {"advice.tile.l2.size", tile_size, "l2", CHOICE},
+    {"advice.tile.l3.size", tile_size, "l3", AMOUNT},
+    {"advice.copy.nontemporal_threshold", nontemporal_threshold, NULL, AMOUNT},
+    {"advice.threads.min_work_ns", min_work_ns, NULL, AMOUNT},
+    {"advice.threads.min_flops", min_flops, NULL, AMOUNT},
+    {"advice.threads.saturate_memory", saturate_memory, NULL, CHOICE},
+};
+
+/* It is absent for the reason that its source is. */
+static struct gap explain(const struct basis *basis, const char *key)
+{
+    const struct gap *cause = *basis->lacking ? table_gap_for(basis->table, basis->lacking) : NULL;
+    struct gap gap = cause ? *cause : (struct gap){.code = GAP_UNSUPPORTED};
+
+    text_copy(gap.key, sizeof gap.key, key);
+    if (!cause && *basis->lacking)
+        text_format(gap.message, sizeof gap.message, "it needs %s, which this machine lacks",
+                    basis->lacking);
+    else if (!cause)
+        text_copy(gap.message, sizeof gap.message, "on this machine it never pays");
+    return gap;
+}
+
+static void apply(struct table *table, const struct rule *rule)
+{
+    const struct metric *metric = metric_find(rule->key);
+    struct basis basis = {.table = table};
+    double value = rule->decide(&basis, rule->argument);
+
+    if (*basis.lacking || !(value >= metric->low && value <= metric->high)) {
+        struct gap gap = explain(&basis, rule->key);
+
+        table_put_gap(table, &gap);
+        return;
+    }
+    assert(!metric->stable || !basis.live);
+    struct figure figure = basis.worst;
+    text_copy(figure.key, sizeof figure.key, rule->key);
+    figure.value = value;
+    figure.error = rule->kind == AMOUNT ? value * basis.relative_error : 0;
+    figure.origin = ORIGIN_DERIVED;
+    figure.noisy = basis.noisy;
+    figure.dissent = 0;
+    metric_apply(metric, &figure);
+    table_put_figure(table, &figure);
+}
+
+void advice_derive(struct table *table)
+{
+    GAPS_EACH(gap, table)
+        if (key_in_class(gap->key, "advice"))
+            TABLE_MARK(gap);
+    table_sweep(table);
+    for (size_t i = 0; i < COUNT(rules); i++)
+        apply(table, &rules[i]);
+}

@@ -1,0 +1,7 @@
+/* The advice.* keys: decisions made from the figures, so that no client needs logic of its own. */
+#pragma once
+
+#include "lib/profile/table.h"
+
+/* Adds the advice that the table supports. The rest gets a gap that names what is lacking. */
+void advice_derive(struct table *table);

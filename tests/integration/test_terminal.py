@@ -1,0 +1,74 @@
+"""What people see: show, colour and progress."""
+
+import json
+import os
+import pty
+import re
+import subprocess
+
+import pytest
+from harness import FIGURES, MUL, PROBECTL
+
+MEMORY = {
+    "cpu.l1d.usable": 32768,
+    "mem.read.bandwidth": {"value": 12, "noisy": True},
+    **{f"cpu.curve.{size}.latency_ns": ns for size, ns in [(32768, 1), (4096, 1), (1 << 26, 90)]},
+    "cpu.curve.4096.bandwidth": 100,
+}
+
+
+@pytest.fixture
+def served(daemon):
+    daemon.script(cpu={"done": FIGURES}, memory={"done": MEMORY})
+    return daemon.start(probes="cpu,memory")
+
+
+def on_terminal(daemon, *words, until=None, **variables):
+    """All that probectl writes. Once `until` has appeared, a held worker is released."""
+    master, terminal = pty.openpty()
+    env = {**daemon.env, "TERM": "xterm", "NO_COLOR": "", **variables}
+    process = subprocess.Popen([PROBECTL, *words], stdout=terminal, stderr=terminal, env=env)
+    os.close(terminal)
+    seen = b""
+    try:
+        while data := os.read(master, 4096):
+            seen += data
+            if until and until in seen:
+                daemon.release()
+    except OSError:
+        pass  # how Linux ends a terminal's output
+    os.close(master)
+    assert process.wait() == 0
+    return seen.decode().replace("\r\n", "\n")
+
+
+def test_show_has_tables_and_the_curve(served):
+    lines = [line.split() for line in served.ctl("show").stdout.splitlines()]
+    assert "cpu.mul.i64 3.00 cycles - - 300".split() in lines
+    assert ["mem.read.bandwidth", "~12", "GB/s"] in [line[:3] for line in lines]
+
+    small, first_level, large = [line for line in lines if "█" in "".join(line)]
+    assert small[:2] + first_level[:3] + large[:2] == "4 KiB L1d 32 KiB 64 MiB".split()
+    assert len(small[3]) < len(large[3]) == len(small[5])
+
+
+def test_show_takes_one_group(served):
+    assert json.loads(served.ctl("show", "memory", "--json").stdout).keys() == MEMORY.keys()
+    assert MUL not in served.ctl("show", "memory").stdout
+    assert "turned off by --probes" in served.ctl("show", "gpu").stdout
+    assert served.ctl("show", "cpus").returncode == 2
+
+
+def test_colour_is_only_for_a_terminal_and_moves_nothing(served):
+    plain = served.ctl("show").stdout
+    painted = on_terminal(served, "show")
+    assert "\033" not in plain and "\033[" in painted
+    assert re.sub("\033\\[\\d+m", "", painted) == plain
+    assert on_terminal(served, "show", NO_COLOR="1") == plain
+    assert on_terminal(served, "show", TERM="dumb") == plain
+
+
+def test_measuring_shows_progress_on_a_terminal_alone(served):
+    assert served.ctl("measure").stderr == ""
+    served.script(cpu={"hold": True, "done": FIGURES})
+    assert "\033[Krun 3: ok" in on_terminal(served, "measure", "cpu", until=b"s  cpu")
