@@ -101,7 +101,14 @@ bool file_write_all(int fd, const void *data, size_t size)
 bool file_replace(const char *path, const void *data, size_t size, probed_error *error)
 {
     char temporary[PATH_SIZE];
+    char target[PATH_SIZE];
+    struct stat status;
 
+    /* Renaming would put a plain file in place of a link, or of a device such as /dev/null. */
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
+        return FAIL(error, PROBED_ERROR_SYSTEM, "cannot write %s: it is not a regular file", path);
+    if (lstat(path, &status) == 0 && S_ISLNK(status.st_mode) && realpath(path, target))
+        path = target;
     if (!text_format(temporary, sizeof temporary, "%s.new-XXXXXX", path))
         return FAIL(error, PROBED_ERROR_LIMIT, "the path is too long: %s", path);
     int fd = mkostemp(temporary, O_CLOEXEC);

@@ -1,6 +1,7 @@
 """Profiles that travel: save, pinning, verify and diff."""
 
 import json
+import os
 
 import pytest
 from harness import CLOCK, FIGURES, MUL, PROBECTL, run
@@ -94,6 +95,15 @@ def test_nothing_is_saved_before_anything_is_measured(daemon):
     result = daemon.start(wait=False).ctl("save", daemon.directory / "saved")
     assert result.returncode == 1 and "--wait" in result.stderr
     assert not (daemon.directory / "saved").exists()
+
+
+def test_save_writes_through_a_link_and_replaces_no_special_file(daemon, exported):
+    link, pipe = daemon.directory / "link", daemon.directory / "pipe"
+    link.symlink_to(exported)
+    os.mkfifo(pipe)
+    assert daemon.ctl("save", link).returncode == 0
+    assert link.is_symlink() and exported.read_bytes() == (daemon.run_dir / "profile").read_bytes()
+    assert "not a regular file" in daemon.ctl("save", pipe).stderr and pipe.is_fifo()
 
 
 def edit(path, key, **fields):
