@@ -23,8 +23,19 @@ probectl_sources = files(
   'probectl/trend.c', 'probectl/verify.c', 'probectl/watch.c',
 )
 
-probectl_sources += files('probectl/export/export.c')
+probectl_sources += files(
+  'probectl/export/c_header.c', 'probectl/export/compiler.c', 'probectl/export/csv.c',
+  'probectl/export/env.c', 'probectl/export/export.c', 'probectl/export/flags.c',
+  'probectl/export/glibc.c', 'probectl/export/json.c', 'probectl/export/prometheus.c',
+  'probectl/export/symbols.c',
+)
 
-probectl_sources += files('probectl/report/report.c')
+probectl_sources += files(
+  'probectl/report/history.c', 'probectl/report/instructions.c', 'probectl/report/memory.c',
+  'probectl/report/page.c', 'probectl/report/plot.c', 'probectl/report/report.c',
+  'probectl/report/roofline.c', 'probectl/report/summary.c', 'probectl/report/tables.c',
+)
+probectl_sources += custom_target(input: 'probectl/report/report.css', output: 'report_css.c',
+                                  capture: true, command: [embed, 'embedded_report_css', '@INPUT@'])
 
 probectl = executable('probectl', probectl_sources, dependencies: core, install: true)

@@ -1,0 +1,94 @@
+#include "client/probectl/export/export.h"
+
+#include "client/probectl/command.h"
+#include "lib/base/file.h"
+#include "lib/base/text.h"
+
+static const struct exporter {
+    const char *name;
+    export_fn *write;
+    bool for_compiler;
+} exporters[] = {
+    {"json", export_json, false},   {"csv", export_csv, false},
+    {"env", export_env, false},     {"c-header", export_c_header, false},
+    {"gcc", export_gcc, true},      {"clang", export_clang, true},
+    {"glibc", export_glibc, false}, {"prometheus", export_prometheus, false},
+};
+
+static const struct exporter *find_exporter(const char *name, probed_error *error)
+{
+    struct suggestion suggestion = {.typed = name};
+    char names[MESSAGE_SIZE] = "";
+
+    for (size_t i = 0; i < COUNT(exporters); i++) {
+        if (text_equal(name, exporters[i].name))
+            return &exporters[i];
+        suggestion_offer(&suggestion, exporters[i].name);
+        text_append(names, sizeof names, "%s%s", i > 0 ? ", " : "", exporters[i].name);
+    }
+    if (suggestion.best)
+        error_set(error, PROBED_ERROR_BAD_PARAMS, "no format \"%s\"; did you mean %s?", name,
+                  suggestion.best);
+    else
+        error_set(error, PROBED_ERROR_BAD_PARAMS, "no format \"%s\"; there are %s", name, names);
+    return NULL;
+}
+
+static bool check_options(const struct exporter *exporter, const char *const *flags,
+                          probed_error *error)
+{
+    if (!exporter->for_compiler && (flags[FLAG_COMPILER] || flags[FLAG_LONG_LOOPS]))
+        return FAIL(error, PROBED_ERROR_BAD_PARAMS,
+                    "export %s does not take --%s, which is for gcc and clang", exporter->name,
+                    flags[FLAG_COMPILER] ? "compiler" : "long-loops");
+    return true;
+}
+
+static bool deliver(const char *path, const char *text, size_t size, probed_error *error)
+{
+    struct stat status;
+
+    if (!path || text_equal(path, "-"))
+        return fwrite(text, 1, size, stdout) == size ||
+               FAIL_ERRNO(error, "cannot write the output");
+    /* Root could otherwise put a file in the place of /dev/null or /dev/stdout. */
+    if (lstat(path, &status) == 0 && !S_ISREG(status.st_mode))
+        return FAIL(error, PROBED_ERROR_SYSTEM, "cannot replace %s: it is not a regular file",
+                    path);
+    return file_replace(path, text, size, error);
+}
+
+static bool write_and_deliver(const struct exporter *exporter, const struct profile *profile,
+                              const char *const *flags, probed_error *error)
+{
+    char *text = NULL;
+    size_t size = 0;
+    struct export_job job = {.out = open_memstream(&text, &size),
+                             .profile = profile,
+                             .compiler = flags[FLAG_COMPILER],
+                             .long_loops = flags[FLAG_LONG_LOOPS] != NULL};
+
+    if (!job.out)
+        return FAIL_MEMORY(error);
+
+    bool ok = exporter->write(&job, error) && (!ferror(job.out) || FAIL_MEMORY(error));
+    bool closed = fclose(job.out) == 0;
+
+    ok = ok && (closed || FAIL_MEMORY(error)) && deliver(flags[FLAG_OUTPUT], text, size, error);
+    free(text);
+    return ok;
+}
+
+bool command_export(struct invocation *invocation, probed_error *error)
+{
+    const struct exporter *exporter = find_exporter(invocation->words[0], error);
+
+    if (!exporter || !check_options(exporter, invocation->flags, error))
+        return false;
+
+    struct profile *profile = command_profile_to_keep(invocation, error);
+    bool ok = profile && write_and_deliver(exporter, profile, invocation->flags, error);
+
+    free(profile);
+    return ok;
+}

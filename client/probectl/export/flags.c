@@ -1,0 +1,165 @@
+/*
+ * Flags for GCC and clang. They only tune. None selects instructions, as -march does by fusing
+ * multiplies with adds, and none permits reordering, as LLVM's -force-vector-width does.
+ */
+#include <math.h>
+#include <string.h>
+
+#include "client/probectl/export/compiler.h"
+#include "client/probectl/export/export.h"
+#include "lib/base/text.h"
+
+/* Wider vectors leave longer remainders and may lower the clock of the code around them. */
+enum { WHOLE_BUILD_BITS_MAX = 256 };
+
+/* GCC's own limit on unrolling, which also limits its accumulators. */
+enum { GCC_UNROLL_TIMES = 8 };
+
+/* Each gives the number for its flag, or NaN for no flag. */
+typedef double amount_fn(const struct profile *profile, const char *key);
+
+static double as_is(const struct profile *profile, const char *key)
+{
+    return profile_value(profile, key, NAN);
+}
+
+static double in_kib(const struct profile *profile, const char *key)
+{
+    return floor(as_is(profile, key) / KIB);
+}
+
+static double if_no(const struct profile *profile, const char *key)
+{
+    return as_is(profile, key) == 0 ? 0 : NAN;
+}
+
+static double if_narrow(const struct profile *profile, const char *key)
+{
+    return as_is(profile, key) <= WHOLE_BUILD_BITS_MAX ? as_is(profile, key) : NAN;
+}
+
+static double if_wide(const struct profile *profile, const char *key)
+{
+    return as_is(profile, key) > WHOLE_BUILD_BITS_MAX ? as_is(profile, key) : NAN;
+}
+
+static double beyond_first(const struct profile *profile, const char *key)
+{
+    return as_is(profile, key) > 1 ? as_is(profile, key) - 1 : NAN;
+}
+
+static double if_beyond_unrolling(const struct profile *profile, const char *key)
+{
+    return as_is(profile, key) > GCC_UNROLL_TIMES ? as_is(profile, key) : NAN;
+}
+
+static double of_vector_fma(const struct profile *profile, const char *metric)
+{
+    double lanes = as_is(profile, "advice.vector.bits") / 32;
+
+    return as_is(profile, format("cpu.fma.f32x%g.%s", lanes, metric).chars);
+}
+
+static double vector_fma_per_cycle(const struct profile *profile, const char *metric)
+{
+    double per_cycle = 1 / of_vector_fma(profile, metric);
+
+    return per_cycle < 1 ? 1 : per_cycle;
+}
+
+#define BITS "advice.vector.bits"
+#define GATHER "advice.gather.pays"
+#define ACCUMULATORS "advice.reduction.f32.accumulators"
+
+enum reach { WHOLE_BUILD, LONG_LOOPS };
+
+/* The first spelling that the compiler accepts is used. A # in it stands for the amount. */
+/* clang-format off */
+static const struct candidate {
+    const char *family, *arch; /* NULL for any */
+    enum reach reach;
+    amount_fn *amount;
+    const char *key;
+    const char *spellings[3];
+} candidates[] = {
+    {NULL, "x86_64", WHOLE_BUILD, if_narrow, BITS, {"-mprefer-vector-width=#"}},
+    {NULL, "x86_64", LONG_LOOPS, if_wide, BITS, {"-mprefer-vector-width=#"}},
+
+    {"gcc", "x86_64", WHOLE_BUILD, if_no, GATHER,
+     {"-mno-gather", "-mtune-ctrl=^use_gather,^use_gather_2parts,^use_gather_4parts", "-mtune-ctrl=^use_gather"}},
+    {"gcc", NULL, WHOLE_BUILD, in_kib, "cpu.l1d.size", {"--param=l1-cache-size=#"}},
+    {"gcc", NULL, WHOLE_BUILD, as_is, "cpu.l1d.line_size", {"--param=l1-cache-line-size=#"}},
+    {"gcc", NULL, WHOLE_BUILD, in_kib, "cpu.l2.size", {"--param=l2-cache-size=#"}},
+    {"gcc", NULL, LONG_LOOPS, beyond_first, ACCUMULATORS,
+     {"-funroll-loops -fvariable-expansion-in-unroller --param=max-variable-expansions-in-unroller=#"}},
+    {"gcc", NULL, LONG_LOOPS, if_beyond_unrolling, ACCUMULATORS, {"--param=max-unroll-times=#"}},
+
+    {"clang", "x86_64", WHOLE_BUILD, if_no, GATHER, {"-mno-gather", "-Xclang -target-feature -Xclang -fast-gather"}},
+    {"clang", NULL, LONG_LOOPS, as_is, ACCUMULATORS, {"-mllvm -force-target-max-vector-interleave=#"}},
+    {"clang", NULL, LONG_LOOPS, of_vector_fma, "latency", {"-mllvm -polly-target-latency-vector-fma=#"}},
+    {"clang", NULL, LONG_LOOPS, vector_fma_per_cycle, "rthroughput", {"-mllvm -polly-target-throughput-vector-fma=#"}},
+    {"clang", NULL, LONG_LOOPS, as_is, "cpu.l1d.size", {"-mllvm -polly-target-1st-cache-level-size=#"}},
+    {"clang", NULL, LONG_LOOPS, as_is, "cpu.l2.size", {"-mllvm -polly-target-2nd-cache-level-size=#"}},
+};
+/* clang-format on */
+
+static struct text spell(const char *spelling, double amount)
+{
+    const char *mark = strchr(spelling, '#');
+
+    return mark ? format("%.*s%.0f%s", (int)(mark - spelling), spelling, amount, mark + 1)
+                : format("%s", spelling);
+}
+
+static bool offer(const struct export_job *job, const struct compiler *compiler,
+                  const struct candidate *candidate, probed_error *error)
+{
+    double amount = candidate->amount(job->profile, candidate->key);
+    bool accepted = false;
+
+    if (!isfinite(amount))
+        return true;
+    for (size_t i = 0; i < COUNT(candidate->spellings) && candidate->spellings[i]; i++) {
+        struct text options = spell(candidate->spellings[i], amount);
+
+        if (!compiler_try(compiler, options.chars, &accepted, error))
+            return false;
+        if (accepted) {
+            fprintf(job->out, "%s%s", ftell(job->out) > 0 ? " " : "", options.chars);
+            return true;
+        }
+    }
+    fprintf(stderr, "probectl: note: %s does not accept %s, so it is left out\n", compiler->program,
+            spell(candidate->spellings[0], amount).chars);
+    return true;
+}
+
+static bool export_flags(const struct export_job *job, const char *family, probed_error *error)
+{
+    struct compiler compiler;
+
+    if (!compiler_open(&compiler, job->compiler ? job->compiler : family, family,
+                       profile_text(job->profile, "machine.arch"), error))
+        return false;
+    for (size_t i = 0; i < COUNT(candidates); i++) {
+        const struct candidate *candidate = &candidates[i];
+
+        if ((!candidate->family || text_equal(candidate->family, family)) &&
+            (!candidate->arch || text_equal(candidate->arch, compiler.arch.chars)) &&
+            (candidate->reach == WHOLE_BUILD || job->long_loops) &&
+            !offer(job, &compiler, candidate, error))
+            return false;
+    }
+    fputc('\n', job->out);
+    return true;
+}
+
+bool export_gcc(const struct export_job *job, probed_error *error)
+{
+    return export_flags(job, "gcc", error);
+}
+
+bool export_clang(const struct export_job *job, probed_error *error)
+{
+    return export_flags(job, "clang", error);
+}
