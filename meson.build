@@ -54,6 +54,9 @@ subdir('lib')
 subdir('proto')
 subdir('daemon')
 subdir('client')
+subdir('examples')
+subdir('man')
+subdir('completions')
 if os == 'darwin'
   subdir('launchd')
 endif

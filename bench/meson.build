@@ -2,3 +2,6 @@
 executable('roofline', 'roofline.c', include_directories: includes, link_with: libprobed,
            dependencies: libm, override_options: ['optimization=3'],
            c_args: cc.get_supported_arguments('-march=native', '-ffp-contract=fast', '-funroll-loops'))
+
+# Left out with the example JIT, where there is no LLVM.
+executable('jit', 'jit.c', include_directories: includes, dependencies: jit)
