@@ -6,8 +6,8 @@
 #include "lib/base/base.h"
 #include "lib/base/clock.h"
 
-/* Both arrays fit the first cache, and a load does not alias a recent store by its low bits. */
-enum { SUM_MAX = 4096, ARRAY_LENGTH = 2048, CHAIN_LENGTH = 256 };
+/* The arrays fit the first cache, and leave no remainder at any width up to 16 lanes. */
+enum { SUM_MAX = 4096, ARRAY_LENGTH = 16 * 20 * INTERLEAVE, CHAIN_LENGTH = 256 };
 static _Alignas(4096) float input[SUM_MAX], output[ARRAY_LENGTH];
 
 /* Short enough that most samples see no interrupt. */

@@ -135,15 +135,6 @@ static LLVMValueRef muladd(struct emitter *e, LLVMValueRef a, LLVMValueRef b, LL
                           (LLVMValueRef[]){a, b, c}, 3, "");
 }
 
-/* Adds as a tree, over the terms' own storage. */
-static LLVMValueRef add_all(struct emitter *e, LLVMValueRef *terms, unsigned count)
-{
-    for (; count > 1; count = (count + 1) / 2)
-        for (unsigned i = 0; i < count / 2; i++)
-            terms[i] = LLVMBuildFAdd(e->builder, terms[i], terms[i + (count + 1) / 2], "");
-    return terms[0];
-}
-
 /* Folds the upper half onto the lower until one lane is left. */
 static LLVMValueRef add_lanes(struct emitter *e, LLVMValueRef vector, unsigned lanes)
 {
@@ -175,13 +166,23 @@ static void square_loop(struct emitter *e, LLVMValueRef *sums, unsigned count, u
     loop_end(e, loop);
 }
 
-/* All the accumulators if the array is long enough; then one vector, then one element at a time. */
+/* Adds the upper half of the accumulators to the lower, and returns how many are left. */
+static unsigned fold(struct emitter *e, LLVMValueRef *sums, unsigned count)
+{
+    unsigned left = (count + 1) / 2;
+
+    for (unsigned i = left; i < count; i++)
+        set(e, sums[i - left],
+            LLVMBuildFAdd(e->builder, get(e, sums[i - left]), get(e, sums[i]), ""));
+    return left;
+}
+
+/* All the accumulators only from min_trips on. What is left goes to half as many, and so down. */
 static void emit_sum_squares(struct emitter *e, const struct plan *plan)
 {
-    LLVMValueRef sums[ACCUMULATORS_MAX] = {0}, parts[ACCUMULATORS_MAX] = {0};
+    LLVMValueRef sums[ACCUMULATORS_MAX] = {0};
 
     function_begin(e, "sum_squares", e->f32, (LLVMTypeRef[]){e->pointer, e->i64}, 2);
-    LLVMValueRef vector = variable(e, constant(e, 0, plan->lanes), "vector");
     LLVMValueRef total = variable(e, constant(e, 0, 1), "total");
     for (unsigned i = 0; i < plan->accumulators; i++)
         sums[i] = variable(e, constant(e, 0, plan->lanes), "accumulator");
@@ -193,14 +194,14 @@ static void emit_sum_squares(struct emitter *e, const struct plan *plan)
 
     LLVMPositionBuilderAtEnd(e->builder, wide);
     square_loop(e, sums, plan->accumulators, plan->lanes);
-    for (unsigned i = 0; i < plan->accumulators; i++)
-        parts[i] = get(e, sums[i]);
-    set(e, vector, add_all(e, parts, plan->accumulators));
+    unsigned count = fold(e, sums, plan->accumulators);
     LLVMBuildBr(e->builder, rest);
 
     LLVMPositionBuilderAtEnd(e->builder, rest);
-    square_loop(e, &vector, 1, plan->lanes);
-    set(e, total, add_lanes(e, get(e, vector), plan->lanes));
+    for (; count > 1; count = fold(e, sums, count))
+        square_loop(e, sums, count, plan->lanes);
+    square_loop(e, sums, 1, plan->lanes);
+    set(e, total, add_lanes(e, get(e, sums[0]), plan->lanes));
     square_loop(e, &total, 1, 1);
     LLVMBuildRet(e->builder, get(e, total));
 }

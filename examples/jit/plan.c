@@ -3,8 +3,8 @@
 #include <math.h>
 #include <stdio.h>
 
-/* An out-of-order core starts on the next iteration of an array loop while this one drains. */
-enum { ARRAY_IN_FLIGHT = 2 * INTERLEAVE };
+/* An out-of-order core gets a little way into the next iteration while this one drains. */
+enum { ARRAY_IN_FLIGHT = INTERLEAVE + 2 };
 
 /* In cycles. */
 struct cost {

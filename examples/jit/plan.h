@@ -7,7 +7,7 @@
 enum { LANES_MAX = 64, ACCUMULATORS_MAX = 16, DEGREE_MAX = 31 };
 
 /* Vectors that an array loop evaluates side by side. More would spill from sixteen registers. */
-enum { INTERLEAVE = 4 };
+enum { INTERLEAVE = 6 };
 
 struct polynomial {
     unsigned degree;
@@ -27,7 +27,7 @@ struct choice {
 struct plan {
     unsigned lanes;
     unsigned accumulators;
-    unsigned min_trips; /* a shorter sum uses one accumulator */
+    unsigned min_trips; /* a shorter sum uses half of them */
     struct choice chain, array;
 };
 

@@ -1,0 +1,28 @@
+# shellcheck shell=bash
+# Completion for probed. It needs the bash-completion package.
+
+_probed() {
+    # shellcheck disable=SC2034 # _init_completion sets them all
+    local cur prev words cword split
+    _init_completion -s || return
+
+    local choices=() choice before=${cur%"${cur##*,}"}
+    case $prev in
+    --run-dir | --state-dir | --sysfs) _filedir -d ;;
+    --worker) _filedir ;;
+    --probes) choices=("$before"{cpu,memory,matrix,gpu}) ;;
+    --gpu-api) choices=(cuda metal vulkan opencl) ;;
+    --sweep) choices=(amx sme) ;;
+    --poll-interval | --min-interval | --deadline | --sweep-*) ;;
+    *)
+        choices=(--run-dir --state-dir --probes --once --gpu-api --gpu-software --sysfs
+            --poll-interval --min-interval --deadline --worker --sweep --sweep-modes --sweep-time
+            --sweep-threads --help --version)
+        ;;
+    esac
+    for choice in "${choices[@]}"; do
+        [[ $choice != "$cur"* ]] || COMPREPLY+=("$choice")
+    done
+}
+
+complete -F _probed probed
