@@ -5,12 +5,21 @@
 #include "lib/probes/gpu/trial.h"
 #include "tests/unit/unit.h"
 
+struct gpu_kernel {
+    struct program program;
+};
+
 struct gpu_driver {
     struct gpu_limits limits;
     double step_s; /* for one thread's trip */
+    double overhead_s;
+    unsigned cores;         /* each runs one group at a time; 0 for a device that is always full */
+    unsigned folding_lanes; /* a kernel with vectors so wide folds */
     bool folds, lies;
 
-    struct program program;
+    struct gpu_kernel kernels[4];
+    size_t kernel_count;
+    const struct program *program; /* that ran last */
     uint32_t arguments[ARGUMENT_COUNT];
     uint32_t staging[BULK_PERIOD_WORDS];
     unsigned group_size;
@@ -52,7 +61,7 @@ static bool copy(struct gpu_driver *driver, enum gpu_direction direction, enum g
     if (direction == DEVICE_TO_HOST)
         driver->staging[0] =
             driver->lies +
-            program_evaluate(&driver->program, driver->arguments, (uint32_t)(offset / 4)).words[0];
+            program_evaluate(driver->program, driver->arguments, (uint32_t)(offset / 4)).words[0];
     *seconds = 1e-6;
     return true;
 }
@@ -61,19 +70,25 @@ static struct gpu_kernel *compile(struct gpu_driver *driver, const struct progra
                                   unsigned *group_size, probed_error *unused)
 {
     (void)unused;
-    driver->program = *program;
+    ck_assert_uint_lt(driver->kernel_count, COUNT(driver->kernels));
+    driver->kernels[driver->kernel_count].program = *program;
     driver->group_size = *group_size;
-    return (struct gpu_kernel *)driver;
+    return &driver->kernels[driver->kernel_count++];
 }
 
 static bool run(struct gpu_driver *driver, struct gpu_kernel *kernel, unsigned groups,
                 const uint32_t arguments[ARGUMENT_COUNT], double *seconds, probed_error *unused)
 {
-    (void)kernel, (void)unused;
+    const struct program *program = driver->program = &kernel->program;
+    bool folds =
+        driver->folds || program->values[program->loop_begin].lanes == driver->folding_lanes;
+    unsigned waves = driver->cores ? (groups + driver->cores - 1) / driver->cores : groups;
+
+    (void)unused;
     ck_assert_uint_le(groups * driver->group_size, THREADS_MAX);
     memcpy(driver->arguments, arguments, sizeof driver->arguments);
-    *seconds = driver->step_s * groups * driver->group_size *
-               (driver->folds ? 1 : arguments[ARGUMENT_TRIPS]);
+    *seconds = driver->overhead_s + driver->step_s * waves * driver->group_size *
+                                        (folds ? 1 : arguments[ARGUMENT_TRIPS]);
     driver->longest_s = fmax(driver->longest_s, *seconds);
     return true;
 }
@@ -110,6 +125,55 @@ START_TEST(the_rate_is_right_and_dispatches_short_at_any_speed)
     ck_assert(measure("fma32.rate", &result));
     assert_near(result.estimate.value, 128 / fake.step_s / 1e9, 1e-9);
     ck_assert_double_le(fake.longest_s, 0.05);
+}
+END_TEST
+
+/* One group alone takes 3 ms here, as it may in constant memory or emulated f64. */
+START_TEST(a_slow_kernel_still_fills_the_device)
+{
+    struct result result;
+
+    fake.step_s = 3e-6;
+    fake.cores = 10;
+    fake.limits.units = _i ? fake.cores : 0;
+    ck_assert(measure("fma32.rate", &result));
+    ck_assert_double_ge(result.estimate.value, 0.9 * fake.cores * 128 / fake.step_s / 1e9);
+    ck_assert_double_le(fake.longest_s, 0.05);
+}
+END_TEST
+
+START_TEST(a_costly_dispatch_does_not_lower_the_rate)
+{
+    struct result result;
+
+    fake.overhead_s = 0.0009;
+    ck_assert(measure("fma32.rate", &result));
+    ck_assert_double_ge(result.estimate.value, 0.93 * 128 / fake.step_s / 1e9);
+}
+END_TEST
+
+START_TEST(a_folded_shape_yields_to_the_next_best)
+{
+    struct result result;
+
+    fake.folding_lanes = 4;
+    ck_assert(measure("f32.peak", &result));
+    assert_near(result.estimate.value, 512 / fake.step_s / 1e9, 1e-9);
+}
+END_TEST
+
+/* A quarter of what is free would sit in such a card's cache, whether it tells of it or not. */
+START_TEST(bandwidth_is_not_measured_in_a_large_cache)
+{
+    fake.limits.memory_bytes = 16384 * MIB;
+    fake.limits.free_bytes = 1500 * MIB;
+    fake.limits.cache_bytes = _i ? 126 * MIB : 0;
+    ck_assert(device_open(&device, 0, 4 * MIB, &error));
+    ck_assert(!device_has_room(&device, &error));
+
+    fake.limits.free_bytes = 2048 * MIB;
+    ck_assert(device_open(&device, 0, 4 * MIB, &error));
+    ck_assert(device_has_room(&device, &error));
 }
 END_TEST
 
@@ -165,6 +229,10 @@ void add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, set_up, NULL);
     tcase_add_loop_test(tests, the_rate_is_right_and_dispatches_short_at_any_speed, 0, 8);
+    tcase_add_loop_test(tests, a_slow_kernel_still_fills_the_device, 0, 2);
+    tcase_add_test(tests, a_costly_dispatch_does_not_lower_the_rate);
+    tcase_add_test(tests, a_folded_shape_yields_to_the_next_best);
+    tcase_add_loop_test(tests, bandwidth_is_not_measured_in_a_large_cache, 0, 2);
     tcase_add_test(tests, a_time_that_ignores_the_trips_is_rejected);
     tcase_add_test(tests, a_wrong_bit_is_refused);
     tcase_add_loop_test(tests, a_broken_clock_gives_no_figure, 0, 4);

@@ -11,12 +11,20 @@ enum { SHARE_OF_FREE = 4 }; /* we take at most one part in so many */
 #define BULK_MAX_BYTES (1024 * MIB)
 #define STAGING_MAX_BYTES (64 * MIB)
 
-/* For a device that does not tell. */
-#define USUAL_CACHE_BYTES (32 * MIB)
+/* For a device that does not tell. The cards with the largest caches have much memory too. */
+static uint64_t assumed_cache_bytes(const struct device *device)
+{
+    enum { MEMORY_PER_CACHE = 128 };
+    uint64_t bytes =
+        device->kind == GPU_DISCRETE ? device->limits.memory_bytes / MEMORY_PER_CACHE : 0;
+
+    return size_min(size_max(bytes, 32 * MIB), 128 * MIB);
+}
 
 static size_t cache_multiple(const struct device *device, size_t times, size_t low, size_t high)
 {
-    uint64_t cache = device->limits.cache_bytes ? device->limits.cache_bytes : USUAL_CACHE_BYTES;
+    uint64_t cache =
+        device->limits.cache_bytes ? device->limits.cache_bytes : assumed_cache_bytes(device);
 
     return size_min(size_max(times * cache, low), high);
 }
@@ -87,7 +95,9 @@ bool device_open(struct device *device, size_t index, uint64_t host_free_bytes, 
 
 bool device_has_room(const struct device *device, probed_error *error)
 {
-    size_t needed = cache_multiple(device, 4, 64 * MIB, 256 * MIB);
+    /* A server's CPU may report the caches of all its cores, of which we get few. */
+    size_t needed = cache_multiple(device, 4, 64 * MIB,
+                                   device->kind == GPU_SOFTWARE ? 256 * MIB : BULK_MAX_BYTES);
 
     return device->bulk_bytes >= needed ||
            FAIL(error, PROBED_ERROR_NO_MEMORY,

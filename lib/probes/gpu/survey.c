@@ -1,40 +1,48 @@
 #include "lib/probes/gpu/survey.h"
 
+#include <assert.h>
+#include <string.h>
+
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
 #include "lib/probes/gpu/trial.h"
 
-/* Keeps the fastest of several ways to compute a figure. One that fails does not stop the rest. */
+enum { ENTRANTS_MAX = 4 };
+
+/* Several ways to compute a figure. The fastest that proves sound gives it. */
 struct contest {
-    struct trial trials[2];
-    struct trial *best, *next;
+    struct trial trials[ENTRANTS_MAX];
+    size_t count;
 };
 
-static void contest_start(struct contest *contest)
+/* Where to prepare the trial that may then be entered. */
+static struct trial *contest_next(struct contest *contest)
 {
-    contest->best = NULL;
-    contest->next = &contest->trials[0];
+    assert(contest->count < ENTRANTS_MAX);
+    return &contest->trials[contest->count];
 }
 
 static void contest_enter(struct contest *contest, probed_error *error)
 {
-    struct trial *trial = contest->next;
-
-    if (!trial_grow(trial, error) ||
-        (contest->best && trial_rough_rate(trial) <= trial_rough_rate(contest->best)))
-        return;
-    contest->best = trial;
-    contest->next = &contest->trials[trial == &contest->trials[0]];
+    if (trial_grow(contest_next(contest), error))
+        contest->count++;
 }
 
+/* A shape that the compiler folded looks the fastest, and must not cost the others their turn. */
 static bool contest_finish(struct contest *contest, struct result *result, probed_error *error)
 {
-    struct trial *best = contest->best;
+    while (contest->count > 0 && !contest->trials[0].device->lost) {
+        struct trial *best = contest->trials;
 
-    if (!best || best->device->lost)
-        return false;
-    result->instruction = best->form ? best->form->instruction : NULL;
-    return trial_measure(best, &result->estimate, error);
+        for (struct trial *trial = best + 1; trial < contest->trials + contest->count; trial++)
+            if (trial_rough_rate(trial) > trial_rough_rate(best))
+                best = trial;
+        result->instruction = best->form ? best->form->instruction : NULL;
+        if (trial_measure(best, &result->estimate, error))
+            return true;
+        memmove(best, &contest->trials[--contest->count], sizeof *best);
+    }
+    return false;
 }
 
 /* Wide vectors would spill a GPU's registers. A CPU behind a language that has them needs them. */
@@ -50,15 +58,14 @@ static bool suits(const struct device *device, const struct kernel *kernel, stru
 bool survey_kernel(struct device *device, const struct kernel *kernel, struct result *result,
                    probed_error *error)
 {
-    struct contest contest;
+    struct contest contest = {0};
 
     if (kernel->space == SPACE_BULK &&
         (!device_has_room(device, error) || !device_fill_bulk(device, error)))
         return false;
-    contest_start(&contest);
     for (const struct shape *shape = kernel->shapes; shape->lanes && !device->lost; shape++)
         if (suits(device, kernel, *shape) &&
-            trial_prepare(contest.next, device, kernel, *shape, error))
+            trial_prepare(contest_next(&contest), device, kernel, *shape, error))
             contest_enter(&contest, error);
     return contest_finish(&contest, result, error);
 }
@@ -88,14 +95,14 @@ static bool survey_matrix(struct device *device, const char *type, struct result
                           probed_error *error)
 {
     const struct matrix_form *form;
-    struct contest contest;
+    struct contest contest = {0};
 
     if (!type)
         return FAIL(error, PROBED_ERROR_UNAVAILABLE, "no matrix instructions through %s",
                     device->api->name);
-    contest_start(&contest);
     for (size_t i = 0; !device->lost && (form = form_at(device, i)); i++)
-        if (text_equal(form->type, type) && trial_prepare_matrix(contest.next, device, form, error))
+        if (text_equal(form->type, type) &&
+            trial_prepare_matrix(contest_next(&contest), device, form, error))
             contest_enter(&contest, error);
     return contest_finish(&contest, result, error);
 }

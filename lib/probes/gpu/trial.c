@@ -7,6 +7,12 @@
 static const double TARGET_S = 0.002, SOFTWARE_TARGET_S = 0.008;
 static const double WARM_UP_S = 0.1;
 
+/*
+ * Until the device is full, more groups take no more time than one. So a dispatch must also be long
+ * against the smallest, which covers a driver whose timestamps add much.
+ */
+enum { TIMES_THE_SMALLEST = 16 };
+
 /* Trips go 4, 7, 13, 25...: never a multiple of the kernels' periods, which would hide them. */
 enum { TRIPS_FIRST = 4, TRIPS_USUAL = 385 };
 enum { UNITS_ASSUMED = 128 };
@@ -185,7 +191,13 @@ bool trial_grow(struct trial *trial, probed_error *error)
     /* Some drivers compile during the first dispatch, so its time is not used. */
     trial->groups = 1;
     trial->trips = TRIPS_FIRST;
-    if (!trial_check(trial, trial->groups, trial->trips, error) || !grow(trial, error))
+    trial->seconds = INFINITY;
+    if (!trial_check(trial, trial->groups, trial->trips, error) ||
+        !time_again(trial, &seconds, error) || !time_again(trial, &seconds, error))
+        return false;
+    trial->target_s =
+        fmin(fmax(trial->target_s, TIMES_THE_SMALLEST * trial->seconds), TRIAL_LONGEST_S);
+    if (!grow(trial, error))
         return false;
     if (trial->device->warm)
         return time_again(trial, &seconds, error);

@@ -15,7 +15,7 @@
         return value;             \
     }
 
-#define WORKING_SET_BYTES (8192 * MIB)
+#define WORKING_SET_BYTES (4096 * MIB)
 #define BUFFER_BYTES_MAX ((has_fault("small-buffers") ? 16 : 128) * MIB)
 #define COPY_BYTES_PER_S 1e8
 

@@ -197,6 +197,9 @@ static bool open_device(struct gpu_driver *driver, size_t index, struct gpu_limi
         .free_bytes = query_number(driver, device, DEVICE_GLOBAL_FREE_MEMORY_AMD) * KIB,
         .buffer_bytes = query_number(driver, device, CL_DEVICE_MAX_MEM_ALLOC_SIZE),
         .cache_bytes = query_number(driver, device, CL_DEVICE_GLOBAL_MEM_CACHE_SIZE)};
+    /* A card's driver may give the size of its first level. */
+    if (identify(driver, device).kind == GPU_DISCRETE)
+        limits->cache_bytes = 0;
 
     driver->context = driver->cl.CreateContext(NULL, 1, &device, NULL, NULL, &status);
     if (!check(status, "create a context", error))
