@@ -25,6 +25,8 @@ struct tour {
     double end_s;
     struct gap absence; /* why there may be no GPU: what each API said */
     bool software_seen;
+    struct sleeping_gpu sleepers[GPUS_MAX];
+    size_t sleeper_count;
 };
 
 static double task_deadline(const struct tour *tour, double end_s)
@@ -106,10 +108,25 @@ static struct gpu_identity identify_sleeper(const struct table *known, const cha
     return identity;
 }
 
+/* Drivers were left out for a sleeper's sake, so a GPU that no API listed may still be there. */
+static void keep_hidden(struct tour *tour)
+{
+    const struct table *known = tour->probe->known;
+
+    NOTES_EACH(note, known) {
+        if (key_in_class(note->key, "gpu") && text_equal(key_rest(note->key), "bus") &&
+            *note->text && !roster_find(&tour->roster, note->text)) {
+            struct gpu_identity identity = identify_sleeper(known, note->text);
+
+            roster_add_sleeper(&tour->roster, &identity);
+        }
+    }
+}
+
 static void find_gpus(struct tour *tour)
 {
     const struct probe *probe = tour->probe;
-    struct sleeping_gpu sleepers[GPUS_MAX];
+    struct sleeping_gpu *sleepers = tour->sleepers;
     size_t count = probe->gpu.wake ? 0 : os_sleeping_gpus(probe->sysfs, sleepers, GPUS_MAX);
 
     for (size_t i = 0; i < count; i++) {
@@ -123,6 +140,9 @@ static void find_gpus(struct tour *tour)
 
         roster_add_sleeper(&tour->roster, &identity);
     }
+    tour->sleeper_count = count;
+    if (count > 0)
+        keep_hidden(tour);
     roster_sort(&tour->roster);
 }
 
@@ -186,17 +206,25 @@ static bool measure_view(struct tour *tour, const char *device, const struct vie
     return order.first_task > 0;
 }
 
+static const char *why_left_alone(const struct tour *tour, const struct gpu *gpu)
+{
+    for (size_t i = 0; i < tour->sleeper_count; i++)
+        if (text_equal(tour->sleepers[i].bus, gpu->identity.bus))
+            return "it is asleep, so no driver that could reach it was loaded; \"probectl measure "
+                   "gpu\" wakes it";
+    return "its driver could wake another GPU; \"probectl measure gpu\" measures both";
+}
+
 static void measure_gpu(struct tour *tour, const char *device, const struct gpu *gpu, double end_s)
 {
     struct probe *probe = tour->probe;
     const struct view *view = gpu->views;
-    struct news last = {.kind = NEWS_END,
-                        .code = GAP_DISABLED,
-                        .text = "it is asleep; \"probectl measure gpu\" wakes it"};
+    struct news last = {.kind = NEWS_END, .code = GAP_DISABLED};
 
+    text_copy(last.text, sizeof last.text, why_left_alone(tour, gpu));
     /* Another API may do better with a broken driver, but a full GPU is full for them all. */
     while (view < gpu->views + gpu->view_count && !measure_view(tour, device, view, end_s, &last) &&
-           view + 1 < gpu->views + gpu->view_count && !last.full)
+           view + 1 < gpu->views + gpu->view_count && !last.full && clock_monotonic() < end_s)
         view++;
     if (last.kind == NEWS_END)
         probe_put_gap(probe, last.code, last.text, "%s", device);

@@ -45,15 +45,21 @@ void roster_add(struct roster *roster, struct view view)
         gpu->views[gpu->view_count++] = view;
 }
 
+struct gpu *roster_find(struct roster *roster, const char *bus)
+{
+    for (size_t i = 0; i < roster->count; i++)
+        if (text_equal(roster->gpus[i].identity.bus, bus))
+            return &roster->gpus[i];
+    return NULL;
+}
+
 void roster_add_sleeper(struct roster *roster, const struct gpu_identity *identity)
 {
-    for (size_t i = 0; i < roster->count; i++) {
-        if (text_equal(roster->gpus[i].identity.bus, identity->bus)) {
-            roster->gpus[i].view_count = 0;
-            return;
-        }
-    }
-    if (roster->count < GPUS_MAX)
+    struct gpu *seen = roster_find(roster, identity->bus);
+
+    if (seen)
+        seen->view_count = 0;
+    else if (roster->count < GPUS_MAX)
         roster->gpus[roster->count++] = (struct gpu){.identity = *identity};
 }
 

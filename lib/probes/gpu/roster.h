@@ -10,7 +10,7 @@ struct gpu {
     struct view {
         size_t api, index;
         struct gpu_identity identity;
-    } views[VIEWS_MAX]; /* best first; none for a GPU that is asleep */
+    } views[VIEWS_MAX]; /* best first; none for a GPU that is left alone */
     size_t view_count;
 };
 
@@ -22,6 +22,9 @@ struct roster {
 /* Add the best API's devices first. Beyond GPUS_MAX they are left out. */
 void roster_add(struct roster *roster, struct view view);
 void roster_add_sleeper(struct roster *roster, const struct gpu_identity *identity);
+
+/* The GPU at a bus address, or NULL. */
+struct gpu *roster_find(struct roster *roster, const char *bus);
 
 /* Discrete, integrated, software; then by bus address; then as added. */
 void roster_sort(struct roster *roster);
