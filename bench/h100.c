@@ -8,58 +8,53 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
+#include "lib/probes/gpu/api/cuda/driver.h"
 #include "lib/probes/gpu/library.h"
 #include "lib/probes/gpu/scout.h"
 #include "lib/probes/probe.h"
 
-struct cuda {
-    int (*init)(unsigned flags);
-    int (*device_at)(int *device, const char *bus);
-    int (*retain)(void **context, int device);
-    int (*set_current)(void *context);
-    int (*allocate)(uint64_t *address, size_t bytes);
-    int (*copy)(uint64_t to, uint64_t from, size_t bytes);
-    int (*synchronize)(void);
-};
+/* clang-format off */
+#define FIELD(name, suffix, parameters) int (*name) parameters;
+#define SYMBOL(name, suffix, parameters) {"cu" #name #suffix, offsetof(struct cuda, name), NULL},
+struct cuda { CUDA_FUNCTIONS(FIELD) PEER_FUNCTIONS(FIELD) };
+static const struct symbol symbols[] = {CUDA_FUNCTIONS(SYMBOL) PEER_FUNCTIONS(SYMBOL)};
+/* clang-format on */
 
-static bool load_cuda(struct cuda *cuda)
+static bool open_cuda(struct cuda *cu, const char *bus)
 {
-    static const char *const paths[] = {"libcuda.so.1", NULL};
-    static const struct symbol symbols[] = {
-        {"cuInit", offsetof(struct cuda, init), NULL},
-        {"cuDeviceGetByPCIBusId", offsetof(struct cuda, device_at), NULL},
-        {"cuDevicePrimaryCtxRetain", offsetof(struct cuda, retain), NULL},
-        {"cuCtxSetCurrent", offsetof(struct cuda, set_current), NULL},
-        {"cuMemAlloc_v2", offsetof(struct cuda, allocate), NULL},
-        {"cuMemcpyDtoD_v2", offsetof(struct cuda, copy), NULL},
-        {"cuCtxSynchronize", offsetof(struct cuda, synchronize), NULL},
-    };
-    void *library = library_open(paths, NULL);
+    void *library = library_open((const char *const[]){"libcuda.so.1", NULL}, NULL);
+    cu_context *context;
+    cu_device device;
 
-    return library && library_bind(library, symbols, COUNT(symbols), cuda, NULL);
+    return library && library_bind(library, symbols, COUNT(symbols), cu, NULL) && !cu->Init(0) &&
+           !cu->DeviceGetByPCIBusId(&device, bus) &&
+           !cu->DevicePrimaryCtxRetain(&context, device) && !cu->CtxSetCurrent(context);
 }
 
 /* The peer: the driver's own copy, in GB/s read plus written. 0 if it cannot be run. */
 static double device_to_device(const char *bus)
 {
-    enum { COPIES = 20 };
-    const size_t bytes = 1024 * MIB;
-    struct cuda cuda;
-    uint64_t memory;
-    void *context;
-    int device;
+    enum { WARM_UP_COPIES = 100, COPIES = 20 };
+    struct cuda cu;
+    cu_event *start, *end;
+    cu_address memory;
+    size_t free_bytes, total_bytes;
+    float milliseconds;
 
-    if (!load_cuda(&cuda) || cuda.init(0) || cuda.device_at(&device, bus) ||
-        cuda.retain(&context, device) || cuda.set_current(context) ||
-        cuda.allocate(&memory, 2 * bytes) || cuda.copy(memory + bytes, memory, bytes) ||
-        cuda.synchronize())
+    if (!open_cuda(&cu, bus) || cu.MemGetInfo(&free_bytes, &total_bytes))
         return 0;
 
-    double started_s = clock_monotonic();
-    for (int i = 0; i < COPIES; i++)
-        if (cuda.copy(memory + bytes, memory, bytes))
+    size_t bytes = size_min(free_bytes / 4 / MIB, 1024) * MIB;
+    if (cu.EventCreate(&start, 0) || cu.EventCreate(&end, 0) || cu.MemAlloc(&memory, 2 * bytes))
+        return 0;
+    for (int i = -WARM_UP_COPIES; i < COPIES; i++)
+        if ((i == 0 && cu.EventRecord(start, NULL)) ||
+            cu.MemcpyDtoDAsync(memory + bytes, memory, bytes, NULL))
             return 0;
-    return cuda.synchronize() ? 0 : 2e-9 * COPIES * (double)bytes / (clock_monotonic() - started_s);
+    if (cu.EventRecord(end, NULL) || cu.EventSynchronize(end) ||
+        cu.EventElapsedTime(&milliseconds, start, end))
+        return 0;
+    return 2e-6 * COPIES * (double)bytes / milliseconds;
 }
 
 static void ignore_progress(struct probe *probe, const char *activity)
@@ -100,9 +95,12 @@ static bool reaches(const struct table *report, const char *key, double target)
 static bool meets_targets(const struct table *report, double seconds)
 {
     const struct note *bus = table_note(report, "gpu.bus");
+    double peer = bus ? device_to_device(bus->text) : 0;
     bool met = reaches(report, "gpu.f32.peak", 0.9 * 66900);
 
-    met &= reaches(report, "gpu.read.bandwidth", 0.9 * device_to_device(bus ? bus->text : ""));
+    if (peer == 0)
+        puts("The driver's device-to-device copy failed, so bandwidth has nothing to meet.");
+    met &= reaches(report, "gpu.read.bandwidth", 0.9 * peer);
     met &= reaches(report, "gpu.matrix.bf16_f32.peak", 550000);
     return verdict("seconds", seconds, 3, seconds <= 3) && met;
 }

@@ -192,6 +192,24 @@ def test_the_driver_is_not_started_beside_a_sleeping_gpu(daemon, status, started
     assert log.exists() == started
 
 
+def test_a_gpu_hidden_by_a_sleeping_one_keeps_its_figures(daemon):
+    daemon.env.update(LD_LIBRARY_PATH=str(DOUBLES), FAKE_CUDA_LOG=str(daemon.directory / "driver"))
+    # The last figures fail, so that the next start measures again of its own accord.
+    daemon.env.update(FAKE_CUDA_LOST="mma")
+    daemon.start("--gpu-api", "cuda", probes="gpu", fake=False)
+    peak = daemon.call("profile")["values"]["gpu.f32.peak"]["value"]
+    daemon.stop()
+
+    files = {"class": "0x030000", "vendor": "0x10de", "power/runtime_status": "suspended"}
+    for name, text in {**files, "driver": ""}.items():
+        daemon.put(f"sys/bus/pci/devices/0000:81:00.0/{name}", text)
+    profile = daemon.start("--gpu-api", "cuda", probes="gpu", fake=False).call("profile")
+    assert profile["devices"]["gpu"]["bus"] == "0000:3b:00.0"
+    assert profile["values"]["gpu.f32.peak"]["value"] == peak
+    assert "could wake" in profile["unavailable"]["gpu"]["message"]
+    assert "asleep" in profile["unavailable"]["gpu:1"]["message"]
+
+
 @pytest.mark.parametrize(
     "scenario, reason",
     [
@@ -245,8 +263,45 @@ def test_the_declarations_agree_with_the_toolkit():
         assert not suffix or re.search(rf"#define cu{name} .*cu{name}{suffix}\b", theirs), name
 
 
-def test_the_h100_script_builds_with_a_compiler_alone_and_judges_the_card(tmp_path):
-    env = {**os.environ, "LD_LIBRARY_PATH": str(DOUBLES), "VK_ICD_FILENAMES": "none", "CC": "gcc"}
-    result = run(ROOT / "scripts/check-h100", tmp_path, env=env)
-    assert "gpu.matrix.bf16_f32.instruction" in result.stdout, result.stderr
-    assert (result.returncode == 0) == ("MISS" not in result.stdout)
+class H100:
+    """scripts/check-h100 on a server of doubles, each with the card's name and arithmetic."""
+
+    def __init__(self, build):
+        self.build = build
+        self.env = {k: v for k, v in os.environ.items() if not k.startswith("CUDA_")}
+        self.env.update(LD_LIBRARY_PATH=str(DOUBLES), VK_ICD_FILENAMES="none", CC="gcc")
+        self.env.update(FAKE_CUDA_NAME="NVIDIA H100", FAKE_CUDA_SPEEDUP="1000")
+        # Unoptimised, it builds in a fraction of the time.
+        self.env.update(FAKE_CUDA_DEVICES="8", CFLAGS="-O0")
+        self.first = run(ROOT / "scripts/check-h100", build, env=self.env)
+
+    def again(self, **scenario):
+        env = {f"FAKE_CUDA_{name.upper()}": str(value) for name, value in scenario.items()}
+        return run(self.build / "h100", "cuda", env={**self.env, "FAKE_CUDA_DEVICES": "1", **env})
+
+
+@pytest.fixture(scope="module")
+def h100(tmp_path_factory):
+    return H100(tmp_path_factory.mktemp("h100"))
+
+
+def misses(result):
+    """The targets missed, apart from the time, which depends on this machine."""
+    verdicts = re.findall(r"^(met |MISS)  (\S+):", result.stdout.split("CUDA:")[-1], re.MULTILINE)
+    assert len(verdicts) == 4, result.stdout + result.stderr
+    missed = {what for verdict, what in verdicts if verdict == "MISS"}
+    assert (result.returncode != 0) == bool(missed)
+    return missed - {"seconds"}
+
+
+def test_the_h100_script_builds_with_a_compiler_alone_and_judges_one_card(h100):
+    assert misses(h100.first) == set()
+    assert "gpu.matrix.bf16_f32.instruction" in h100.first.stdout
+    assert "(target: 72)" in h100.first.stdout
+    assert "gpu:1" not in h100.first.stdout
+
+
+@pytest.mark.parametrize("peer_gb_per_s", [100, 0], ids=["faster peer", "failing peer"])
+def test_a_slow_card_misses_each_target(h100, peer_gb_per_s):
+    missed = misses(h100.again(speedup=1, copy_gb_per_s=peer_gb_per_s))
+    assert missed == {"gpu.f32.peak", "gpu.read.bandwidth", "gpu.matrix.bf16_f32.peak"}

@@ -16,6 +16,7 @@
 
 #define DECLARE(name, suffix, parameters) int cu##name##suffix parameters;
 CUDA_FUNCTIONS(DECLARE)
+PEER_FUNCTIONS(DECLARE)
 
 #define REQUIRE(condition) ((condition) ? (void)0 : misuse("%s: not so: %s", __func__, #condition))
 
@@ -149,10 +150,18 @@ int cuDriverGetVersion(int *version)
     return CU_SUCCESS;
 }
 
+static unsigned device_count(void)
+{
+    const char *visible = getenv("CUDA_VISIBLE_DEVICES");
+
+    return (unsigned)size_min(setting("FAKE_CUDA_DEVICES", 1),
+                              visible && !strchr(visible, ',') ? 1 : SIZE_MAX);
+}
+
 int cuDeviceGetCount(int *count)
 {
     REQUIRE(gpu.initialised);
-    *count = (int)setting("FAKE_CUDA_DEVICES", 1);
+    *count = (int)device_count();
     return CU_SUCCESS;
 }
 
@@ -161,14 +170,23 @@ enum { FIRST_HANDLE = 100 };
 
 int cuDeviceGet(cu_device *device, int ordinal)
 {
-    REQUIRE(gpu.initialised && ordinal < (int)setting("FAKE_CUDA_DEVICES", 1));
+    REQUIRE(gpu.initialised && ordinal < (int)device_count());
     *device = FIRST_HANDLE + ordinal;
     return CU_SUCCESS;
 }
 
 int cuDeviceGetName(char *name, int size, cu_device device)
 {
-    snprintf(name, (size_t)size, "Double %d", device - FIRST_HANDLE);
+    const char *model = getenv("FAKE_CUDA_NAME");
+
+    snprintf(name, (size_t)size, "%s %d", model ? model : "Double", device - FIRST_HANDLE);
+    return CU_SUCCESS;
+}
+
+int cuDeviceGetByPCIBusId(cu_device *device, const char *bus)
+{
+    REQUIRE(gpu.initialised && strcmp(bus, "0000:3b:00.0") == 0);
+    *device = FIRST_HANDLE;
     return CU_SUCCESS;
 }
 
@@ -241,6 +259,19 @@ int cuMemcpyHtoDAsync_v2(cu_address to, const void *from, size_t bytes, cu_strea
 {
     REQUIRE(!stream && holds(&gpu.pinned, (uintptr_t)from, bytes));
     return cuMemcpyHtoD_v2(to, from, bytes);
+}
+
+/* It moves nothing, since nobody reads the copy. At 0 GB/s, read plus written, it fails. */
+int cuMemcpyDtoDAsync_v2(cu_address to, cu_address from, size_t bytes, cu_stream *stream)
+{
+    double bytes_per_s = 1e9 * setting("FAKE_CUDA_COPY_GB_PER_S", 80);
+
+    REQUIRE(gpu.current && !stream && (to >= from + bytes || from >= to + bytes));
+    REQUIRE(device_memory(to, bytes) && device_memory(from, bytes));
+    if (bytes_per_s == 0)
+        return INVALID_VALUE;
+    gpu.now_s += 2 * (double)bytes / bytes_per_s;
+    return gpu.sticky;
 }
 
 /* The output has a word for each thread. Elsewhere, only last stores are found: they rise. */
@@ -373,8 +404,12 @@ int cuFuncGetAttribute(int *value, int attribute, cu_function *function)
 
 static double duration_s(const struct cost *cost)
 {
-    return fmax(fmax(cost->instructions / RATES.instructions, cost->fmas / RATES.fmas),
-                fmax(cost->global_bytes / RATES.global_bytes, cost->matrix_ops / RATES.matrix_ops));
+    double arithmetic_s =
+        fmax(fmax(cost->instructions / RATES.instructions, cost->fmas / RATES.fmas),
+             cost->matrix_ops / RATES.matrix_ops);
+
+    return fmax(arithmetic_s / setting("FAKE_CUDA_SPEEDUP", 1),
+                cost->global_bytes / RATES.global_bytes);
 }
 
 int cuLaunchKernel(cu_function *function, unsigned groups_x, unsigned groups_y, unsigned groups_z,
