@@ -71,6 +71,9 @@ static double vector_fma_per_cycle(const struct profile *profile, const char *me
 #define GATHER "advice.gather.pays"
 #define ACCUMULATORS "advice.reduction.f32.accumulators"
 
+/* A bare -mllvm draws a warning from a command that only links. */
+#define LLVM "-Xclang -mllvm -Xclang "
+
 enum reach { WHOLE_BUILD, LONG_LOOPS };
 
 /* The first spelling that the compiler accepts is used. A # in it stands for the amount. */
@@ -95,11 +98,11 @@ static const struct candidate {
     {"gcc", NULL, LONG_LOOPS, if_beyond_unrolling, ACCUMULATORS, {"--param=max-unroll-times=#"}},
 
     {"clang", "x86_64", WHOLE_BUILD, if_no, GATHER, {"-mno-gather", "-Xclang -target-feature -Xclang -fast-gather"}},
-    {"clang", NULL, LONG_LOOPS, as_is, ACCUMULATORS, {"-mllvm -force-target-max-vector-interleave=#"}},
-    {"clang", NULL, LONG_LOOPS, of_vector_fma, "latency", {"-mllvm -polly-target-latency-vector-fma=#"}},
-    {"clang", NULL, LONG_LOOPS, vector_fma_per_cycle, "rthroughput", {"-mllvm -polly-target-throughput-vector-fma=#"}},
-    {"clang", NULL, LONG_LOOPS, as_is, "cpu.l1d.size", {"-mllvm -polly-target-1st-cache-level-size=#"}},
-    {"clang", NULL, LONG_LOOPS, as_is, "cpu.l2.size", {"-mllvm -polly-target-2nd-cache-level-size=#"}},
+    {"clang", NULL, LONG_LOOPS, as_is, ACCUMULATORS, {LLVM "-force-target-max-vector-interleave=#"}},
+    {"clang", NULL, LONG_LOOPS, of_vector_fma, "latency", {LLVM "-polly-target-latency-vector-fma=#"}},
+    {"clang", NULL, LONG_LOOPS, vector_fma_per_cycle, "rthroughput", {LLVM "-polly-target-throughput-vector-fma=#"}},
+    {"clang", NULL, LONG_LOOPS, as_is, "cpu.l1d.size", {LLVM "-polly-target-1st-cache-level-size=#"}},
+    {"clang", NULL, LONG_LOOPS, as_is, "cpu.l2.size", {LLVM "-polly-target-2nd-cache-level-size=#"}},
 };
 /* clang-format on */
 

@@ -6,8 +6,8 @@
 
 static const char THRESHOLD_KEY[] = "advice.copy.nontemporal_threshold";
 
-/* glibc ignores a value outside its range. The top is beyond any memory. */
-static const double THRESHOLD_MIN_BYTES = 0x4040;
+/* glibc ignores a value up to 0x4040. The top is beyond any memory. */
+static const double THRESHOLD_MIN_BYTES = 0x4041;
 static const double THRESHOLD_MAX_BYTES = 0x1p56;
 
 /* With nothing to set, the output is empty and glibc keeps its own choice. */
