@@ -36,8 +36,8 @@ def run_races(rounds: int, profile: str | None) -> dict[str, Race]:
 
 
 def judge(title: str, race: Race) -> None:
-    """Noise only adds time, so a variant's figure is its tenth percentile over the rounds."""
-    times = {variant: statistics.quantiles(race[variant], n=10)[0] for variant in race}
+    """Noise only adds time, so a variant's figure is its second percentile over the rounds."""
+    times = {variant: statistics.quantiles(race[variant], n=50)[0] for variant in race}
     advised = min(times)
     rival = min((variant for variant in times if variant != advised), key=times.__getitem__)
     ratio = times[advised] / times[rival]
@@ -54,7 +54,7 @@ def main() -> None:
     parser.add_argument("--profile", help="a saved profile of this machine; else it is measured")
     options = parser.parse_args()
     print("A sum's variants are accumulators x vector bits. Above zero, the advice is slower.")
-    for title, race in run_races(max(2, options.rounds), options.profile).items():
+    for title, race in run_races(max(50, options.rounds), options.profile).items():
         judge(title, race)
 
 

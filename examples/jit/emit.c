@@ -11,6 +11,8 @@ struct emitter {
     LLVMContextRef context;
     LLVMBuilderRef builder;
     LLVMTypeRef f32, i64, pointer;
+    LLVMValueRef coefficients; /* a global array */
+    unsigned degree;
     LLVMValueRef function;
     LLVMValueRef index, count; /* a function's loops carry on from each other, up to the count */
 };
@@ -31,13 +33,9 @@ static LLVMValueRef integer(struct emitter *e, uint64_t value)
     return LLVMConstInt(e->i64, value, false);
 }
 
-static LLVMValueRef constant(struct emitter *e, float value, unsigned lanes)
+static LLVMTypeRef floats(struct emitter *e, unsigned lanes)
 {
-    LLVMValueRef elements[LANES_MAX];
-
-    for (unsigned i = 0; i < lanes; i++)
-        elements[i] = LLVMConstReal(e->f32, value);
-    return lanes > 1 ? LLVMConstVector(elements, lanes) : LLVMConstReal(e->f32, value);
+    return lanes > 1 ? LLVMVectorType(e->f32, lanes) : e->f32;
 }
 
 /* Variables are declared in the entry block, where the optimiser turns them into phis. */
@@ -109,7 +107,7 @@ static LLVMValueRef address(struct emitter *e, LLVMValueRef array, struct loop l
 static LLVMValueRef load(struct emitter *e, LLVMValueRef array, struct loop loop, unsigned nth,
                          unsigned lanes)
 {
-    LLVMTypeRef type = lanes > 1 ? LLVMVectorType(e->f32, lanes) : e->f32;
+    LLVMTypeRef type = floats(e, lanes);
     LLVMValueRef value = LLVMBuildLoad2(e->builder, type, address(e, array, loop, nth, type), "x");
 
     LLVMSetAlignment(value, sizeof(float));
@@ -183,9 +181,9 @@ static void emit_sum_squares(struct emitter *e, const struct plan *plan)
     LLVMValueRef sums[ACCUMULATORS_MAX] = {0};
 
     function_begin(e, "sum_squares", e->f32, (LLVMTypeRef[]){e->pointer, e->i64}, 2);
-    LLVMValueRef total = variable(e, constant(e, 0, 1), "total");
+    LLVMValueRef total = variable(e, LLVMConstNull(e->f32), "total");
     for (unsigned i = 0; i < plan->accumulators; i++)
-        sums[i] = variable(e, constant(e, 0, plan->lanes), "accumulator");
+        sums[i] = variable(e, LLVMConstNull(floats(e, plan->lanes)), "accumulator");
 
     LLVMBasicBlockRef wide = block(e, "wide"), rest = block(e, "rest");
     LLVMValueRef pays =
@@ -206,31 +204,63 @@ static void emit_sum_squares(struct emitter *e, const struct plan *plan)
     LLVMBuildRet(e->builder, get(e, total));
 }
 
+/*
+ * Not marked constant, so that the loads stay in the loop. Hoisted, the coefficients fill the
+ * registers, and the scheduler then undoes the interleaving to relieve the pressure.
+ */
+static void emit_coefficients(struct emitter *e, const struct polynomial *p)
+{
+    LLVMValueRef values[DEGREE_MAX + 1];
+
+    for (unsigned i = 0; i <= p->degree; i++)
+        values[i] = LLVMConstReal(e->f32, p->coefficients[i]);
+
+    LLVMValueRef table = LLVMConstArray(e->f32, values, p->degree + 1);
+    e->degree = p->degree;
+    e->coefficients = LLVMAddGlobal(e->module, LLVMTypeOf(table), "coefficients");
+    LLVMSetInitializer(e->coefficients, table);
+    LLVMSetLinkage(e->coefficients, LLVMInternalLinkage);
+}
+
+/* In every lane. */
+static LLVMValueRef coefficient(struct emitter *e, unsigned term, unsigned lanes)
+{
+    LLVMValueRef indices[] = {integer(e, 0), integer(e, term)};
+    LLVMValueRef at = LLVMBuildInBoundsGEP2(e->builder, LLVMGlobalGetValueType(e->coefficients),
+                                            e->coefficients, indices, 2, "");
+    LLVMValueRef value = LLVMBuildLoad2(e->builder, e->f32, at, "c");
+
+    if (lanes == 1)
+        return value;
+    LLVMValueRef zeros = LLVMConstNull(LLVMVectorType(LLVMInt32TypeInContext(e->context), lanes));
+    LLVMValueRef poison = LLVMGetPoison(floats(e, lanes));
+    value = LLVMBuildInsertElement(e->builder, poison, value, integer(e, 0), "");
+    return LLVMBuildShuffleVector(e->builder, value, poison, zeros, "");
+}
+
 /* c0 + x (c1 + x (c2 + x c3)), in place, for several x in step. */
-static void horner(struct emitter *e, const struct polynomial *p, LLVMValueRef *x, unsigned count,
-                   unsigned lanes)
+static void horner(struct emitter *e, LLVMValueRef *x, unsigned count, unsigned lanes)
 {
     LLVMValueRef sums[INTERLEAVE];
 
-    for (unsigned i = 0; i < count; i++)
-        sums[i] = constant(e, p->coefficients[p->degree], lanes);
-    for (unsigned term = p->degree; term-- > 0;)
+    for (unsigned term = e->degree + 1; term-- > 0;) {
+        LLVMValueRef c = coefficient(e, term, lanes);
+
         for (unsigned i = 0; i < count; i++)
-            sums[i] = muladd(e, sums[i], x[i], constant(e, p->coefficients[term], lanes));
-    for (unsigned i = 0; i < count; i++)
-        x[i] = sums[i];
+            sums[i] = term == e->degree ? c : muladd(e, sums[i], x[i], c);
+    }
+    memcpy(x, sums, count * sizeof(LLVMValueRef));
 }
 
 /* (c0 + c1 x) + x^2 (c2 + c3 x), in place: each level pairs up the terms, and squares x. */
-static void estrin(struct emitter *e, const struct polynomial *p, LLVMValueRef *x, unsigned count,
-                   unsigned lanes)
+static void estrin(struct emitter *e, LLVMValueRef *x, unsigned count, unsigned lanes)
 {
     for (; count > 0; count--, x++) {
         LLVMValueRef terms[DEGREE_MAX + 1];
 
-        for (unsigned i = 0; i <= p->degree; i++)
-            terms[i] = constant(e, p->coefficients[i], lanes);
-        for (unsigned last = p->degree; last > 0; last /= 2) {
+        for (unsigned i = 0; i <= e->degree; i++)
+            terms[i] = coefficient(e, i, lanes);
+        for (unsigned last = e->degree; last > 0; last /= 2) {
             for (unsigned i = 0; i <= last; i += 2)
                 terms[i / 2] = i < last ? muladd(e, terms[i + 1], *x, terms[i]) : terms[i];
             *x = LLVMBuildFMul(e->builder, *x, *x, "power");
@@ -239,39 +269,38 @@ static void estrin(struct emitter *e, const struct polynomial *p, LLVMValueRef *
     }
 }
 
-static void emit_chain(struct emitter *e, const struct plan *plan, const struct polynomial *p)
+static void emit_chain(struct emitter *e, const struct plan *plan)
 {
     function_begin(e, "chain", e->f32, (LLVMTypeRef[]){e->f32, e->i64}, 2);
     LLVMValueRef last = variable(e, LLVMGetParam(e->function, 0), "last");
 
     struct loop loop = loop_begin(e, 1);
     LLVMValueRef x = get(e, last);
-    (plan->chain.scheme == HORNER ? horner : estrin)(e, p, &x, 1, 1);
+    (plan->chain.scheme == HORNER ? horner : estrin)(e, &x, 1, 1);
     set(e, last, x);
     loop_end(e, loop);
     LLVMBuildRet(e->builder, get(e, last));
 }
 
-static void array_loop(struct emitter *e, const struct polynomial *p, enum scheme scheme,
-                       unsigned count, unsigned lanes)
+static void array_loop(struct emitter *e, enum scheme scheme, unsigned count, unsigned lanes)
 {
     struct loop loop = loop_begin(e, count * lanes);
     LLVMValueRef x[INTERLEAVE];
 
     for (unsigned i = 0; i < count; i++)
         x[i] = load(e, LLVMGetParam(e->function, 1), loop, i, lanes);
-    (scheme == HORNER ? horner : estrin)(e, p, x, count, lanes);
+    (scheme == HORNER ? horner : estrin)(e, x, count, lanes);
     for (unsigned i = 0; i < count; i++)
         store(e, LLVMGetParam(e->function, 0), loop, i, x[i]);
     loop_end(e, loop);
 }
 
-static void emit_array(struct emitter *e, const struct plan *plan, const struct polynomial *p)
+static void emit_array(struct emitter *e, const struct plan *plan)
 {
     function_begin(e, "array", LLVMVoidTypeInContext(e->context),
                    (LLVMTypeRef[]){e->pointer, e->pointer, e->i64}, 3);
-    array_loop(e, p, plan->array.scheme, INTERLEAVE, plan->lanes);
-    array_loop(e, p, plan->array.scheme, 1, 1);
+    array_loop(e, plan->array.scheme, INTERLEAVE, plan->lanes);
+    array_loop(e, plan->array.scheme, 1, 1);
     LLVMBuildRetVoid(e->builder);
 }
 
@@ -287,7 +316,8 @@ void emit_kernels(LLVMModuleRef module, const struct plan *plan,
                         .pointer = LLVMPointerType(LLVMFloatTypeInContext(context), 0)};
 
     emit_sum_squares(&e, plan);
-    emit_chain(&e, plan, polynomial);
-    emit_array(&e, plan, polynomial);
+    emit_coefficients(&e, polynomial);
+    emit_chain(&e, plan);
+    emit_array(&e, plan);
     LLVMDisposeBuilder(e.builder);
 }

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 
-/* An out-of-order core gets a little way into the next iteration while this one drains. */
+/* Evaluations that overlap in an array, roughly: out-of-order execution adds to the interleave. */
 enum { ARRAY_IN_FLIGHT = INTERLEAVE + 2 };
 
 /* In cycles. */

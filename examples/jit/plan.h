@@ -6,7 +6,7 @@
 
 enum { LANES_MAX = 64, ACCUMULATORS_MAX = 16, DEGREE_MAX = 31 };
 
-/* Vectors that an array loop evaluates side by side. More would spill from sixteen registers. */
+/* Vectors that an array loop evaluates side by side. More would not fit sixteen registers. */
 enum { INTERLEAVE = 6 };
 
 struct polynomial {
