@@ -45,8 +45,11 @@ static bool spawn(const char *program, struct text options, int input, int outpu
     char *rest = NULL;
     posix_spawn_file_actions_t actions;
 
-    for (size_t i = 1; i + 1 < WORDS_MAX && words[i - 1]; i++)
+    for (size_t i = 1; i + 1 < WORDS_MAX; i++) {
         words[i] = strtok_r(i == 1 ? options.chars : NULL, " ", &rest);
+        if (!words[i])
+            break;
+    }
 
     int code = posix_spawn_file_actions_init(&actions);
     if (code == 0) {

@@ -118,13 +118,13 @@ static bool offer(const struct export_job *job, const struct compiler *compiler,
                   const struct candidate *candidate, probed_error *error)
 {
     double amount = candidate->amount(job->profile, candidate->key);
+    struct text options = {""};
     bool accepted = false;
 
     if (!isfinite(amount))
         return true;
     for (size_t i = 0; i < COUNT(candidate->spellings) && candidate->spellings[i]; i++) {
-        struct text options = spell(candidate->spellings[i], amount);
-
+        options = spell(candidate->spellings[i], amount);
         if (!compiler_try(compiler, options.chars, &accepted, error))
             return false;
         if (accepted) {
@@ -133,7 +133,7 @@ static bool offer(const struct export_job *job, const struct compiler *compiler,
         }
     }
     fprintf(stderr, "probectl: note: %s does not accept %s, so it is left out\n", compiler->program,
-            spell(candidate->spellings[0], amount).chars);
+            options.chars);
     return true;
 }
 
