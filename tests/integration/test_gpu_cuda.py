@@ -210,6 +210,17 @@ def test_a_gpu_hidden_by_a_sleeping_one_keeps_its_figures(daemon):
     assert "asleep" in profile["unavailable"]["gpu:1"]["message"]
 
 
+def test_gpus_whose_driver_has_broken_stay_listed_with_the_reason(daemon):
+    daemon.env.update(LD_LIBRARY_PATH=str(DOUBLES), FAKE_CUDA_LOG=str(daemon.directory / "driver"))
+    daemon.env.update(FAKE_CUDA_DEVICES="2", FAKE_CUDA_LOST="probe")
+    daemon.start("--gpu-api", "cuda", probes="gpu", fake=False).stop()
+    daemon.env.update(FAKE_CUDA_INIT_ERROR="803")
+    profile = daemon.start("--gpu-api", "cuda", probes="gpu", fake=False).call("profile")
+    for device in ("gpu", "gpu:1"):
+        assert profile["unavailable"][device]["code"] == "failed"
+        assert "differ in version" in profile["unavailable"][device]["message"]
+
+
 @pytest.mark.parametrize(
     "scenario, reason",
     [

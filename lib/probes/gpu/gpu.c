@@ -25,6 +25,7 @@ struct tour {
     double end_s;
     struct gap absence; /* why there may be no GPU: what each API said */
     bool software_seen;
+    bool api_failed[APIS_MAX];
     struct sleeping_gpu sleepers[GPUS_MAX];
     size_t sleeper_count;
 };
@@ -47,7 +48,8 @@ static void hear_devices(struct tour *tour, struct scout *scout, size_t api, dou
     }
     if (news.kind == NEWS_DONE)
         return;
-    if (news.code == GAP_FAILED)
+    tour->api_failed[api] = news.code == GAP_FAILED;
+    if (tour->api_failed[api])
         absence->code = GAP_FAILED;
     text_append(absence->message, sizeof absence->message, "%s%s: %s",
                 *absence->message ? "; " : "", gpu_apis[api]->name, news.text);
@@ -108,14 +110,28 @@ static struct gpu_identity identify_sleeper(const struct table *known, const cha
     return identity;
 }
 
-/* Drivers were left out for a sleeper's sake, so a GPU that no API listed may still be there. */
+/* Whether the API that last measured the GPU at an address has now failed to list any. */
+static bool has_broken_api(const struct tour *tour, const char *bus)
+{
+    const struct table *known = tour->probe->known;
+    char device[DEVICE_SIZE];
+
+    for (size_t api = 0; gpu_apis[api]; api++)
+        if (tour->api_failed[api] && find_known(known, bus, device) &&
+            text_equal(known_text(known, device, "api"), gpu_apis[api]->name))
+            return true;
+    return false;
+}
+
+/* A GPU is not gone just because its driver failed, or was left out for a sleeper's sake. */
 static void keep_hidden(struct tour *tour)
 {
     const struct table *known = tour->probe->known;
 
     NOTES_EACH(note, known) {
         if (key_in_class(note->key, "gpu") && text_equal(key_rest(note->key), "bus") &&
-            *note->text && !roster_find(&tour->roster, note->text)) {
+            *note->text && !roster_find(&tour->roster, note->text) &&
+            (tour->sleeper_count > 0 || has_broken_api(tour, note->text))) {
             struct gpu_identity identity = identify_sleeper(known, note->text);
 
             roster_add_sleeper(&tour->roster, &identity);
@@ -141,8 +157,7 @@ static void find_gpus(struct tour *tour)
         roster_add_sleeper(&tour->roster, &identity);
     }
     tour->sleeper_count = count;
-    if (count > 0)
-        keep_hidden(tour);
+    keep_hidden(tour);
     roster_sort(&tour->roster);
 }
 
@@ -222,6 +237,10 @@ static void measure_gpu(struct tour *tour, const char *device, const struct gpu 
     struct news last = {.kind = NEWS_END, .code = GAP_DISABLED};
 
     text_copy(last.text, sizeof last.text, why_left_alone(tour, gpu));
+    if (has_broken_api(tour, gpu->identity.bus)) {
+        last.code = GAP_FAILED;
+        text_copy(last.text, sizeof last.text, tour->absence.message);
+    }
     /* Another API may do better with a broken driver, but a full GPU is full for them all. */
     while (view < gpu->views + gpu->view_count && !measure_view(tour, device, view, end_s, &last) &&
            view + 1 < gpu->views + gpu->view_count && !last.full && clock_monotonic() < end_s)

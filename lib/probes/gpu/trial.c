@@ -202,9 +202,12 @@ bool trial_grow(struct trial *trial, probed_error *error)
     if (trial->device->warm)
         return time_again(trial, &seconds, error);
 
-    for (double busy_s = 0; busy_s < WARM_UP_S; busy_s += fmax(seconds, trial->target_s))
+    double busy_s = 0;
+    while (busy_s < WARM_UP_S) {
         if (!time_again(trial, &seconds, error))
             return false;
+        busy_s += fmax(seconds, trial->target_s);
+    }
     trial->device->warm = true;
     return grow(trial, error);
 }
