@@ -62,14 +62,15 @@ def listed_for(command):
 
 @cache
 def accepted_by(command):
-    """Options are checked before anything is run, and too few or many words stop the rest."""
-    words = [] if command in ("get", "export", "save", "verify", "diff") else ["a", "b"]
-    env = {"PROBED_RUN_DIR": os.devnull}
+    """Each try is wrong in a way that is checked after the option, so that nothing is run."""
+    needs_words = command in ("get", "export", "save", "verify", "diff")
+    wrong = [] if needs_words else ["--device=cpu"] if command == "measure" else ["a", "b"]
 
     def accepts(option):
         value = ["1"] if re.search(rf"{option} [A-Z]", help_of(PROBECTL)) else []
-        result = run(PROBECTL, command, *words, option, *value, env=env, cwd=ROOT / "man")
-        return "does not take" not in result.stderr
+        result = run(PROBECTL, command, *wrong, option, *value)
+        assert result.returncode == (0 if option == "--help" else 2), result.stderr
+        return f"does not take {option}\n" not in result.stderr
 
     return set(filter(accepts, options_of(PROBECTL) - {"--version"}))
 
