@@ -50,7 +50,7 @@ command_fn command_save;
 command_fn command_verify;
 command_fn command_diff;
 
-/* main.c does this for every command but those that may need only their files. */
+/* main.c does this for every command but those that first check their words. */
 bool command_open_source(struct invocation *invocation, probed_error *error);
 
 /* For a file or a build: refuses a daemon's empty profile, and warns of an unsettled one. */

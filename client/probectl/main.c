@@ -9,7 +9,7 @@ enum { EXIT_NO_DAEMON = 3 };
 #define FILE_FLAGS (COMMON_FLAGS | FLAG_BIT(FLAG_PROFILE))
 #define WRITE_FLAGS (FILE_FLAGS & ~FLAG_BIT(FLAG_JSON))
 #define EXPORT_FLAGS (FLAG_BIT(FLAG_OUTPUT) | FLAG_BIT(FLAG_COMPILER) | FLAG_BIT(FLAG_LONG_LOOPS))
-#define OWN_FILES FLAG_BIT(FLAG_COUNT) /* no option: the command may need no daemon */
+#define OPENS_SOURCE FLAG_BIT(FLAG_COUNT) /* no option: it does so itself, if it needs one */
 #define WORK_FLAGS (FLAG_BIT(FLAG_DEVICE + 1) - FLAG_BIT(FLAG_FLOPS))
 
 static const struct option_spec specs[FLAG_COUNT] = {
@@ -52,11 +52,11 @@ static const struct command {
     {"history", "[KEY]", 0, 1, COMMON_FLAGS | FLAG_BIT(FLAG_LIMIT), command_history, "past runs, or one figure over time"},
     {"watch", "", 0, 0, COMMON_FLAGS, command_watch, "a line for each new profile, until Ctrl-C"},
     {"roofline", "", 0, 0, FILE_FLAGS | WORK_FLAGS, command_roofline, "the time for some --flops and --bytes, and what bounds it"},
-    {"export", "FORMAT", 1, 1, WRITE_FLAGS | EXPORT_FLAGS, command_export, "json, csv, env, c-header, gcc, clang, glibc or prometheus"},
+    {"export", "FORMAT", 1, 1, WRITE_FLAGS | EXPORT_FLAGS | OPENS_SOURCE, command_export, "json, csv, env, c-header, gcc, clang, glibc or prometheus"},
     {"report", "[FILE]", 0, 1, WRITE_FLAGS, command_report, "one self-contained HTML page"},
     {"save", "FILE", 1, 1, WRITE_FLAGS, command_save, "the profile, as the file that libprobed pins"},
-    {"verify", "FILE", 1, 1, FLAG_BIT(FLAG_JSON) | OWN_FILES, command_verify, "check a profile's integrity and physics"},
-    {"diff", "A [B]", 1, 2, FILE_FLAGS | OWN_FILES, command_diff, "what differs beyond the error bounds; B is this machine"},
+    {"verify", "FILE", 1, 1, FLAG_BIT(FLAG_JSON) | OPENS_SOURCE, command_verify, "check a profile's integrity and physics"},
+    {"diff", "A [B]", 1, 2, FILE_FLAGS | OPENS_SOURCE, command_diff, "what differs beyond the error bounds; B is this machine"},
 };
 /* clang-format on */
 
@@ -114,7 +114,7 @@ static bool run(const struct arguments *arguments, probed_error *error)
         return false;
     invocation.may_be_pinned = command->flags & FLAG_BIT(FLAG_PROFILE);
 
-    bool ok = (command->flags & OWN_FILES || command_open_source(&invocation, error)) &&
+    bool ok = (command->flags & OPENS_SOURCE || command_open_source(&invocation, error)) &&
               command->run(&invocation, error);
     source_close(&invocation.source);
     return ok && ((fflush(stdout) == 0 && !ferror(stdout)) ||

@@ -114,15 +114,26 @@ static double accumulators(struct basis *basis, const char *type)
     return plan_reduction(basis, type).accumulators;
 }
 
-/* They must earn back their own summing, and the longest remainder done one element at a time. */
-static double min_trips(struct basis *basis, const char *type)
+/* They must earn back their own summing, and the longest remainder, done in a single chain. */
+static double break_even(struct reduction loop, double steps_for_each_vector_left)
 {
-    struct reduction loop = plan_reduction(basis, type);
     double cost = log2(loop.accumulators) * loop.add_latency +
-                  (loop.accumulators - 1) * loop.lanes * loop.step_latency;
+                  (loop.accumulators - 1) * steps_for_each_vector_left * loop.step_latency;
     double saved_per_element = loop.step_latency / loop.lanes * (1 - 1 / loop.accumulators);
 
     return loop.accumulators > 1 ? ceil(cost / saved_per_element) : 0;
+}
+
+static double min_trips(struct basis *basis, const char *type)
+{
+    return break_even(plan_reduction(basis, type), 1);
+}
+
+static double min_trips_scalar_tail(struct basis *basis, const char *type)
+{
+    struct reduction loop = plan_reduction(basis, type);
+
+    return break_even(loop, loop.lanes);
 }
 
 /* Without a gather, each lane loads its index and its element, and is shuffled into place. */
@@ -211,6 +222,9 @@ static const struct rule {
     {"advice.reduction.f32.min_trips", min_trips, "f32", AMOUNT},
     {"advice.reduction.f64.min_trips", min_trips, "f64", AMOUNT},
     {"advice.reduction.i32.min_trips", min_trips, "i32", AMOUNT},
+    {"advice.reduction.f32.min_trips_scalar_tail", min_trips_scalar_tail, "f32", AMOUNT},
+    {"advice.reduction.f64.min_trips_scalar_tail", min_trips_scalar_tail, "f64", AMOUNT},
+    {"advice.reduction.i32.min_trips_scalar_tail", min_trips_scalar_tail, "i32", AMOUNT},
     {"advice.gather.pays", gather_pays, NULL, CHOICE},
     {"advice.select.mispredict_rate", mispredict_rate, NULL, AMOUNT},
     {"advice.tile.l1d.size", tile_size, "l1d", CHOICE},

@@ -23,6 +23,8 @@ static const char *const group_prefixes[GROUP_COUNT][7] = {
     [GROUP_GPU] = {"gpu"},
 };
 
+static const char TURNED_OFF[] = "turned off by --probes";
+
 static void put_group_gaps(struct table *table, enum group group, enum gap_code code,
                            const char *message)
 {
@@ -165,7 +167,8 @@ void merge_start(struct state *state, unsigned enabled, unsigned stale)
     GROUPS_EACH(group, enabled) {
         const struct gap *gap = group_gap(table, group);
 
-        if (gap && gap->code == GAP_DISABLED)
+        /* A sleeping GPU is disabled too, and keeps its figures. */
+        if (gap && text_equal(gap->message, TURNED_OFF))
             stale |= GROUP_BIT(group);
     }
 
@@ -184,7 +187,7 @@ void merge_start(struct state *state, unsigned enabled, unsigned stale)
     GROUPS_EACH(group, enabled & stale)
         put_group_gaps(table, group, GAP_PENDING, "not measured yet");
     GROUPS_EACH(group, ~enabled)
-        put_group_gaps(table, group, GAP_DISABLED, "turned off by --probes");
+        put_group_gaps(table, group, GAP_DISABLED, TURNED_OFF);
     derive_all(table);
 }
 

@@ -64,6 +64,7 @@ static const struct metric metrics[] = {
     {"advice", "vector.bits", "bits", STABLE, ROUND_WHOLE, 64, 2048, "the vector width to prefer"},
     {"advice", "reduction.*.accumulators", "count", STABLE, ROUND_WHOLE, 1, 64, "vector accumulators for a long reduction"},
     {"advice", "reduction.*.min_trips", "count", STABLE, ROUND_WHOLE, 0, 1e6, "the elements from which they pay"},
+    {"advice", "reduction.*.min_trips_scalar_tail", "count", STABLE, ROUND_WHOLE, 0, 1e6, "the same if the remainder is not vectorised"},
     {"advice", "gather.pays", "bool", STABLE, ROUND_WHOLE, 0, 1, "1 if a gather beats scalar loads"},
     {"advice", "select.mispredict_rate", "fraction", STABLE, ROUND_DIGITS, 0, 1, "the misprediction rate from which select beats a branch"},
     {"advice", "tile.l3.size", "bytes", LIVE, ROUND_WHOLE, 1, 1e12, "one thread's budget for tiles in that cache"},

@@ -330,7 +330,7 @@ def test_a_wrong_compiler_is_named_and_the_old_file_kept(profile, tmp_path):
 
 def test_output_replaces_only_a_regular_file(profile, tmp_path):
     link = tmp_path / "link"
-    link.symlink_to("elsewhere")
+    link.symlink_to(tmp_path)
     assert "not a regular file" in refusal(profile(), "csv", "--output", link)[1]
     assert "No such file" in refusal(profile(), "csv", "--output", tmp_path / "no/file")[1]
     assert link.is_symlink()

@@ -38,7 +38,8 @@ static const struct {
     {"advice.reduction.f32.accumulators", 16, {{"cpu.fma.f32x8.latency", 20}}},
     {"advice.reduction.f64.accumulators", 8, {{0}}},
     {"advice.reduction.i32.accumulators", 4, {{0}}},
-    {"advice.reduction.f32.min_trips", 533, {{0}}},
+    {"advice.reduction.f32.min_trips", 85, {{0}}},
+    {"advice.reduction.f32.min_trips_scalar_tail", 533, {{0}}},
     {"advice.reduction.i32.min_trips", 0, {{"cpu.add.i32x8.rthroughput", 1}}},
     {"advice.gather.pays", 0, {{0}}},
     {"advice.gather.pays", 1, {{"cpu.gather.i32x8.rthroughput", 5}}},
@@ -117,7 +118,7 @@ START_TEST(stable_advice_ignores_live_figures)
         if (key_in_class(figure->key, "advice") && figure->stable && ++stable)
             ck_assert_double_eq(table_figure(&table, figure->key)->value, figure->value);
     }
-    ck_assert_uint_eq(stable, 11);
+    ck_assert_uint_eq(stable, 14);
     table_free(&before);
 }
 END_TEST

@@ -254,6 +254,7 @@ START_TEST(figures_stay_with_their_own_gpu)
     table_put_note(&report.table, &(struct note){.key = "gpu.name", .text = "first"});
     report_gpu("a", 0);
     report_gpu(later_gpus[_i].bus, later_gpus[_i].code);
+    merge_start(&state, GROUP_BIT(GROUP_GPU), 0);
     ck_assert_int_eq(!!table_figure(&state.table, "gpu.f32.peak"), later_gpus[_i].kept);
     ck_assert_int_eq(!!table_note(&state.table, "gpu.name"), later_gpus[_i].kept);
 }

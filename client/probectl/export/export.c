@@ -46,15 +46,9 @@ static bool check_options(const struct exporter *exporter, const char *const *fl
 
 static bool deliver(const char *path, const char *text, size_t size, probed_error *error)
 {
-    struct stat status;
-
     if (!path || text_equal(path, "-"))
         return fwrite(text, 1, size, stdout) == size ||
                FAIL_ERRNO(error, "cannot write the output");
-    /* Root could otherwise put a file in the place of /dev/null or /dev/stdout. */
-    if (lstat(path, &status) == 0 && !S_ISREG(status.st_mode))
-        return FAIL(error, PROBED_ERROR_SYSTEM, "cannot replace %s: it is not a regular file",
-                    path);
     return file_replace(path, text, size, error);
 }
 
@@ -83,7 +77,8 @@ bool command_export(struct invocation *invocation, probed_error *error)
 {
     const struct exporter *exporter = find_exporter(invocation->words[0], error);
 
-    if (!exporter || !check_options(exporter, invocation->flags, error))
+    if (!exporter || !check_options(exporter, invocation->flags, error) ||
+        !command_open_source(invocation, error))
         return false;
 
     struct profile *profile = command_profile_to_keep(invocation, error);
