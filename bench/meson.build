@@ -5,3 +5,8 @@ executable('roofline', 'roofline.c', include_directories: includes, link_with: l
 
 # Left out with the example JIT, where there is no LLVM.
 executable('jit', 'jit.c', include_directories: includes, dependencies: jit)
+# For speed.py.
+executable('load', 'load.c', dependencies: core)
+executable('echo', 'echo.c', dependencies: core)
+executable('open', 'open.c', include_directories: includes, link_with: libprobed,
+           dependencies: libdl)

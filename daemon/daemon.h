@@ -28,6 +28,7 @@ struct daemon {
     struct run last_run;
     struct ticket *next_callers;    /* of `measure`, waiting for a run to start */
     struct ticket *current_callers; /* and for the one under way to end */
+    double manual_runs_forgotten_s; /* when none counts against the rate limit any more */
     double blind_until_s; /* no run starts before this, or the first look at the sensors */
     bool stopping;
 

@@ -5,7 +5,7 @@ daemon_sources = files(
   'cycle.c', 'daemon.c', 'events.c', 'lane.c', 'log.c', 'once.c', 'options.c', 'publisher.c',
   'run.c', 'runner.c', 'scheduler.c', 'supervisor.c',
   'climate/climate.c', 'climate/speed.c', 'climate/watcher.c',
-  'server/listener.c', 'server/methods.c', 'server/server.c',
+  'server/client.c', 'server/listener.c', 'server/methods.c', 'server/server.c', 'server/user.c',
   'store/archive.c', 'store/open.c', 'store/read.c', 'store/schema.c', 'store/sql.c',
   'store/write.c',
 )

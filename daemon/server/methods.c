@@ -1,14 +1,19 @@
 #include "daemon/server/methods.h"
 
+#include <math.h>
 #include <unistd.h>
 
 #include "daemon/daemon.h"
+#include "lib/base/clock.h"
 #include "lib/base/text.h"
 #include "lib/profile/metric.h"
 #include "proto/answers.h"
 #include "proto/rpc.h"
 
 enum { HISTORY_DEFAULT = 20, HISTORY_MAX = 1000 };
+
+/* Enough for any experiment, while a runaway script cannot keep the cores busy for good. */
+enum { MEASURE_BURST = 100, MEASURE_INTERVAL_S = 60 };
 
 static void write_run_or_nil(struct writer *result, const char *name, const struct run *run)
 {
@@ -74,7 +79,24 @@ static bool call_history(struct daemon *daemon, struct call *call, probed_error 
         if (error->code == PROBED_ERROR_UNKNOWN_KEY || !metric_find(key))
             return false;
     }
-    archive_history(&daemon->archive, key, (unsigned)limit, on_history, server_defer(call));
+    struct ticket *ticket = server_defer(call, error);
+    if (ticket)
+        archive_history(&daemon->archive, key, (unsigned)limit, on_history, ticket);
+    return ticket != NULL;
+}
+
+/* A leaky bucket, kept as the time at which it will be empty. */
+static bool allow_run(struct daemon *daemon, probed_error *error)
+{
+    double now_s = clock_monotonic();
+    double empty_s = fmax(daemon->manual_runs_forgotten_s, now_s) + MEASURE_INTERVAL_S;
+    double wait_s = empty_s - now_s - MEASURE_BURST * MEASURE_INTERVAL_S;
+
+    if (wait_s > 0)
+        return FAIL(error, PROBED_ERROR_LIMIT,
+                    "after %d runs on request, there is one every %d s; try again in %.0f s",
+                    MEASURE_BURST, MEASURE_INTERVAL_S, ceil(wait_s));
+    daemon->manual_runs_forgotten_s = empty_s;
     return true;
 }
 
@@ -99,8 +121,13 @@ static bool call_measure(struct daemon *daemon, struct call *call, probed_error 
     if (daemon->scheduler.critical)
         return FAIL(error, PROBED_ERROR_UNAVAILABLE,
                     "the chip is critically hot; let it cool first");
-    cycle_measure(daemon, groups ? groups : enabled, server_defer(call));
-    return true;
+
+    /* Callers who wait together share a run, which counts once. */
+    struct ticket *ticket =
+        daemon->next_callers || allow_run(daemon, error) ? server_defer(call, error) : NULL;
+    if (ticket)
+        cycle_measure(daemon, groups ? groups : enabled, ticket);
+    return ticket != NULL;
 }
 
 static void write_publication(const struct daemon *daemon, struct writer *writer)

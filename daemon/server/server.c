@@ -1,299 +1,147 @@
+/* Who gets in. client.c serves them. */
 #include "daemon/server/server.h"
 
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
-#include "daemon/log.h"
-#include "proto/frame.h"
+#include "daemon/server/client.h"
 #include "proto/rpc.h"
 
-/* After this long on one client's requests, the others get their turn. */
-enum { TURN_NS = 200000 };
+/* The most that macOS allows, and room for several users at their limit. */
+enum { DESCRIPTORS_WANTED = 10240 };
 
-/* An idle client keeps no buffer larger than this. */
-#define BUFFER_KEPT (16 * KIB)
+/* Beyond what it has open: for a worker, the database's journal, the profile and the sensors. */
+enum { DESCRIPTORS_SPARE = 16, DESCRIPTORS_OWN = 24 };
 
-struct client {
-    uv_pipe_t pipe;
-    struct server *server;
-    struct client *previous, *next;
+enum { ACCEPTS_PER_TURN = 32 }; /* libuv's own listener would stay with a flood until it ends */
+enum { ACCEPT_RETRY_MS = 50 };
+
+static void raise_descriptor_limit(void)
+{
+    struct rlimit limit;
+
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0 && limit.rlim_cur < DESCRIPTORS_WANTED) {
+        limit.rlim_cur = limit.rlim_max < DESCRIPTORS_WANTED ? limit.rlim_max : DESCRIPTORS_WANTED;
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
+}
+
+/* Asked each time, since the limit can be changed from outside. */
+static size_t capacity(void)
+{
+    enum { RESERVED = DESCRIPTORS_OWN + DESCRIPTORS_SPARE };
+    struct rlimit limit;
+
+    if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur > DESCRIPTORS_WANTED)
+        return DESCRIPTORS_WANTED - RESERVED;
+    return limit.rlim_cur > RESERVED + DESCRIPTORS_SPARE ? limit.rlim_cur - RESERVED
+                                                         : DESCRIPTORS_SPARE;
+}
+
+/* When the daemon is full, whoever has the most connections gives one up to a user with fewer. */
+static bool make_room(struct server *server, const struct user *user, probed_error *error)
+{
+    size_t room = capacity();
+
+    if (user->connections >= USER_CONNECTIONS_MAX)
+        return FAIL(error, PROBED_ERROR_LIMIT, "a user may have at most %d connections",
+                    USER_CONNECTIONS_MAX);
+    if (server->connections < room)
+        return true;
+
+    const struct user *greediest = users_most_connected(server->users);
+    error_set(error, PROBED_ERROR_LIMIT, "the daemon has descriptors for only %zu connections",
+              room);
+    if (greediest->connections <= user->connections + 1)
+        return false;
+
+    struct client *newest = server->clients;
+    while (newest->user != greediest || newest->closing)
+        newest = newest->next;
+    client_evict(newest, error);
+    return true;
+}
+
+static void admit(struct server *server, int fd)
+{
+    struct writer refusal = {0};
     struct peer peer;
-
-    struct writer input; /* what has arrived but is not yet served */
-    struct frame_scan scan;
-    struct writer output;  /* replies not yet handed to libuv */
-    struct writer sending; /* those that it is writing */
-    uv_write_t write;
-
-    unsigned deferred;
-    bool subscribed, owed_notification;
-    bool reading;
-    bool backlogged; /* the input may hold whole requests */
-    bool input_ended;
-    bool closing, closed;
-};
-
-static void update(struct client *client);
-
-static void free_if_unused(struct client *client)
-{
-    if (client->closed && client->deferred == 0)
-        free(client);
-}
-
-static void on_closed(uv_handle_t *handle)
-{
-    struct client *client = handle->data;
-
-    if (client->next)
-        client->next->previous = client->previous;
-    *(client->previous ? &client->previous->next : &client->server->clients) = client->next;
-    writer_free(&client->input);
-    writer_free(&client->output);
-    writer_free(&client->sending);
-    client->closed = true;
-    free_if_unused(client);
-}
-
-static void disconnect(struct client *client)
-{
-    if (!client->closing)
-        uv_close((uv_handle_t *)&client->pipe, on_closed);
-    client->closing = true;
-}
-
-static bool is_blocked(const struct client *client)
-{
-    return client->output.size + client->sending.size >= SERVER_QUEUE_MAX ||
-           client->deferred >= SERVER_DEFERRED_MAX;
-}
-
-static void empty_buffer(struct writer *buffer)
-{
-    if (buffer->capacity > BUFFER_KEPT)
-        writer_free(buffer);
-    buffer->size = 0;
-}
-
-static void on_written(uv_write_t *write, int status)
-{
-    struct client *client = write->handle->data;
-
-    writer_free(&client->sending);
-    if (status < 0)
-        disconnect(client);
-    update(client);
-}
-
-static void flush(struct client *client)
-{
-    uv_stream_t *stream = (uv_stream_t *)&client->pipe;
-    uv_buf_t buffer = uv_buf_init(client->output.data, (unsigned)client->output.size);
-
-    if (client->output.size == 0 || client->sending.size > 0)
-        return;
-
-    /* Nearly always the socket takes it all, which saves a turn of the loop. */
-    int written = uv_try_write(stream, &buffer, 1);
-    if (written == (int)buffer.len) {
-        empty_buffer(&client->output);
-        return;
-    }
-    if (written > 0)
-        buffer = uv_buf_init(buffer.base + written, (unsigned)buffer.len - (unsigned)written);
-    client->sending = client->output;
-    client->output = (struct writer){0};
-    if ((written < 0 && written != UV_EAGAIN) ||
-        uv_write(&client->write, stream, &buffer, 1, on_written) != 0)
-        disconnect(client);
-}
-
-/* After a broken frame there is no finding the next, so the connection ends with the reason. */
-static void refuse_stream(struct client *client, const probed_error *error)
-{
-    rpc_write_error(&client->output, 0, error);
-    client->input_ended = true;
-}
-
-static void dispatch(struct client *client, const msgpack_object *message)
-{
-    struct server *server = client->server;
-    double type = value_number(value_item(message, 0));
-    size_t start = client->output.size;
-    probed_error error;
-    uint64_t id;
-
-    /* There are none for the daemon, but Neovim's clients open with one. */
-    if (type == RPC_NOTIFICATION && value_count(message) == 3)
-        return;
-    if (type != RPC_REQUEST || !value_uint(value_item(message, 1), &id) || id > UINT32_MAX) {
-        error_set(&error, PROBED_ERROR_BAD_PARAMS,
-                  "not a MessagePack-RPC request: expected [0, id, method, params]");
-        refuse_stream(client, &error);
-        return;
-    }
-
-    struct call call = {.client = client,
-                        .id = (uint32_t)id,
-                        .peer = &client->peer,
-                        .method = value_item(message, 2),
-                        .params = value_item(message, 3),
-                        .result = &client->output};
-    rpc_begin_result(&client->output, call.id);
-    bool ok = value_count(message) == 4 && value_is(call.params, MSGPACK_OBJECT_ARRAY)
-                  ? server->on_call(server->context, &call, &error)
-                  : FAIL(&error, PROBED_ERROR_BAD_PARAMS,
-                         "a request is [0, id, method, params], and params is an array");
-    if (!ok || call.deferred)
-        client->output.size = start;
-    if (!ok)
-        rpc_write_error(&client->output, call.id, &error);
-}
-
-/* Serves whole requests for one turn. Returns how many bytes it is done with. */
-static size_t serve(struct client *client, const char *data, size_t size)
-{
-    struct message *message = &client->server->message;
-    uint64_t turn_ends = 0;
-    size_t done = 0;
     probed_error error;
 
-    client->backlogged = false;
-    while (done < size && !client->input_ended) {
-        if (done > 0 && turn_ends == 0)
-            turn_ends = uv_hrtime() + TURN_NS; /* a lone request never reads the clock */
-        if (is_blocked(client) || (done > 0 && uv_hrtime() > turn_ends)) {
-            client->backlogged = true;
-            break;
+    if (fcntl(fd, F_SETFD, FD_CLOEXEC) == 0 && os_peer(fd, &peer)) {
+        struct user *user = users_find(&server->users, peer.uid);
+
+        if (make_room(server, user, &error)) {
+            client_open(server, fd, peer, user);
+            return;
         }
-
-        enum frame_status status =
-            frame_scan(&client->scan, data + done, size - done, SERVER_REQUEST_MAX, &error);
-        if (status == FRAME_PARTIAL)
-            break;
-        if (status == FRAME_WHOLE &&
-            message_decode(message, data + done, client->scan.size, &error))
-            dispatch(client, &message->root);
-        else
-            refuse_stream(client, &error);
-        done += client->scan.size;
-        client->scan = (struct frame_scan){0};
+        rpc_write_error(&refusal, 0, &error);
+        send(fd, refusal.data, refusal.size, MSG_DONTWAIT);
+        writer_free(&refusal);
     }
-    return client->input_ended ? size : done;
+    close(fd);
 }
 
-static void serve_input(struct client *client)
-{
-    writer_consume(&client->input, serve(client, client->input.data, client->input.size));
-    if (client->input.size == 0)
-        empty_buffer(&client->input);
-}
+static void on_retry(uv_timer_t *retry);
 
-static void on_allocate(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer)
-{
-    struct client *client = handle->data;
-
-    (void)suggested;
-    *buffer = uv_buf_init(client->server->buffer, sizeof client->server->buffer);
-}
-
-static void on_read(uv_stream_t *stream, ssize_t size, const uv_buf_t *buffer)
-{
-    struct client *client = stream->data;
-
-    if (size == UV_EOF) {
-        client->input_ended = true; /* it may still be reading, as `nc -N` does */
-    } else if (size < 0) {
-        disconnect(client);
-    } else if (client->input.size > 0) {
-        write_raw(&client->input, buffer->base, (size_t)size);
-        serve_input(client);
-    } else {
-        size_t done = serve(client, buffer->base, (size_t)size);
-
-        write_raw(&client->input, buffer->base + done, (size_t)size - done);
-    }
-    update(client);
-}
-
-static bool can_resume(const struct client *client)
-{
-    return client->backlogged && !client->closing && !is_blocked(client);
-}
-
-static void on_next_turn(uv_idle_t *idle)
-{
-    struct server *server = idle->data;
-
-    uv_idle_stop(idle);
-    for (struct client *client = server->clients; client; client = client->next) {
-        if (can_resume(client)) {
-            serve_input(client);
-            update(client);
-        }
-    }
-}
-
-/* Sends what can be sent, then decides what the client waits for next. Every event ends here. */
-static void update(struct client *client)
-{
-    if (client->owed_notification && !client->closing && client->sending.size == 0) {
-        write_raw(&client->output, client->server->notification.data,
-                  client->server->notification.size);
-        client->owed_notification = false;
-    }
-    if (client->input.failed || client->output.failed)
-        disconnect(client);
-    if (!client->closing)
-        flush(client);
-    if (client->input_ended && client->deferred == 0 && client->sending.size == 0)
-        disconnect(client);
-    if (client->closing)
-        return;
-
-    bool read = !client->input_ended && !client->backlogged && !is_blocked(client);
-    if (read && !client->reading)
-        uv_read_start((uv_stream_t *)&client->pipe, on_allocate, on_read);
-    else if (!read && client->reading)
-        uv_read_stop((uv_stream_t *)&client->pipe);
-    client->reading = read;
-    if (can_resume(client))
-        uv_idle_start(&client->server->next_turn, on_next_turn);
-}
-
-static void on_connection(uv_stream_t *listening, int status)
+static void on_connection(uv_poll_t *listening, int status, int events)
 {
     struct server *server = listening->data;
-    uv_os_fd_t fd;
 
-    if (status < 0)
-        return;
+    (void)status;
+    (void)events;
+    for (int i = 0; i < ACCEPTS_PER_TURN; i++) {
+        int fd = accept(server->fd, NULL, NULL);
 
-    struct client *client = allocate(sizeof *client);
-    client->server = server;
-    client->next = server->clients;
-    if (client->next)
-        client->next->previous = client;
-    server->clients = client;
-    uv_pipe_init(listening->loop, &client->pipe, 0);
-    client->pipe.data = client;
-    if (uv_accept(listening, (uv_stream_t *)&client->pipe) != 0 ||
-        uv_fileno((uv_handle_t *)&client->pipe, &fd) != 0 || !os_peer(fd, &client->peer))
-        disconnect(client);
-    update(client);
+        if (fd >= 0) {
+            admit(server, fd);
+        } else if (errno == EAGAIN) {
+            break;
+        } else if (errno != ECONNABORTED && errno != EINTR) {
+            /* Out of descriptors or memory. The clients wait in the backlog, and we do not spin. */
+            uv_poll_stop(listening);
+            uv_timer_start(&server->retry, on_retry, ACCEPT_RETRY_MS, 0);
+            break;
+        }
+    }
+    users_prune(&server->users);
+}
+
+static void on_retry(uv_timer_t *retry)
+{
+    struct server *server = retry->data;
+
+    uv_poll_start(&server->listening, UV_READABLE, on_connection);
+}
+
+static void on_new_turn(uv_prepare_t *prepare)
+{
+    const struct server *server = prepare->data;
+
+    for (struct user *user = server->users; user; user = user->next)
+        user->spent_ns = 0;
 }
 
 bool server_start(struct server *server, uv_loop_t *loop, int fd, probed_error *error)
 {
-    uv_pipe_init(loop, &server->pipe, 0);
-    uv_idle_init(loop, &server->next_turn);
-    server->pipe.data = server->next_turn.data = server;
-    server->started = true;
+    int status = uv_poll_init(loop, &server->listening, fd);
 
-    int status = uv_pipe_open(&server->pipe, fd);
-    if (status == 0)
-        status = uv_listen((uv_stream_t *)&server->pipe, SOMAXCONN, on_connection);
-    return status == 0 ||
-           FAIL(error, PROBED_ERROR_SYSTEM, "cannot listen: %s", uv_strerror(status));
+    if (status != 0)
+        return FAIL(error, PROBED_ERROR_SYSTEM, "cannot listen: %s", uv_strerror(status));
+    raise_descriptor_limit();
+    uv_timer_init(loop, &server->retry);
+    uv_idle_init(loop, &server->next_turn);
+    uv_prepare_init(loop, &server->new_turn);
+    server->listening.data = server->retry.data = server;
+    server->next_turn.data = server->new_turn.data = server;
+    server->fd = fd;
+    server->started = true;
+    uv_prepare_start(&server->new_turn, on_new_turn);
+    on_retry(&server->retry);
+    return true;
 }
 
 void server_close(struct server *server)
@@ -301,17 +149,15 @@ void server_close(struct server *server)
     if (!server->started)
         return;
     for (struct client *client = server->clients; client; client = client->next)
-        disconnect(client);
-    uv_close((uv_handle_t *)&server->pipe, NULL);
+        client_disconnect(client);
+    uv_close((uv_handle_t *)&server->listening, NULL);
+    uv_close((uv_handle_t *)&server->retry, NULL);
     uv_close((uv_handle_t *)&server->next_turn, NULL);
+    uv_close((uv_handle_t *)&server->new_turn, NULL);
+    close(server->fd);
     message_free(&server->message);
     writer_free(&server->notification);
     server->started = false;
-}
-
-void server_subscribe(struct call *call)
-{
-    call->client->subscribed = true;
 }
 
 void server_notify(struct server *server, struct writer *notification)
@@ -325,35 +171,6 @@ void server_notify(struct server *server, struct writer *notification)
     for (struct client *client = server->clients; client; client = client->next) {
         client->owed_notification = client->subscribed;
         if (client->subscribed)
-            update(client);
+            client_update(client);
     }
-}
-
-struct ticket *server_defer(struct call *call)
-{
-    struct ticket *ticket = allocate(sizeof *ticket);
-
-    *ticket = (struct ticket){.client = call->client, .id = call->id};
-    call->client->deferred++;
-    call->deferred = true;
-    return ticket;
-}
-
-void server_answer(struct ticket *ticket, const struct writer *result, const probed_error *error)
-{
-    struct client *client = ticket->client;
-
-    client->deferred--;
-    if (!client->closing) {
-        if (error) {
-            rpc_write_error(&client->output, ticket->id, error);
-        } else {
-            rpc_begin_result(&client->output, ticket->id);
-            write_raw(&client->output, result->data, result->size);
-            client->output.failed |= result->failed;
-        }
-        update(client);
-    }
-    free_if_unused(client);
-    free(ticket);
 }

@@ -3,6 +3,7 @@
  *
  * Every local user can connect, so nothing that a client does may delay the others or grow the
  * daemon. A client is served for a short turn at a time, and is not read while its replies pile up.
+ * user.h has the same for all of one user's connections together.
  */
 #pragma once
 
@@ -33,13 +34,18 @@ struct server {
     bool (*on_call)(void *context, struct call *call, probed_error *error);
     void *context;
 
-    uv_pipe_t pipe;
-    uv_idle_t next_turn;
+    int fd;
+    uv_poll_t listening;
+    uv_timer_t retry;
+    uv_prepare_t new_turn; /* before each wait for events */
+    uv_idle_t next_turn;   /* while requests wait */
     bool started;
     struct client *clients;
+    size_t connections;
+    struct user *users;
     struct message message;
     struct writer notification; /* the latest */
-    char buffer[SERVER_REQUEST_MAX];
+    char buffer[8 * KIB];       /* small, since each flooding client may leave so much unserved */
 };
 
 /* A call that is answered later. */
@@ -58,7 +64,7 @@ void server_subscribe(struct call *call);
 /* Takes the message. A subscriber that is not reading gets only the latest, once it reads again. */
 void server_notify(struct server *server, struct writer *notification);
 
-struct ticket *server_defer(struct call *call);
+struct ticket *server_defer(struct call *call, probed_error *error);
 
 /* Sends the error if there is one, else the result, and frees the ticket. The client may be gone.
  */
