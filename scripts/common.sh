@@ -52,3 +52,25 @@ build() {
     fi
     ninja -C "$directory"
 }
+
+die() {
+    echo "${0##*/}: $1" >&2
+    exit 1
+}
+
+# bootstrap DIRECTORY [DEBOOTSTRAP-OPTION...]: a minimal copy of this machine's release of Debian,
+# from apt's mirror. Only a finished one gets the name.
+bootstrap() {
+    directory=$1
+    shift
+    release=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
+    as_root sh -c 'command -v debootstrap' >/dev/null || install_packages debootstrap "" ""
+    as_root apt-get update -qq || echo "Some package lists are out of date; going on." >&2
+    # shellcheck disable=SC2016 # apt expands it
+    mirror=$(apt-get indextargets --format '$(REPO_URI)' "Codename: $release" "Origin: Debian" |
+        head -n 1)
+    [ -n "$mirror" ] || die "apt has no mirror of Debian $release"
+    as_root rm -rf --one-file-system "$directory.part"
+    as_root debootstrap --variant=minbase "$@" "$release" "$directory.part" "$mirror"
+    as_root mv "$directory.part" "$directory"
+}
