@@ -1,4 +1,5 @@
 /* The least that a server can do: epoll, read, write. Usage: echo SOCKET */
+#include <signal.h>
 #include <sys/epoll.h>
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -24,6 +25,7 @@ int main(int argc, char **argv)
         bind(listening, (struct sockaddr *)&address, sizeof address) != 0 ||
         listen(listening, SOMAXCONN) != 0)
         return 1;
+    signal(SIGPIPE, SIG_IGN);
     watch(poller, listening);
     while (epoll_wait(poller, &event, 1, -1) == 1) {
         int fd = event.data.fd;

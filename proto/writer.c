@@ -78,10 +78,8 @@ void write_uint(struct writer *writer, uint64_t value)
     msgpack_pack_uint64(PACKER(writer), value);
 }
 
-void write_text(struct writer *writer, const char *text)
+void write_string(struct writer *writer, const char *text, size_t length)
 {
-    size_t length = strlen(text);
-
     msgpack_pack_str(PACKER(writer), length);
     append(writer, text, length);
 }
@@ -92,30 +90,6 @@ void write_double(struct writer *writer, double value)
         msgpack_pack_double(PACKER(writer), value);
     else
         write_nil(writer);
-}
-
-void write_bool_field(struct writer *writer, const char *name, bool value)
-{
-    write_text(writer, name);
-    write_bool(writer, value);
-}
-
-void write_uint_field(struct writer *writer, const char *name, uint64_t value)
-{
-    write_text(writer, name);
-    write_uint(writer, value);
-}
-
-void write_double_field(struct writer *writer, const char *name, double value)
-{
-    write_text(writer, name);
-    write_double(writer, value);
-}
-
-void write_text_field(struct writer *writer, const char *name, const char *text)
-{
-    write_text(writer, name);
-    write_text(writer, text);
 }
 
 void write_hash_field(struct writer *writer, const char *name, uint64_t hash)

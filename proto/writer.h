@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <string.h>
+
 #include "lib/base/base.h"
 
 struct writer {
@@ -24,16 +26,41 @@ void write_map(struct writer *writer, size_t count);
 void write_nil(struct writer *writer);
 void write_bool(struct writer *writer, bool value);
 void write_uint(struct writer *writer, uint64_t value);
-void write_text(struct writer *writer, const char *text);
+void write_string(struct writer *writer, const char *text, size_t length);
+
+/* This and the fields are inline, so that a literal's length is known when compiling. */
+static inline void write_text(struct writer *writer, const char *text)
+{
+    write_string(writer, text, strlen(text));
+}
 
 /* Nil if it is not finite, as JSON has no way to say that. */
 void write_double(struct writer *writer, double value);
 
 /* One entry of a map. */
-void write_bool_field(struct writer *writer, const char *name, bool value);
-void write_uint_field(struct writer *writer, const char *name, uint64_t value);
-void write_double_field(struct writer *writer, const char *name, double value);
-void write_text_field(struct writer *writer, const char *name, const char *text);
+static inline void write_bool_field(struct writer *writer, const char *name, bool value)
+{
+    write_text(writer, name);
+    write_bool(writer, value);
+}
+
+static inline void write_uint_field(struct writer *writer, const char *name, uint64_t value)
+{
+    write_text(writer, name);
+    write_uint(writer, value);
+}
+
+static inline void write_double_field(struct writer *writer, const char *name, double value)
+{
+    write_text(writer, name);
+    write_double(writer, value);
+}
+
+static inline void write_text_field(struct writer *writer, const char *name, const char *value)
+{
+    write_text(writer, name);
+    write_text(writer, value);
+}
 
 /* As 16 hex digits, since many JSON readers cannot hold a 64-bit integer. */
 void write_hash_field(struct writer *writer, const char *name, uint64_t hash);

@@ -11,8 +11,8 @@ enum { TURN_NS = 200000 };
 /* What the system calls around a turn cost, which are not timed. */
 enum { VISIT_NS = 5000 };
 
-/* An idle client keeps no buffer larger than this. */
-#define BUFFER_KEPT (4 * KIB)
+/* The largest buffer for replies that is kept for the next client. Idle clients keep none. */
+#define SPARE_MAX (64 * KIB)
 
 static void free_if_unused(struct client *client)
 {
@@ -81,11 +81,24 @@ static bool is_blocked(const struct client *client)
            client->deferred >= SERVER_DEFERRED_MAX;
 }
 
-static void empty_buffer(struct writer *buffer)
+static void return_output(struct client *client)
 {
-    if (buffer->capacity > BUFFER_KEPT)
-        writer_free(buffer);
-    buffer->size = 0;
+    struct writer *spare = &client->server->spare;
+
+    if (spare->capacity > 0 || client->output.capacity > SPARE_MAX) {
+        writer_free(&client->output);
+        return;
+    }
+    *spare = (struct writer){.data = client->output.data, .capacity = client->output.capacity};
+    client->output = (struct writer){0};
+}
+
+static void borrow_output(struct client *client)
+{
+    if (client->output.capacity > 0 || client->output.failed)
+        return;
+    client->output = client->server->spare;
+    client->server->spare = (struct writer){0};
 }
 
 static void on_written(uv_write_t *write, int status)
@@ -103,13 +116,15 @@ static void flush(struct client *client)
     uv_stream_t *stream = (uv_stream_t *)&client->pipe;
     uv_buf_t buffer = uv_buf_init(client->output.data, (unsigned)client->output.size);
 
+    if (client->output.size == 0)
+        return_output(client);
     if (client->output.size == 0 || client->sending.size > 0)
         return;
 
     /* Nearly always the socket takes it all, which saves a turn of the loop. */
     int written = uv_try_write(stream, &buffer, 1);
     if (written == (int)buffer.len) {
-        empty_buffer(&client->output);
+        return_output(client);
         return;
     }
     if (written > 0)
@@ -174,6 +189,7 @@ static size_t serve(struct client *client, const char *data, size_t size)
     probed_error error;
 
     client->backlogged = false;
+    borrow_output(client);
     while (done < size && !client->input_ended) {
         if (is_blocked(client) || spent_ns > TURN_NS || user->spent_ns > USER_TURN_NS) {
             client->backlogged = true;
@@ -201,7 +217,7 @@ static void serve_input(struct client *client)
 {
     writer_consume(&client->input, serve(client, client->input.data, client->input.size));
     if (client->input.size == 0)
-        empty_buffer(&client->input);
+        writer_free(&client->input);
 }
 
 static void on_allocate(uv_handle_t *handle, size_t suggested, uv_buf_t *buffer)

@@ -156,6 +156,7 @@ void server_close(struct server *server)
     uv_close((uv_handle_t *)&server->new_turn, NULL);
     close(server->fd);
     message_free(&server->message);
+    writer_free(&server->spare);
     writer_free(&server->notification);
     server->started = false;
 }

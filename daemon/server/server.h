@@ -44,6 +44,7 @@ struct server {
     size_t connections;
     struct user *users;
     struct message message;
+    struct writer spare;        /* lent to the client that is being served */
     struct writer notification; /* the latest */
     char buffer[8 * KIB];       /* small, since each flooding client may leave so much unserved */
 };

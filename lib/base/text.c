@@ -69,6 +69,10 @@ void text_clean(char *out, size_t size, const char *text, size_t length)
 {
     size_t at = 0;
 
+    /* Nearly all of it is plain ASCII, and every key of every request passes through here. */
+    for (size_t end = size_min(length, size - 1); at < end && text[at] >= ' ' && text[at] <= '~';
+         at++)
+        out[at] = text[at];
     while (at < length) {
         size_t character = printable_length((const unsigned char *)text + at, length - at);
         size_t step = size_max(character, 1);

@@ -97,7 +97,19 @@ size_t profile_count(const struct profile *profile)
     return profile->record_count;
 }
 
-bool profile_find(const struct profile *profile, const char *key, size_t *index)
+/* In words, the last overlapping: for so short a text, calling memcmp() costs more than comparing.
+ */
+static inline bool same_bytes(const char *a, const char *b, size_t length)
+{
+    enum { WORD = 8 };
+    bool same = memcmp(a + length - WORD, b + length - WORD, WORD) == 0;
+
+    for (size_t at = 0; at + WORD < length; at += WORD)
+        same &= memcmp(a + at, b + at, WORD) == 0;
+    return same;
+}
+
+static inline bool find(const struct profile *profile, const char *key, size_t *index)
 {
     const uint16_t *slots = image_slots(profile);
     size_t length = strlen(key);
@@ -105,14 +117,20 @@ bool profile_find(const struct profile *profile, const char *key, size_t *index)
     for (uint32_t slot = image_first_slot(profile, key, length); slots[slot];
          slot = (slot + 1) & (profile->slot_count - 1)) {
         const struct image_record *record = &image_records(profile)[slots[slot] - 1];
+        const char *text = image_string(profile, record->key);
 
         if (record->key_length == length &&
-            memcmp(image_string(profile, record->key), key, length) == 0) {
+            (length >= 8 ? same_bytes(text, key, length) : memcmp(text, key, length) == 0)) {
             *index = slots[slot] - 1U;
             return true;
         }
     }
     return false;
+}
+
+bool profile_find(const struct profile *profile, const char *key, size_t *index)
+{
+    return find(profile, key, index);
 }
 
 const char *profile_key(const struct profile *profile, size_t index)
@@ -147,7 +165,7 @@ double profile_value(const struct profile *profile, const char *key, double fall
 {
     size_t index;
 
-    return profile_find(profile, key, &index) ? image_records(profile)[index].value : fallback;
+    return find(profile, key, &index) ? image_records(profile)[index].value : fallback;
 }
 
 bool profile_gap(const struct profile *profile, size_t index, struct profile_gap *gap)
