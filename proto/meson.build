@@ -4,10 +4,13 @@ client_sources += files(
 )
 core_sources += files('answers.c', 'json.c', 'json_read.c')
 
+# The fuzzers link the same objects as the programs, which ignore the coverage that they count.
+fuzz_args = get_option('fuzz') ? ['-fsanitize=fuzzer-no-link,float-cast-overflow'] : []
+
 # All that the programs share.
 core = declare_dependency(
   link_with: static_library('core', client_sources, core_sources, include_directories: includes,
-                            dependencies: [msgpack, jansson]),
+                            c_args: fuzz_args, dependencies: [msgpack, jansson]),
   include_directories: includes,
   dependencies: [msgpack, jansson, iconv, libm, threads],
 )

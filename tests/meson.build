@@ -25,3 +25,7 @@ if os == 'linux'
   shared_module('sleeper', 'tools/sleeper.c', dependencies: cc.find_library('dl'),
                 override_options: ['b_sanitize=none'])
 endif
+
+if get_option('fuzz')
+  subdir('fuzz')
+endif

@@ -1,0 +1,21 @@
+fuzz = declare_dependency(
+  link_with: static_library('fuzz', 'fuzz.c', 'sample.c', dependencies: core),
+  dependencies: core,
+  compile_args: fuzz_args + [
+    '-DFIXTURES="@0@"'.format(meson.project_source_root() / 'tests/fixtures'),
+    '-DBUILD_DIR="@0@"'.format(meson.current_build_dir()),
+  ],
+)
+
+# Beyond the core, a target compiles what it tests again, with coverage. libFuzzer brings main().
+commands = static_library('fuzz-commands', probectl_sources, dependencies: fuzz,
+                          c_args: ['-Dmain=probectl_main', '-Wno-missing-prototypes'],
+                          override_options: ['optimization=0'], build_by_default: false)
+programs = [executable('fuzz-seeds', 'seeds.c', dependencies: fuzz, build_by_default: false)]
+foreach name, extra : {'request': [], 'profile': [], 'json': [],
+                       'sensors': files('../../daemon/climate/climate.c')}
+  programs += executable('fuzz-' + name, name + '.c', extra, dependencies: [fuzz, libuv],
+                         link_with: name == 'json' ? commands : [],
+                         link_args: '-fsanitize=fuzzer', build_by_default: false)
+endforeach
+alias_target('fuzzers', programs)

@@ -1,0 +1,100 @@
+/* Writes the first inputs of each target, under the current directory. */
+#include "lib/base/file.h"
+#include "lib/base/text.h"
+#include "proto/codec.h"
+#include "proto/json.h"
+#include "proto/rpc.h"
+#include "tests/fuzz/fuzz.h"
+#include "tests/fuzz/sysfs.h"
+
+static const char *const requests[][2] = {
+    {"get", "[\"cpu.mul.i64.latency\"]"},
+    {"get", "[\"cpu.*.i6?.ratio\", \"gpu.f32.peak\", \"mem.*\"]"},
+    {"get", "[\"cpu.mul.i64.latncy\"]"},
+    {"get", "[\"gpu:1.f64.*\"]"},
+    {"profile", "[]"},
+    {"roofline", "[{\"flops\": 2e9, \"bytes\": 4e9, \"working_set\": 9000, \"threads\": 2}]"},
+    {"roofline", "[{\"flops\": 2e9, \"type\": \"f16_f32\", \"device\": \"cpu\"}]"},
+    {"roofline", "[{\"flops\": 1e9, \"device\": \"gpu\", \"host_to_device\": 1e6}]"},
+};
+
+static const char *const parts[] = {"*",       "advice*", "cpu.c*", "cpu.*.i64.*",
+                                    "cpu.s*",  "gpu*",    "m*",     "*.read.*"};
+
+static void save(const char *target, const char *kind, size_t number, const void *data, size_t size)
+{
+    char path[PATH_SIZE];
+
+    text_format(path, sizeof path, "%s/%s-%zu", target, kind, number);
+    REQUIRE(file_make_directory(target, NULL) && file_replace(path, data, size, NULL));
+}
+
+static void save_request(size_t number)
+{
+    const char *params = requests[number][1];
+    struct writer bytes = {0};
+
+    rpc_begin_request(&bytes, 300, requests[number][0]);
+    REQUIRE(json_read(params, strlen(params), &bytes, NULL));
+    save("request", requests[number][0], number, bytes.data, bytes.size);
+    writer_free(&bytes);
+}
+
+static void save_json(size_t number, const msgpack_object *profile)
+{
+    struct writer utf16 = {0};
+    char *text;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+
+    REQUIRE(out && json_print(out, profile, JSON_ONE_LINE, NULL) && fclose(out) == 0);
+    save("json", "utf8", number, text, size);
+    write_raw(&utf16, "\xff\xfe", 2);
+    for (size_t i = 0; i < size; i++)
+        write_raw(&utf16, (char[]){text[i], 0}, 2);
+    if (number == 1)
+        save("json", "utf16", number, utf16.data, utf16.size);
+    writer_free(&utf16);
+    free(text);
+}
+
+static void save_profile(size_t number)
+{
+    struct table table = {0};
+    struct writer bytes = {0};
+    struct message message = {0};
+
+    sample_add(&table, parts[number]);
+    struct profile *profile = require_profile(&table);
+    save("profile", "image", number, profile, profile_size(profile));
+    codec_write_profile(&bytes, profile);
+    require_one_message(&bytes, &message);
+    save_json(number, &message.root);
+    message_free(&message);
+    writer_free(&bytes);
+    free(profile);
+    table_free(&table);
+}
+
+/* A steady machine, on which one file then changes. */
+static void save_sensors(size_t changed)
+{
+    char text[1024] = "";
+
+    for (size_t i = 0; i < COUNT(sysfs_files); i++)
+        text_append(text, sizeof text, "%c%s\n", (int)('A' + i), sysfs_files[i].usual);
+    text_append(text, sizeof text, "3\n%c%s\n4\n", (int)('A' + changed),
+                changed % 2 ? "0" : "97000");
+    save("sensors", "change", changed, text, strlen(text));
+}
+
+int main(void)
+{
+    for (size_t i = 0; i < COUNT(requests); i++)
+        save_request(i);
+    for (size_t i = 0; i < COUNT(parts); i++)
+        save_profile(i);
+    for (size_t i = 0; i < COUNT(sysfs_files); i++)
+        save_sensors(i);
+    return 0;
+}
