@@ -35,13 +35,17 @@ def main() -> None:
         peak = profile["values"]["gpu.f32.peak"]["value"]
         ours, theirs = profile["values"]["gpu.read.bandwidth"]["value"], clpeak_bandwidth()
         print(f"{peak} GFLOPS against {cpu}; {ours} GB/s against {theirs}; {elapsed:.1f} s")
-        peaks.append(peak / cpu)
+        peaks.append((peak, cpu))
         bandwidths.append(ours / theirs)
         seconds.append(elapsed)
 
-    peak, bandwidth = statistics.median(peaks), statistics.median(bandwidths)
+    ratios = [ours / theirs for ours, theirs in peaks]
+    peak, bandwidth = statistics.median(ratios), statistics.median(bandwidths)
+    # A host may put both cores on one for a turn, so only the best turns show the two ceilings.
+    best = max(ours for ours, _ in peaks) / max(theirs for _, theirs in peaks)
     verdict("f32 peak against the CPU's, median", f"{peak:.2f}x", "0.85x", peak >= 0.85)
-    verdict("the same, highest", f"{max(peaks):.2f}x", "never above 1", max(peaks) <= 1)
+    verdict("the same, highest turn", f"{max(ratios):.2f}x", "never above 1", max(ratios) <= 1)
+    verdict("the same, best against best", f"{best:.2f}x", "0.85x to 1", 0.85 <= best <= 1)
     verdict("bandwidth against clpeak", f"{bandwidth:.2f}x", "0.95x", bandwidth >= 0.95)
     verdict("slowest run, warm cache", f"{max(seconds):.1f} s", "10 s", max(seconds) <= 10)
 

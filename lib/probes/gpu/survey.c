@@ -8,6 +8,7 @@
 #include "lib/probes/gpu/trial.h"
 
 enum { ENTRANTS_MAX = 4 };
+static const double CLEAR_GAIN = 1.01; /* a tie is not worth the time */
 
 /* Several ways to compute a figure. The fastest that proves sound gives it. */
 struct contest {
@@ -28,21 +29,29 @@ static void contest_enter(struct contest *contest, probed_error *error)
         contest->count++;
 }
 
-/* A shape that the compiler folded looks the fastest, and must not cost the others their turn. */
+/*
+ * Measures them, most promising first, until none of the rest could win. The first may have been
+ * folded, which looks fastest of all, or merely lucky.
+ */
 static bool contest_finish(struct contest *contest, struct result *result, probed_error *error)
 {
-    while (contest->count > 0 && !contest->trials[0].device->lost) {
+    const struct device *device = contest->trials[0].device;
+    struct estimate rate;
+
+    *result = (struct result){0};
+    while (contest->count > 0 && !device->lost) {
         struct trial *best = contest->trials;
 
         for (struct trial *trial = best + 1; trial < contest->trials + contest->count; trial++)
             if (trial_rough_rate(trial) > trial_rough_rate(best))
                 best = trial;
-        result->instruction = best->form ? best->form->instruction : NULL;
-        if (trial_measure(best, &result->estimate, error))
-            return true;
+        if (trial_rough_rate(best) <= CLEAR_GAIN * result->estimate.value)
+            break;
+        if (trial_measure(best, &rate, error) && rate.value > result->estimate.value)
+            *result = (struct result){rate, best->form ? best->form->instruction : NULL};
         memmove(best, &contest->trials[--contest->count], sizeof *best);
     }
-    return false;
+    return result->estimate.value > 0 && !device->lost;
 }
 
 /* Wide vectors would spill a GPU's registers. A CPU behind a language that has them needs them. */

@@ -235,8 +235,7 @@ bool trial_typical_time(double *seconds, size_t count, struct estimate *time, pr
     return true;
 }
 
-/* A thread's start and end can outweigh a short loop. This keeps the work, and has fewer threads.
- */
+/* A thread's start and end can outweigh a short loop. This keeps the work, in fewer threads. */
 static bool trade_groups_for_trips(struct trial *trial)
 {
     if (trial->groups < 2 || 2 * trial->trips - 1 > trial->trips_max)
