@@ -66,29 +66,34 @@ CREATE TABLE runs (
     celsius       REAL,
     outcome       TEXT NOT NULL,
     message       TEXT NOT NULL,
-    UNIQUE (started_at, boot_id)
+    timeline_s    REAL NOT NULL -- time since the first run, which a wrong clock moves only a little
 );
 
 CREATE INDEX runs_by_machine ON runs (machine_id);
 
 CREATE TABLE keys (
-    id     INTEGER PRIMARY KEY,
-    key    TEXT NOT NULL UNIQUE,
-    unit   TEXT NOT NULL,
-    stable INTEGER NOT NULL
+    id              INTEGER PRIMARY KEY,
+    key             TEXT NOT NULL UNIQUE,
+    unit            TEXT NOT NULL,
+    stable          INTEGER NOT NULL,
+    last_run_id     INTEGER NOT NULL, -- the key is pruned with this run
+    accepted_run_id INTEGER           -- the last run whose reading passed the trust check
 );
 
--- What each run read, before hysteresis. Ordered by key, so that one figure's history is one range.
--- run_id has no foreign key, as enforcing it would take a second index as large as the table.
+-- What each run read, before hysteresis. Ordered by run, so that storing or pruning one touches few
+-- pages. An index by key would cost every run a page for each key; instead, one figure's history is
+-- a chain from keys.accepted_run_id through previous_run_id. Without that index, a foreign key on
+-- key_id would make each pruned key scan the table.
 CREATE TABLE run_values (
-    key_id    INTEGER NOT NULL REFERENCES keys,
-    run_id    INTEGER NOT NULL,
-    value     REAL, -- NULL if it was not a number
-    error     REAL,
-    origin    TEXT NOT NULL,
-    noisy     INTEGER NOT NULL,
-    rejection TEXT, -- why the trust check refused it, or NULL
-    PRIMARY KEY (key_id, run_id)
+    run_id          INTEGER NOT NULL REFERENCES runs ON DELETE CASCADE,
+    key_id          INTEGER NOT NULL,
+    previous_run_id INTEGER, -- with the accepted reading before this one; it may have been pruned
+    value           REAL,    -- NULL if it was not a number
+    error           REAL,
+    origin          TEXT NOT NULL,
+    noisy           INTEGER NOT NULL,
+    rejection       TEXT,    -- why the trust check refused it, or NULL
+    PRIMARY KEY (run_id, key_id)
 ) WITHOUT ROWID;
 
 CREATE VIEW current_costs AS

@@ -13,11 +13,11 @@ _probed() {
     --probes) choices=("$before"{cpu,memory,matrix,gpu}) ;;
     --gpu-api) choices=(cuda metal vulkan opencl) ;;
     --sweep) choices=(amx sme) ;;
-    --poll-interval | --min-interval | --deadline | --sweep-*) ;;
+    --poll-interval | --min-interval | --deadline | --keep-* | --sweep-*) ;;
     *)
         choices=(--run-dir --state-dir --probes --once --gpu-api --gpu-software --sysfs
             --poll-interval --min-interval --deadline --worker --sweep --sweep-modes --sweep-time
-            --sweep-threads --help --version)
+            --sweep-threads --keep-days --keep-mib --help --version)
         ;;
     esac
     for choice in "${choices[@]}"; do

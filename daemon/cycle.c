@@ -44,12 +44,15 @@ static void finish_run(struct daemon *daemon, double now_s)
 {
     struct runner *runner = &daemon->runner;
     const struct run *run = &daemon->last_run;
+    bool stored = daemon->archive.waiting_count == 0;
     struct writer result = {0};
 
     runner->verdict.noisy = state_noisy_groups(&daemon->state);
     scheduler_finished(&daemon->scheduler, &runner->plan, &runner->verdict, now_s);
     climate_run_ended(&daemon->climate, runner->verdict.seconds, now_s);
     daemon->last_run = runner_take(runner);
+    if (stored) /* the id is higher if the database could not be read when it was chosen */
+        daemon->last_run.id = daemon->archive.last_run_id;
     (run->outcome == OUTCOME_OK ? log_info : log_warning)(
         "run %" PRIu64 " (%s): %s in %.1f s%s%s", run->id, trigger_names[run->trigger],
         outcome_names[run->outcome], run->seconds, *run->message ? ": " : "", run->message);
@@ -61,7 +64,7 @@ static void finish_run(struct daemon *daemon, double now_s)
     if (!daemon->next_callers)
         scheduler_cancel(&daemon->scheduler, TRIGGER_MANUAL);
     run_write(&result, run, 1);
-    write_bool_field(&result, "stored", daemon->archive.waiting_count == 0);
+    write_bool_field(&result, "stored", stored);
     answer_callers(&daemon->current_callers, &result, NULL);
     writer_free(&result);
 }

@@ -45,6 +45,11 @@ static void on_published(void *context)
     cycle_advance(daemon);
 }
 
+static void on_emptied(void *context)
+{
+    cycle_store(context, NULL);
+}
+
 static bool is_spoiled(void *context)
 {
     return events_check_resume(context);
@@ -154,6 +159,8 @@ static void connect_parts(struct daemon *daemon)
     const struct options *options = daemon->options;
 
     daemon->archive.on_idle = cycle_advance;
+    daemon->archive.on_emptied = on_emptied;
+    daemon->archive.retention = (struct retention){options->keep_days, options->keep_mib};
     daemon->publisher.on_published = on_published;
     daemon->server.on_call = methods_call;
     daemon->archive.context = daemon->publisher.context = daemon->server.context = daemon;

@@ -21,6 +21,8 @@ enum {
     POLL_INTERVAL,
     MIN_INTERVAL,
     DEADLINE,
+    KEEP_DAYS,
+    KEEP_MIB,
     WORKER,
     SWEEP,
     SWEEP_MODES,
@@ -43,6 +45,8 @@ static const struct option_spec specs[] = {
     [POLL_INTERVAL] = {"poll-interval", "S", "seconds between sensor reads (2)"},
     [MIN_INTERVAL] = {"min-interval", "S", "seconds between automatic runs, at least (5)"},
     [DEADLINE] = {"deadline", "S", "seconds that one group may take (60)"},
+    [KEEP_DAYS] = {"keep-days", "N", "days of history to keep, or 0 for no limit (400)"},
+    [KEEP_MIB] = {"keep-mib", "N", "MiB that the database may take, or 0 for no limit (256)"},
     [WORKER] = {"worker", "FILE", "the probed-worker to run"},
     [SWEEP] = {"sweep", "amx|sme", "time every mode of a matrix unit, print CSV and exit"},
     [SWEEP_MODES] = {"sweep-modes", "TEXT", "only the modes with this in their names"},
@@ -140,7 +144,9 @@ bool options_parse(int argc, char **argv, struct options *options, probed_error 
                                 .gpu_software = values[GPU_SOFTWARE],
                                 .poll_interval_s = 2,
                                 .min_interval_s = 5,
-                                .deadline_s = 60};
+                                .deadline_s = 60,
+                                .keep_days = 400,
+                                .keep_mib = 256};
     find_worker(options->worker);
     if (options->action == ACTION_SERVE &&
         (!choose_directory(values[RUN_DIR], "PROBED_RUN_DIR", paths_default_run_dir,
@@ -156,5 +162,9 @@ bool options_parse(int argc, char **argv, struct options *options, probed_error 
            arguments_number(specs[MIN_INTERVAL].name, values[MIN_INTERVAL], 0, 1e7,
                             &options->min_interval_s, error) &&
            arguments_number(specs[DEADLINE].name, values[DEADLINE], 0.01, 3600,
-                            &options->deadline_s, error);
+                            &options->deadline_s, error) &&
+           arguments_number(specs[KEEP_DAYS].name, values[KEEP_DAYS], 0, 1e6, &options->keep_days,
+                            error) &&
+           arguments_number(specs[KEEP_MIB].name, values[KEEP_MIB], 0, 1e7, &options->keep_mib,
+                            error);
 }

@@ -15,6 +15,7 @@ struct options {
     double poll_interval_s;
     double min_interval_s;
     double deadline_s;
+    double keep_days, keep_mib; /* of history; 0 for no limit */
     struct {
         const char *family, *filter, *seconds, *threads; /* checked, and passed on as text */
     } sweep;

@@ -14,13 +14,13 @@ struct publisher {
 
     struct lane lane;
     char path[PATH_SIZE];
+    char ceiling_path[PATH_SIZE];
     struct job job;
     struct profile *writing; /* NULL while idle; the lane's to read until then */
     probed_error failure;
 };
 
-/* The generation continues from the stored one or that of a file left behind, whichever is later.
- */
+/* The generation continues above the stored one, and any that was served from this directory. */
 bool publisher_start(struct publisher *publisher, uv_loop_t *loop, const char *run_dir,
                      uint64_t stored_generation, probed_error *error);
 

@@ -81,7 +81,8 @@ static bool call_history(struct daemon *daemon, struct call *call, probed_error 
     }
     struct ticket *ticket = server_defer(call, error);
     if (ticket)
-        archive_history(&daemon->archive, key, (unsigned)limit, on_history, ticket);
+        archive_history(&daemon->archive, call->peer->uid, key, (unsigned)limit, on_history,
+                        ticket);
     return ticket != NULL;
 }
 

@@ -19,72 +19,76 @@ struct flush {
     probed_error failure;
 };
 
-struct query {
+/* Goes through the lane once for each step. */
+struct pruning {
     struct job job;
     struct archive *archive;
-    char key[KEY_SIZE];
-    unsigned limit;
-    struct writer result;
-    probed_error failure;
-    history_fn *done;
-    void *context;
+    struct attempt attempt;
+    bool more;
 };
 
-static bool replace_corrupt(struct archive *archive, probed_error *error)
+static bool prune(sqlite3 *db, void *argument, probed_error *error)
 {
-    char aside[PATH_SIZE];
+    struct pruning *pruning = argument;
 
-    sqlite3_close(archive->db);
-    archive->db = NULL;
-    if (!store_move_aside(archive->path, aside, sizeof aside, error))
-        return false;
-    log_warning("the database is corrupt; moved it to %s and began a new one", aside);
-    archive->db = store_open(archive->path, error);
-    return archive->db != NULL;
+    return store_prune(db, &pruning->archive->retention, &pruning->more, error);
 }
 
-static bool ensure_open(struct archive *archive, probed_error *error)
+static void run_pruning(struct job *job)
 {
-    int moved = 0;
+    struct pruning *pruning = CONTAINER_OF(job, struct pruning, job);
 
-    /* Writes to a file that has been deleted would succeed, and be lost. */
-    if (archive->db &&
-        sqlite3_file_control(archive->db, "main", SQLITE_FCNTL_HAS_MOVED, &moved) == SQLITE_OK &&
-        moved) {
-        sqlite3_close(archive->db);
-        archive->db = NULL;
+    connection_try(&pruning->archive->connection, &pruning->attempt);
+}
+
+static void on_pruned(struct job *job)
+{
+    struct pruning *pruning = CONTAINER_OF(job, struct pruning, job);
+    struct archive *archive = pruning->archive;
+
+    if (pruning->attempt.began_anew && !archive->closing)
+        archive->on_emptied(archive->context);
+    if (pruning->attempt.failure.code) {
+        log_warning("cannot prune the history: %s", pruning->attempt.failure.message);
+    } else if (pruning->more && !archive->closing) {
+        lane_submit(&archive->lane, job);
+        return;
     }
-    if (!archive->db)
-        archive->db = store_open(archive->path, error);
-    return archive->db || (error->code == PROBED_ERROR_DAMAGED && replace_corrupt(archive, error));
+    free(pruning);
+    archive->pruning = NULL;
 }
 
-static bool write_commit(struct archive *archive, struct commit *commit, probed_error *error)
+static void begin_pruning(struct archive *archive)
 {
-    if (ensure_open(archive, error) &&
-        (store_commit(archive->db, commit, error) ||
-         (error->code == PROBED_ERROR_DAMAGED && replace_corrupt(archive, error) &&
-          store_commit(archive->db, commit, error))))
-        return true;
-    /* A connection that was opened read-only stays so, even when the file no longer is. */
-    sqlite3_close(archive->db);
-    archive->db = NULL;
-    return false;
+    if (archive->pruning || archive->closing)
+        return;
+    archive->pruning = allocate(sizeof *archive->pruning);
+    *archive->pruning =
+        (struct pruning){.job = {.work = run_pruning, .done = on_pruned},
+                         .archive = archive,
+                         .attempt = {.operation = prune, .argument = archive->pruning}};
+    lane_submit(&archive->lane, &archive->pruning->job);
 }
 
+static bool write_commit(sqlite3 *db, void *commit, probed_error *error)
+{
+    return store_commit(db, commit, error);
+}
+
+/* The last commit has the whole state, so a database that begins anew here lacks nothing. */
 static void write_commits(struct job *job)
 {
     struct flush *flush = CONTAINER_OF(job, struct flush, job);
-    probed_error error;
 
     for (struct commit *commit = flush->commits; commit; commit = commit->next) {
-        if (!write_commit(flush->archive, commit, &error)) {
-            flush->failure = error;
+        struct attempt attempt = {.operation = write_commit, .argument = commit};
+
+        if (!connection_try(&flush->archive->connection, &attempt)) {
+            flush->failure = attempt.failure;
             return;
         }
         flush->written++;
     }
-    sqlite3_db_release_memory(flush->archive->db);
 }
 
 static struct commit **end_of(struct commit **list)
@@ -130,11 +134,30 @@ static void on_retry(uv_timer_t *timer)
 static void note_failure(struct archive *archive, const probed_error *failure)
 {
     if (failure->code && !text_equal(failure->message, archive->failure.message))
-        log_warning("cannot write %s: %s; still serving, and will try again", archive->path,
-                    failure->message);
+        log_warning("cannot write %s: %s; still serving, and will try again",
+                    archive->connection.path, failure->message);
     else if (!failure->code && archive->failure.code)
-        log_info("%s can be written again", archive->path);
+        log_info("%s can be written again", archive->connection.path);
     archive->failure = *failure;
+}
+
+static void close_database(struct job *job)
+{
+    connection_close(&CONTAINER_OF(job, struct archive, farewell)->connection);
+}
+
+static void on_database_closed(struct job *job)
+{
+    lane_close(&CONTAINER_OF(job, struct archive, farewell)->lane);
+}
+
+/* Closing writes too, so it belongs on the lane, where a stop need not wait for a hung disk. */
+static void finish_if_closing(struct archive *archive)
+{
+    if (!archive->closing || archive->flush)
+        return;
+    archive->farewell = (struct job){.work = close_database, .done = on_database_closed};
+    lane_submit(&archive->lane, &archive->farewell);
 }
 
 static void on_flushed(struct job *job)
@@ -158,36 +181,46 @@ static void on_flushed(struct job *job)
         table_free(&commit->state.table);
         commit->has_state = false;
     }
-    if (!archive->failure.code)
+    if (!archive->failure.code) {
         begin_flush(archive);
-    else if (!archive->lane.closing)
+        begin_pruning(archive);
+    } else if (!archive->closing) {
         uv_timer_start(&archive->retry, on_retry, RETRY_MS, 0);
+    }
+    finish_if_closing(archive);
     if (archive_is_idle(archive))
         archive->on_idle(archive->context);
 }
 
-static bool recall(struct archive *archive, const struct machine *machine,
-                   struct recollection *recollection, probed_error *error)
+struct recall {
+    const struct machine *machine;
+    struct recollection *recollection;
+};
+
+static bool recall(sqlite3 *db, void *argument, probed_error *error)
 {
-    if (ensure_open(archive, error) && store_recall(archive->db, machine, recollection, error))
+    const struct recall *request = argument;
+
+    if (store_recall(db, request->machine, request->recollection, error))
         return true;
-    table_free(&recollection->state.table);
-    *recollection = (struct recollection){0};
-    return error->code == PROBED_ERROR_DAMAGED && replace_corrupt(archive, error);
+    table_free(&request->recollection->state.table);
+    *request->recollection = (struct recollection){0};
+    return false;
 }
 
 bool archive_start(struct archive *archive, uv_loop_t *loop, const char *state_dir,
                    const struct machine *machine, struct recollection *recollection,
                    probed_error *error)
 {
-    probed_error failure;
+    struct connection *connection = &archive->connection;
+    struct attempt attempt = {.operation = recall,
+                              .argument = &(struct recall){machine, recollection}};
 
-    text_format(archive->path, sizeof archive->path, "%s/probed.db", state_dir);
-    if (!recall(archive, machine, recollection, &failure)) {
-        if (failure.code == PROBED_ERROR_TOO_NEW || failure.code == PROBED_ERROR_DENIED)
-            return FAIL(error, failure.code, "cannot use %s: %s", archive->path, failure.message);
-        note_failure(archive, &failure);
-    }
+    text_format(connection->path, sizeof connection->path, "%s/probed.db", state_dir);
+    if (!connection_try(connection, &attempt) && store_is_refusal(&attempt.failure))
+        return FAIL(error, attempt.failure.code, "cannot use %s: %s", connection->path,
+                    attempt.failure.message);
+    note_failure(archive, &attempt.failure);
     archive->last_run_id = recollection->last_run.id;
     if (!lane_start(&archive->lane, loop, error))
         return false;
@@ -207,53 +240,19 @@ bool archive_is_idle(const struct archive *archive)
     return !archive->flush;
 }
 
-static void read_history(struct job *job)
-{
-    struct query *query = CONTAINER_OF(job, struct query, job);
-    probed_error error;
-
-    if (!ensure_open(query->archive, &error) ||
-        !store_history(query->archive->db, query->key, query->limit, &query->result, &error))
-        error_set(&query->failure, PROBED_ERROR_UNAVAILABLE, "cannot read the database: %s",
-                  error.message);
-}
-
-static void on_history(struct job *job)
-{
-    struct query *query = CONTAINER_OF(job, struct query, job);
-
-    query->done(query->context, &query->result, query->failure.code ? &query->failure : NULL);
-    writer_free(&query->result);
-    free(query);
-}
-
-void archive_history(struct archive *archive, const char *key, unsigned limit, history_fn *done,
-                     void *context)
-{
-    struct query *query = allocate(sizeof *query);
-
-    *query = (struct query){.job = {.work = read_history, .done = on_history},
-                            .archive = archive,
-                            .limit = limit,
-                            .done = done,
-                            .context = context};
-    text_copy(query->key, sizeof query->key, key);
-    lane_submit(&archive->lane, &query->job);
-}
-
 void archive_close(struct archive *archive)
 {
     if (!archive->lane.started)
         return;
+    archive->closing = true;
     begin_flush(archive);
     uv_close((uv_handle_t *)&archive->retry, NULL);
-    lane_close(&archive->lane);
+    finish_if_closing(archive);
 }
 
 void archive_free(struct archive *archive)
 {
     while (archive->waiting)
         drop_first(archive);
-    sqlite3_close(archive->db);
-    archive->db = NULL;
+    connection_close(&archive->connection);
 }

@@ -154,9 +154,13 @@ bool store_history(sqlite3 *db, const char *key, unsigned limit, struct writer *
 {
     static const char all_runs[] = "SELECT " RUN_COLUMNS " FROM runs ORDER BY id DESC LIMIT ?2";
     static const char runs_with_key[] =
-        "SELECT " RUN_COLUMNS ", value, error, origin, noisy, stable, unit FROM keys"
-        " CROSS JOIN run_values ON key_id = keys.id CROSS JOIN runs ON runs.id = run_id"
-        " WHERE key = ?1 AND rejection IS NULL ORDER BY run_id DESC LIMIT ?2";
+        "WITH RECURSIVE chain (run, key) AS (SELECT accepted_run_id, id FROM keys WHERE key = ?1"
+        " UNION ALL SELECT previous_run_id, key FROM chain CROSS JOIN run_values"
+        " ON run_id = run AND key_id = key WHERE previous_run_id < run LIMIT ?2)"
+        " SELECT " RUN_COLUMNS ", value, error, origin, noisy, stable, unit FROM chain"
+        " CROSS JOIN run_values ON run_id = run AND key_id = chain.key"
+        " CROSS JOIN keys ON keys.id = key_id CROSS JOIN runs ON runs.id = run"
+        " WHERE rejection IS NULL ORDER BY run DESC";
     struct session session = {.db = db};
     sqlite3_stmt *row = sql_prepare(&session, *key ? runs_with_key : all_runs);
     struct writer items = {0};

@@ -19,35 +19,54 @@ static void migrate(struct session *session, const struct schema *schema, int64_
     sql_script(session, pragma);
 }
 
-bool schema_apply(sqlite3 *db, const struct schema *schema, probed_error *error)
+static int64_t latest_version(const struct schema *schema)
 {
-    struct session session = {.db = db};
-    int64_t application = sql_run(&session, "PRAGMA application_id", "");
-    int64_t version = sql_run(&session, "PRAGMA user_version", "");
-    bool empty = sql_run(&session, "SELECT count(*) FROM sqlite_master", "") == 0 &&
-                 application == 0 && version == 0;
     int64_t latest = 1;
 
     while (schema->migrations[latest - 1])
         latest++;
+    return latest;
+}
+
+bool schema_identify(sqlite3 *db, const struct schema *schema, int64_t *version,
+                     probed_error *error)
+{
+    struct session session = {.db = db};
+    int64_t application = sql_run(&session, "PRAGMA application_id", "");
+
+    *version = sql_run(&session, "PRAGMA user_version", "");
+    bool empty = application == 0 && *version == 0 &&
+                 sql_run(&session, "SELECT count(*) FROM sqlite_master", "") == 0;
     if (!sql_succeeded(&session, error))
         return false;
-    if (!empty && (application != SCHEMA_APPLICATION_ID || version < 1))
+    if (!empty && (application != SCHEMA_APPLICATION_ID || *version < 1))
         return FAIL(error, PROBED_ERROR_DENIED,
                     "it belongs to another program; move it away or pass another --state-dir");
-    if (version > latest)
-        return FAIL(error, PROBED_ERROR_TOO_NEW,
-                    "it has format %d, and this release reads up to %d; upgrade probed or pass "
-                    "another --state-dir",
-                    (int)version, (int)latest);
-    if (version == latest)
+    return *version <= latest_version(schema) ||
+           FAIL(error, PROBED_ERROR_TOO_NEW,
+                "it has format %d, and this release reads up to %d; upgrade probed or pass "
+                "another --state-dir",
+                (int)*version, (int)latest_version(schema));
+}
+
+bool schema_apply(sqlite3 *db, const struct schema *schema, probed_error *error)
+{
+    struct session session = {.db = db};
+    int64_t version;
+
+    if (!schema_identify(db, schema, &version, error))
+        return false;
+    if (version == latest_version(schema))
         return true;
 
+    /* Pruning then shrinks the file. This can only be chosen before the first transaction. */
+    if (version == 0)
+        sql_script(&session, "PRAGMA auto_vacuum = FULL");
     sql_script(&session, "BEGIN IMMEDIATE");
-    if (empty)
+    if (version == 0)
         sql_script(&session, schema->definition);
     else
-        migrate(&session, schema, version, latest);
+        migrate(&session, schema, version, latest_version(schema));
     sql_finish(&session);
     return sql_succeeded(&session, error);
 }

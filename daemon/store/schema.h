@@ -13,7 +13,11 @@ struct schema {
 extern const struct schema schema_current;
 
 /*
- * Creates or migrates in one transaction. A later release's database fails with TOO_NEW, and
- * another program's with DENIED; neither is written to.
+ * Gives the version, or 0 for an empty database. A later release's fails with TOO_NEW, and another
+ * program's with DENIED.
  */
+bool schema_identify(sqlite3 *db, const struct schema *schema, int64_t *version,
+                     probed_error *error);
+
+/* Creates or migrates in one transaction, unless schema_identify() fails. */
 bool schema_apply(sqlite3 *db, const struct schema *schema, probed_error *error);

@@ -7,10 +7,18 @@
 #include "lib/host/machine.h"
 #include "lib/profile/merge.h"
 
+#define DAY_S 86400.0
+
 /* open.c */
 
 /* Fails as schema_apply() does, or with DAMAGED if the file is corrupt. */
 sqlite3 *store_open(const char *path, probed_error *error);
+
+/* Whether the error says that the database is a later release's or another program's. */
+bool store_is_refusal(const probed_error *error);
+
+/* For the last time: leaves one whole file, if nobody else has it open. */
+void store_close(sqlite3 *db);
 
 /* Renames a corrupt database and its log, to a name that it returns. Nothing is deleted. */
 bool store_move_aside(const char *path, char *new_path, size_t size, probed_error *error);
@@ -48,3 +56,14 @@ struct commit {
 
 /* May raise the run's id, if the daemon chose it while it could not read the database. */
 bool store_commit(sqlite3 *db, struct commit *commit, probed_error *error);
+
+/* prune.c */
+
+/* How much history is kept. 0 is no limit. */
+struct retention {
+    double days;
+    double mib; /* of the whole database */
+};
+
+/* Deletes a little of the oldest history, and never the latest run or the published figures. */
+bool store_prune(sqlite3 *db, const struct retention *retention, bool *more, probed_error *error);

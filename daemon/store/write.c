@@ -45,45 +45,62 @@ static void write_state(struct session *session, int64_t machine, const struct c
                 group_names[note->group], note->text);
 }
 
-/* A run is written again with each of its groups. Its start identifies it. */
+/* A longer gap between two runs may be a clock gone wrong, and ages the history by only this. */
+static const double TIMELINE_STEP_MAX_S = 7 * DAY_S;
+
+/* A run is written again with each of its groups, and is then the latest. */
 static int64_t write_run(struct session *session, int64_t machine, const struct commit *commit)
 {
     const struct run *run = &commit->run;
+    int64_t latest = sql_run(session, "SELECT max(id) FROM runs", "");
+    int64_t id = (int64_t)run->id > latest ? (int64_t)run->id : latest + 1;
     char groups[GROUP_LIST_SIZE];
 
+    if ((int64_t)run->id <= latest &&
+        sql_run(session, "SELECT started_at = ? AND boot_id = ? FROM runs WHERE id = ?", "dsi",
+                run->started_at, commit->machine.boot_id, latest))
+        id = latest;
     groups_format(run->groups, groups);
     sql_run(session,
-            "INSERT INTO runs VALUES (max(?, (SELECT coalesce(max(id), 0) + 1 FROM runs)),"
-            " ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (started_at, boot_id) DO UPDATE SET"
-            " seconds = excluded.seconds, outcome = excluded.outcome, message = excluded.message",
-            "iisddsssdss", (int64_t)run->id, machine, commit->machine.boot_id, run->started_at,
-            run->seconds, trigger_names[run->trigger], groups, thermal_names[run->thermal_state],
-            run->celsius, outcome_names[run->outcome], run->message);
-    return sql_run(session, "SELECT id FROM runs WHERE started_at = ? AND boot_id = ?", "ds",
-                   run->started_at, commit->machine.boot_id);
+            "INSERT INTO runs VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11, coalesce("
+            "(SELECT timeline_s + max(0, min(?4 - started_at, ?12)) FROM runs WHERE id = ?13), 0))"
+            " ON CONFLICT (id) DO UPDATE SET seconds = ?5, outcome = ?10, message = ?11",
+            "iisddsssdssdi", id, machine, commit->machine.boot_id, run->started_at, run->seconds,
+            trigger_names[run->trigger], groups, thermal_names[run->thermal_state], run->celsius,
+            outcome_names[run->outcome], run->message, TIMELINE_STEP_MAX_S, latest);
+    return id;
 }
 
 static void write_values(struct session *session, int64_t run, const struct table *table)
 {
-    sqlite3_stmt *name =
-        sql_prepare(session, "INSERT OR IGNORE INTO keys (key, unit, stable) VALUES (?, ?, ?)");
+    sqlite3_stmt *name = sql_prepare(
+        session, "INSERT OR IGNORE INTO keys (key, unit, stable, last_run_id) VALUES (?, ?, ?, 0)");
+    /* Two groups of a run can give the same key. The later wins, in the earlier's link. */
     sqlite3_stmt *insert = sql_prepare(
-        session, "REPLACE INTO run_values SELECT id, ?, ?, ?, ?, ?, ? FROM keys WHERE key = ?");
+        session, "INSERT INTO run_values SELECT ?1, id, accepted_run_id, ?2, ?3, ?4, ?5, ?6"
+                 " FROM keys WHERE key = ?7 ON CONFLICT (run_id, key_id) DO UPDATE SET"
+                 " value = ?2, error = ?3, origin = ?4, noisy = ?5, rejection = ?6");
+    sqlite3_stmt *link = sql_prepare(
+        session, "UPDATE keys SET last_run_id = ?1, accepted_run_id ="
+                 " CASE WHEN ?2 IS NULL THEN ?1 ELSE accepted_run_id END WHERE key = ?3");
 
     FIGURES_EACH(figure, table) {
         const struct metric *metric = metric_find(figure->key);
         const struct gap *gap = table_gap_for(table, figure->key);
+        const char *rejection = gap && gap->code == GAP_REJECTED ? gap->message : NULL;
 
         sql_bind(session, name, "ssb", figure->key, metric ? metric->unit : "",
                  metric && metric->stable);
         sql_step(session, name);
         sql_bind(session, insert, "iddsbss", run, figure->value, figure->error,
-                 origin_names[figure->origin], figure->noisy,
-                 gap && gap->code == GAP_REJECTED ? gap->message : NULL, figure->key);
+                 origin_names[figure->origin], figure->noisy, rejection, figure->key);
         sql_step(session, insert);
+        sql_bind(session, link, "iss", run, rejection, figure->key);
+        sql_step(session, link);
     }
     sqlite3_finalize(name);
     sqlite3_finalize(insert);
+    sqlite3_finalize(link);
 }
 
 bool store_commit(sqlite3 *db, struct commit *commit, probed_error *error)
