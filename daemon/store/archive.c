@@ -38,7 +38,9 @@ static void run_pruning(struct job *job)
 {
     struct pruning *pruning = CONTAINER_OF(job, struct pruning, job);
 
-    connection_try(&pruning->archive->connection, &pruning->attempt);
+    /* Pruning follows each commit, and then the daemon is idle for long. */
+    if (connection_try(&pruning->archive->connection, &pruning->attempt))
+        sqlite3_db_release_memory(pruning->archive->connection.db);
 }
 
 static void on_pruned(struct job *job)

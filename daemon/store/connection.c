@@ -25,11 +25,8 @@ static bool try_once(struct connection *connection, struct attempt *attempt)
     attempt->failure = (probed_error){0};
     if (!connection->db)
         connection->db = store_open(connection->path, &attempt->failure);
-    if (connection->db &&
-        attempt->operation(connection->db, attempt->argument, &attempt->failure)) {
-        sqlite3_db_release_memory(connection->db);
+    if (connection->db && attempt->operation(connection->db, attempt->argument, &attempt->failure))
         return true;
-    }
     /* A connection that was opened read-only stays so, even when the file no longer is. */
     abandon(connection);
     return false;

@@ -149,32 +149,63 @@ static void write_reading(struct writer *out, sqlite3_stmt *row, const struct ru
     codec_write_record(out, &record);
 }
 
+static size_t write_runs(struct session *session, unsigned limit, struct writer *out)
+{
+    sqlite3_stmt *row =
+        sql_prepare(session, "SELECT " RUN_COLUMNS " FROM runs ORDER BY id DESC LIMIT ?");
+    size_t count = 0;
+
+    sql_bind(session, row, "i", (int64_t)limit);
+    for (; sql_step(session, row); count++) {
+        struct run run = read_run(row);
+
+        run_write(out, &run, 0);
+    }
+    sqlite3_finalize(row);
+    return count;
+}
+
+/* Follows the key's chain, so the runs that lack it cost nothing. */
+static size_t write_readings(struct session *session, const char *key, unsigned limit,
+                             struct writer *out)
+{
+    enum { REJECTED = RUN_COLUMN_COUNT + 6, PREVIOUS };
+    sqlite3_stmt *row = sql_prepare(
+        session, "SELECT " RUN_COLUMNS ", value, error, origin, noisy, stable, unit,"
+                 " rejection NOT NULL, previous_run_id FROM keys, runs, run_values"
+                 " WHERE key = ?1 AND runs.id = ?2 AND key_id = keys.id AND run_id = ?2");
+    int64_t id = sql_run(session, "SELECT accepted_run_id FROM keys WHERE key = ?", "s", key);
+    size_t count = 0;
+
+    /* Only ever backwards, whatever the file says. */
+    for (int64_t later = INT64_MAX; id < later && count < limit;) {
+        sql_bind(session, row, "si", key, id);
+        if (!sql_step(session, row))
+            break;
+        if (!sqlite3_column_int(row, REJECTED)) {
+            struct run run = read_run(row);
+
+            run_write(out, &run, 1);
+            write_reading(out, row, &run);
+            count++;
+        }
+        later = id;
+        id = sqlite3_column_int64(row, PREVIOUS);
+    }
+    sqlite3_finalize(row);
+    return count;
+}
+
 bool store_history(sqlite3 *db, const char *key, unsigned limit, struct writer *result,
                    probed_error *error)
 {
-    static const char all_runs[] = "SELECT " RUN_COLUMNS " FROM runs ORDER BY id DESC LIMIT ?2";
-    static const char runs_with_key[] =
-        "WITH RECURSIVE chain (run, key) AS (SELECT accepted_run_id, id FROM keys WHERE key = ?1"
-        " UNION ALL SELECT previous_run_id, key FROM chain CROSS JOIN run_values"
-        " ON run_id = run AND key_id = key WHERE previous_run_id < run LIMIT ?2)"
-        " SELECT " RUN_COLUMNS ", value, error, origin, noisy, stable, unit FROM chain"
-        " CROSS JOIN run_values ON run_id = run AND key_id = chain.key"
-        " CROSS JOIN keys ON keys.id = key_id CROSS JOIN runs ON runs.id = run"
-        " WHERE rejection IS NULL ORDER BY run DESC";
     struct session session = {.db = db};
-    sqlite3_stmt *row = sql_prepare(&session, *key ? runs_with_key : all_runs);
     struct writer items = {0};
-    size_t count = 0;
 
-    sql_bind(&session, row, "si", key, (int64_t)limit);
-    for (; sql_step(&session, row); count++) {
-        struct run run = read_run(row);
-
-        run_write(&items, &run, *key ? 1 : 0);
-        if (*key)
-            write_reading(&items, row, &run);
-    }
-    sqlite3_finalize(row);
+    sql_script(&session, "BEGIN");
+    size_t count =
+        *key ? write_readings(&session, key, limit, &items) : write_runs(&session, limit, &items);
+    sql_finish(&session);
 
     write_array(result, count);
     write_raw(result, items.data, items.size);

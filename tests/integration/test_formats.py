@@ -1,0 +1,119 @@
+"""The released formats. Every later version must pass these with the fixtures as they are."""
+
+import hashlib
+import json
+import shutil
+import sqlite3
+from contextlib import closing
+
+import pytest
+from harness import MUL, PROBECTL, ROOT, output
+
+FIXTURES = ROOT / "tests/fixtures"
+EXPORT = json.loads((FIXTURES / "format-1.json").read_text(encoding="utf-8"))
+VIEWS = {"current_costs": 40, "current_unavailable": 17, "run_history": 4, "cost_history": 108}
+DIGESTS = {
+    "format-1.db": "7d4dd811fcb7958d86cc26b960920a5815c102fb313b526a83051636896b6bd8",
+    "format-1.json": "4d81044921e3c975eb497da16c5e91332e37550c7918d41bfc75fa1554d8ca3a",
+    "format-1.profile": "fb7c5611801d3b3877415c5190aea4fe726b5018096452e7a93332b40664854b",
+}
+
+
+def read(database, view):
+    with closing(sqlite3.connect(database)) as db:
+        db.row_factory = sqlite3.Row
+        return [dict(row) for row in db.execute(f"SELECT * FROM {view}")]
+
+
+def holds(whole, part):
+    """A later version may add fields."""
+    if isinstance(part, dict):
+        return all(name in whole and holds(whole[name], value) for name, value in part.items())
+    return whole == part
+
+
+def export(path):
+    return json.loads(output(PROBECTL, "export", "json", "--profile", path))
+
+
+@pytest.mark.parametrize("name", DIGESTS)
+def test_a_fixture_is_never_made_again(name):
+    assert hashlib.sha256((FIXTURES / name).read_bytes()).hexdigest() == DIGESTS[name]
+
+
+def test_a_format_1_export_is_read_whole(tmp_path):
+    output(PROBECTL, "verify", FIXTURES / "format-1.json")
+    output(PROBECTL, "save", "--profile", FIXTURES / "format-1.json", tmp_path / "saved")
+    content = {name: value for name, value in EXPORT.items() if name != "format"}
+    for path in FIXTURES / "format-1.json", tmp_path / "saved":
+        assert holds(export(path), content)
+
+
+def test_a_format_1_profile_is_read_whole(tmp_path):
+    """Reading the export back checks it against the integrity key, which covers every field."""
+    profile = export(FIXTURES / "format-1.profile")
+    assert (profile["fingerprint"], profile["integrity"]) == (
+        "d2f468bfebb94e67",
+        "8d406e8d626dbba8",
+    )
+    (tmp_path / "export").write_text(json.dumps(profile))
+    assert export(tmp_path / "export") == profile
+
+
+@pytest.fixture
+def released(daemon):
+    """The views of the database, which a daemon has then taken for its machine's in this boot."""
+    here = daemon.start().call("profile")["machine"]
+    daemon.stop()
+    shutil.rmtree(daemon.run_dir)
+    shutil.rmtree(daemon.state_dir)
+    daemon.state_dir.mkdir()
+    shutil.copyfile(FIXTURES / "format-1.db", daemon.database)
+    daemon.sql(f"UPDATE machines SET identity = '{here['id']}'")
+    daemon.sql(f"UPDATE publication SET boot_id = '{here['boot_id']}'")
+    daemon.sql(f"UPDATE notes SET text = '{here['gpu_id']}' WHERE key = 'machine.gpu_id'")
+    views = {view: read(daemon.database, view) for view in VIEWS}
+    assert {view: len(rows) for view, rows in views.items()} == VIEWS
+    daemon.start("--min-interval", "1000", probes="cpu,memory,matrix,gpu")
+    return views
+
+
+def is_kept(row):
+    """What is derived is derived again at each start, by the rules of the day."""
+    return row.get("origin") != "derived" and not row.get("prefix", "").startswith("advice")
+
+
+def test_a_format_1_database_is_served_whole(daemon, released):
+    profile = daemon.call("profile")
+    values = {key: record for key, record in EXPORT["values"].items() if is_kept(record)}
+    gaps = {key: gap for key, gap in EXPORT["unavailable"].items() if is_kept({"prefix": key})}
+    assert holds(profile, {"values": values, "unavailable": gaps, "devices": EXPORT["devices"]})
+    assert "advice.tile.l2.size" in profile["values"]
+    assert profile["generation"] > EXPORT["generation"]
+
+    assert len(daemon.call("history")) == VIEWS["run_history"]
+    for run, row in zip(daemon.call("history"), reversed(released["run_history"])):
+        assert ",".join(run.pop("groups")) == row["probe_groups"]
+        assert all(run[name] == row[name] for name in row.keys() & run.keys())
+    accepted = [row for row in released["cost_history"] if not row["rejection"]]
+    for key in {row["key"] for row in accepted if is_kept(row)}:
+        history = daemon.call("history", {"key": key})
+        served = [(run["id"], run["record"]["value"]) for run in reversed(history)]
+        assert served == sorted((r["run_id"], r["value"]) for r in accepted if r["key"] == key)
+
+
+def test_a_format_1_database_keeps_its_views_and_takes_new_runs(daemon, released):
+    daemon.stop()
+    for view, rows in released.items():
+        now = read(daemon.database, view)
+        for row in rows if view.endswith("history") else filter(is_kept, rows):
+            assert any(holds(candidate, row) for candidate in now), view
+
+    # The fixture's last run was the first of three that must disagree with a stable value.
+    daemon.script(cpu={"done": {MUL: 4}})
+    daemon.start("--min-interval", "1000", probes="cpu,memory,matrix,gpu")
+    for number, expected in (5, 3), (6, 4):
+        run = daemon.call("measure", "cpu")
+        assert (run["id"], run["stored"], daemon.value(MUL)) == (number, True, expected)
+    assert daemon.sql("PRAGMA integrity_check") == [("ok",)]
+    assert not list(daemon.state_dir.glob("*corrupt*"))
