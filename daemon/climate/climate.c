@@ -69,6 +69,7 @@ static bool may_be_own_heat(const struct climate *climate, const struct tracked_
            (cooling && climate->cooled_s > 0 && now_s < climate->run_ended_s + COOLING_MAX_S);
 }
 
+/* Moves a sensor's state once enough readings in a row have pointed the same way. */
 static void follow(const struct climate *climate, struct tracked_sensor *tracked,
                    const struct sensor *sensor, double now_s)
 {
@@ -141,17 +142,18 @@ static bool follow_sensors(struct climate *climate, const struct conditions *con
     for (size_t i = 0; i < conditions->sensor_count; i++) {
         struct tracked_sensor *tracked = track(climate, &conditions->sensors[i]);
 
-        if (tracked && tracked->confirmed)
-            follow(climate, tracked, &conditions->sensors[i], now_s);
+        if (!tracked || !tracked->confirmed)
+            continue;
+        enum thermal_state was = tracked->state;
+        follow(climate, tracked, &conditions->sensors[i], now_s);
+        climate->news_in_silence |= tracked->state != was;
     }
     return worst_state(climate) != before;
 }
 
-/* Admits new sensors and forgets silent ones. */
+/* Notes which sensors answered, and admits a new one when two readings agree. */
 static void take_roll(struct climate *climate, const struct conditions *conditions)
 {
-    size_t kept = 0;
-
     climate->celsius = NAN;
     climate->unsure = climate->stirring = false;
     for (size_t i = 0; i < climate->sensor_count; i++)
@@ -167,6 +169,7 @@ static void take_roll(struct climate *climate, const struct conditions *conditio
 
             tracked->confirmed = seen == tracked->state;
             tracked->state = seen;
+            climate->news_in_silence |= tracked->confirmed;
         }
         tracked->last = *sensor;
         tracked->absences = 0;
@@ -174,6 +177,23 @@ static void take_roll(struct climate *climate, const struct conditions *conditio
         climate->unsure |= !tracked->confirmed;
         climate->stirring |= tracked->streak > 0;
     }
+}
+
+/* A last resort that has given way to a better sensor is not missed. */
+static bool misses_a_sensor(const struct climate *climate)
+{
+    for (const struct tracked_sensor *tracked = climate->sensors;
+         tracked < climate->sensors + climate->sensor_count; tracked++)
+        if (tracked->confirmed && tracked->absences > 0 &&
+            !(tracked->last.last_resort && has_chip_sensor(climate)))
+            return true;
+    return false;
+}
+
+static void forget_silent(struct climate *climate)
+{
+    size_t kept = 0;
+
     for (size_t i = 0; i < climate->sensor_count; i++)
         if (climate->sensors[i].absences < (climate->sensors[i].confirmed ? ABSENCES_TO_FORGET : 1))
             climate->sensors[kept++] = climate->sensors[i];
@@ -182,18 +202,20 @@ static void take_roll(struct climate *climate, const struct conditions *conditio
 
 static bool observe_heat(struct climate *climate, const struct conditions *conditions, double now_s)
 {
-    bool was_blind = worst_state(climate) == THERMAL_UNKNOWN;
+    enum thermal_state before = climate->state;
     bool changed = follow_sensors(climate, conditions, now_s);
 
     take_roll(climate, conditions);
-    enum thermal_state trusted = climate->state = worst_state(climate);
-    if (trusted == THERMAL_UNKNOWN)
+    climate->news_in_silence &= misses_a_sensor(climate);
+    forget_silent(climate);
+    climate->state = worst_state(climate);
+    if (climate->state == THERMAL_UNKNOWN)
         return false;
 
-    /* The chip may have changed while no sensor worked. */
-    changed |=
-        was_blind && climate->last_known != THERMAL_UNKNOWN && trusted != climate->last_known;
-    climate->last_known = trusted;
+    /* The chip may have changed while no sensor worked, or behind a silent one's last state. */
+    if (before == THERMAL_UNKNOWN || climate->news_in_silence)
+        changed |= climate->last_known != THERMAL_UNKNOWN && climate->state != climate->last_known;
+    climate->last_known = climate->state;
     return changed;
 }
 

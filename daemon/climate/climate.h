@@ -4,7 +4,8 @@
  *
  * Each sensor has a state of its own, which moves only after several readings agree, and falls only
  * well below the threshold. The machine's state is the worst of them. Sensors that come and go can
- * change it too, but that starts no run.
+ * change it too. That starts a run only if one arrived or moved while another was silent, as when a
+ * sensor is renumbered: the silent one's last state may then have hidden a real change.
  */
 #pragma once
 
@@ -33,6 +34,7 @@ struct climate {
 
     struct tracked_sensor sensors[SENSORS_MAX];
     size_t sensor_count;
+    bool news_in_silence; /* a sensor is silent, and another has since arrived or moved */
     enum thermal_state last_known;
     bool running;
     double run_ended_s, cooled_s;

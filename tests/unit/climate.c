@@ -1,6 +1,7 @@
 #include <math.h>
 
 #include "daemon/climate/climate.h"
+#include "lib/base/text.h"
 #include "tests/unit/unit.h"
 
 static struct climate climate;
@@ -87,6 +88,36 @@ START_TEST(sensors_that_come_and_go_start_nothing)
 }
 END_TEST
 
+static const struct {
+    double from, to;
+    unsigned readings_between; /* the renumbering and the change */
+    unsigned runs;
+    enum thermal_state state;
+} renumberings[] = {
+    {90, 40, 5, 1, THERMAL_NOMINAL}, {90, 40, 0, 1, THERMAL_NOMINAL}, {40, 90, 5, 1, THERMAL_HOT},
+    {40, 90, 0, 1, THERMAL_HOT},     {90, 90, 5, 0, THERMAL_HOT},
+};
+
+START_TEST(renumbering_a_sensor_hides_no_change)
+{
+    hold(renumberings[_i].from, 5);
+    text_copy(conditions.sensors[0].id, SENSOR_ID_SIZE, "renumbered");
+    ck_assert_uint_eq(hold(renumberings[_i].from, renumberings[_i].readings_between), 0);
+    ck_assert_uint_eq(hold(renumberings[_i].to, 30), renumberings[_i].runs);
+    ck_assert_int_eq(climate.state, renumberings[_i].state);
+}
+END_TEST
+
+START_TEST(a_better_sensor_replaces_a_last_resort_without_a_run)
+{
+    conditions.sensors[0].last_resort = true;
+    hold(90, 5);
+    conditions.sensors[0] = (struct sensor){.id = "chip"};
+    ck_assert_uint_eq(hold(40, 30), 0);
+    ck_assert_int_eq(climate.state, THERMAL_NOMINAL);
+}
+END_TEST
+
 START_TEST(a_last_resort_does_not_stand_in_for_a_hiccup)
 {
     hold(40, 5);
@@ -156,6 +187,8 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_change_takes_three_readings_and_falls_with_hysteresis);
     tcase_add_test(tests, spikes_start_nothing_even_at_first);
     tcase_add_test(tests, sensors_that_come_and_go_start_nothing);
+    tcase_add_loop_test(tests, renumbering_a_sensor_hides_no_change, 0, COUNT(renumberings));
+    tcase_add_test(tests, a_better_sensor_replaces_a_last_resort_without_a_run);
     tcase_add_test(tests, a_last_resort_does_not_stand_in_for_a_hiccup);
     tcase_add_test(tests, heat_during_a_run_is_delayed_unless_critical);
     tcase_add_test(tests, lasting_throttling_is_hot);
