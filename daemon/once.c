@@ -1,14 +1,24 @@
 #include "daemon/once.h"
 
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
 #include "daemon/climate/climate.h"
 #include "daemon/climate/watcher.h"
 #include "daemon/supervisor.h"
 #include "lib/base/clock.h"
+#include "lib/base/text.h"
 #include "lib/host/machine.h"
 #include "proto/codec.h"
 #include "proto/json.h"
 
-enum { SENSOR_PATIENCE_MS = 2000 };
+#define ERASE_LINE "\r\033[K"
+
+enum {
+    SENSOR_PATIENCE_MS = 2000,
+    ACTIVITY_SIZE = 50, /* short, since a line that wraps cannot be erased */
+};
 
 struct once {
     struct state state;
@@ -16,7 +26,27 @@ struct once {
     struct climate climate;
     struct watcher watcher;
     uv_timer_t patience;
+    enum group group; /* being measured */
 };
+
+static bool shows_progress(void)
+{
+    const char *terminal = getenv("TERM");
+
+    return terminal && !text_equal(terminal, "dumb") && isatty(STDERR_FILENO);
+}
+
+/* Redrawn only when the worker has news: a timer would wake us while it times every core. */
+static void show_progress(void *context, const char *activity)
+{
+    const struct once *once = context;
+    char cut[ACTIVITY_SIZE];
+
+    text_clean(cut, sizeof cut, activity, strlen(activity));
+    if (shows_progress())
+        fprintf(stderr, ERASE_LINE "measuring %s%s%s", group_names[once->group], *cut ? ": " : "",
+                cut);
+}
 
 static void stop_looking(uv_timer_t *patience)
 {
@@ -65,6 +95,24 @@ static void on_report(void *context, struct report *report)
     once->state = next;
 }
 
+static void measure_group(uv_loop_t *loop, const struct options *options, enum group group,
+                          const struct profile *known, struct once *once)
+{
+    once->group = group;
+    show_progress(once, "");
+    worker_start(loop, &(struct assignment){.options = options,
+                                            .group = group,
+                                            .scope = SCOPE_FULL,
+                                            .asked = true,
+                                            .known = known,
+                                            .on_report = on_report,
+                                            .on_progress = show_progress,
+                                            .context = once});
+    uv_run(loop, UV_RUN_DEFAULT);
+    if (shows_progress())
+        fputs(ERASE_LINE, stderr);
+}
+
 static struct profile *freeze(const struct state *state, probed_error *error)
 {
     return profile_build(&state->table, 1, state_is_settled(state), error);
@@ -97,14 +145,7 @@ bool once_run(uv_loop_t *loop, const struct options *options, probed_error *erro
     GROUPS_EACH(group, options->groups) {
         if (!profile)
             break;
-        worker_start(loop, &(struct assignment){.options = options,
-                                                .group = group,
-                                                .scope = SCOPE_FULL,
-                                                .asked = true,
-                                                .known = profile,
-                                                .on_report = on_report,
-                                                .context = &once});
-        uv_run(loop, UV_RUN_DEFAULT);
+        measure_group(loop, options, group, profile, &once);
         free(profile);
         profile = freeze(&once.state, error);
     }

@@ -1,4 +1,4 @@
-/* probed --once: measures with no socket and no database. */
+/* probed --once: measures with no socket and no database, and shows progress on a terminal. */
 #pragma once
 
 #include <uv.h>

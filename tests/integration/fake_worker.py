@@ -28,6 +28,8 @@ def main():
     with open(directory / "calls", "a") as calls:
         calls.write(f"{group} {scope} {os.getpid()}\n")
 
+    if "progress" in steps:
+        channel.sendall(msgpack.packb(["progress", steps["progress"]]))
     if "early" in steps:
         channel.sendall(msgpack.packb(["early", table(steps["early"])]))
     while steps.get("hold") and not (directory / "release").exists():

@@ -7,7 +7,7 @@ import re
 import subprocess
 
 import pytest
-from harness import FIGURES, MUL, PROBECTL
+from harness import FIGURES, MUL, PROBECTL, run
 
 MEMORY = {
     "cpu.l1d.usable": 32768,
@@ -23,11 +23,11 @@ def served(daemon):
     return daemon.start(probes="cpu,memory")
 
 
-def on_terminal(daemon, *words, until=None, **variables):
-    """All that probectl writes. Once `until` has appeared, a held worker is released."""
+def on_terminal(daemon, *words, program=PROBECTL, until=None, **variables):
+    """All that the program writes. Once `until` has appeared, a held worker is released."""
     master, terminal = pty.openpty()
     env = {**daemon.env, "TERM": "xterm", "NO_COLOR": "", **variables}
-    process = subprocess.Popen([PROBECTL, *words], stdout=terminal, stderr=terminal, env=env)
+    process = subprocess.Popen([program, *words], stdout=terminal, stderr=terminal, env=env)
     os.close(terminal)
     seen = b""
     try:
@@ -72,3 +72,13 @@ def test_measuring_shows_progress_on_a_terminal_alone(served):
     assert served.ctl("measure").stderr == ""
     served.script(cpu={"hold": True, "done": FIGURES})
     assert "\033[Krun 3: ok" in on_terminal(served, "measure", "cpu", until=b"s  cpu")
+
+
+def test_once_shows_progress_on_a_terminal_alone(daemon):
+    daemon.script(cpu={"progress": "peaks\033\n" + "é" * 80, "done": FIGURES})
+    probed, *words = daemon.command("--once")
+    *lines, profile = on_terminal(daemon, *words, program=probed).split("\r\033[K")
+    assert lines == ["", "measuring cpu", "measuring cpu: peaks??" + "é" * 21]
+    assert json.loads(profile)["values"][MUL]["value"] == 3
+    assert "measuring" not in on_terminal(daemon, *words, program=probed, TERM="dumb")
+    assert run(probed, *words, env={**daemon.env, "TERM": "xterm"}).stderr == ""
