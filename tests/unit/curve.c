@@ -64,6 +64,16 @@ START_TEST(a_crossover_has_to_last)
 }
 END_TEST
 
+START_TEST(an_untimed_point_neither_wins_nor_loses)
+{
+    struct curve whole = {4, {1, 2, 4, 8}, {3, 3, 3, 3}};
+    struct curve holed = {4, {1, 2, 4, 8}, {3, 3, 0, 3}};
+
+    ck_assert_uint_eq(curve_crossover(&whole, &(struct curve){.costs = {4, 4, 4, 0}}), 0);
+    ck_assert_uint_eq(curve_crossover(&holed, &(struct curve){.costs = {4, 2, 2, 2}}), 2);
+}
+END_TEST
+
 START_TEST(memory_use_is_capped)
 {
     ck_assert_uint_eq(arena_size_for(64 * MIB, UINT64_C(1) << 40), 256 * MIB);
@@ -107,6 +117,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, no_step_or_no_report_gives_no_size);
     tcase_add_test(tests, a_short_curve_reaches_memory_only_if_it_shows_it);
     tcase_add_test(tests, a_crossover_has_to_last);
+    tcase_add_test(tests, an_untimed_point_neither_wins_nor_loses);
     tcase_add_test(tests, memory_use_is_capped);
     tcase_add_test(tests, the_chase_visits_every_line_once);
     tcase_add_test(tests, the_streams_and_the_buster_touch_what_they_claim);

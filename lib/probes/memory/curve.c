@@ -79,7 +79,12 @@ size_t curve_crossover(const struct curve *holder, const struct curve *challenge
 {
     size_t size = 0;
 
-    for (size_t i = holder->count; i-- > 0 && challenger->costs[i] < CLEAR_WIN * holder->costs[i];)
+    for (size_t i = holder->count; i-- > 0;) {
+        if (holder->costs[i] == 0 || challenger->costs[i] == 0)
+            continue;
+        if (challenger->costs[i] >= CLEAR_WIN * holder->costs[i])
+            break;
         size = holder->sizes[i];
+    }
     return size;
 }

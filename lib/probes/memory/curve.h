@@ -24,5 +24,8 @@ size_t curve_usable(const struct curve *curve, const struct cache caches[CACHE_L
 /* Whether the curve ends beyond every cache, whatever sizes the system claims for them. */
 bool curve_reaches_memory(const struct curve *curve, const struct cache caches[CACHE_LEVELS]);
 
-/* The size from which `challenger` stays clearly cheaper than `holder`. 0 if it never does. */
+/*
+ * The size from which `challenger` stays clearly cheaper than `holder`; 0 if it never does. A cost
+ * of 0 could not be timed, and counts for neither.
+ */
 size_t curve_crossover(const struct curve *holder, const struct curve *challenger);
