@@ -18,6 +18,8 @@ static const double SUSTAINED_NS = 400e3;
 static const double SPELL_NS = 5e6;
 enum { SPELLS = 12 };
 
+static const double CLOCK_BUDGET_NS = 5e6;
+
 struct peak {
     const struct form *form;
     char key[KEY_SIZE];
@@ -29,7 +31,8 @@ void peaks_measure_clock(struct station *station)
     char key[KEY_SIZE];
 
     text_format(key, sizeof key, "%s.clock.current", station->device);
-    if (station_time_shared(station, station->sampler.chain.kernel, SAMPLE_NS, 5e6, key, &cycle_ns))
+    if (station_time_shared(station, station->sampler.chain.kernel, SAMPLE_NS, CLOCK_BUDGET_NS, key,
+                            &cycle_ns))
         probe_put(station->probe, estimate_rate(1, cycle_ns), "%s", key);
 }
 
@@ -38,13 +41,15 @@ static struct estimate rate_of(const struct form *form, struct estimate step_ns)
     return estimate_rate(2.0 * (double)form_lanes(form), step_ns);
 }
 
+/* Only a failure of the first spell is a gap: after that there is a figure. */
 static bool time_best_spell(struct station *station, struct kernel kernel, const char *key,
                             struct estimate *best_ns)
 {
     for (int spell = 0; spell < SPELLS; spell++) {
         struct estimate step_ns;
 
-        if (!station_time_shared(station, kernel, SAMPLE_NS, SPELL_NS, key, &step_ns))
+        if (!station_time_shared(station, kernel, SAMPLE_NS, SPELL_NS, spell == 0 ? key : NULL,
+                                 &step_ns))
             return spell > 0;
         if (spell == 0 || step_ns.value < best_ns->value)
             *best_ns = step_ns;
@@ -76,6 +81,22 @@ static void measure_on_all(struct station *station, const struct peak *peaks, si
     team_close(team);
 }
 
+/* Finds and checks the type's kernel, or else reports a gap. */
+static bool find_peak(struct station *station, enum lane lane, struct form_state *state,
+                      struct peak *peak)
+{
+    const char *type = lane_types[lane].name;
+
+    peak->form = isa_widest_multiply_add(lane);
+    if (!peak->form) {
+        probe_put_gap(station->probe, GAP_UNSUPPORTED, "no multiply-add instruction for the type",
+                      "%s.simd.%s", station->device, type);
+        return false;
+    }
+    text_format(peak->key, sizeof peak->key, "%s.simd.%s.peak", station->device, type);
+    return instructions_check(station, peak->form, SHAPE_THROUGHPUT, state, peak->key);
+}
+
 bool peaks_measure(struct station *station, struct pace pace, probed_error *error)
 {
     size_t threads = probe_team_size(station->probe, &station->kind->cores);
@@ -87,20 +108,10 @@ bool peaks_measure(struct station *station, struct pace pace, probed_error *erro
     if (!states)
         return FAIL_MEMORY(error);
     for (size_t i = 0; i < COUNT(types); i++) {
-        const char *type = lane_types[types[i]].name;
-        struct peak *peak = &peaks[count];
-
-        peak->form = isa_widest_multiply_add(types[i]);
-        text_format(peak->key, sizeof peak->key, "%s.simd.%s.peak", station->device, type);
-        if (!peak->form) {
-            probe_put_gap(station->probe, GAP_UNSUPPORTED,
-                          "no multiply-add instruction for the type", "%s.simd.%s", station->device,
-                          type);
-        } else if (instructions_check(station, peak->form, SHAPE_THROUGHPUT, &states[count],
-                                      peak->key)) {
-            subjects[count] = station_subject(peak->form, SHAPE_THROUGHPUT, &states[count]);
-            subjects[count++].warm_ns = SUSTAINED_NS;
-        }
+        if (!find_peak(station, types[i], &states[count], &peaks[count]))
+            continue;
+        subjects[count] = station_subject(peaks[count].form, SHAPE_THROUGHPUT, &states[count]);
+        subjects[count++].warm_ns = SUSTAINED_NS;
     }
 
     sampler_run(&station->sampler, subjects, count, pace);
