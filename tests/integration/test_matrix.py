@@ -20,6 +20,7 @@ SOURCES = [
     *(f"lib/probes/matrix/{name}.c" for name in ("matrix", "peaks", "search", "sweep", "unit")),
     "lib/host/linux/process.c",
     "lib/probes/cpu/isa/portable.c",
+    "lib/profile/advice.c",
     "lib/profile/words.c",
     "tests/matrix/driver.c",
 ]
