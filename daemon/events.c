@@ -41,8 +41,8 @@ static bool is_same(const struct machine *a, const struct machine *b)
 static void change_machine(struct daemon *daemon, const struct machine *machine)
 {
     bool other_cpu = !text_equal(machine->id, daemon->machine.id);
-    bool other_boot =
-        !text_equal(machine->boot_id, daemon->machine.boot_id); /* restored from an image */
+    /* A process sees another boot when it is restored from an image. */
+    bool other_boot = !text_equal(machine->boot_id, daemon->machine.boot_id);
     probed_error error;
 
     log_info("the %s changed", other_cpu    ? "CPU model, microcode or CPU set"

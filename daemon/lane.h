@@ -1,6 +1,6 @@
 /*
  * A thread that does blocking work in order, away from the loop. Each user has its own, unlike with
- * libuv's pool, so that a stuck disk or sensor holds up nothing else.
+ * libuv's pool, so that a stuck disk holds up nothing else.
  */
 #pragma once
 

@@ -69,11 +69,13 @@ static void add_want(struct scheduler *scheduler, enum trigger trigger, enum gro
 {
     struct want *slot = &scheduler->wants[trigger][group];
 
-    if (slot->urgency == URGENCY_NONE || !covers(slot->scope, want.scope) ||
-        want.due_s < slot->due_s)
-        *slot = (struct want){want.urgency,
-                              slot->urgency && slot->scope == SCOPE_FULL ? SCOPE_FULL : want.scope,
-                              want.due_s};
+    if (slot->urgency != URGENCY_NONE) {
+        if (covers(slot->scope, want.scope) && slot->due_s <= want.due_s)
+            return;
+        if (slot->scope == SCOPE_FULL)
+            want.scope = SCOPE_FULL;
+    }
+    *slot = want;
 }
 
 void scheduler_request(struct scheduler *scheduler, enum trigger trigger, unsigned groups,
@@ -92,7 +94,7 @@ void scheduler_request(struct scheduler *scheduler, enum trigger trigger, unsign
         if (want.urgency != URGENCY_NONE)
             add_want(scheduler, trigger, group, want);
         scheduler->light_owed |= group == GROUP_CPU && want.urgency == URGENCY_NOW;
-        if (trigger == TRIGGER_HARDWARE) /* it is another machine's record */
+        if (trigger == TRIGGER_HARDWARE) /* the back-offs were another machine's */
             scheduler->failing[group] = scheduler->noisy = (struct backoff){0};
     }
 }
@@ -103,15 +105,25 @@ void scheduler_cancel(struct scheduler *scheduler, enum trigger trigger)
         scheduler->wants[trigger][group].urgency = URGENCY_NONE;
 }
 
-/* Gathers the trigger's wants that are due. Lowers *wake_s to when the others will be. */
+/* A critically hot chip gets one light run of the cpu group, and nothing else. */
+static unsigned allowed_groups(const struct scheduler *scheduler)
+{
+    if (!scheduler->critical)
+        return GROUPS_ALL;
+    return scheduler->light_owed ? GROUP_BIT(GROUP_CPU) : 0;
+}
+
+/*
+ * Adds to the plan its trigger's wants that are due, and returns what they should cost. Lowers
+ * *wake_s to when the others will be due.
+ */
 static double gather(const struct scheduler *scheduler, enum urgency urgency, double now_s,
                      struct plan *plan, double *wake_s)
 {
     bool budgeted = policies[plan->trigger].budgeted;
     double total_s = 0;
 
-    GROUPS_EACH(group,
-                scheduler->critical ? (unsigned)scheduler->light_owed << GROUP_CPU : GROUPS_ALL) {
+    GROUPS_EACH(group, allowed_groups(scheduler)) {
         const struct want *want = &scheduler->wants[plan->trigger][group];
         enum scope scope = scheduler->critical ? SCOPE_LIGHT : want->scope;
         double due_s = fmax(want->due_s, budgeted ? scheduler->failing[group].until_s : 0);
@@ -192,6 +204,21 @@ static void back_off(struct backoff *backoff, double first_s, double max_s, doub
     backoff->until_s = now_s + backoff->delay_s;
 }
 
+/* After a discarded run, a group is wanted as before. A light run had satisfied nothing. */
+static void restore_want(struct scheduler *scheduler, const struct plan *plan, enum group group,
+                         double now_s)
+{
+    /* A failed group is retried even where the policy, which is for noise, says never. */
+    enum urgency urgency = plan->trigger == TRIGGER_RETRY
+                               ? URGENCY_LATER
+                               : policies[plan->trigger].groups[group].urgency;
+
+    if (plan->scopes[group] != SCOPE_LIGHT)
+        add_want(scheduler, plan->trigger, group,
+                 (struct want){urgency, plan->scopes[group], now_s});
+    scheduler->light_owed |= group == GROUP_CPU;
+}
+
 static void review_group(struct scheduler *scheduler, const struct plan *plan,
                          const struct verdict *verdict, enum group group, double now_s)
 {
@@ -201,14 +228,7 @@ static void review_group(struct scheduler *scheduler, const struct plan *plan,
         back_off(&scheduler->failing[group], FAILING_FIRST_S, FAILING_MAX_S, now_s);
         add_want(scheduler, TRIGGER_RETRY, group, (struct want){URGENCY_LATER, SCOPE_FULL, now_s});
     } else if (!(verdict->completed & GROUP_BIT(group))) {
-        /* Discarded, and wanted as before. A light run had satisfied nothing. */
-        if (scope != SCOPE_LIGHT)
-            add_want(scheduler, plan->trigger, group,
-                     (struct want){plan->trigger == TRIGGER_RETRY
-                                       ? URGENCY_LATER
-                                       : policies[plan->trigger].groups[group].urgency,
-                                   scope, now_s});
-        scheduler->light_owed |= group == GROUP_CPU;
+        restore_want(scheduler, plan, group, now_s);
     } else if (scope == SCOPE_FULL) {
         scheduler->failing[group] = (struct backoff){0};
     }

@@ -25,10 +25,10 @@ struct scheduler {
     bool watching; /* a thermal change may be under way, so what can wait does */
 
     struct want wants[TRIGGER_COUNT][GROUP_COUNT];
-    bool light_owed;
+    bool light_owed; /* the cpu group is urgently wanted, and has not even had a light run */
     double last_end_s;
     double credit_s, credit_at_s; /* measuring time in hand, and when that was */
-    double refill_after_s;
+    double refill_after_s;        /* from then, new hardware refills the credit */
     double cost_s[GROUP_COUNT][SCOPE_COUNT];
     struct backoff {
         double delay_s, until_s;

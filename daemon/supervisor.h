@@ -14,7 +14,7 @@ struct assignment {
     enum group group;
     enum scope scope;
     unsigned attempt;
-    bool asked; /* for, by a person or a client */
+    bool asked; /* a person or a client asked for this run */
     const struct profile *known;
 
     /*

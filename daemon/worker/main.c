@@ -71,7 +71,7 @@ static bool receive_known(struct table *known, probed_error *error)
 {
     struct inbox inbox = {0};
     enum frame_status status;
-    char chunk[16384];
+    char chunk[16 * KIB];
 
     while ((status = inbox_next(&inbox, error)) == FRAME_PARTIAL) {
         ssize_t got = read(WORKER_CHANNEL_FD, chunk, sizeof chunk);
@@ -124,7 +124,7 @@ int main(int argc, char **argv)
     int scope = whole ? text_index(argv[WORKER_SCOPE], scope_names, SCOPE_COUNT) : -1;
     probed_error error;
 
-    if (argc == 6 && text_equal(argv[1], WORKER_SWEEP))
+    if (argc == 2 + SWEEP_ARGUMENT_COUNT && text_equal(argv[1], WORKER_SWEEP))
         return worker_sweep(argv + 2);
     if (argc == 2 && text_equal(argv[1], SCOUT_ARGUMENT))
         scout_main();

@@ -5,14 +5,14 @@
 #include "lib/probes/matrix/sweep.h"
 #include "lib/probes/probe.h"
 
-static bool run(char *const arguments[4], probed_error *error)
+static bool run(char *const arguments[SWEEP_ARGUMENT_COUNT], probed_error *error)
 {
-    struct sweep sweep = {.unit = sweep_find_unit(arguments[0], error),
-                          .filter = arguments[1],
-                          .point_s = strtod(arguments[2], NULL),
+    struct sweep sweep = {.unit = sweep_find_unit(arguments[SWEEP_FAMILY], error),
+                          .filter = arguments[SWEEP_FILTER],
+                          .point_s = strtod(arguments[SWEEP_SECONDS], NULL),
                           .out = stdout,
                           .progress = stderr};
-    size_t threads = strtoul(arguments[3], NULL, 10);
+    size_t threads = strtoul(arguments[SWEEP_THREADS], NULL, 10);
     struct topology topology;
     struct tick tick;
 
@@ -29,12 +29,12 @@ static bool run(char *const arguments[4], probed_error *error)
     return ok;
 }
 
-int worker_sweep(char *const arguments[4])
+int worker_sweep(char *const arguments[SWEEP_ARGUMENT_COUNT])
 {
     probed_error error;
 
     if (run(arguments, &error))
         return EXIT_SUCCESS;
-    fprintf(stderr, "probed: cannot sweep %s: %s\n", arguments[0], error.message);
+    fprintf(stderr, "probed: cannot sweep %s: %s\n", arguments[SWEEP_FAMILY], error.message);
     return EXIT_FAILURE;
 }

@@ -34,8 +34,7 @@ bool os_peer(int socket_fd, struct peer *peer);
 /* Ends this process when the parent ends, however that happens. */
 void os_die_with_parent(pid_t parent);
 
-/* Confines the calling thread to a CPU, of the kind with the given rank, as far as the OS allows.
- */
+/* Confines the calling thread to a CPU of the kind with that rank, as far as the OS allows. */
 bool os_place_thread(unsigned cpu, size_t kind_rank);
 
 /* Where placing is only a hint, the CPU that the calling thread is on now. Otherwise -1. */

@@ -1,5 +1,4 @@
-/* What the system says about the chip's heat and power. Reading it may block, so never on the loop.
- */
+/* What the system says about the chip's heat and power. Reading may block: never on the loop. */
 #pragma once
 
 #include "lib/profile/words.h"
@@ -28,8 +27,7 @@ struct conditions {
     struct power power;
 };
 
-/* Reads a small file as file_read_text() does. The caller's, so that it can tell which one hangs.
- */
+/* Reads a small file like file_read_text(). The caller supplies it, to see which file hangs. */
 struct sensor_reader {
     bool (*read)(void *context, const char *path, char *out, size_t size);
     void *context;

@@ -13,8 +13,7 @@ struct service {
     socklen_t manager_size; /* 0 if nobody wants to be told anything */
 };
 
-/* Takes what the manager handed over, and hides it from child processes. Call it before any thread.
- */
+/* Takes what the manager handed over, and hides it from children. Call it before any thread. */
 void os_service_adopt(struct service *service);
 
 /* Sends a state in systemd's words, such as "READY=1". Never blocks. */

@@ -1,5 +1,4 @@
-/* What a probe group is given, and how it reports. Everything under lib/probes runs in the worker.
- */
+/* What a probe group is given, and how it reports. All of lib/probes runs in the worker. */
 #pragma once
 
 #include "lib/host/quota.h"

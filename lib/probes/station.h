@@ -1,5 +1,4 @@
-/* A sampler at work on one kind of core: calibrated by this ISA's kernels, moving among its cores.
- */
+/* A sampler that moves among the cores of one kind, calibrated by this ISA's kernels. */
 #pragma once
 
 #include "lib/probes/cpu/form.h"
@@ -15,8 +14,7 @@ struct station {
     struct form_state chain_state, canary_state, witness_state;
 };
 
-/* For each kind in turn: moves the calling thread to a core of it, surveys it, and calls `visit`.
- */
+/* For each kind in turn: moves the calling thread there, surveys it, and calls `visit`. */
 bool station_visit_kinds(struct probe *probe,
                          bool (*visit)(struct station *station, probed_error *error),
                          probed_error *error);
@@ -28,7 +26,7 @@ struct subject station_subject(const struct form *form, enum shape shape, struct
 bool station_result(struct station *station, const struct subject *subject, const char *key,
                     struct result *result);
 
-/* The same, from start to end, for the time of a step of one kernel that uses a shared resource. */
+/* Times a step of one kernel that uses a shared resource. Fails as station_result() does. */
 bool station_time_shared(struct station *station, struct kernel kernel, double sample_ns,
                          double budget_ns, const char *key, struct estimate *step_ns);
 

@@ -25,22 +25,33 @@ struct summary {
     bool agreed;    /* well enough to stop */
 };
 
+/* Drops the busiest reading that had company, unless the newcomer is no better. */
+static bool make_room(struct readings *readings, const struct solitude *solitude,
+                      struct company newcomer)
+{
+    struct reading *items = readings->items;
+    size_t after = readings->count;
+
+    while (after > 0 && solitude_is_alone(solitude, items[after - 1].company))
+        after--;
+    if (after == 0 || (!solitude_is_alone(solitude, newcomer) &&
+                       newcomer.canary >= items[after - 1].company.canary))
+        return false;
+    memmove(&items[after - 1], &items[after], (readings->count - after) * sizeof *items);
+    readings->count--;
+    return true;
+}
+
 void readings_add(struct readings *readings, const struct solitude *solitude,
                   struct reading reading)
 {
     struct reading *items = readings->items;
-    size_t at = readings->count;
 
-    if (at == READINGS_MAX) {
-        while (at > 0 && solitude_is_alone(solitude, items[at - 1].company))
-            at--;
-        if (at-- == 0 || (!solitude_is_alone(solitude, reading.company) &&
-                          reading.company.canary >= items[at].company.canary))
-            return;
-        memmove(&items[at], &items[at + 1], (--readings->count - at) * sizeof *items);
-    }
-    for (at = readings->count++; at > 0 && items[at - 1].company.canary > reading.company.canary;
-         at--)
+    if (readings->count == READINGS_MAX && !make_room(readings, solitude, reading.company))
+        return;
+
+    size_t at = readings->count++;
+    for (; at > 0 && items[at - 1].company.canary > reading.company.canary; at--)
         items[at] = items[at - 1];
     items[at] = reading;
 }
@@ -58,8 +69,7 @@ static double judged_value(const struct reading *reading, enum exposure exposure
     return exposure == EXPOSURE_SHARED ? reading->ns : reading->ns / reading->cycle_ns;
 }
 
-/* Medians of the readings: of their low cluster, if they have one and the resource is not shared.
- */
+/* Medians of the low cluster; of all the readings if there is none, or the resource is shared. */
 static struct summary summarize(const struct reading *items, size_t count, enum exposure exposure)
 {
     double values[READINGS_MAX];

@@ -45,8 +45,7 @@ static double sample_ns(const struct sampler *sampler, const struct subject *sub
                 fmax(SAMPLE_NS, SAMPLE_COUNTER_STEPS * sampler->tick->resolution_ns));
 }
 
-/* Finds the trip count for a sample. Interruptions only add time, so the least of a few is right.
- */
+/* Finds a sample's trip count. Interruptions only add time, so the least of a few is right. */
 static void size_subject(const struct sampler *sampler, struct subject *subject)
 {
     double wanted_ns = sample_ns(sampler, subject);
@@ -107,7 +106,7 @@ static struct company company_at(struct gauge gauge)
     return (struct company){gauge.canary_ns / gauge.cycle_ns, gauge.window_ns / gauge.cycle_ns};
 }
 
-static bool is_whole(struct gauge gauge)
+static bool is_complete(struct gauge gauge)
 {
     return gauge.cycle_ns > 0 && gauge.canary_ns > 0 && gauge.window_ns > 0;
 }
@@ -130,7 +129,7 @@ static struct reading take_gauge(struct sampler *sampler)
     /* Of two that disagree, the slower was interrupted. */
     double low = fmin(before.cycle_ns, after.cycle_ns);
     double high = fmax(before.cycle_ns, after.cycle_ns);
-    if (!is_whole(before) || !is_whole(after) || high > low * (1 + GAUGE_TOLERANCE))
+    if (!is_complete(before) || !is_complete(after) || high > low * (1 + GAUGE_TOLERANCE))
         return (struct reading){.cycle_ns = low > 0 ? low : high, .company = {INFINITY, INFINITY}};
 
     struct gauge both = {(low + high) / 2, fmax(before.canary_ns, after.canary_ns),
@@ -147,7 +146,7 @@ static bool wait_for_quiet(struct sampler *sampler)
 {
     uint64_t start = tick_now(sampler->tick);
 
-    if (is_whole(sampler->last_gauge) &&
+    if (is_complete(sampler->last_gauge) &&
         solitude_is_alone(&sampler->solitude, company_at(sampler->last_gauge)))
         return true;
     if (tick_ns_since(sampler->tick, sampler->last_alone) > MOVE_AFTER_NS)
@@ -191,7 +190,7 @@ static void visit(struct sampler *sampler, struct subject *subject)
     struct reading reading = {0};
 
     warm_up(sampler, subject);
-    if (gauged && (subject->warm_ns > 0 || !is_whole(sampler->last_gauge)))
+    if (gauged && (subject->warm_ns > 0 || !is_complete(sampler->last_gauge)))
         take_gauge(sampler);
     bool strayed = has_strayed(sampler, subject);
     double ns = subject->before ? time_once(sampler, subject) : time_step(sampler, subject);
@@ -202,6 +201,7 @@ static void visit(struct sampler *sampler, struct subject *subject)
     }
     if (gauged)
         reading = take_gauge(sampler);
+    /* A core that holds back the witness counts as one with company. */
     if (subject->witnessed && ns < WITNESSED_CYCLES_MAX * reading.cycle_ns &&
         excess_over_whole(ns / reading.cycle_ns) > 1)
         reading.company.canary *= witness_excess(sampler);

@@ -24,5 +24,5 @@ uint64_t tick_interval(uint64_t start, uint64_t end);
 double tick_to_ns(const struct tick *tick, uint64_t ticks);
 double tick_ns_since(const struct tick *tick, uint64_t start);
 
-/* The step of a counter, from intervals of many different lengths. Sorts them. */
+/* The step of a counter, from intervals of many different lengths. Overwrites them. */
 double tick_step(double *intervals, size_t count);

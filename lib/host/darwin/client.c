@@ -6,8 +6,7 @@
 #include "lib/host/darwin/sysctl.h"
 #include "lib/host/os.h"
 
-/* Not in /var/run, which is emptied at boot: launchd binds the socket before any job of ours runs.
- */
+/* Not in /var/run, which is emptied at boot: launchd binds the socket before our job runs. */
 const char os_system_run_dir[] = "/var/db/probed/run";
 const char os_system_state_dir[] = "/var/db/probed/state";
 const char os_start_command[] = "sudo probed-enable";

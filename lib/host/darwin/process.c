@@ -12,8 +12,7 @@
 #include "lib/host/darwin/sysctl.h"
 #include "lib/host/os.h"
 
-/* The kernel keeps 16 groups, the effective one first. Asking the directory for more could block.
- */
+/* The kernel keeps 16 groups, the effective one first. Looking up the rest could block. */
 bool os_peer(int socket_fd, struct peer *peer)
 {
     struct xucred credentials;

@@ -45,17 +45,29 @@ static const struct {
     uint64_t (*word)(void);
     unsigned bit;
 } flags[] = {
-    {"aarch64", "atomics", hwcap, 8},     {"aarch64", "asimdhp", hwcap, 10},
-    {"aarch64", "asimddp", hwcap, 20},    {"aarch64", "sve", hwcap, 22},
-    {"aarch64", "svebitperm", hwcap2, 4}, {"aarch64", "svebf16", hwcap2, 12},
-    {"aarch64", "bf16", hwcap2, 14},      {"riscv64", "v", hwcap, 'v' - 'a'},
-    {"riscv64", "zba", hwprobe, 3},       {"riscv64", "zbb", hwprobe, 4},
-    {"riscv64", "zvfh", hwprobe, 30},     {"riscv64", "zacas", hwprobe, 34},
-    {"riscv64", "zicond", hwprobe, 35},   {"aarch64", "sme", hwcap2, 23},
-    {"aarch64", "smei16i64", hwcap2, 24}, {"aarch64", "smef64f64", hwcap2, 25},
-    {"aarch64", "smei8i32", hwcap2, 26},  {"aarch64", "smef16f32", hwcap2, 27},
-    {"aarch64", "smeb16f32", hwcap2, 28}, {"aarch64", "smef32f32", hwcap2, 29},
-    {"aarch64", "sme2", hwcap2, 37},
+    /* clang-format off */
+    {"aarch64", "atomics",    hwcap,   8},
+    {"aarch64", "asimdhp",    hwcap,   10},
+    {"aarch64", "asimddp",    hwcap,   20},
+    {"aarch64", "sve",        hwcap,   22},
+    {"aarch64", "svebitperm", hwcap2,  4},
+    {"aarch64", "svebf16",    hwcap2,  12},
+    {"aarch64", "bf16",       hwcap2,  14},
+    {"aarch64", "sme",        hwcap2,  23},
+    {"aarch64", "smei16i64",  hwcap2,  24},
+    {"aarch64", "smef64f64",  hwcap2,  25},
+    {"aarch64", "smei8i32",   hwcap2,  26},
+    {"aarch64", "smef16f32",  hwcap2,  27},
+    {"aarch64", "smeb16f32",  hwcap2,  28},
+    {"aarch64", "smef32f32",  hwcap2,  29},
+    {"aarch64", "sme2",       hwcap2,  37},
+    {"riscv64", "v",          hwcap,   'v' - 'a'},
+    {"riscv64", "zba",        hwprobe, 3},
+    {"riscv64", "zbb",        hwprobe, 4},
+    {"riscv64", "zvfh",       hwprobe, 30},
+    {"riscv64", "zacas",      hwprobe, 34},
+    {"riscv64", "zicond",     hwprobe, 35},
+    /* clang-format on */
 };
 
 bool os_cpu_flag(const char *name)

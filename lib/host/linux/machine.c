@@ -109,8 +109,8 @@ uint64_t os_gpu_identity(const char *sysfs)
     uint64_t hash = fnv_u64(FNV_START, hash_cards(sysfs));
     struct stat status;
 
-    hash =
-        hash_file(hash_file(hash, sysfs, "module/nvidia/version"), sysfs, "module/amdgpu/version");
+    hash = hash_file(hash, sysfs, "module/nvidia/version");
+    hash = hash_file(hash, sysfs, "module/amdgpu/version");
     for (size_t i = 0; i < COUNT(manifests); i++)
         hash = fnv_u64(hash, stat(manifests[i], &status) == 0 ? (uint64_t)status.st_mtime : 0);
     return hash;

@@ -7,6 +7,9 @@
 #include "lib/base/file.h"
 #include "lib/base/text.h"
 
+/* Version 1 of cgroups spells "no limit" as nearly 2^63. */
+static const double UNLIMITED_BYTES = 0x1p62;
+
 /* The number at a position in a file. Infinite for "max", -1 and anything unreadable. */
 static double read_limit(const char *directory, const char *name, int position)
 {
@@ -74,5 +77,5 @@ struct quota os_quota(const char *root)
         if (line)
             apply_hierarchy(root, controllers, line, &cores, &memory);
     }
-    return (struct quota){cores, memory < 0x1p62 ? (uint64_t)memory : 0};
+    return (struct quota){cores, memory < UNLIMITED_BYTES ? (uint64_t)memory : 0};
 }

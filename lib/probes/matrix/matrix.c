@@ -5,14 +5,15 @@
 /* What detection left in the report says which units there are. */
 static bool measure_kind(struct station *station, probed_error *error)
 {
+    struct probe *probe = station->probe;
+
     for (const struct unit *const *unit = matrix_units; *unit; unit++) {
-        if (!table_find(&station->probe->report, "cpu.%s.generation", (*unit)->name))
+        if (!table_find(&probe->report, "cpu.%s.generation", (*unit)->name))
             continue;
-        station->probe->progress(station->probe, (*unit)->title);
+        probe->progress(probe, (*unit)->title);
         if (!matrix_peaks_measure(station, *unit, error))
             return false;
-        station->probe->publish(
-            station->probe); /* so that a fault in the next costs only its own */
+        probe->publish(probe); /* so that a fault in the next unit loses only that unit */
     }
     return true;
 }

@@ -12,7 +12,7 @@ static const double FULL_BUDGET_NS = 6e6, SHORT_BUDGET_NS = 2e6;
 
 enum {
     THREAD_COUNTS_MAX = 32,
-    CONTENDER_RATIO = 4, /* a mode with so many times less work an instruction cannot win */
+    CONTENDER_RATIO = 4, /* a mode whose instruction does under 1/4 of the work cannot win */
 };
 
 /* The search for one pair of input and sum types. */
@@ -23,11 +23,6 @@ struct search {
     size_t most_threads;
     char prefix[KEY_SIZE];
 };
-
-static unsigned most_accumulators(const struct mode *mode)
-{
-    return (unsigned)size_min(mode->accumulators, ACCUMULATORS_MAX);
-}
 
 static bool is_full(const struct search *search)
 {
@@ -85,15 +80,14 @@ static void search_accumulators(const struct search *search, const struct mode *
     struct estimate rates[ACCUMULATORS_MAX] = {0};
     size_t counts[ACCUMULATORS_MAX] = {0};
 
-    for (unsigned i = 0; i < most_accumulators(mode); i++) {
+    for (unsigned i = 0; i < mode_most_accumulators(mode); i++) {
         counts[i] = i + 1;
         rates[i] = measure(search, mode, i + 1, NULL, 1);
     }
-    put_knee(search, rates, counts, most_accumulators(mode), "accumulators");
+    put_knee(search, rates, counts, mode_most_accumulators(mode), "accumulators");
 }
 
-/* Cores may share a unit, so nothing is multiplied up. A short run tries only the count last found.
- */
+/* Cores may share a unit, so nothing is multiplied. A short run tries only the last best count. */
 static void search_threads(const struct search *search, const struct mode *mode)
 {
     struct probe *probe = search->station->probe;
@@ -114,7 +108,7 @@ static void search_threads(const struct search *search, const struct mode *mode)
             break;
         }
         counts[count] = threads;
-        rates[count++] = measure(search, mode, most_accumulators(mode), team, threads);
+        rates[count++] = measure(search, mode, mode_most_accumulators(mode), team, threads);
         team_close(team);
     }
 
@@ -133,27 +127,35 @@ static bool same_type(const struct mode *a, const struct mode *b)
     return a->multiply_add && b->multiply_add && a->input == b->input && a->sum == b->sum;
 }
 
-static void search_type(struct search *search, const struct mode *modes, size_t count,
-                        const struct mode *first)
+/* Times the modes of one type that could win. False if none of them computes correctly. */
+static bool time_contenders(const struct search *search, const struct mode *modes, size_t count,
+                            const struct mode *first, struct estimate *rates)
 {
-    struct probe *probe = search->station->probe;
-    struct estimate rates[MODES_MAX] = {0};
     unsigned most_ops = 0;
     bool any_right = false;
 
-    text_format(search->prefix, sizeof search->prefix, "%s.%s.%s_%s", search->station->device,
-                search->unit->name, lane_types[first->input].name, lane_types[first->sum].name);
     for (size_t i = 0; i < count; i++)
         if (same_type(&modes[i], first) && modes[i].ops > most_ops)
             most_ops = modes[i].ops;
     for (size_t i = 0; i < count; i++) {
         if (same_type(&modes[i], first) && modes[i].ops * CONTENDER_RATIO >= most_ops &&
             is_right(search, &modes[i], 1)) {
-            rates[i] = measure(search, &modes[i], most_accumulators(&modes[i]), NULL, 1);
+            rates[i] = measure(search, &modes[i], mode_most_accumulators(&modes[i]), NULL, 1);
             any_right = true;
         }
     }
-    if (!any_right) {
+    return any_right;
+}
+
+static void search_type(struct search *search, const struct mode *modes, size_t count,
+                        const struct mode *first)
+{
+    struct probe *probe = search->station->probe;
+    struct estimate rates[MODES_MAX] = {0};
+
+    text_format(search->prefix, sizeof search->prefix, "%s.%s.%s_%s", search->station->device,
+                search->unit->name, lane_types[first->input].name, lane_types[first->sum].name);
+    if (!time_contenders(search, modes, count, first, rates)) {
         probe_put_gap(probe, GAP_UNSUPPORTED, "the unit does not compute the type correctly", "%s",
                       search->prefix);
         return;

@@ -3,8 +3,7 @@
 
 #include "lib/timing/estimate.h"
 
-/* The thread count after this one, up to `most`: 1, 2, 3, 4, 6, 8, 12 and so on. 0 after the last.
- */
+/* The next thread count of 1, 2, 3, 4, 6, 8, 12 and so on, up to `most`. 0 after that. */
 size_t search_next_threads(size_t threads, size_t most);
 
 /* The index of the highest rate. Scaling is not monotonic, so every one counts. */

@@ -10,6 +10,9 @@
 /* Threads look at the clock this many times in a point. */
 static const double STINTS = 64;
 
+/* What a point takes beyond its own time, in choosing the stint and finishing the last. */
+static const double OVERHEAD_STINTS = 8;
+
 /* One thread's part of a point. Each works until the time is up, so a slow core holds none back. */
 struct shift {
     _Alignas(128) struct kernel kernel;
@@ -57,9 +60,20 @@ static void work(void *context, uint64_t stint)
     } while (tick_ns_since(shift->tick, shift->start) < shift->duration_ns);
 }
 
-bool sweep_point(const struct sweep *sweep, struct point point, uint64_t stint, probed_error *error)
+static bool write_row(const struct sweep *sweep, struct point point, uint64_t instructions,
+                      double elapsed_ns, probed_error *error)
 {
     const struct mode *mode = point.mode;
+
+    fprintf(sweep->out, "%s,%s,%u,%u,%zu,%" PRIu64 ",%" PRIu64 ",%.0f,%s\n", mode->name,
+            point.spacing == SPACING_NEAR ? "near" : "far", point.accumulators,
+            mode->accumulator_bytes, point.threads, instructions, instructions * mode->ops,
+            elapsed_ns, lane_types[mode->input].real ? "GFLOPS" : "GOPS");
+    return fflush(sweep->out) == 0 || FAIL_ERRNO(error, "cannot write the results");
+}
+
+bool sweep_point(const struct sweep *sweep, struct point point, uint64_t stint, probed_error *error)
+{
     struct shift *shifts = aligned_alloc(_Alignof(struct shift), point.threads * sizeof *shifts);
     struct team *team =
         shifts || FAIL_MEMORY(error) ? team_open(sweep->cores, point.threads, error) : NULL;
@@ -70,10 +84,11 @@ bool sweep_point(const struct sweep *sweep, struct point point, uint64_t stint, 
         return false;
     }
     for (size_t i = 0; i < point.threads; i++)
-        shifts[i] = (struct shift){.kernel = mode_kernel(sweep->unit, mode, point.accumulators,
-                                                         point.spacing, &sweep->workspaces[i]),
-                                   .tick = sweep->tick,
-                                   .duration_ns = sweep->point_s * 1e9};
+        shifts[i] =
+            (struct shift){.kernel = mode_kernel(sweep->unit, point.mode, point.accumulators,
+                                                 point.spacing, &sweep->workspaces[i]),
+                           .tick = sweep->tick,
+                           .duration_ns = sweep->point_s * 1e9};
     if (stint == 0)
         stint = choose_stint(sweep, shifts[0].kernel);
     uint64_t start = tick_now(sweep->tick);
@@ -85,12 +100,7 @@ bool sweep_point(const struct sweep *sweep, struct point point, uint64_t stint, 
     for (size_t i = 0; i < point.threads; i++)
         instructions += shifts[i].trips * (uint64_t)shifts[i].kernel.steps_per_trip;
     free(shifts);
-
-    fprintf(sweep->out, "%s,%s,%u,%u,%zu,%" PRIu64 ",%" PRIu64 ",%.0f,%s\n", mode->name,
-            point.spacing == SPACING_NEAR ? "near" : "far", point.accumulators,
-            mode->accumulator_bytes, point.threads, instructions, instructions * mode->ops, ns,
-            lane_types[mode->input].real ? "GFLOPS" : "GOPS");
-    return fflush(sweep->out) == 0 || FAIL_ERRNO(error, "cannot write the results");
+    return write_row(sweep, point, instructions, ns, error);
 }
 
 static bool sweep_mode(const struct sweep *sweep, const struct mode *mode, probed_error *error)
@@ -98,8 +108,7 @@ static bool sweep_mode(const struct sweep *sweep, const struct mode *mode, probe
     struct point point = {.mode = mode};
 
     for (point.spacing = 0; point.spacing < sweep->unit->spacings; point.spacing++) {
-        for (point.accumulators = 1;
-             point.accumulators <= size_min(mode->accumulators, ACCUMULATORS_MAX);
+        for (point.accumulators = 1; point.accumulators <= mode_most_accumulators(mode);
              point.accumulators++) {
             if (!mode_check(sweep->unit, mode, point.accumulators, point.spacing,
                             sweep->workspaces)) {
@@ -117,7 +126,7 @@ static bool sweep_mode(const struct sweep *sweep, const struct mode *mode, probe
 
 static size_t points_of(const struct sweep *sweep, const struct mode *mode)
 {
-    return size_min(mode->accumulators, ACCUMULATORS_MAX) * sweep->unit->spacings * sweep->threads;
+    return sweep->threads * sweep->unit->spacings * mode_most_accumulators(mode);
 }
 
 /* Those that match and that the unit really has: an M1 runs an M2's modes, and does less work. */
@@ -165,7 +174,7 @@ bool sweep_run(struct sweep *sweep, probed_error *error)
               sweep->out);
     for (size_t i = 0; ok && i < count; i++) {
         fprintf(sweep->progress, "[%zu/%zu] %s; about %.0f s to go\n", i + 1, count, modes[i].name,
-                (double)points_left * sweep->point_s * (1 + 8 / STINTS));
+                (double)points_left * sweep->point_s * (1 + OVERHEAD_STINTS / STINTS));
         ok = sweep_mode(sweep, &modes[i], error);
         points_left -= points_of(sweep, &modes[i]);
     }

@@ -1,5 +1,4 @@
-/* The whole grid of a matrix unit as CSV: every mode, accumulator count, spacing and thread count.
- */
+/* A matrix unit's whole grid as CSV: every mode, accumulator count, spacing and thread count. */
 #pragma once
 
 #include <stdio.h>

@@ -13,6 +13,11 @@ static void fill(enum lane lane, void *vector, size_t size_bytes, unsigned value
     }
 }
 
+unsigned mode_most_accumulators(const struct mode *mode)
+{
+    return (unsigned)size_min(mode->accumulators, ACCUMULATORS_MAX);
+}
+
 struct kernel mode_kernel(const struct unit *unit, const struct mode *mode, unsigned accumulators,
                           enum spacing spacing, struct workspace *workspace)
 {

@@ -65,6 +65,9 @@ struct unit {
 /* Those that this architecture can have, ending with NULL. */
 extern const struct unit *const matrix_units[];
 
+/* How many of its accumulators a kernel can use. */
+unsigned mode_most_accumulators(const struct mode *mode);
+
 /* A step of the kernel is one instruction. */
 struct kernel mode_kernel(const struct unit *unit, const struct mode *mode, unsigned accumulators,
                           enum spacing spacing, struct workspace *workspace);

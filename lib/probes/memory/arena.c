@@ -34,6 +34,11 @@ size_t arena_size_for(size_t cache_bytes, uint64_t memory_bytes)
     return size >= SIZE_LEAST ? size : 0;
 }
 
+size_t arena_size_for_one_core(const struct arena *arena, const struct core_kind *kind)
+{
+    return size_min(arena->size, arena_size_for(arena_cache_bytes(kind, 1), UINT64_MAX));
+}
+
 bool arena_open(struct arena *arena, size_t size, probed_error *error)
 {
     *arena = (struct arena){0};

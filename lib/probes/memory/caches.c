@@ -4,6 +4,7 @@
 #include "lib/probes/memory/parts.h"
 
 static const struct pace PRIVATE = {.budget_ns = 300e6, .spread_ns = 60e6};
+static const double CLOCK_BUDGET_NS = 1e6;
 
 /* Enough to fetch each line from memory twice, after a move to another core. */
 static const double WARM_NS_PER_BYTE = 1;
@@ -48,8 +49,7 @@ void caches_measure_private(struct station *station, const struct arena *arena)
 
 static void measure_curve(struct station *station, const struct arena *arena, struct curve *curve)
 {
-    size_t top =
-        size_min(arena->size, arena_size_for(arena_cache_bytes(station->kind, 1), UINT64_MAX));
+    size_t top = arena_size_for_one_core(arena, station->kind);
     char key[KEY_SIZE];
 
     for (size_t size = curve_next_size(0); size <= top && curve->count < CURVE_POINTS_MAX;
@@ -64,25 +64,28 @@ static void measure_curve(struct station *station, const struct arena *arena, st
 }
 
 /* A shared cache has its own clock, so its latency in our cycles is a live figure. */
+static void put_shared_cycles(struct station *station, const struct figure *load_ns)
+{
+    struct estimate cycle_ns;
+
+    if (load_ns && station_time_shared(station, station->sampler.chain.kernel, 0, CLOCK_BUDGET_NS,
+                                       NULL, &cycle_ns)) {
+        struct estimate ns = {load_ns->value, load_ns->error, load_ns->noisy};
+
+        probe_put(station->probe, estimate_scaled(ns, 1 / cycle_ns.value), "%s.l3.latency",
+                  station->device);
+    }
+}
+
 static void measure_shared(struct station *station, const struct arena *arena, size_t size)
 {
     const struct cores *cores = &station->kind->cores;
     size_t each = size_min(size, arena->size / probe_team_size(station->probe, cores));
-    struct estimate cycle_ns;
     char key[KEY_SIZE];
 
     text_format(key, sizeof key, "%s.l3.latency_ns", station->device);
-    if (memory_put_latency(station, arena, size, CARE_LONG, key) > 0 &&
-        station_time_shared(station, station->sampler.chain.kernel, 0, 1e6, NULL, &cycle_ns)) {
-        const struct figure *load_ns = table_figure(&station->probe->report, key);
-
-        if (load_ns)
-            probe_put(
-                station->probe,
-                estimate_scaled((struct estimate){load_ns->value, load_ns->error, load_ns->noisy},
-                                1 / cycle_ns.value),
-                "%s.l3.latency", station->device);
-    }
+    if (memory_put_latency(station, arena, size, CARE_LONG, key) > 0)
+        put_shared_cycles(station, table_figure(&station->probe->report, key));
     text_format(key, sizeof key, "%s.l3.read.bandwidth_all", station->device);
     memory_put_bandwidth_all(station, cores, STREAM_READ, arena->base, each, key);
 }

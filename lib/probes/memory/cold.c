@@ -4,7 +4,8 @@
 #include "lib/timing/buster.h"
 
 static const size_t sizes[] = {4 * KIB, 256 * KIB};
-static const struct pace PACE = {.budget_ns = 150e6};
+static const struct pace COLD = {.budget_ns = 150e6};
+static const double WARM_SAMPLE_NS = 20e3, WARM_BUDGET_NS = 2e6;
 
 struct reader {
     struct stream stream;
@@ -44,14 +45,15 @@ void cold_measure(struct station *station, const struct arena *arena)
 
         reader.chunks = stream_prepare(&reader.stream, STREAM_READ, arena->base, sizes[i]);
         text_format(key, sizeof key, "mem.read_%zuk.warm_ns", sizes[i] / KIB);
-        if (station_time_shared(station, cold.kernel, 20e3, 2e6, key, &result.ns))
+        if (station_time_shared(station, cold.kernel, WARM_SAMPLE_NS, WARM_BUDGET_NS, key,
+                                &result.ns))
             probe_put(station->probe, result.ns, "%s", key);
 
         text_format(key, sizeof key, "mem.read_%zuk.cold_ns", sizes[i] / KIB);
-        sampler_run(&station->sampler, &cold, 1, PACE);
+        sampler_run(&station->sampler, &cold, 1, COLD);
         if (station_result(station, &cold, key, &result)) {
-            result.ns.error +=
-                station->probe->tick->resolution_ns; /* one run cannot average it out */
+            /* A single read cannot average out the counter's step. */
+            result.ns.error += station->probe->tick->resolution_ns;
             probe_put(station->probe, result.ns, "%s", key);
         }
     }

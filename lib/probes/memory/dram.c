@@ -36,8 +36,7 @@ static void measure_threshold(struct station *station, const struct arena *arena
 void dram_measure(struct station *station, const struct arena *arena, const struct cores *cores,
                   size_t node)
 {
-    size_t alone =
-        size_min(arena->size, arena_size_for(arena_cache_bytes(station->kind, 1), UINT64_MAX));
+    size_t alone = arena_size_for_one_core(arena, station->kind);
     size_t each = arena->size / probe_team_size(station->probe, cores);
     char device[DEVICE_SIZE];
     char key[KEY_SIZE];

@@ -5,8 +5,7 @@
 #include "lib/probes/memory/stream.h"
 #include "lib/probes/station.h"
 
-/* A point of a curve takes a few milliseconds. A figure that stands for a level gets a long look.
- */
+/* A point of a curve gets a few milliseconds, and a figure for a whole level a long look. */
 enum care { CARE_BRIEF, CARE_LONG };
 
 /* timing.c. Each publishes under the key, and returns the nanoseconds of a step; 0 after a gap. */

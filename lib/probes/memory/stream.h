@@ -1,5 +1,4 @@
-/* Bandwidth: kernels that sweep a working set with the widest vectors. stream/ has one file an ISA.
- */
+/* Bandwidth: kernels that sweep a working set with vectors. stream/ has a file for each ISA. */
 #pragma once
 
 #include "lib/timing/sampler.h"

@@ -11,6 +11,9 @@
 /* Partners for the first core, spread from the next to the last: all pairs would be n squared. */
 enum { PARTNERS_MAX = 5 };
 
+static const double HANDOVER_SAMPLE_NS = 100e3, WAKE_SAMPLE_NS = 1e6;
+enum { BUDGET_SAMPLES = 25 };
+
 struct court {
     _Alignas(128) atomic_uint turn;
     pthread_mutex_t mutex;
@@ -65,7 +68,8 @@ static bool time_pair(struct station *station, size_t partner, kernel_fn *play, 
         return false;
     }
     struct kernel kernel = team_kernel(team, (struct kernel){play, players, 1}, sizeof *players);
-    bool timed = station_time_shared(station, kernel, sample_ns, 25 * sample_ns, key, pass_ns);
+    bool timed =
+        station_time_shared(station, kernel, sample_ns, BUDGET_SAMPLES * sample_ns, key, pass_ns);
     team_close(team);
     return timed;
 }
@@ -76,11 +80,11 @@ static void measure_handover(struct station *station, size_t others)
     size_t count = size_min(others, PARTNERS_MAX);
 
     for (size_t i = 0; i < count; i++) {
+        size_t partner = 1 + i * (others - 1) / size_max(count - 1, 1);
         struct estimate pass_ns;
         size_t at = i;
 
-        if (!time_pair(station, 1 + i * (others - 1) / size_max(count - 1, 1), spin, 100e3,
-                       HANDOVER_KEY, &pass_ns))
+        if (!time_pair(station, partner, spin, HANDOVER_SAMPLE_NS, HANDOVER_KEY, &pass_ns))
             return;
         for (; at > 0 && sorted[at - 1].value > pass_ns.value; at--)
             sorted[at] = sorted[at - 1];
@@ -96,12 +100,12 @@ void threads_measure(struct station *station)
     struct probe *probe = station->probe;
     struct estimate pass_ns;
 
-    if (probe->topology->all.count < 2 || probe_team_size(probe, &probe->topology->all) < 2) {
+    if (probe_team_size(probe, &probe->topology->all) < 2) {
         probe_put_gap(probe, GAP_UNSUPPORTED, "only one core may be used", HANDOVER_KEY);
         probe_put_gap(probe, GAP_UNSUPPORTED, "only one core may be used", WAKE_KEY);
         return;
     }
     measure_handover(station, probe->topology->all.count - 1);
-    if (time_pair(station, 1, doze, 1e6, WAKE_KEY, &pass_ns))
+    if (time_pair(station, 1, doze, WAKE_SAMPLE_NS, WAKE_KEY, &pass_ns))
         probe_put(probe, pass_ns, WAKE_KEY ".latency_ns");
 }

@@ -112,8 +112,7 @@ static kernel_fn *prepare(const struct mode *mode, enum spacing spacing,
     return kernels[mode->instruction];
 }
 
-/* Asked for four registers with a stride, M1 loads two, M2 four adjacent ones, and M3 what was
- * asked. */
+/* Asked for four registers with a stride, M1 loads two, M2 four adjacent ones, and M3 obeys. */
 static unsigned generation_by_loads(void)
 {
     _Alignas(256) uint8_t rows[4 * ROW_BYTES];
