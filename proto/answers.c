@@ -19,6 +19,17 @@ static void select_record(struct selection *selection, size_t index)
     selection->words[index / 64] |= bit;
 }
 
+static void select_matches(const struct profile *profile, const char *pattern,
+                           struct selection *selection)
+{
+    struct glob glob;
+
+    glob_compile(&glob, pattern);
+    for (size_t index = 0; index < profile_count(profile); index++)
+        if (glob_matches(&glob, profile_key(profile, index)))
+            select_record(selection, index);
+}
+
 static bool select_params(const struct profile *profile, const msgpack_object *params,
                           struct selection *selection, probed_error *error)
 {
@@ -37,9 +48,7 @@ static bool select_params(const struct profile *profile, const msgpack_object *p
         } else if (key_is_glob(pattern)) {
             if (++globs > GET_GLOBS_MAX)
                 return FAIL(error, PROBED_ERROR_LIMIT, "get takes at most %d globs", GET_GLOBS_MAX);
-            for (index = 0; index < profile_count(profile); index++)
-                if (key_matches(profile_key(profile, index), pattern))
-                    select_record(selection, index);
+            select_matches(profile, pattern, selection);
         }
     }
     if (selection->count > 0)

@@ -198,8 +198,10 @@ static size_t serve(struct client *client, const char *data, size_t size)
 
         enum frame_status status =
             frame_scan(&client->scan, data + done, size - done, SERVER_REQUEST_MAX, &error);
-        if (status == FRAME_PARTIAL)
+        if (status == FRAME_PARTIAL) {
+            spent_ns = uv_hrtime() - started_ns; /* or requests that never end would be free */
             break;
+        }
         if (status == FRAME_WHOLE &&
             message_decode(message, data + done, client->scan.size, &error))
             dispatch(client, &message->root);

@@ -12,6 +12,9 @@
 
 enum { HISTORY_DEFAULT = 20, HISTORY_MAX = 1000 };
 
+/* Each field that a method looks for is a pass over the map. */
+enum { OPTIONS_MAX = 64 };
+
 /* Enough for any experiment, while a runaway script cannot keep the cores busy for good. */
 enum { MEASURE_BURST = 100, MEASURE_INTERVAL_S = 60 };
 
@@ -176,7 +179,11 @@ bool methods_call(void *context, struct call *call, probed_error *error)
     struct daemon *daemon = context;
     char names[128] = "";
     char name[64];
+    const msgpack_object *first = value_item(call->params, 0);
 
+    if (value_is(first, MSGPACK_OBJECT_MAP) && value_count(first) > OPTIONS_MAX)
+        return FAIL(error, PROBED_ERROR_LIMIT, "a map of options has at most %d fields",
+                    OPTIONS_MAX);
     for (size_t i = 0; i < COUNT(methods); i++)
         if (value_equals(call->method, methods[i].name))
             return methods[i].from_profile

@@ -197,3 +197,24 @@ def test_every_spelling_split_anywhere_gives_the_same_answer(daemon, request_):
 def test_get_states_its_limits(daemon, params, text):
     with pytest.raises(RpcError, match=f"limit: .*{text}"):
         daemon.start().call("get", *params)
+
+
+def test_evictions_and_a_stop_while_two_users_are_owed_answers(daemon, as_nobody):
+    daemon.start(wrapper=limited(100, 100))
+    daemon.script(cpu={"hold": True, "done": FIGURES})
+    methods = ["subscribe", "measure", "history", "profile"]
+    owed = b"".join(msgpack.packb([0, 1, method, []]) for method in methods)
+    for _ in range(55):
+        client = daemon.connect()
+        client.socket.sendall(owed * 20)
+        assert client.receive()[2] is None
+
+    os.seteuid(as_nobody["user"])
+    try:
+        others = [daemon.connect() for _ in range(25)]
+    finally:
+        os.seteuid(0)
+    for other in others:
+        assert MUL in other.call("get", MUL)
+        other.socket.sendall(owed * 20)
+    daemon.stop()  # which must be clean

@@ -49,6 +49,8 @@ def test_status_and_profile_agree(daemon):
         ("history", [{"limit": -1}], 1, "bad_params: "),
         ("history", [{"limit": 10**6}], 1, "limit: "),
         ("history", [{"key": "'; DROP TABLE runs; --"}], 1, "unknown_key: "),
+        ("history", [dict.fromkeys(map(str, range(65)))], 1, "limit: .*64 fields"),
+        ("roofline", [dict.fromkeys(map(str, range(65)))], 1, "limit: .*64 fields"),
         ("measure", ["cpus"], 1, "bad_params: "),
         ("measure", ["gpu"], 0, "unavailable: "),
     ],

@@ -42,6 +42,39 @@ START_TEST(globs_match_across_dots)
 }
 END_TEST
 
+/* The nth of all texts over an alphabet, shortest first. */
+static void spell(char *out, unsigned number, const char *alphabet)
+{
+    for (; number > 0; number = (number - 1) / strlen(alphabet))
+        *out++ = alphabet[(number - 1) % strlen(alphabet)];
+    *out = '\0';
+}
+
+START_TEST(a_compiled_glob_matches_the_same_keys)
+{
+    char text[KEY_SIZE + 1] = "";
+    char key[KEY_SIZE] = "";
+    struct glob glob;
+    size_t disagreements = 0;
+
+    memset(key, 'a', KEY_SIZE - 1);
+    for (size_t length = 1; length <= KEY_SIZE; length++) {
+        text[length - 1] = '?';
+        glob_compile(&glob, text);
+        ck_assert_int_eq(glob_matches(&glob, key), length == KEY_SIZE - 1);
+    }
+    for (unsigned i = 0; i < 1365; i++) { /* up to five characters */
+        spell(text, i, "ab*?");
+        glob_compile(&glob, text);
+        for (unsigned j = 0; j < 127; j++) {
+            spell(key, j, "ab");
+            disagreements += glob_matches(&glob, key) != key_matches(key, text);
+        }
+    }
+    ck_assert_uint_eq(disagreements, 0);
+}
+END_TEST
+
 START_TEST(keys_are_a_device_and_segments)
 {
     ck_assert(key_is_valid("gpu:12.f32.peak_all"));
@@ -72,6 +105,7 @@ void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, outside_text_is_cleaned, 0, COUNT(cleanings));
     tcase_add_loop_test(tests, globs_match_across_dots, 0, COUNT(globs));
+    tcase_add_test(tests, a_compiled_glob_matches_the_same_keys);
     tcase_add_test(tests, keys_are_a_device_and_segments);
     tcase_add_test(tests, only_near_words_are_suggested);
 }
