@@ -56,6 +56,21 @@ PRINTF(2, 3) static double need(struct basis *basis, const char *key_format, ...
     return figure->value;
 }
 
+/* Not merely unmeasured. A whole group's gap does not count: one failed run must change nothing. */
+static bool machine_lacks(const struct table *table, const char *key)
+{
+    const struct gap *gap = table_gap_for(table, key);
+
+    return !table_figure(table, key) &&
+           (!gap || gap->code == GAP_UNSUPPORTED || !*key_rest(gap->key));
+}
+
+static bool has_vectors(const struct table *table)
+{
+    return table_figure(table, "advice.vector.bits") ||
+           !machine_lacks(table, "cpu.add.f32x4.rthroughput");
+}
+
 static double type_bits(const char *type)
 {
     return text_ends(type, "64") ? 64 : 32;
@@ -80,6 +95,16 @@ static double vector_bits(struct basis *basis, const char *unused)
     return best_bits > 0 ? best_bits : need(basis, "cpu.add.f32x4.rthroughput");
 }
 
+/* With AVX but no AVX2, integers have only the narrower vectors. */
+static double lanes_for(struct basis *basis, const char *element)
+{
+    double lanes = need(basis, "advice.vector.bits") / type_bits(element);
+    char key[KEY_SIZE];
+
+    text_format(key, sizeof key, "cpu.add.%sx%g.latency", element, lanes);
+    return machine_lacks(basis->table, key) ? lanes / 2 : lanes;
+}
+
 /* The loop that a compiler would make of a sum of products. */
 struct reduction {
     double lanes, accumulators;
@@ -90,8 +115,7 @@ static struct reduction plan_reduction(struct basis *basis, const char *element)
 {
     /* The chain of a sum runs through the accumulator, which some cores forward early. */
     static const char *const ops[] = {"fma_acc", "fma", "add"};
-    const struct figure *bits = table_figure(basis->table, "advice.vector.bits");
-    double lanes = bits ? need(basis, "%s", bits->key) / type_bits(element) : 1;
+    double lanes = has_vectors(basis->table) ? lanes_for(basis, element) : 1;
     char type[DEVICE_SIZE];
     size_t op = 0;
 
@@ -139,16 +163,23 @@ static double min_trips_scalar_tail(struct basis *basis, const char *type)
 /* Without a gather, each lane loads its index and its element, and is shuffled into place. */
 static double gather_pays(struct basis *basis, const char *unused)
 {
-    double lanes = need(basis, "advice.vector.bits") / 32;
+    char gather[KEY_SIZE];
 
     (void)unused;
-    if (!isnan(lanes) && !table_find(basis->table, "cpu.gather.i32x%g.rthroughput", lanes))
+    if (!has_vectors(basis->table)) {
+        need(basis, "cpu.add.f32.rthroughput"); /* so vectors were looked for */
+        return 0;
+    }
+
+    double lanes = need(basis, "advice.vector.bits") / 32;
+    text_format(gather, sizeof gather, "cpu.gather.i32x%g.rthroughput", lanes);
+    if (machine_lacks(basis->table, gather))
         return 0;
 
     const struct figure *shuffle = table_figure(basis->table, "cpu.shuffle.i32x4.rthroughput");
     double insert = need(basis, "%s", shuffle ? shuffle->key : "cpu.add.i32x4.rthroughput");
     double by_lanes = lanes * (2 * need(basis, "cpu.load.i32.rthroughput") + insert);
-    return GATHER_MUST_GAIN * need(basis, "cpu.gather.i32x%g.rthroughput", lanes) <= by_lanes;
+    return GATHER_MUST_GAIN * need(basis, "%s", gather) <= by_lanes;
 }
 
 /* A select always waits for its comparison and then for itself; a branch, only when it is wrong. */

@@ -27,7 +27,7 @@ static const struct setting chip[] = {
 static const struct {
     const char *key;
     double expected; /* NaN for absent, with a reason */
-    struct setting changes[2];
+    struct setting changes[3];
 } cases[] = {
     {"advice.vector.bits", 256, {{0}}},
     {"advice.vector.bits", 256, {{"cpu.fma.f32x16.rthroughput", 1}}},
@@ -41,7 +41,10 @@ static const struct {
     {"advice.reduction.f32.min_trips", 85, {{0}}},
     {"advice.reduction.f32.min_trips_scalar_tail", 533, {{0}}},
     {"advice.reduction.i32.min_trips", 0, {{"cpu.add.i32x8.rthroughput", 1}}},
+    {"advice.reduction.i32.accumulators", 2, {{"cpu.add.i32x8.latency", NAN}, {"cpu.add.i32x4.latency", 1}, {"cpu.add.i32x4.rthroughput", 0.5}}},
     {"advice.gather.pays", 0, {{0}}},
+    {"advice.gather.pays", 0, {{"cpu.fma.f32x4.rthroughput", NAN}, {"cpu.add.f32.rthroughput", 1}}},
+    {"advice.gather.pays", NAN, {{"cpu.fma.f32x4.rthroughput", NAN}}},
     {"advice.gather.pays", 1, {{"cpu.gather.i32x8.rthroughput", 5}}},
     {"advice.gather.pays", 0, {{"cpu.gather.i32x8.rthroughput", NAN}}},
     {"advice.select.mispredict_rate", 0.1, {{0}}},
@@ -119,6 +122,16 @@ START_TEST(stable_advice_ignores_live_figures)
             ck_assert_double_eq(table_figure(&table, figure->key)->value, figure->value);
     }
     ck_assert_uint_eq(stable, 14);
+
+    FIGURES_EACH(figure, &table)
+        if (!figure->stable)
+            TABLE_MARK(figure);
+    table_sweep(&table);
+    table_put_gap(&table, &(struct gap){.key = "cpu", .code = GAP_FAILED});
+    derive_all(&table);
+    FIGURES_EACH(figure, &before)
+        if (figure->stable)
+            ck_assert_double_eq(table_figure(&table, figure->key)->value, figure->value);
     table_free(&before);
 }
 END_TEST
@@ -140,10 +153,23 @@ START_TEST(advice_shares_the_noise_and_the_absence_of_its_sources)
 }
 END_TEST
 
+START_TEST(a_rejected_gather_is_not_a_missing_one)
+{
+    struct gap gap = {.key = "cpu.gather.i32x8.rthroughput", .code = GAP_REJECTED};
+
+    apply(&(struct setting){gap.key, NAN}, 1);
+    table_put_gap(&table, &gap);
+    derive_all(&table);
+    ck_assert_ptr_null(table_figure(&table, "advice.gather.pays"));
+    ck_assert_int_eq(table_gap_for(&table, "advice.gather.pays")->code, GAP_REJECTED);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_checked_fixture(tests, set_up, tear_down);
     tcase_add_loop_test(tests, each_rule_decides_as_documented, 0, COUNT(cases));
+    tcase_add_test(tests, a_rejected_gather_is_not_a_missing_one);
     tcase_add_test(tests, stable_advice_ignores_live_figures);
     tcase_add_test(tests, advice_shares_the_noise_and_the_absence_of_its_sources);
 }
