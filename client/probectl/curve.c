@@ -1,11 +1,13 @@
 #include "client/probectl/curve.h"
 
 #include <math.h>
+#include <unistd.h>
 
 #include "client/probectl/grid.h"
 #include "lib/base/text.h"
 
-enum { BAR_WIDTH = 20 };
+enum { BAR_WIDTH_MIN = 4, BAR_WIDTH_MAX = 20 };
+enum { FIGURES_WIDTH = 36 }; /* of a row without its two bars */
 
 static int by_size(const void *a, const void *b)
 {
@@ -41,7 +43,9 @@ size_t curve_collect(const struct profile *profile, const char *device,
 static struct text bar(double fraction)
 {
     static const char *const eighths[] = {"", "▏", "▎", "▍", "▌", "▋", "▊", "▉"};
-    size_t length = fraction > 0 ? (size_t)ceil(8 * BAR_WIDTH * fmin(fraction, 1)) : 0;
+    double room = floor(((double)terminal_width(STDOUT_FILENO) - FIGURES_WIDTH) / 2);
+    double width = fmax(BAR_WIDTH_MIN, fmin(room, BAR_WIDTH_MAX));
+    size_t length = fraction > 0 ? (size_t)ceil(8 * width * fmin(fraction, 1)) : 0;
     struct text text = {""};
 
     for (size_t i = 0; i < length / 8; i++)

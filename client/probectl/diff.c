@@ -93,6 +93,12 @@ static bool print_table(struct walk walk, probed_error *error)
 
 bool command_diff(struct invocation *invocation, probed_error *error)
 {
+    const char *const *flags = invocation->flags;
+
+    if (invocation->word_count == 2 && (flags[FLAG_PROFILE] || flags[FLAG_RUN_DIR]))
+        return FAIL(error, PROBED_ERROR_BAD_PARAMS,
+                    "--profile and --run-dir stand in for B; give one or the other");
+
     struct profile *a = load_profile(invocation->words[0], error);
     struct profile *b = NULL;
 
@@ -102,7 +108,7 @@ bool command_diff(struct invocation *invocation, probed_error *error)
         b = source_profile(&invocation->source, error);
 
     struct walk walk = {.a = a, .b = b};
-    bool ok = b && (invocation->flags[FLAG_JSON] ? print_json : print_table)(walk, error);
+    bool ok = b && (flags[FLAG_JSON] ? print_json : print_table)(walk, error);
     free(a);
     free(b);
     return ok;

@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <stdarg.h>
+#include <sys/ioctl.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -23,6 +24,13 @@ bool is_terminal(int fd)
     const char *name = getenv("TERM");
 
     return name && !text_equal(name, "dumb") && isatty(fd);
+}
+
+size_t terminal_width(int fd)
+{
+    struct winsize size;
+
+    return ioctl(fd, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : SIZE_MAX;
 }
 
 struct text paint(enum style style, struct text text)

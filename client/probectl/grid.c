@@ -1,6 +1,8 @@
 #include "client/probectl/grid.h"
 
-enum { COLUMNS_MAX = 12, GUTTER = 2 };
+#include <unistd.h>
+
+enum { COLUMNS_MAX = 12, GUTTER = 2, FOLD_INDENT = 6 };
 
 void grid_add(struct grid *grid, struct text text)
 {
@@ -72,11 +74,15 @@ bool grid_print(struct grid *grid, probed_error *error)
 {
     size_t columns = strlen(grid->alignment);
     size_t widths[COLUMNS_MAX] = {0};
+    size_t room = terminal_width(STDOUT_FILENO);
+    size_t last_starts_at = 0;
     size_t owed = 0; /* spaces are held back, so that no line ends in them */
     bool ok = !grid->out_of_memory || FAIL_MEMORY(error);
 
     for (size_t i = 0; i < grid->count; i++)
         widths[i % columns] = size_max(widths[i % columns], width_of(grid->cells[i]));
+    for (size_t column = 0; column + 1 < columns; column++)
+        last_starts_at += widths[column] ? widths[column] + GUTTER : 0;
     for (size_t i = 0; ok && i < grid->count; i++) {
         size_t column = i % columns;
         size_t padding = widths[column] - width_of(grid->cells[i]);
@@ -84,6 +90,11 @@ bool grid_print(struct grid *grid, probed_error *error)
 
         owed += right ? padding : 0;
         if (*grid->cells[i]) {
+            if (column + 1 == columns && !right &&
+                last_starts_at + width_of(grid->cells[i]) > room) {
+                putchar('\n');
+                owed = FOLD_INDENT;
+            }
             printf("%*s%s", (int)owed, "", grid->cells[i]);
             owed = 0;
         }

@@ -22,6 +22,7 @@ void grid_end_row(struct grid *grid);
 
 size_t grid_rows(const struct grid *grid);
 
-/* Prints to standard output, and empties the grid. */
+/* Prints to standard output, and empties the grid. A last column of text that the terminal has no
+ * room for goes below its row. */
 bool grid_print(struct grid *grid, probed_error *error);
 void grid_clear(struct grid *grid);

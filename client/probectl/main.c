@@ -98,8 +98,8 @@ static bool check_usage(const struct command *command, const struct invocation *
                         specs[flag].name);
     return (invocation->word_count >= command->words_min &&
             invocation->word_count <= command->words_max) ||
-           FAIL(error, PROBED_ERROR_BAD_PARAMS, "usage: probectl %s %s", command->name,
-                command->usage);
+           FAIL(error, PROBED_ERROR_BAD_PARAMS, "usage: probectl %s%s%s", command->name,
+                *command->usage ? " " : "", command->usage);
 }
 
 static bool run(const struct arguments *arguments, probed_error *error)
@@ -117,8 +117,7 @@ static bool run(const struct arguments *arguments, probed_error *error)
     bool ok = (command->flags & OPENS_SOURCE || command_open_source(&invocation, error)) &&
               command->run(&invocation, error);
     source_close(&invocation.source);
-    return ok && ((fflush(stdout) == 0 && !ferror(stdout)) ||
-                  FAIL_ERRNO(error, "cannot write the output"));
+    return ok;
 }
 
 static int report(const probed_error *error)
@@ -138,7 +137,8 @@ int main(int argc, char **argv)
 
     if (!arguments_parse(argc, argv, specs, COUNT(specs), &arguments, &error))
         return report(&error);
-    if (arguments.values[FLAG_HELP]) {
+    if (arguments.values[FLAG_HELP] ||
+        (arguments.word_count > 0 && text_equal(arguments.words[0], "help"))) {
         print_help(stdout);
     } else if (arguments.values[FLAG_VERSION]) {
         puts("probectl " PROBED_VERSION);
@@ -146,6 +146,10 @@ int main(int argc, char **argv)
         print_help(stderr);
         return EXIT_USAGE;
     } else if (!run(&arguments, &error)) {
+        return report(&error);
+    }
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        error_set_errno(&error, "cannot write the output");
         return report(&error);
     }
     return EXIT_SUCCESS;

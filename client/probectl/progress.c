@@ -15,11 +15,13 @@ struct progress progress_start(void)
 void progress_show(const struct progress *progress, const msgpack_object *status)
 {
     struct text activity = format_field(status, "activity");
+    struct text line = format("%4.1f s  %.50s", clock_monotonic() - progress->started_s,
+                              *activity.chars ? activity.chars : "waiting for a run");
 
     /* Cut short, since a line that wraps cannot be erased. */
     if (progress->visible)
-        fprintf(stderr, ERASE_LINE "%4.1f s  %.50s", clock_monotonic() - progress->started_s,
-                *activity.chars ? activity.chars : "waiting for a run");
+        fprintf(stderr, ERASE_LINE "%.*s",
+                (int)size_min(sizeof line.chars, terminal_width(STDERR_FILENO) - 1), line.chars);
 }
 
 void progress_end(const struct progress *progress)

@@ -2,7 +2,7 @@ import json
 import shutil
 
 import pytest
-from harness import MUL, PROBED, run
+from harness import MUL, PROBECTL, PROBED, run
 
 
 def assert_one_line(result, status, *parts):
@@ -114,3 +114,14 @@ def test_an_unwritable_directory(daemon, as_nobody):
     probed = shutil.copy(PROBED, daemon.directory)
     result = run(probed, env=daemon.env, **as_nobody)
     assert_one_line(result, 1, daemon.run_dir, "Permission denied", "--run-dir")
+
+
+def test_help_is_also_a_word_and_lost_output_is_an_error(daemon):
+    assert daemon.ctl("help").stdout == daemon.ctl("--help").stdout != ""
+    closed = run("sh", "-c", '"$0" --help >&-', PROBECTL)
+    assert closed.returncode == 1 and "cannot write the output" in closed.stderr
+
+
+def test_diff_refuses_a_second_b(daemon):
+    refused = daemon.ctl("diff", "a", "b", "--profile", "c")
+    assert refused.returncode == 2 and "stand in for B" in refused.stderr

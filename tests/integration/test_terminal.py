@@ -5,6 +5,7 @@ import os
 import pty
 import re
 import subprocess
+import termios
 
 import pytest
 from harness import FIGURES, MUL, PROBECTL, run
@@ -23,9 +24,10 @@ def served(daemon):
     return daemon.start(probes="cpu,memory")
 
 
-def on_terminal(daemon, *words, program=PROBECTL, until=None, **variables):
+def on_terminal(daemon, *words, program=PROBECTL, until=None, columns=0, **variables):
     """All that the program writes. Once `until` has appeared, a held worker is released."""
     master, terminal = pty.openpty()
+    termios.tcsetwinsize(terminal, (24, columns))
     env = {**daemon.env, "TERM": "xterm", "NO_COLOR": "", **variables}
     process = subprocess.Popen([program, *words], stdout=terminal, stderr=terminal, env=env)
     os.close(terminal)
@@ -82,3 +84,14 @@ def test_once_shows_progress_on_a_terminal_alone(daemon):
     assert json.loads(profile)["values"][MUL]["value"] == 3
     assert "measuring" not in on_terminal(daemon, *words, program=probed, TERM="dumb")
     assert run(probed, *words, env={**daemon.env, "TERM": "xterm"}).stderr == ""
+
+
+def test_a_narrow_terminal_loses_no_word_and_wraps_no_line(served):
+    wide = served.ctl("show", "memory").stdout
+    narrow = on_terminal(served, "show", "memory", columns=64, NO_COLOR="1")
+    assert max(map(len, narrow.splitlines())) <= 64 < max(map(len, wide.splitlines()))
+    assert re.findall(r"\w+", narrow) == re.findall(r"\w+", wide)
+
+    served.script(cpu={"hold": True, "done": FIGURES})
+    progress = on_terminal(served, "measure", "cpu", until=b"s  c", columns=10)
+    assert "s  c" in progress and "s  cp" not in progress
