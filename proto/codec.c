@@ -209,6 +209,18 @@ static bool read_summary(const msgpack_object *map, struct profile_summary *summ
                 "the profile lacks its generation, fingerprint or integrity key");
 }
 
+/* It must also pass as a file would, since anyone can compute the key. */
+static bool is_as_claimed(struct profile *profile, const struct profile_summary *claimed,
+                          probed_error *error)
+{
+    struct profile_summary found = profile_summary(profile);
+
+    if (found.integrity != claimed->integrity || found.fingerprint != claimed->fingerprint)
+        return FAIL(error, PROBED_ERROR_DAMAGED,
+                    "the profile does not match its integrity key: it was edited or damaged");
+    return profile_from_bytes(profile, profile_size(profile), error) != NULL;
+}
+
 struct profile *codec_read_profile(const msgpack_object *map, probed_error *error)
 {
     struct profile_summary claimed;
@@ -218,10 +230,7 @@ struct profile *codec_read_profile(const msgpack_object *map, probed_error *erro
     if (read_summary(map, &claimed, error) && codec_read_table(map, &table, error))
         profile = profile_build(&table, claimed.generation, claimed.settled, error);
     table_free(&table);
-    if (profile && (profile_summary(profile).integrity != claimed.integrity ||
-                    profile_summary(profile).fingerprint != claimed.fingerprint)) {
-        error_set(error, PROBED_ERROR_DAMAGED,
-                  "the profile does not match its integrity key: it was edited or damaged");
+    if (profile && !is_as_claimed(profile, &claimed, error)) {
         free(profile);
         return NULL;
     }

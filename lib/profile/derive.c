@@ -25,7 +25,7 @@ static void emit(struct table *out, const char *key, double value, double error,
     struct figure figure = a->measured_at <= b->measured_at ? *a : *b;
 
     assert(!metric || !metric->stable || (a->stable && b->stable));
-    if (!metric || value < metric->low || value > metric->high)
+    if (!metric || !(value >= metric->low && value <= metric->high) || !isfinite(error))
         return;
     text_copy(figure.key, sizeof figure.key, key);
     figure.value = value;

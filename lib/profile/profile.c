@@ -1,4 +1,6 @@
 /* Checking and reading an image. */
+#include <math.h>
+
 #include "lib/base/text.h"
 #include "lib/profile/image.h"
 
@@ -45,7 +47,8 @@ static bool offsets_are_sound(const struct profile *image)
     for (uint32_t i = 0; i < image->record_count; i++) {
         const struct image_record *record = &image_records(image)[i];
 
-        sound &= (uint64_t)record->key + record->key_length < limit && record->unit < limit;
+        sound &= (uint64_t)record->key + record->key_length < limit && record->unit < limit &&
+                 image_string(image, record->key)[record->key_length] == '\0';
     }
     for (uint32_t i = 0; i < image->gap_count; i++)
         sound &= image_gaps(image)[i].prefix < limit && image_gaps(image)[i].message < limit;
@@ -60,6 +63,20 @@ static bool offsets_are_sound(const struct profile *image)
     return sound && has_empty_slot;
 }
 
+/* Callers convert figures to integers, and print them into source code. */
+static bool figures_are_finite(const struct profile *image, probed_error *error)
+{
+    for (uint32_t i = 0; i < image->record_count; i++) {
+        const struct image_record *record = &image_records(image)[i];
+
+        if (!isfinite(record->value) || !isfinite(record->error) || !isfinite(record->measured_at))
+            return FAIL(error, PROBED_ERROR_DAMAGED,
+                        "the profile is damaged: %s lacks a finite value, error or time",
+                        image_string(image, record->key));
+    }
+    return true;
+}
+
 struct profile *profile_from_bytes(void *bytes, size_t size, probed_error *error)
 {
     if (!header_is_sound(bytes, size, error))
@@ -68,7 +85,7 @@ struct profile *profile_from_bytes(void *bytes, size_t size, probed_error *error
         error_set(error, PROBED_ERROR_DAMAGED, "the profile is damaged: bad index");
         return NULL;
     }
-    return bytes;
+    return figures_are_finite(bytes, error) ? bytes : NULL;
 }
 
 bool profile_peek(const void *bytes, size_t size, struct profile_summary *summary)

@@ -226,6 +226,15 @@ static bool predict_gpu(const struct query *query, const probed_work *work, cons
     return true;
 }
 
+/* Amounts and rates that are each a number can still overflow together. */
+static bool check_prediction(const probed_prediction *prediction, probed_error *error)
+{
+    return (prediction->seconds > 0 && is_amount(prediction->seconds) &&
+            is_amount(prediction->gflops) && is_amount(prediction->cpu_seconds) &&
+            is_amount(prediction->break_even)) ||
+           FAIL(error, PROBED_ERROR_BAD_PARAMS, "the work is too large or too small to be timed");
+}
+
 bool roofline_predict(const struct profile *profile, const probed_work *work,
                       probed_prediction *prediction, probed_error *error)
 {
@@ -235,7 +244,8 @@ bool roofline_predict(const struct profile *profile, const probed_work *work,
     if (!check_work(work, type, query.device, error))
         return false;
     if (key_in_class(query.device, "gpu"))
-        return predict_gpu(&query, work, type, prediction, error);
+        return predict_gpu(&query, work, type, prediction, error) &&
+               check_prediction(prediction, error);
     query.threads = work->threads ? work->threads : 1;
-    return predict_cpu(query, work, type, prediction, error);
+    return predict_cpu(query, work, type, prediction, error) && check_prediction(prediction, error);
 }

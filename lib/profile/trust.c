@@ -30,6 +30,8 @@ static bool is_sane(const struct figure *figure, char why[MESSAGE_SIZE])
     else if (!isfinite(figure->value) || !isfinite(figure->error) || figure->error < 0)
         text_format(why, MESSAGE_SIZE, "not a finite figure: %g with error %g", figure->value,
                     figure->error);
+    else if (!isfinite(figure->measured_at))
+        text_copy(why, MESSAGE_SIZE, "no time of measurement");
     else if (figure->value < metric->low || figure->value > metric->high)
         text_format(why, MESSAGE_SIZE, "out of range: %g %s is not within %g to %g", figure->value,
                     metric->unit, metric->low, metric->high);

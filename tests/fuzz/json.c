@@ -70,8 +70,9 @@ __attribute__((no_sanitize("coverage"))) static void check_html(const struct pro
         REQUIRE(end);
         *end = '\0';
         REQUIRE(!strchr(text + 1, '<'));
-        if (text_starts(text, "<line") || text_starts(text, "<poly") || text_starts(text, "<rect") ||
-            text_starts(text, "<circle") || text_starts(text, "<text"))
+        if (text_starts(text, "<line") || text_starts(text, "<poly") ||
+            text_starts(text, "<rect") || text_starts(text, "<circle") ||
+            text_starts(text, "<text"))
             REQUIRE(!strstr(text, "nan") && !strstr(text, "inf"));
         if (text[1] == '/')
             REQUIRE(depth > 0 && text_starts(open[--depth], text + 2));
@@ -132,16 +133,17 @@ static void run(const struct output *output, const struct profile *profile)
 static void use(const struct table *table, size_t choice)
 {
     probed_error error;
-    struct profile *profile = profile_build(table, 1, true, &error);
+    struct profile *profile = profile_build(table, 1, true, NULL);
 
-    if (!profile) {
-        require_clear_error(&error);
-        return;
-    }
+    REQUIRE(profile);
     size_t size = profile_size(profile);
-    REQUIRE(ftruncate(file_fd, (off_t)size) == 0);
-    REQUIRE(pwrite(file_fd, profile, size, 0) == (ssize_t)size);
-    run(&outputs[choice % COUNT(outputs)], profile);
+    if (profile_from_bytes(profile, size, &error)) {
+        REQUIRE(ftruncate(file_fd, (off_t)size) == 0);
+        REQUIRE(pwrite(file_fd, profile, size, 0) == (ssize_t)size);
+        run(&outputs[choice % COUNT(outputs)], profile);
+    } else {
+        require_clear_error(&error);
+    }
     free(profile);
 }
 

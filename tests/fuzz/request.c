@@ -117,8 +117,13 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
 
     (void)argc, (void)argv;
     REQUIRE(real);
-    sample_add(&table, "*");
     profile_thaw(real, &table);
+    /* With every figure, the search for a mistyped key's meaning would take all the time. */
+    FIGURES_EACH(figure, &table)
+        if (!key_matches(figure->key, "cpu.*.i64.ratio") && !key_matches(figure->key, "*.present"))
+            TABLE_MARK(figure);
+    table_sweep(&table);
+    sample_add(&table, "*");
     profile = require_profile(&table);
     table_free(&table);
     free(real);

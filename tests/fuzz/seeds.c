@@ -1,6 +1,9 @@
 /* Writes the first inputs of each target, under the current directory. */
+#include <math.h>
+
 #include "lib/base/file.h"
 #include "lib/base/text.h"
+#include "lib/profile/image.h"
 #include "proto/codec.h"
 #include "proto/json.h"
 #include "proto/rpc.h"
@@ -16,10 +19,30 @@ static const char *const requests[][2] = {
     {"roofline", "[{\"flops\": 2e9, \"bytes\": 4e9, \"working_set\": 9000, \"threads\": 2}]"},
     {"roofline", "[{\"flops\": 2e9, \"type\": \"f16_f32\", \"device\": \"cpu\"}]"},
     {"roofline", "[{\"flops\": 1e9, \"device\": \"gpu\", \"host_to_device\": 1e6}]"},
+    {"roofline", "[{\"flops\": 5e-324}]"},
+    {"roofline", "[{\"bytes\": 1, \"device\": \"gpu\", \"host_to_device\": 1e308, "
+                 "\"device_to_host\": 1e308}]"},
 };
 
-static const char *const parts[] = {"*",       "advice*", "cpu.c*", "cpu.*.i64.*",
-                                    "cpu.s*",  "gpu*",    "m*",     "*.read.*"};
+/* Parts of the sample machine, some with a value that arithmetic or printing could trip over. */
+static const struct {
+    const char *glob;
+    const char *odd_key;
+    double odd_value;
+} parts[] = {
+    {.glob = "*"},
+    {.glob = "advice*"},
+    {.glob = "cpu.c*"},
+    {.glob = "cpu.*.i64.*"},
+    {.glob = "cpu.s*"},
+    {.glob = "gpu*"},
+    {.glob = "m*"},
+    {.glob = "*.read.*"},
+    {"advice*", "advice.vector.bits", NAN},
+    {"advice*", "advice.vector.bits", INFINITY},
+    {"cpu.*.peak", "cpu.matrix.f16_f32.peak", 1e-320},
+    {"gpu*", "gpu.f32.peak", 1e-320},
+};
 
 static void save(const char *target, const char *kind, size_t number, const void *data, size_t size)
 {
@@ -58,18 +81,38 @@ static void save_json(size_t number, const msgpack_object *profile)
     free(text);
 }
 
+/* A record whose key goes on past its stated length, so that it answers to another's name. */
+static void save_misnamed(struct profile *image)
+{
+    struct image_record *records = image_records(image);
+    size_t whole, longer;
+
+    REQUIRE(profile_find(image, "mem.read.bandwidth", &whole));
+    REQUIRE(profile_find(image, "mem.read.bandwidth_all", &longer));
+    struct image_record cut = records[longer];
+    cut.key_length = records[whole].key_length;
+    records[longer] = records[whole];
+    records[whole] = cut;
+    save("profile", "misnamed", 0, image, profile_size(image));
+}
+
 static void save_profile(size_t number)
 {
     struct table table = {0};
     struct writer bytes = {0};
     struct message message = {0};
 
-    sample_add(&table, parts[number]);
-    struct profile *profile = require_profile(&table);
+    sample_add(&table, parts[number].glob);
+    if (parts[number].odd_key)
+        table_figure(&table, parts[number].odd_key)->value = parts[number].odd_value;
+    struct profile *profile = profile_build(&table, 1, true, NULL);
+    REQUIRE(profile);
     save("profile", "image", number, profile, profile_size(profile));
     codec_write_profile(&bytes, profile);
     require_one_message(&bytes, &message);
     save_json(number, &message.root);
+    if (number == 0)
+        save_misnamed(profile);
     message_free(&message);
     writer_free(&bytes);
     free(profile);
