@@ -60,20 +60,16 @@ bool connection_open(struct connection *connection, const char *run_dir, double 
 bool connection_find(struct connection *connection, const char *chosen_dir, double deadline,
                      probed_error *error)
 {
-    char run_dir[PATH_SIZE];
+    struct run_dirs dirs = {.chosen = chosen_dir};
     probed_error cause;
 
-    for (unsigned cursor = 0; paths_next_run_dir(chosen_dir, &cursor, run_dir);) {
-        if (connection_open(connection, run_dir, deadline, &cause))
+    while (paths_next_run_dir(&dirs)) {
+        if (connection_open(connection, dirs.path, deadline, &cause))
             return true;
         if (cause.code != PROBED_ERROR_NO_DAEMON)
             return FAIL(error, cause.code, "%s", cause.message);
     }
-    if ((chosen_dir && *chosen_dir) || paths_environment("PROBED_RUN_DIR"))
-        return FAIL(error, PROBED_ERROR_NO_DAEMON,
-                    "no daemon at %s/probed.sock; start probed with that --run-dir", run_dir);
-    return FAIL(error, PROBED_ERROR_NO_DAEMON, "no daemon at %s/probed.sock; start it with \"%s\"",
-                os_system_run_dir, os_start_command);
+    return paths_fail_no_daemon(&dirs, error);
 }
 
 void connection_close(struct connection *connection)
@@ -104,18 +100,21 @@ const msgpack_object *connection_receive(struct connection *connection, double d
 {
     enum frame_status status;
     char chunk[4096]; /* small: a compiler's threads may have little stack */
+    bool drained = false;
 
     while ((status = inbox_next(&connection->inbox, error)) == FRAME_PARTIAL) {
-        ssize_t got = recv(connection->fd, chunk, sizeof chunk, 0);
+        /* Not only after EAGAIN: a peer that always has one more byte must meet the deadline. */
+        if (drained && !wait_for(connection->fd, POLLIN, INT32_MAX, deadline, error))
+            return NULL;
 
-        if (got > 0) {
-            write_raw(&connection->inbox.bytes, chunk, (size_t)got);
-        } else if (got == 0 || (errno != EAGAIN && errno != EINTR)) {
+        ssize_t got = recv(connection->fd, chunk, sizeof chunk, 0);
+        if (got == 0 || (got < 0 && errno != EAGAIN && errno != EINTR)) {
             error_set(error, PROBED_ERROR_NO_DAEMON, "the daemon closed the connection");
             return NULL;
-        } else if (!wait_for(connection->fd, POLLIN, INT32_MAX, deadline, error)) {
-            return NULL;
         }
+        if (got > 0)
+            write_raw(&connection->inbox.bytes, chunk, (size_t)got);
+        drained = got < (ssize_t)sizeof chunk;
     }
     if (status == FRAME_WHOLE)
         return &connection->inbox.message.root;

@@ -8,6 +8,9 @@
 #include "lib/base/text.h"
 #include "lib/host/os.h"
 
+#define PROFILE_NAME "/profile"
+#define SOCKET_NAME "/probed.sock"
+
 const char *paths_environment(const char *name)
 {
     const char *value = os_is_set_id() ? NULL : getenv(name);
@@ -44,49 +47,116 @@ bool paths_default_state_dir(char out[PATH_SIZE], probed_error *error)
            FAIL(error, PROBED_ERROR_BAD_PARAMS, "HOME is not set; pass --state-dir");
 }
 
-bool paths_is_safe(const char *directory, bool any_owner)
+/* Those who may have written to a run directory, beside root and the caller. */
+struct trust {
+    bool has_service; /* root gave the directory to the service, whichever user that is */
+    uid_t service;
+};
+
+static bool is_trusted(const struct stat *status, const struct trust *trust, bool is_parent)
+{
+    bool owned = status->st_uid == 0 || status->st_uid == geteuid() ||
+                 (trust->has_service && !is_parent && status->st_uid == trust->service);
+    /* Writing to a socket only talks to it, and a link's mode means nothing. */
+    bool shared = status->st_mode & (S_IWGRP | S_IWOTH) && !S_ISSOCK(status->st_mode) &&
+                  !S_ISLNK(status->st_mode);
+    /* In a sticky parent such as /tmp, others cannot replace an entry, only come first. */
+    bool guarded = is_parent && !trust->has_service && status->st_mode & S_ISVTX;
+
+    return owned && (!shared || guarded);
+}
+
+static bool refuse(const char *path, probed_error *refusal)
+{
+    return FAIL(refusal, PROBED_ERROR_DENIED, "another user could have written to %s", path);
+}
+
+/* Checks each name on an absolute path, from the last up to the root. */
+static bool way_is_safe(const char *directory, const struct trust *trust, probed_error *refusal)
 {
     char path[PATH_SIZE];
     struct stat status;
 
-    if (!realpath(directory, path))
-        return false;
-    for (bool leaf = true; *path; leaf = false) {
-        if (stat(path, &status) != 0)
-            return false;
+    text_copy(path, sizeof path, directory);
+    for (bool is_parent = false;; is_parent = true) {
+        const char *name = *path ? path : "/";
 
-        bool owned = status.st_uid == 0 || status.st_uid == geteuid() || (leaf && any_owner);
-        /* Groups 0 and 1 are the system's: macOS lets `daemon` write to /var/run. */
-        bool shared = status.st_mode & S_IWOTH || (status.st_mode & S_IWGRP && status.st_gid > 1);
-        /* In a sticky parent such as /tmp, others cannot replace an entry, only come first. */
-        bool guarded = !leaf && !any_owner && status.st_mode & S_ISVTX;
-        if (!owned || (shared && !guarded))
-            return false;
+        if (lstat(name, &status) != 0 || !is_trusted(&status, trust, is_parent))
+            return refuse(name, refusal);
+        if (!*path)
+            return true;
         *strrchr(path, '/') = '\0';
     }
+}
+
+static bool content_is_safe(const char *directory, const struct trust *trust, probed_error *refusal)
+{
+    static const char *const names[] = {PROFILE_NAME, SOCKET_NAME};
+    char path[PATH_SIZE];
+    struct stat status;
+
+    for (size_t i = 0; i < COUNT(names); i++)
+        if (text_format(path, sizeof path, "%s%s", directory, names[i]) &&
+            lstat(path, &status) == 0 &&
+            (S_ISLNK(status.st_mode) || !is_trusted(&status, trust, false)))
+            return refuse(path, refusal);
     return true;
 }
 
-bool paths_next_run_dir(const char *chosen, unsigned *cursor, char out[PATH_SIZE])
+/* The result has no links, so that none can be turned elsewhere between the check and the use. */
+static bool resolve_if_safe(const char *directory, bool is_system, char out[PATH_SIZE],
+                            probed_error *refusal)
 {
-    if (!chosen || !*chosen)
-        chosen = paths_environment("PROBED_RUN_DIR");
+    struct stat status;
+
+    if (!realpath(directory, out) || stat(out, &status) != 0)
+        return false;
+
+    struct trust trust = {.has_service = is_system, .service = status.st_uid};
+    return way_is_safe(out, &trust, refusal) &&
+           (text_equal(directory, out) || way_is_safe(directory, &trust, refusal)) &&
+           content_is_safe(out, &trust, refusal);
+}
+
+bool paths_next_run_dir(struct run_dirs *dirs)
+{
+    const char *chosen =
+        dirs->chosen && *dirs->chosen ? dirs->chosen : paths_environment("PROBED_RUN_DIR");
+    char user[PATH_SIZE];
+
     if (chosen) {
-        text_copy(out, PATH_SIZE, chosen);
-        return (*cursor)++ == 0;
+        dirs->chosen = chosen;
+        text_copy(dirs->path, sizeof dirs->path, chosen);
+        return dirs->tried++ == 0;
     }
-    if (*cursor == 0) {
-        ++*cursor;
-        text_copy(out, PATH_SIZE, os_system_run_dir);
-        if (paths_is_safe(out, true))
+    dirs->chosen = NULL;
+    if (dirs->tried == 0) {
+        dirs->tried++;
+        if (resolve_if_safe(os_system_run_dir, true, dirs->path, &dirs->refusal))
             return true;
     }
-    return (*cursor)++ == 1 && user_run_dir(out) && paths_is_safe(out, false);
+    return dirs->tried++ == 1 && user_run_dir(user) &&
+           resolve_if_safe(user, false, dirs->path, &dirs->refusal);
+}
+
+bool paths_fail_no_daemon(const struct run_dirs *dirs, probed_error *error)
+{
+    if (dirs->chosen)
+        return FAIL(error, PROBED_ERROR_NO_DAEMON,
+                    "no daemon at %s" SOCKET_NAME "; start probed with that --run-dir",
+                    dirs->chosen);
+    if (dirs->refusal.code)
+        return FAIL(error, PROBED_ERROR_NO_DAEMON,
+                    "no daemon to trust: %s; change that, or set PROBED_RUN_DIR",
+                    dirs->refusal.message);
+    return FAIL(error, PROBED_ERROR_NO_DAEMON,
+                "no daemon at %s" SOCKET_NAME "; start it with \"%s\"", os_system_run_dir,
+                os_start_command);
 }
 
 bool paths_socket(const char *run_dir, struct sockaddr_un *address, probed_error *error)
 {
-    static const char name[] = "/probed.sock";
+    static const char name[] = SOCKET_NAME;
 
     *address = (struct sockaddr_un){.sun_family = AF_UNIX};
     return text_format(address->sun_path, sizeof address->sun_path, "%s%s", run_dir, name) ||
@@ -98,6 +168,6 @@ bool paths_socket(const char *run_dir, struct sockaddr_un *address, probed_error
 
 bool paths_profile(const char *run_dir, char out[PATH_SIZE], probed_error *error)
 {
-    return text_format(out, PATH_SIZE, "%s/profile", run_dir) ||
+    return text_format(out, PATH_SIZE, "%s" PROFILE_NAME, run_dir) ||
            FAIL(error, PROBED_ERROR_LIMIT, "the path is too long: %s", run_dir);
 }

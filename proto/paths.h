@@ -13,16 +13,22 @@ bool paths_default_run_dir(char out[PATH_SIZE], probed_error *error);
 bool paths_default_state_dir(char out[PATH_SIZE], probed_error *error);
 
 /*
- * The run directories for a client to try, in order; false after the last. `chosen`, or else
- * $PROBED_RUN_DIR, is the only one. Without them come the system's and the user's, if safe.
+ * The run directories for a client to try, in order. `chosen`, or else $PROBED_RUN_DIR, is the only
+ * one. Without them come the system's and the user's, each if nobody but root, the caller and (for
+ * the system's) its owner could have written to it, to its files or to a directory on the way.
  */
-bool paths_next_run_dir(const char *chosen, unsigned *cursor, char out[PATH_SIZE]);
+struct run_dirs {
+    const char *chosen; /* may be NULL; the rest starts zeroed */
+    unsigned tried;
+    probed_error refusal; /* why one was passed over */
+    char path[PATH_SIZE];
+};
 
-/*
- * Whether only root and the caller could have written to the directory or its parents. With
- * `any_owner` the directory itself may belong to anyone, as root gives one to the service.
- */
-bool paths_is_safe(const char *directory, bool any_owner);
+/* Puts the next in `path`. False after the last. */
+bool paths_next_run_dir(struct run_dirs *dirs);
+
+/* Says that none of them had a daemon, and what to do. Always false, for `return`. */
+bool paths_fail_no_daemon(const struct run_dirs *dirs, probed_error *error);
 
 bool paths_socket(const char *run_dir, struct sockaddr_un *address, probed_error *error);
 bool paths_profile(const char *run_dir, char out[PATH_SIZE], probed_error *error);

@@ -3,7 +3,7 @@ unit = static_library('unit', 'unit/unit.c', dependencies: [check, core])
 names = ['advice', 'climate', 'curve', 'frame', 'gpu_kernels', 'gpu_roster', 'gpu_trial', 'merge',
          'profile', 'roofline', 'sampler', 'schema', 'search', 'text', 'tick', 'week']
 if os == 'linux'
-  names += ['quota', 'topology']
+  names += ['peaks', 'quota', 'topology']
 endif
 
 foreach name : names
@@ -18,12 +18,29 @@ executable('client-shared', 'tools/client.c', include_directories: includes, lin
 executable('client-static', 'tools/client.c', libprobed_static, include_directories: includes,
            dependencies: msgpack)
 executable('watcher', 'tools/watcher.c', include_directories: includes, link_with: libprobed)
+executable('contract', 'tools/contract.c', include_directories: includes, link_with: libprobed)
 executable('foldable', 'tools/foldable.c', dependencies: [probes, core])
 if os == 'linux'
   subdir('gpu/cuda')
   subdir('gpu/metal')
   shared_module('sleeper', 'tools/sleeper.c', dependencies: cc.find_library('dl'),
                 override_options: ['b_sanitize=none'])
+  if cc.has_function('__libc_malloc')
+    executable('faults', 'tools/faults.c', include_directories: includes, link_with: libprobed,
+               link_whole: static_library('saboteur', 'tools/saboteur.c',
+                                          include_directories: includes,
+                                          override_options: ['b_sanitize=none']))
+  endif
+  # Sanitizers do not mix, and a fork among threads can deadlock in their allocators.
+  if get_option('b_sanitize') == 'none'
+    executable('racer', 'tools/racer.c', include_directories: includes, link_with: libprobed,
+               dependencies: threads)
+    if cc.has_link_argument('-fsanitize=thread')
+      executable('racer-tsan', 'tools/racer.c', libprobed_sources, include_directories: includes,
+                 dependencies: [msgpack, threads], override_options: ['optimization=0'],
+                 c_args: '-fsanitize=thread', link_args: '-fsanitize=thread')
+    endif
+  endif
 endif
 
 if get_option('fuzz')

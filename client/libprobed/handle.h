@@ -9,6 +9,10 @@ struct probed_profile {
     char published_path[]; /* where a newer one would appear */
 };
 
+/* A size of 0 is a caller who forgot it. Every release's struct has at least the first's fields. */
+#define OPTIONS_FIRST_SIZE (offsetof(probed_options, run_dir) + sizeof(const char *))
+#define WORK_FIRST_SIZE (offsetof(probed_work, device_to_host) + sizeof(double))
+
 /*
  * Copies between our version of a public struct and the caller's, which is from whichever release
  * it was built against. Fields that the source lacks become zero.

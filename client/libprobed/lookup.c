@@ -52,7 +52,7 @@ bool probed_roofline(const probed_profile *profile, const probed_work *work,
         return FAIL(error, PROBED_ERROR_UNAVAILABLE, "there is no profile");
     if (!work || !prediction)
         return FAIL(error, PROBED_ERROR_BAD_PARAMS, "the work or the prediction is NULL");
-    copy_versioned(&complete, sizeof complete, work, work->size ? work->size : sizeof complete);
+    copy_versioned(&complete, sizeof complete, work, work->size ? work->size : WORK_FIRST_SIZE);
     if (!roofline_predict(profile->image, &complete, &ours, error))
         return false;
     copy_versioned(prediction, prediction_size, &ours, sizeof ours);

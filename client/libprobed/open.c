@@ -16,9 +16,9 @@ probed_options options_complete(const probed_options *given)
 {
     probed_options options = {0};
 
-    /* A size of 0 is a caller who forgot it. Ignoring their pin would be the worse guess. */
     if (given)
-        copy_versioned(&options, sizeof options, given, given->size ? given->size : sizeof options);
+        copy_versioned(&options, sizeof options, given,
+                       given->size ? given->size : OPTIONS_FIRST_SIZE);
     if (options.timeout_ms == 0)
         options.timeout_ms = TIMEOUT_DEFAULT_MS;
     if (!options.path || !*options.path)
@@ -98,12 +98,12 @@ static probed_profile *open_in(const char *run_dir, double deadline, probed_erro
 static probed_profile *open_published(const probed_options *options, probed_error *error)
 {
     double deadline = clock_monotonic() + options->timeout_ms / 1e3;
-    char run_dir[PATH_SIZE];
+    struct run_dirs dirs = {.chosen = options->run_dir};
     probed_error attempt;
 
     error->code = PROBED_OK;
-    for (unsigned cursor = 0; paths_next_run_dir(options->run_dir, &cursor, run_dir);) {
-        probed_profile *profile = open_in(run_dir, deadline, &attempt);
+    while (paths_next_run_dir(&dirs)) {
+        probed_profile *profile = open_in(dirs.path, deadline, &attempt);
 
         if (profile)
             return profile;
@@ -111,7 +111,7 @@ static probed_profile *open_published(const probed_options *options, probed_erro
             *error = attempt;
     }
     if (error->code == PROBED_OK)
-        error_set(error, PROBED_ERROR_NO_DAEMON, "no daemon at %s/probed.sock", os_system_run_dir);
+        paths_fail_no_daemon(&dirs, error);
     return NULL;
 }
 
@@ -145,9 +145,15 @@ bool probed_is_current(const probed_profile *profile)
         return false;
     if (profile->source == FROM_PIN)
         return true;
+
     /* The daemon removes the file to withdraw figures, as when the hardware has changed. */
-    if (!profile_file_peek(profile->published_path, &published))
-        return profile->source == FROM_SOCKET || errno != ENOENT;
+    int saved_errno = errno;
+    errno = 0;
+    bool peeked = profile_file_peek(profile->published_path, &published);
+    bool withdrawn = errno == ENOENT && profile->source == FROM_FILE;
+    errno = saved_errno;
+    if (!peeked)
+        return !withdrawn;
 
     /* The socket can be ahead of the file. A file that differs from the one we read is newer. */
     struct profile_summary ours = profile_summary(profile->image);

@@ -3,6 +3,9 @@
 #include "lib/base/clock.h"
 #include "proto/connection.h"
 
+/* A peer that never stops talking must not keep the caller. It is told to look for itself. */
+enum { MESSAGES_AT_ONCE_MAX = 4096 };
+
 struct probed_watch {
     struct connection connection;
 };
@@ -50,9 +53,11 @@ int probed_watch_read(probed_watch *watch, probed_error *error)
     probed_error cause = {PROBED_ERROR_BAD_PARAMS, "the watch is NULL"};
     const msgpack_object *message;
     bool changed = false;
+    size_t count = 0;
 
-    while (watch && (message = connection_receive(&watch->connection, 0, &cause)))
-        changed |= connection_change(message) != NULL;
+    while (watch && count < MESSAGES_AT_ONCE_MAX &&
+           (message = connection_receive(&watch->connection, 0, &cause)))
+        changed |= ++count == MESSAGES_AT_ONCE_MAX || connection_change(message);
 
     /* After a change, the next call meets the same failure again. */
     bool failed = !changed && cause.code != PROBED_ERROR_TIMEOUT;

@@ -1,13 +1,19 @@
 """libprobed, through a C program that uses only its public header."""
 
+import re
 import shutil
 import signal
 import sys
 
 import pytest
-from harness import BUILD, MUL, ROOT, need, output
+from harness import BUILD, FIGURES, MUL, PROBECTL, ROOT, need, output
 
 NO_DAEMON, TIMEOUT, DAMAGED, SYSTEM, NOT_READY = 9, 10, 11, 13, 5
+CONTRACT = BUILD / "tests/contract"
+MEASURE = f"'{PROBECTL}' measure >/dev/null"
+INSTRUMENTATION = r"_+(asan|odr_asan|start_asan|stop_asan|gcov)"
+
+reads_elf = pytest.mark.skipif(sys.platform != "linux", reason="reads ELF")
 
 
 def ask(daemon, *then, program="shared", **variables):
@@ -46,8 +52,7 @@ def test_a_publication_outdates_an_open_profile(daemon, source):
     daemon.start()
     if source == "socket":
         (daemon.run_dir / "profile").unlink()
-    measure = f"'{BUILD}/client/probectl' measure >/dev/null"
-    assert ask(daemon, measure, TIMEOUT_MS=60000)["current"] == "0"
+    assert ask(daemon, MEASURE, TIMEOUT_MS=60000)["current"] == "0"
 
 
 def test_a_withdrawn_profile_is_not_current(daemon):
@@ -80,12 +85,40 @@ def test_a_bad_pin_is_an_error_even_beside_a_daemon(daemon):
     assert ask(daemon, PROBED_PROFILE=pin)["error"] == str(DAMAGED)
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="reads ELF")
+def test_structs_of_earlier_and_later_releases_work(daemon):
+    daemon.script(cpu={"done": {**FIGURES, "cpu.simd.f32.peak": 80}})
+    output(CONTRACT, "sizes", env=daemon.start().env)
+
+
+def test_a_forked_child_takes_nothing_from_its_parent(daemon):
+    output(CONTRACT, "fork", MEASURE, env=daemon.start().env)
+
+
+def test_the_callers_errno_neither_matters_nor_changes(daemon):
+    output(CONTRACT, "errno", daemon.run_dir / "profile", env=daemon.start().env)
+
+
+def symbols(name, *flags):
+    need("nm")
+    listing = output("nm", "--format=just-symbols", *flags, BUILD / "client" / name)
+    names = {line.split("@")[0] for line in listing.split()}
+    return {name for name in names if not re.match(INSTRUMENTATION, name)}
+
+
+@reads_elf
 def test_only_the_public_functions_are_visible():
-    need("nm", "readelf")
-    expected = (ROOT / "client/libprobed/symbols.txt").read_text().split()
-    for flag, name in (("-D", "libprobed.so"), ("-g", "libprobed.a")):
-        listing = output("nm", flag, "--defined-only", BUILD / "client" / name)
-        symbols = [line.split()[2] for line in listing.splitlines() if len(line.split()) == 3]
-        assert sorted(name for name in symbols if not name.startswith("_")) == expected
+    listed = set((ROOT / "client/libprobed/symbols.txt").read_text().split())
+    header = (ROOT / "include/probed.h").read_text()
+    assert set(re.findall(r"^PROBED_API .*?(\w+)\(", header, re.MULTILINE)) == listed
+    assert symbols("libprobed.so", "-D", "--defined-only") == listed
+    assert symbols("libprobed.a", "-g", "--defined-only") == listed
+    assert symbols("libprobed-unsealed.a", "-g", "--defined-only") > listed | {"table_free"}
     assert "[libprobed.so.1]" in output("readelf", "-d", BUILD / "client/libprobed.so")
+
+
+@reads_elf
+def test_it_has_no_means_to_lock_signal_print_or_exit():
+    imported = symbols("libprobed.so", "-D", "--undefined-only")
+    forbidden = r"pthread_.*|sig.*|fork|_?exit|abort|std(out|err)|(__)?v?[fd]?printf(_chk)?|puts"
+    assert "recv" in imported or "__recv_chk" in imported
+    assert not [name for name in imported if re.fullmatch(forbidden, name)]

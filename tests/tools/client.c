@@ -4,9 +4,19 @@
 #include <probed.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 /* The library's internal names must not clash with its user's. */
 int table_free;
+
+/* LeakSanitizer needs ptrace, which a set-uid program may not use. */
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+PROBED_API int __lsan_is_turned_off(void);
+int __lsan_is_turned_off(void)
+{
+    return getuid() != geteuid();
+}
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
 
 int main(int argc, char **argv)
 {
@@ -19,6 +29,10 @@ int main(int argc, char **argv)
     probed_profile *profile = probed_open(&options, &error);
 
     printf("error %d\n", (int)error.code);
+    if (!profile)
+        printf("message %s\n", error.message);
+    if (getuid() != geteuid())
+        printf("set-uid %u\n", (unsigned)geteuid());
     printf("value %g\n", probed_value(profile, argv[1], -1));
     if (probed_get(profile, argv[1], &record, sizeof record))
         printf("record %s %s %s\n", record.unit, record.origin, record.stable ? "stable" : "live");
