@@ -23,12 +23,16 @@ static bool abandon_if_moved(struct connection *connection)
 static bool try_once(struct connection *connection, struct attempt *attempt)
 {
     attempt->failure = (probed_error){0};
+    /* A connection that was opened read-only stays so, even when the file no longer is. */
+    if (connection->db && sqlite3_db_readonly(connection->db, "main"))
+        abandon(connection);
     if (!connection->db)
         connection->db = store_open(connection->path, &attempt->failure);
     if (connection->db && attempt->operation(connection->db, attempt->argument, &attempt->failure))
         return true;
-    /* A connection that was opened read-only stays so, even when the file no longer is. */
-    abandon(connection);
+    /* Opening again cures much, but on a full disk may lose the room that reading needs. */
+    if (attempt->failure.code != PROBED_ERROR_LIMIT)
+        abandon(connection);
     return false;
 }
 

@@ -1,7 +1,7 @@
 #include "daemon/store/sql.h"
 #include "daemon/store/store.h"
 
-/* A step takes a few milliseconds, which is all that a commit or a stop then waits. */
+/* A step deletes a few full runs' worth, and is all that a commit or a stop then waits for. */
 enum { STEP_ROWS = 4000, STEP_RUNS = 50 };
 
 /*

@@ -102,8 +102,9 @@ double sql_real(sqlite3_stmt *statement, int column)
 bool sql_succeeded(const struct session *session, probed_error *error)
 {
     bool corrupt = session->status == SQLITE_CORRUPT || session->status == SQLITE_NOTADB;
+    int code = corrupt                          ? PROBED_ERROR_DAMAGED
+               : session->status == SQLITE_FULL ? PROBED_ERROR_LIMIT
+                                                : PROBED_ERROR_SYSTEM;
 
-    return session->status == SQLITE_OK ||
-           FAIL(error, corrupt ? PROBED_ERROR_DAMAGED : PROBED_ERROR_SYSTEM, "%s",
-                session->message);
+    return session->status == SQLITE_OK || FAIL(error, code, "%s", session->message);
 }

@@ -36,4 +36,5 @@ void sql_finish(struct session *session);
 const char *sql_text(sqlite3_stmt *statement, int column);
 double sql_real(sqlite3_stmt *statement, int column);
 
+/* Fails with DAMAGED for a corrupt database, and LIMIT for a full disk. */
 bool sql_succeeded(const struct session *session, probed_error *error);

@@ -163,6 +163,7 @@ def check_outage(daemon, cause, mend):
     assert daemon.value(CLOCK) == 2
     storage = daemon.call("status")["storage"]
     assert not storage["ok"] and cause in storage["message"]
+    assert daemon.triggers() == ["boot"]
     mend()
     daemon.script(cpu={"done": {**FIGURES, CLOCK: 3}})
     assert daemon.call("measure")["stored"] and daemon.call("status")["storage"]["ok"]
@@ -174,7 +175,7 @@ def check_outage(daemon, cause, mend):
 @pytest.mark.skipif(sys.platform != "linux", reason="limits a running process")
 def test_a_full_disk_delays_only_the_storing(daemon):
     pid, unlimited = daemon.start().process.pid, resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.prlimit(pid, resource.RLIMIT_FSIZE, (4096, unlimited[1]))
+    resource.prlimit(pid, resource.RLIMIT_FSIZE, (32768, unlimited[1]))  # less than the log has
     check_outage(daemon, "disk", lambda: resource.prlimit(pid, resource.RLIMIT_FSIZE, unlimited))
 
 
