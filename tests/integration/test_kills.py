@@ -19,6 +19,7 @@ from harness import CLOCK, FIGURES, PATIENCE_S, PROBECTL, Client, need, output
 KILLS = int(os.environ.get("PROBED_KILLS", 200))
 SEED = int(os.environ.get("PROBED_SEED", 1))
 LAST = "mem.latency_ns"  # The profile's other end from CLOCK. A run gives both the same number.
+NO_LEAK_CHECK = {**os.environ, "ASAN_OPTIONS": "detect_leaks=0"}  # It is a third of the time.
 
 # A timer would seldom hit the instant between two writes. With this, the daemon kills itself just
 # before its KILL_COUNT-th KILL_CALL. Syncs are skipped: they are slow, and matter only to a power
@@ -132,7 +133,8 @@ class Trial:
         if not path.exists():
             assert not self.stored
         elif path.read_bytes() != (self.published or [None])[0]:
-            profile = json.loads(output(PROBECTL, "export", "json", "--profile", path))
+            export = output(PROBECTL, "export", "json", "--profile", path, env=NO_LEAK_CHECK)
+            profile = json.loads(export)
             values = {key: record["value"] for key, record in profile["values"].items()}
             assert round(values[CLOCK] * 100) == values[LAST] and values.keys() >= FIGURES.keys()
             assert not self.published or profile["generation"] > self.published[1]
