@@ -18,7 +18,7 @@ import('pkgconfig').generate(libprobed, description: 'The measured costs of this
 probectl_sources = files(
   'probectl/command.c', 'probectl/curve.c', 'probectl/diff.c', 'probectl/format.c',
   'probectl/get.c', 'probectl/grid.c', 'probectl/history.c', 'probectl/load.c', 'probectl/main.c',
-  'probectl/measure.c', 'probectl/overview.c', 'probectl/progress.c', 'probectl/roofline.c',
+  'probectl/measure.c', 'probectl/overview.c', 'probectl/roofline.c',
   'probectl/save.c', 'probectl/show.c', 'probectl/source.c', 'probectl/status.c',
   'probectl/trend.c', 'probectl/verify.c', 'probectl/watch.c',
 )

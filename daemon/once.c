@@ -1,24 +1,18 @@
 #include "daemon/once.h"
 
 #include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
 
 #include "daemon/climate/climate.h"
 #include "daemon/climate/watcher.h"
 #include "daemon/supervisor.h"
 #include "lib/base/clock.h"
+#include "lib/base/terminal.h"
 #include "lib/base/text.h"
 #include "lib/host/machine.h"
 #include "proto/codec.h"
 #include "proto/json.h"
 
-#define ERASE_LINE "\r\033[K"
-
-enum {
-    SENSOR_PATIENCE_MS = 2000,
-    ACTIVITY_SIZE = 50, /* short, since a line that wraps cannot be erased */
-};
+enum { SENSOR_PATIENCE_MS = 2000 };
 
 struct once {
     struct state state;
@@ -29,23 +23,15 @@ struct once {
     enum group group; /* being measured */
 };
 
-static bool shows_progress(void)
-{
-    const char *terminal = getenv("TERM");
-
-    return terminal && !text_equal(terminal, "dumb") && isatty(STDERR_FILENO);
-}
-
 /* Redrawn only when the worker has news: a timer would wake us while it times every core. */
 static void show_progress(void *context, const char *activity)
 {
     const struct once *once = context;
-    char cut[ACTIVITY_SIZE];
+    char line[MESSAGE_SIZE];
 
-    text_clean(cut, sizeof cut, activity, strlen(activity));
-    if (shows_progress())
-        fprintf(stderr, ERASE_LINE "measuring %s%s%s", group_names[once->group], *cut ? ": " : "",
-                cut);
+    text_format(line, sizeof line, "measuring %s%s%s", group_names[once->group],
+                *activity ? ": " : "", activity);
+    terminal_show_status(line);
 }
 
 static void stop_looking(uv_timer_t *patience)
@@ -109,8 +95,7 @@ static void measure_group(uv_loop_t *loop, const struct options *options, enum g
                                             .on_progress = show_progress,
                                             .context = once});
     uv_run(loop, UV_RUN_DEFAULT);
-    if (shows_progress())
-        fputs(ERASE_LINE, stderr);
+    terminal_show_status("");
 }
 
 static struct profile *freeze(const struct state *state, probed_error *error)

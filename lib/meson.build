@@ -7,7 +7,7 @@ client_sources = files(
 )
 
 core_sources = files(
-  'base/arguments.c',
+  'base/arguments.c', 'base/terminal.c',
   'profile/advice.c', 'profile/derive.c', 'profile/merge.c', 'profile/rounding.c',
   'profile/trust.c',
   'host/machine.c', 'host' / os / 'machine.c', 'host' / os / 'process.c',

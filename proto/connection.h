@@ -22,8 +22,7 @@ bool connection_find(struct connection *connection, const char *chosen_dir, doub
 
 void connection_close(struct connection *connection);
 
-/* `params` holds an array, or is NULL for none. The result lasts until the connection's next use.
- */
+/* `params` holds an array, or is NULL for none. The result lasts until the next call. */
 const msgpack_object *connection_call(struct connection *connection, const char *method,
                                       const struct writer *params, double deadline,
                                       probed_error *error);

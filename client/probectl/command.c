@@ -1,25 +1,36 @@
 #include "client/probectl/command.h"
 
-#include "client/probectl/progress.h"
+#include "client/probectl/format.h"
+#include "lib/base/clock.h"
+#include "lib/base/terminal.h"
 #include "proto/json.h"
 #include "proto/paths.h"
 
 /* How long --wait waits for a socket, as in `probed & probectl status --wait`. */
 static const double STARTUP_PATIENCE_S = 2;
 
+void command_show_progress(const msgpack_object *status, double started_s)
+{
+    struct text activity = format_field(status, "activity");
+
+    terminal_show_status(format("%4.1f s  %s", clock_monotonic() - started_s,
+                                *activity.chars ? activity.chars : "waiting for a run")
+                             .chars);
+}
+
 static bool wait_until_quiet(struct source *source, probed_error *error)
 {
-    struct progress progress = progress_start();
+    double started_s = clock_monotonic();
     const msgpack_object *status;
 
     while ((status = source_call(source, "status", NULL, SOURCE_TIMEOUT_S, error)) &&
            !source->file &&
            (value_true(value_field(status, "measuring")) ||
             !value_true(value_field(status, "ready")))) {
-        progress_show(&progress, status);
+        command_show_progress(status, started_s);
         source_pause();
     }
-    progress_end(&progress);
+    terminal_show_status("");
     return status != NULL;
 }
 

@@ -56,6 +56,9 @@ bool command_open_source(struct invocation *invocation, probed_error *error);
 /* For a file or a build: refuses a daemon's empty profile, and warns of an unsettled one. */
 struct profile *command_profile_to_keep(struct invocation *invocation, probed_error *error);
 
+/* What the daemon is measuring, on a terminal. */
+void command_show_progress(const msgpack_object *status, double started_s);
+
 /* Prints the MessagePack value, and frees it. */
 bool command_print_json(struct writer *value, probed_error *error);
 

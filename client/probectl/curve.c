@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "client/probectl/grid.h"
+#include "lib/base/terminal.h"
 #include "lib/base/text.h"
 
 enum { BAR_WIDTH_MIN = 4, BAR_WIDTH_MAX = 20 };

@@ -2,10 +2,10 @@
 
 #include <math.h>
 #include <stdarg.h>
-#include <sys/ioctl.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "lib/base/terminal.h"
 #include "lib/base/text.h"
 
 struct text format(const char *format, ...)
@@ -19,27 +19,13 @@ struct text format(const char *format, ...)
     return text;
 }
 
-bool is_terminal(int fd)
-{
-    const char *name = getenv("TERM");
-
-    return name && !text_equal(name, "dumb") && isatty(fd);
-}
-
-size_t terminal_width(int fd)
-{
-    struct winsize size;
-
-    return ioctl(fd, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : SIZE_MAX;
-}
-
 struct text paint(enum style style, struct text text)
 {
     static const int codes[] = {
         [STYLE_HEADING] = 1, [STYLE_FAINT] = 2, [STYLE_DOUBT] = 33, [STYLE_CHART] = 36};
     const char *refused = getenv("NO_COLOR");
 
-    if (!*text.chars || (refused && *refused) || !is_terminal(STDOUT_FILENO))
+    if (!*text.chars || (refused && *refused) || !terminal_is_capable(STDOUT_FILENO))
         return text;
     return format("\033[%dm%.240s\033[0m", codes[style], text.chars);
 }

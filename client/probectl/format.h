@@ -11,13 +11,7 @@ PRINTF(1, 2) struct text format(const char *format, ...);
 
 enum style { STYLE_HEADING, STYLE_FAINT, STYLE_DOUBT, STYLE_CHART };
 
-/* Whether it is a terminal that takes escape sequences. */
-bool is_terminal(int fd);
-
-/* In characters; SIZE_MAX if it is no terminal, or does not say. */
-size_t terminal_width(int fd);
-
-/* In colour if standard output is such a terminal and NO_COLOR is not set; otherwise as it is. */
+/* In colour if standard output is a terminal and NO_COLOR is not set; otherwise as it is. */
 struct text paint(enum style style, struct text text);
 
 /* A string from an answer, safe for a terminal; "" if it is absent. */

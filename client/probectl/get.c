@@ -60,7 +60,8 @@ bool command_get(struct invocation *invocation, probed_error *error)
     if (!records)
         return false;
     if (invocation->flags[FLAG_JSON])
-        return json_print(stdout, records, JSON_INDENTED, error);
+        return json_print(stdout, records, JSON_INDENTED, error) &&
+               explain_first_absent(invocation, records, error);
     if (invocation->word_count > 1 || key_is_glob(first))
         return print_records(records, error) && explain_first_absent(invocation, records, error);
     puts(format_number(value_number(value_field(value_field(records, first), "value"))).chars);

@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include "lib/base/terminal.h"
+
 enum { COLUMNS_MAX = 12, GUTTER = 2, FOLD_INDENT = 6 };
 
 void grid_add(struct grid *grid, struct text text)

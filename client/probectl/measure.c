@@ -1,9 +1,10 @@
 #include <math.h>
+#include <unistd.h>
 
 #include "client/probectl/command.h"
 #include "client/probectl/format.h"
-#include "client/probectl/progress.h"
 #include "lib/base/clock.h"
+#include "lib/base/terminal.h"
 #include "proto/json.h"
 
 static const double PROGRESS_INTERVAL_S = 0.1;
@@ -12,17 +13,18 @@ static const double PROGRESS_INTERVAL_S = 0.1;
 static const msgpack_object *await_run(struct invocation *invocation, probed_error *error)
 {
     struct connection *connection = &invocation->source.connection;
-    struct progress progress = progress_start();
+    double started_s = clock_monotonic();
     const msgpack_object *run;
     struct source onlooker;
 
-    if (!progress.visible ||
+    if (!terminal_is_capable(STDERR_FILENO) ||
         !source_open(&onlooker, NULL, invocation->flags[FLAG_RUN_DIR], 0, error))
         return connection_await(connection, INFINITY, error);
     while (!(run = connection_await(connection, clock_monotonic() + PROGRESS_INTERVAL_S, error)) &&
            error->code == PROBED_ERROR_TIMEOUT)
-        progress_show(&progress, source_call(&onlooker, "status", NULL, SOURCE_TIMEOUT_S, error));
-    progress_end(&progress);
+        command_show_progress(source_call(&onlooker, "status", NULL, SOURCE_TIMEOUT_S, error),
+                              started_s);
+    terminal_show_status("");
     source_close(&onlooker);
     return run;
 }

@@ -1,4 +1,6 @@
-#include <math.h>
+#include <poll.h>
+#include <signal.h>
+#include <unistd.h>
 
 #include "client/probectl/command.h"
 #include "client/probectl/format.h"
@@ -18,6 +20,25 @@ static bool print_change(const msgpack_object *change, struct text *fingerprint,
     return fflush(stdout) == 0 || FAIL_ERRNO(error, "cannot write the output");
 }
 
+/* The next profile may be a day away, and `watch | head -1` should not take so long. */
+static const msgpack_object *await_message(struct connection *connection, probed_error *error)
+{
+    struct pollfd ends[] = {{.fd = connection->fd, .events = POLLIN}, {.fd = STDOUT_FILENO}};
+    const msgpack_object *message;
+
+    while (!(message = connection_receive(connection, 0, error)) &&
+           error->code == PROBED_ERROR_TIMEOUT) {
+        if (poll(ends, COUNT(ends), -1) > 0 && ends[1].revents & (POLLERR | POLLHUP)) {
+            raise(SIGPIPE);
+            error_set(error, PROBED_ERROR_SYSTEM, "nothing reads the output any more");
+            break;
+        }
+        if (ends[1].revents & POLLNVAL) /* macOS cannot poll a terminal */
+            ends[1].fd = -1;
+    }
+    return message;
+}
+
 /* Starts with the current profile, and ends only with an error. */
 bool command_watch(struct invocation *invocation, probed_error *error)
 {
@@ -30,7 +51,7 @@ bool command_watch(struct invocation *invocation, probed_error *error)
             !(invocation->flags[FLAG_JSON] ? json_print(stdout, change, JSON_ONE_LINE, error)
                                            : print_change(change, &fingerprint, error)))
             break;
-        message = connection_receive(&invocation->source.connection, INFINITY, error);
+        message = await_message(&invocation->source.connection, error);
     }
     return false;
 }

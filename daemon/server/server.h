@@ -67,6 +67,5 @@ void server_notify(struct server *server, struct writer *notification);
 
 struct ticket *server_defer(struct call *call, probed_error *error);
 
-/* Sends the error if there is one, else the result, and frees the ticket. The client may be gone.
- */
+/* Sends the error, or else the result, and frees the ticket. Its client may be gone. */
 void server_answer(struct ticket *ticket, const struct writer *result, const probed_error *error);

@@ -59,6 +59,10 @@ void profile_explain(const struct profile *profile, const char *key, probed_erro
 
     for (size_t i = 0; i < profile_count(profile); i++)
         suggestion_offer(&suggestion, profile_key(profile, i));
+    /* The device is easily forgotten. */
+    for (size_t i = 0; !suggestion.best && i < profile_count(profile); i++)
+        if (text_equal(key_rest(profile_key(profile, i)), key))
+            suggestion.best = profile_key(profile, i);
 
     /* A gap explains a key only if it could ever exist; otherwise a typo would hide behind it. */
     bool explained = (find_gap(profile, key, &gap) || find_group_gap(profile, key, &gap)) &&

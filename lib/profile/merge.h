@@ -47,8 +47,7 @@ void findings_free(struct findings *findings);
  */
 void merge_start(struct state *state, unsigned enabled, unsigned stale);
 
-/* The groups that still wait for their first complete run of this boot, or whose last one failed.
- */
+/* The groups that await their first complete run of this boot, or whose last one failed. */
 unsigned state_unfinished_groups(const struct state *state);
 
 /* The groups that have a stable figure that is noisy, or was rejected with none to keep. */

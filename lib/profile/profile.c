@@ -114,8 +114,7 @@ size_t profile_count(const struct profile *profile)
     return profile->record_count;
 }
 
-/* In words, the last overlapping: for so short a text, calling memcmp() costs more than comparing.
- */
+/* In words, the last overlapping: for so short a text, a call costs more than comparing. */
 static inline bool same_bytes(const char *a, const char *b, size_t length)
 {
     enum { WORD = 8 };

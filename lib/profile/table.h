@@ -79,7 +79,6 @@ PRINTF(2, 3) struct figure *table_find(const struct table *table, const char *ke
 /* The gap with the longest whole-segment prefix of the key. */
 struct gap *table_gap_for(const struct table *table, const char *key);
 
-/* Removal is two steps, so that it can happen in a loop: mark entries, then sweep before a lookup.
- */
+/* Removal is two steps, so that it can happen in a loop: mark, then sweep before a lookup. */
 #define TABLE_MARK(entry) ((entry)->key[0] = '\0')
 void table_sweep(struct table *table);

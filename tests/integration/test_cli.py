@@ -38,6 +38,11 @@ def test_measure_and_history(daemon):
     assert_one_line(daemon.ctl("measure"), 1, "status 9")
 
 
+def test_watch_ends_when_its_reader_does(daemon):
+    result = run("sh", "-c", '"$0" watch | head -n 1', PROBECTL, env=daemon.start().env)
+    assert "generation" in result.stdout and result.stderr == ""
+
+
 def test_a_saved_profile_answers_like_the_daemon(daemon):
     live = daemon.start().ctl("get", "*").stdout
     daemon.stop()
@@ -48,7 +53,9 @@ def test_a_saved_profile_answers_like_the_daemon(daemon):
     "words, status, says",
     [
         (["get", "cpu.mul.i64.latncy"], 1, f"did you mean {MUL}?"),
+        (["get", "mul.i64.latency"], 1, f"did you mean {MUL}?"),
         (["get", MUL, "gpu.f32.peak"], 1, "--probes"),
+        (["get", "--json", MUL, "gpu.f32.peak"], 1, "--probes"),
         (["get", "\x1b[2J"], 1, "no key matches ?[2J"),
         (["stats"], 2, "did you mean status?"),
         (["status", "--jsn"], 2, "did you mean --json?"),

@@ -80,7 +80,7 @@ def test_once_shows_progress_on_a_terminal_alone(daemon):
     daemon.script(cpu={"progress": "peaks\033\n" + "é" * 80, "done": FIGURES})
     probed, *words = daemon.command("--once")
     *lines, profile = on_terminal(daemon, *words, program=probed).split("\r\033[K")
-    assert lines == ["", "measuring cpu", "measuring cpu: peaks??" + "é" * 21]
+    assert lines == ["", "measuring cpu", "measuring cpu: peaks??" + "é" * 28]
     assert json.loads(profile)["values"][MUL]["value"] == 3
     assert "measuring" not in on_terminal(daemon, *words, program=probed, TERM="dumb")
     assert run(probed, *words, env={**daemon.env, "TERM": "xterm"}).stderr == ""

@@ -1,5 +1,4 @@
-/* A user of libprobed: prints what it sees of a key. Usage: client KEY [COMMAND-TO-RUN-MEANWHILE]
- */
+/* Prints what libprobed says of a key. Usage: client KEY [COMMAND-TO-RUN-MEANWHILE] */
 #include <inttypes.h>
 #include <probed.h>
 #include <stdio.h>

@@ -1,5 +1,4 @@
-/* Machines that the build machine is not, as hwloc describes them, down to the keys they publish.
- */
+/* Other machines, as hwloc describes them, down to the keys that they publish. */
 #include "lib/probes/cpu/facts.h"
 #include "tests/unit/unit.h"
 

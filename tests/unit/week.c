@@ -1,5 +1,4 @@
-/* The scheduler and the thermal policy through a week on a fake clock. The loop index is the seed.
- */
+/* The scheduler and the thermal policy through a week on a fake clock, seeded by the index. */
 #include <math.h>
 
 #include "daemon/climate/climate.h"

@@ -140,8 +140,7 @@ bool trial_check(struct trial *trial, unsigned groups, unsigned trips, probed_er
     return dispatch(trial, groups, trips, &seconds, error) && check_output(trial, groups, error);
 }
 
-/* First fills the device, then lengthens the loop until its set-up is negligible, then does both.
- */
+/* Fills the device, lengthens the loop until its set-up is negligible, then does both. */
 static bool double_size(struct trial *trial)
 {
     unsigned groups = trial->groups < trial->units

@@ -34,8 +34,7 @@ static const struct {
 };
 /* clang-format on */
 
-/* A context takes several hundred MiB, and more on a large GPU, before it can report what is free.
- */
+/* A context takes several hundred MiB, more on a large GPU, before it can say what is free. */
 enum { CONTEXT_MIB = 256, CONTEXT_MIB_PER_UNIT = 4 };
 
 struct gpu_driver {

@@ -259,8 +259,7 @@ static void print_loop(struct printer *p)
     begin_block(p, loop.after);
 }
 
-/* Threadgroup variables cannot overlap, so each width that is read has its own copy of the table.
- */
+/* Threadgroup variables cannot overlap, so each width that is read has its own table. */
 static void fill_group_view(struct printer *p, unsigned lanes, spirv_id local_thread,
                             unsigned group_size)
 {
