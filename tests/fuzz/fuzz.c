@@ -12,6 +12,13 @@ void fuzz_fail(const char *file, int line, const char *condition)
     abort();
 }
 
+void fuzz_beside(const char *program, const char *name, char out[PATH_SIZE])
+{
+    REQUIRE(realpath(program, out));
+    *strrchr(out, '/') = '\0';
+    REQUIRE(text_append(out, PATH_SIZE, "/%s", name));
+}
+
 void *fuzz_copy(const void *data, size_t size)
 {
     void *copy = malloc(size); /* NOLINT(clang-analyzer-optin.portability.UnixAPI) */

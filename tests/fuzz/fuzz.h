@@ -1,6 +1,7 @@
 /* What the libFuzzer targets share. scripts/fuzz builds and runs them. */
 #pragma once
 
+#include "lib/base/file.h"
 #include "lib/profile/profile.h"
 #include "proto/value.h"
 #include "proto/writer.h"
@@ -10,6 +11,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 #define REQUIRE(condition) ((condition) ? (void)0 : fuzz_fail(__FILE__, __LINE__, #condition))
 _Noreturn void fuzz_fail(const char *file, int line, const char *condition);
+
+/* The path of a name in the program's own directory. */
+void fuzz_beside(const char *program, const char *name, char out[PATH_SIZE]);
 
 /* Writable, aligned, and with no slack in which an overrun could hide. Release it with free(). */
 void *fuzz_copy(const void *data, size_t size);

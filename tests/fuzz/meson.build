@@ -1,11 +1,9 @@
 fuzz = declare_dependency(
   link_with: static_library('fuzz', 'fuzz.c', 'sample.c', dependencies: core),
   dependencies: core,
-  compile_args: fuzz_args + [
-    '-DFIXTURES="@0@"'.format(meson.project_source_root() / 'tests/fixtures'),
-    '-DBUILD_DIR="@0@"'.format(meson.current_build_dir()),
-  ],
+  compile_args: fuzz_args,
 )
+configure_file(input: '../fixtures/format-1.profile', output: '@PLAINNAME@', copy: true)
 
 # Beyond the core, a target compiles what it tests again, with coverage. libFuzzer brings main().
 commands = static_library('fuzz-commands', probectl_sources, dependencies: fuzz,

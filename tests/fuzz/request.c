@@ -112,10 +112,12 @@ static enum frame_status scan_by(size_t step, const char *data, size_t size,
 
 int LLVMFuzzerInitialize(int *argc, char ***argv)
 {
-    struct profile *real = profile_file_read(FIXTURES "/format-1.profile", NULL);
     struct table table = {0};
+    char path[PATH_SIZE];
 
-    (void)argc, (void)argv;
+    (void)argc;
+    fuzz_beside(**argv, "format-1.profile", path);
+    struct profile *real = profile_file_read(path, NULL);
     REQUIRE(real);
     profile_thaw(real, &table);
     /* With every figure, the search for a mistyped key's meaning would take all the time. */

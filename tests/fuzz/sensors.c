@@ -13,7 +13,7 @@ enum {
 };
 
 /* Its directories are real, since they are listed. Its files are only in memory. */
-#define SYSFS BUILD_DIR "/sys[*]"
+static char sysfs[PATH_SIZE];
 
 struct machine {
     char contents[COUNT(sysfs_files)][64];
@@ -26,9 +26,9 @@ static bool read_file(void *context, const char *path, char *out, size_t size)
 {
     struct machine *machine = context;
 
-    REQUIRE(text_starts(path, SYSFS "/"));
+    REQUIRE(text_starts(path, sysfs));
     for (size_t i = 0; i < COUNT(sysfs_files); i++) {
-        if (!text_equal(path + sizeof SYSFS, sysfs_files[i].path))
+        if (!text_equal(path + strlen(sysfs) + 1, sysfs_files[i].path))
             continue;
         /* Reading a disk's sensor could keep it awake. */
         REQUIRE(!text_ends(path, "/temp1_input") || !text_equal(machine->contents[i - 1], "nvme"));
@@ -49,7 +49,7 @@ static void read_conditions(struct machine *machine)
     double from[THERMAL_COUNT];
 
     *seen = (struct conditions){0};
-    os_read_conditions(SYSFS, &(struct sensor_reader){read_file, machine}, seen);
+    os_read_conditions(sysfs, &(struct sensor_reader){read_file, machine}, seen);
     for (struct sensor *sensor = seen->sensors; sensor < seen->sensors + seen->sensor_count;
          sensor++) {
         REQUIRE(isnan(sensor->celsius) ? isfinite(sensor->throttle_count)
@@ -103,9 +103,10 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
 {
     char path[PATH_SIZE];
 
-    (void)argc, (void)argv;
+    (void)argc;
+    fuzz_beside(**argv, "sys[*]", sysfs); /* a name that must not be taken for a glob */
     for (size_t i = 0; i < COUNT(sysfs_files); i++) {
-        text_format(path, sizeof path, "%s/%s", SYSFS, sysfs_files[i].path);
+        text_format(path, sizeof path, "%s/%s", sysfs, sysfs_files[i].path);
         *strrchr(path, '/') = '\0';
         REQUIRE(file_make_directory(path, NULL));
     }
