@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 from cross import Builder
-from harness import Daemon
+from harness import Daemon, need
+from installation import Installation
 
 
 @pytest.fixture
@@ -24,6 +25,12 @@ def daemon():
 @pytest.fixture(scope="session")
 def builder(tmp_path_factory):
     return Builder(tmp_path_factory.mktemp("cross"))
+
+
+@pytest.fixture(scope="session")
+def installed(tmp_path_factory):
+    need("meson")
+    return Installation(tmp_path_factory.mktemp("installed"))
 
 
 @pytest.fixture

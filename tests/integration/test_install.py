@@ -8,18 +8,12 @@ import tempfile
 
 import pytest
 from harness import MUL, PATIENCE_S, ROOT, need, output
-from test_service import Installation, compiler, introspect
+from installation import compiler, introspect
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses GNU ld's options")
 
 SOURCES = {"c": ROOT / "examples/ask.c", "c++": ROOT / "tests/install/ask.cpp"}
 STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Werror"]
-
-
-@pytest.fixture(scope="module")
-def installed(tmp_path_factory):
-    need("meson")
-    return Installation(tmp_path_factory.mktemp("installed"))
 
 
 @pytest.fixture(scope="module")

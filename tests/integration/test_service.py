@@ -2,51 +2,18 @@
 
 import json
 import os
-import shlex
 import socket
 import subprocess
 import sys
-from itertools import takewhile
 from pathlib import Path
 
 import pytest
-from harness import BUILD, MUL, PATIENCE_S, ROOT, eventually, need, output, run
+from harness import MUL, PATIENCE_S, ROOT, eventually, need, output, run
+from installation import introspect
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="systemd is Linux's")
 
 EXPOSURE_MAX_TENTHS = 20
-
-
-def introspect(what, build=BUILD):
-    return json.loads((build / f"meson-info/intro-{what}.json").read_text())
-
-
-def compiler():
-    """The build's, with any wrapper such as ccache."""
-    command = json.loads((BUILD / "compile_commands.json").read_text())[0]["command"]
-    return takewhile(lambda word: not word.startswith("-"), shlex.split(command))
-
-
-class Installation:
-    """The build under test, installed with DESTDIR."""
-
-    def __init__(self, root):
-        self.root = root
-        self.options = {option["name"]: option["value"] for option in introspect("buildoptions")}
-        self.prefix = self.staged(self.options["prefix"])
-        output("meson", "install", "-C", BUILD, "--no-rebuild", "--destdir", root)
-
-    def staged(self, path):
-        return self.root / str(path).lstrip("/")
-
-    def directory(self, option):
-        return self.staged(Path(self.options["prefix"], self.options[option]))
-
-
-@pytest.fixture(scope="module")
-def installed(tmp_path_factory):
-    need("meson")
-    return Installation(tmp_path_factory.mktemp("installed"))
 
 
 @pytest.fixture
@@ -73,36 +40,6 @@ def test_everything_goes_under_the_prefix(tmp_path, prefix):
         f"{prefix}/lib/sysusers.d/probed.conf",
     }
     assert f'ExecStart="{prefix}/bin/probed"' in (tmp_path / "systemd/probed.service").read_text()
-
-
-def test_the_installed_daemon_finds_its_worker(installed):
-    profile = json.loads(output(installed.directory("bindir") / "probed", "--once", "--probes=cpu"))
-    assert MUL in profile["values"]
-
-
-@pytest.mark.parametrize("linking", ["shared", "static"])
-def test_a_program_builds_with_pkg_config(installed, daemon, tmp_path, linking):
-    need("pkg-config")
-    libdir = installed.directory("libdir")
-    query = ["pkg-config", f"--define-variable=prefix={installed.prefix}", "--cflags", "--libs"]
-    query += ["--static"] if linking == "static" else []
-    env = {**daemon.env, "PKG_CONFIG_PATH": str(libdir / "pkgconfig")}
-    flags = shlex.split(output(*query, "probed", env=env))
-    if linking == "static":
-        flags = ["-Wl,-Bstatic", *flags, "-Wl,-Bdynamic"]
-    else:
-        env["LD_LIBRARY_PATH"] = str(libdir)
-    # An instrumented library needs its compiler's runtime.
-    if installed.options["b_sanitize"] != "none":
-        flags.append(f"-fsanitize={installed.options['b_sanitize']}")
-    if installed.options["b_coverage"]:
-        flags.append("--coverage")
-    program = tmp_path / "client"
-    output(*compiler(), "-o", program, ROOT / "tests/tools/client.c", *flags)
-
-    daemon.start()
-    assert "value 3\n" in output(program, MUL, env=env)
-    assert (b"libprobed.so" in program.read_bytes()) == (linking == "shared")
 
 
 def test_the_units_are_valid(units):

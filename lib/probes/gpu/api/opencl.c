@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "lib/base/text.h"
+#include "lib/host/os.h"
 #include "lib/probes/gpu/api.h"
 #include "lib/probes/gpu/c_source.h"
 #include "lib/probes/gpu/library.h"
@@ -209,12 +210,26 @@ static bool open_device(struct gpu_driver *driver, size_t index, struct gpu_limi
     return check(status, "create a queue", error);
 }
 
+/* A GPU maps its memory in large pages. Without them a CPU device would time its TLB. Or NULL. */
+static void *huge_pages_for_cpu(const struct gpu_driver *driver, size_t bytes)
+{
+    void *memory;
+
+    if (!(query_number(driver, driver->device, CL_DEVICE_TYPE) & CL_DEVICE_TYPE_CPU) ||
+        posix_memalign(&memory, 2 * MIB, bytes) != 0)
+        return NULL;
+    os_prefer_huge_pages(memory, bytes);
+    return memory;
+}
+
 static bool allocate(struct gpu_driver *driver, enum gpu_buffer buffer, size_t bytes,
                      probed_error *error)
 {
     cl_mem_flags flags = buffer == BUFFER_TABLE ? CL_MEM_READ_ONLY : CL_MEM_READ_WRITE;
+    void *host = buffer == BUFFER_BULK ? huge_pages_for_cpu(driver, bytes) : NULL;
     cl_int status;
-    cl_mem memory = driver->cl.CreateBuffer(driver->context, flags, bytes, NULL, &status);
+    cl_mem memory = driver->cl.CreateBuffer(
+        driver->context, host ? flags | CL_MEM_USE_HOST_PTR : flags, bytes, host, &status);
 
     /* Drivers put off allocating until the first use. */
     if (status == CL_SUCCESS &&
