@@ -86,7 +86,7 @@ enum { F32_ONE = 0x3f800000, F32_QUARTER = 0x3e800000 };
 static unsigned build_fma(struct program *p, const struct kernel *kernel, struct shape shape)
 {
     value_id c = as_float(p, CONSTANT(0), kernel->type, shape.lanes);
-    value_id x[CHAINS_MAX];
+    value_id x[CHAINS_MAX] = {0};
 
     seed(p, x, shape.chains, shape.lanes, 0);
     make_odd(p, x, shape.chains, kernel->type, F32_QUARTER);
@@ -104,7 +104,7 @@ static unsigned build_fmamix(struct program *p, const struct kernel *kernel, str
 {
     value_id c = as_float(p, CONSTANT(0), kernel->type, 1);
     value_id factor = as_float(p, CONSTANT(1), GPU_F32, 1);
-    value_id sums[2 * CHAINS_MAX];
+    value_id sums[2 * CHAINS_MAX] = {0};
     value_id *halves = sums + shape.chains;
 
     seed(p, sums, 2 * shape.chains, 1, 0);
@@ -174,7 +174,7 @@ static unsigned build_iand(struct program *p, const struct kernel *kernel, struc
 {
     value_id mask = CONSTANT(0);
     value_id increment = CONSTANT(1);
-    value_id x[CHAINS_MAX];
+    value_id x[CHAINS_MAX] = {0};
 
     (void)kernel;
     seed(p, x, shape.chains, 1, 0);
@@ -192,7 +192,7 @@ static unsigned build_shift(struct program *p, const struct kernel *kernel, stru
 {
     value_id distance = CONSTANT(0);
     value_id increment = CONSTANT(1);
-    value_id x[CHAINS_MAX];
+    value_id x[CHAINS_MAX] = {0};
 
     (void)kernel;
     seed(p, x, shape.chains, 1, 0);
@@ -211,7 +211,7 @@ static unsigned build_shift(struct program *p, const struct kernel *kernel, stru
 static unsigned build_imad(struct program *p, const struct kernel *kernel, struct shape shape)
 {
     value_id even = emit_splat(p, CONSTANT(0), shape.lanes);
-    value_id x[CHAINS_MAX];
+    value_id x[CHAINS_MAX] = {0};
 
     (void)kernel;
     seed(p, x, shape.chains, shape.lanes, 0);
@@ -236,7 +236,7 @@ static unsigned build_unpacking(struct program *p, const struct kernel *kernel, 
 {
     value_id multiplier = CONSTANT(0);
     value_id constants[2];
-    value_id sums[2 * CHAINS_MAX];
+    value_id sums[2 * CHAINS_MAX] = {0};
     value_id *words = sums + chains;
 
     constants[0] = CONSTANT(1);

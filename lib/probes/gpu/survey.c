@@ -38,6 +38,8 @@ static bool contest_finish(struct contest *contest, struct result *result, probe
     const struct device *device = contest->trials[0].device;
     struct estimate rate;
 
+    if (contest->count == 0)
+        return false;
     *result = (struct result){0};
     while (contest->count > 0 && !device->lost) {
         struct trial *best = contest->trials;
