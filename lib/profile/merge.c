@@ -64,23 +64,13 @@ static struct figure reconcile(const struct figure *known, const struct figure *
     return kept;
 }
 
-static const char *device_text(const struct table *table, const char *key, const char *name)
-{
-    char path[KEY_SIZE];
-
-    key_device(key, path);
-    text_append(path, sizeof path, ".%s", name);
-    const struct note *note = table_note(table, path);
-    return note ? note->text : "";
-}
-
 /* GPUs come and go, and are numbered anew. What is known of one must not pass to another. */
 static bool is_of_departed_gpu(const struct table *last, const struct table *fresh, const char *key)
 {
-    const char *name = *device_text(last, key, "bus") ? "bus" : "name";
+    const char *name = *table_device_text(last, key, "bus") ? "bus" : "name";
 
     return key_in_class(key, "gpu") &&
-           !text_equal(device_text(last, key, name), device_text(fresh, key, name));
+           !text_equal(table_device_text(last, key, name), table_device_text(fresh, key, name));
 }
 
 /* Clears what this report makes obsolete. A figure that it merely lacks stays, with its time. */

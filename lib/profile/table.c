@@ -120,6 +120,16 @@ struct note *table_note(const struct table *table, const char *key)
     return list_find(&table->notes, sizeof(struct note), key);
 }
 
+const char *table_device_text(const struct table *table, const char *key, const char *name)
+{
+    char path[KEY_SIZE];
+
+    key_device(key, path);
+    text_append(path, sizeof path, ".%s", name);
+    const struct note *note = table_note(table, path);
+    return note ? note->text : "";
+}
+
 struct figure *table_find(const struct table *table, const char *key_format, ...)
 {
     char key[KEY_SIZE];

@@ -73,6 +73,9 @@ void table_put_note(struct table *table, const struct note *note);
 struct figure *table_figure(const struct table *table, const char *key);
 struct note *table_note(const struct table *table, const char *key);
 
+/* A description of the key's device, such as its "name"; or "". */
+const char *table_device_text(const struct table *table, const char *key, const char *name);
+
 /* The figure named by a format, for keys that are built from parts. */
 PRINTF(2, 3) struct figure *table_find(const struct table *table, const char *key_format, ...);
 

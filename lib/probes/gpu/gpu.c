@@ -87,15 +87,6 @@ static bool find_known(const struct table *known, const char *bus, char device[D
     return false;
 }
 
-static const char *known_text(const struct table *known, const char *device, const char *name)
-{
-    char key[KEY_SIZE];
-
-    text_format(key, sizeof key, "%s.%s", device, name);
-    const struct note *note = table_note(known, key);
-    return note ? note->text : "";
-}
-
 /* Its kind sets its number. If it was never seen awake: integrated GPUs sit on the root bus. */
 static struct gpu_identity identify_sleeper(const struct table *known, const char *bus)
 {
@@ -104,9 +95,10 @@ static struct gpu_identity identify_sleeper(const struct table *known, const cha
 
     text_copy(identity.bus, sizeof identity.bus, bus);
     if (find_known(known, bus, device))
-        identity.kind = text_equal(known_text(known, device, "kind"), kind_names[GPU_INTEGRATED])
-                            ? GPU_INTEGRATED
-                            : GPU_DISCRETE;
+        identity.kind =
+            text_equal(table_device_text(known, device, "kind"), kind_names[GPU_INTEGRATED])
+                ? GPU_INTEGRATED
+                : GPU_DISCRETE;
     return identity;
 }
 
@@ -118,7 +110,7 @@ static bool has_broken_api(const struct tour *tour, const char *bus)
 
     for (size_t api = 0; gpu_apis[api]; api++)
         if (tour->api_failed[api] && find_known(known, bus, device) &&
-            text_equal(known_text(known, device, "api"), gpu_apis[api]->name))
+            text_equal(table_device_text(known, device, "api"), gpu_apis[api]->name))
             return true;
     return false;
 }
