@@ -6,7 +6,7 @@ daemon_sources = files(
   'run.c', 'runner.c', 'scheduler.c', 'supervisor.c',
   'climate/climate.c', 'climate/speed.c', 'climate/watcher.c',
   'server/client.c', 'server/listener.c', 'server/methods.c', 'server/server.c', 'server/user.c',
-  'store/archive.c', 'store/connection.c', 'store/history.c', 'store/open.c', 'store/prune.c',
+  'store/archive.c', 'store/database.c', 'store/history.c', 'store/open.c', 'store/prune.c',
   'store/read.c', 'store/schema.c', 'store/sql.c', 'store/write.c',
 )
 daemon = declare_dependency(

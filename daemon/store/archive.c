@@ -39,8 +39,8 @@ static void run_pruning(struct job *job)
     struct pruning *pruning = CONTAINER_OF(job, struct pruning, job);
 
     /* Pruning follows each commit, and then the daemon is idle for long. */
-    if (connection_try(&pruning->archive->connection, &pruning->attempt))
-        sqlite3_db_release_memory(pruning->archive->connection.db);
+    if (database_try(&pruning->archive->database, &pruning->attempt))
+        sqlite3_db_release_memory(pruning->archive->database.db);
 }
 
 static void on_pruned(struct job *job)
@@ -85,7 +85,7 @@ static void write_commits(struct job *job)
     for (struct commit *commit = flush->commits; commit; commit = commit->next) {
         struct attempt attempt = {.operation = write_commit, .argument = commit};
 
-        if (!connection_try(&flush->archive->connection, &attempt)) {
+        if (!database_try(&flush->archive->database, &attempt)) {
             flush->failure = attempt.failure;
             return;
         }
@@ -137,15 +137,15 @@ static void note_failure(struct archive *archive, const probed_error *failure)
 {
     if (failure->code && !text_equal(failure->message, archive->failure.message))
         log_warning("cannot write %s: %s; still serving, and will try again",
-                    archive->connection.path, failure->message);
+                    archive->database.path, failure->message);
     else if (!failure->code && archive->failure.code)
-        log_info("%s can be written again", archive->connection.path);
+        log_info("%s can be written again", archive->database.path);
     archive->failure = *failure;
 }
 
 static void close_database(struct job *job)
 {
-    connection_close(&CONTAINER_OF(job, struct archive, farewell)->connection);
+    database_close(&CONTAINER_OF(job, struct archive, farewell)->database);
 }
 
 static void on_database_closed(struct job *job)
@@ -214,13 +214,13 @@ bool archive_start(struct archive *archive, uv_loop_t *loop, const char *state_d
                    const struct machine *machine, struct recollection *recollection,
                    probed_error *error)
 {
-    struct connection *connection = &archive->connection;
+    struct database *database = &archive->database;
     struct attempt attempt = {.operation = recall,
                               .argument = &(struct recall){machine, recollection}};
 
-    text_format(connection->path, sizeof connection->path, "%s/probed.db", state_dir);
-    if (!connection_try(connection, &attempt) && store_is_refusal(&attempt.failure))
-        return FAIL(error, attempt.failure.code, "cannot use %s: %s", connection->path,
+    text_format(database->path, sizeof database->path, "%s/probed.db", state_dir);
+    if (!database_try(database, &attempt) && store_is_refusal(&attempt.failure))
+        return FAIL(error, attempt.failure.code, "cannot use %s: %s", database->path,
                     attempt.failure.message);
     note_failure(archive, &attempt.failure);
     archive->last_run_id = recollection->last_run.id;
@@ -256,5 +256,5 @@ void archive_free(struct archive *archive)
 {
     while (archive->waiting)
         drop_first(archive);
-    connection_close(&archive->connection);
+    database_close(&archive->database);
 }

@@ -10,7 +10,7 @@
 #include <sys/types.h>
 
 #include "daemon/lane.h"
-#include "daemon/store/connection.h"
+#include "daemon/store/database.h"
 
 struct archive {
     void (*on_idle)(void *context);    /* everything is stored, or an attempt has failed */
@@ -23,7 +23,7 @@ struct archive {
 
     struct lane lane;
     uv_timer_t retry;
-    struct connection connection; /* the lane's, once started */
+    struct database database; /* the lane's, once started */
     struct commit *waiting;
     struct flush *flush;     /* in progress */
     struct pruning *pruning; /* likewise */

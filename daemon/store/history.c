@@ -31,7 +31,7 @@ static void run_query(struct job *job)
 {
     struct query *query = CONTAINER_OF(job, struct query, job);
 
-    if (!connection_try(&query->archive->connection, &query->attempt)) {
+    if (!database_try(&query->archive->database, &query->attempt)) {
         error_prefix(&query->attempt.failure, "cannot read the database");
         query->attempt.failure.code = PROBED_ERROR_UNAVAILABLE;
     }

@@ -4,7 +4,7 @@
 #include "daemon/store/store.h"
 #include "lib/base/file.h"
 
-struct connection {
+struct database {
     char path[PATH_SIZE];
     sqlite3 *db; /* NULL while it cannot be opened */
 };
@@ -18,6 +18,6 @@ struct attempt {
 };
 
 /* Opens the database if need be. A corrupt one is moved aside, and a new one takes its place. */
-bool connection_try(struct connection *connection, struct attempt *attempt);
+bool database_try(struct database *database, struct attempt *attempt);
 
-void connection_close(struct connection *connection);
+void database_close(struct database *database);
