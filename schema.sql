@@ -77,7 +77,7 @@ CREATE TABLE keys (
     unit            TEXT NOT NULL,
     stable          INTEGER NOT NULL,
     last_run_id     INTEGER NOT NULL, -- the key is pruned with this run
-    accepted_run_id INTEGER           -- the last run whose reading passed the trust check
+    accepted_run_id INTEGER           -- the last run whose reading passed the plausibility check
 );
 
 -- What each run read, before hysteresis. Ordered by run, so that storing or pruning one touches few
@@ -92,7 +92,7 @@ CREATE TABLE run_values (
     error           REAL,
     origin          TEXT NOT NULL,
     noisy           INTEGER NOT NULL,
-    rejection       TEXT,    -- why the trust check refused it, or NULL
+    rejection       TEXT,    -- why the plausibility check refused it, or NULL
     PRIMARY KEY (run_id, key_id)
 ) WITHOUT ROWID;
 

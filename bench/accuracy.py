@@ -1,51 +1,68 @@
-"""Instruction costs against the published ones, over ten starts of up to a minute each."""
+"""Twenty cold starts: how soon they settle, whether they agree, and how true their costs are."""
 
+import json
 import statistics
+import subprocess
 import time
+from collections import Counter
 
-from common import Profile, fresh_daemon, published_costs, verdict
+from common import PROBECTL, Profile, once, published_costs, verdict
 
-STARTS = 10
-SETTLING_S = 60
+STARTS = 20
+TOLERANCES = {"latency": 0.02, "rthroughput": 0.05}
 
 
 def start() -> tuple[Profile, float]:
-    with fresh_daemon("--probes", "cpu,memory") as daemon:
-        while not daemon.call("status")["settled"] and daemon.age() < SETTLING_S:
-            time.sleep(0.2)
-        profile: Profile = daemon.call("profile")
-        return profile, daemon.age()
+    started = time.monotonic()
+    return once("cpu,memory"), time.monotonic() - started
 
 
-def clean_share(profile: Profile) -> float:
-    values = profile["values"]
-    return statistics.mean(not values[k]["noisy"] for k in values if k.endswith(".rthroughput"))
+def passes_verify(profile: Profile) -> bool:
+    result = subprocess.run(
+        [PROBECTL, "verify", "-"], input=json.dumps(profile), text=True, capture_output=True
+    )
+    return result.returncode == 0
+
+
+def judge_settling(profiles: tuple[Profile, ...], seconds: tuple[float, ...]) -> None:
+    settled = sum(p["settled"] and s <= 30 for p, s in zip(profiles, seconds))
+    verdict("settled within 30 s", f"{settled}", f"{STARTS}", settled == STARTS)
+    median = statistics.median(seconds)
+    verdict("median start", f"{median:.1f} s", "under 6 s", median < 6)
+    print("seconds:", " ".join(f"{each:.1f}" for each in sorted(seconds)))
+    [(_, agreeing)] = Counter(profile["fingerprint"] for profile in profiles).most_common(1)
+    verdict("with one fingerprint", f"{agreeing}", "18", agreeing >= 18)
+    for key, record in profiles[0]["values"].items():
+        values = Counter(p["values"].get(key, {}).get("value") for p in profiles)
+        if record["stable"] and record["origin"] == "measured" and len(values) > 1:
+            print(f"{key} differs: {dict(values)}")
+    passed = sum(map(passes_verify, profiles))
+    verdict("pass verify", f"{passed}", f"{STARTS}", passed == STARTS)
+
+
+def judge_costs(profiles: tuple[Profile, ...]) -> None:
+    near, covered, bounds = [], [], []
+    for profile in profiles:
+        for key, text in published_costs(profile).items():
+            record, published = profile["values"].get(key), float(text)
+            if not record or record["noisy"]:
+                continue
+            distance = abs(record["value"] - published)
+            rounding = 0.5 * 10 ** -len(text.partition(".")[2])
+            near.append(distance <= TOLERANCES[key.rpartition(".")[2]] * published)
+            covered.append(distance <= record["error"] + rounding)
+            bounds.append(record["error"] / record["value"])
+    share = statistics.mean(near)
+    verdict(f"near the published, of {len(near)} figures", f"{share:.1%}", "98%", share >= 0.98)
+    share = statistics.mean(covered)
+    verdict("published figure inside the bound", f"{share:.1%}", "97%", share >= 0.97)
+    print(f"median bound: {statistics.median(bounds):.1%}")
 
 
 def main() -> None:
-    profiles, ages = zip(*(start() for _ in range(STARTS)))
-    worst = {"latency": (0.0, ""), "rthroughput": (0.0, "")}
-    covered, bounds = [], []
-    for profile in profiles:
-        for key, text in published_costs(profile).items():
-            record, published = profile["values"][key], float(text)
-            distance = abs(record["value"] - published)
-            rounding = 0.5 * 10 ** -len(text.partition(".")[2])
-            covered.append(distance <= record["error"] + rounding)
-            bounds.append(record["error"] / record["value"])
-            kind = key.rpartition(".")[2]
-            if kind == "latency" or not record["noisy"]:
-                worst[kind] = max(worst[kind], (distance / published, key))
-
-    for kind, target in (("latency", 0.02), ("rthroughput", 0.05)):
-        deviation, key = worst[kind]
-        verdict(f"worst {kind}", f"{deviation:.1%} {key}", f"{target:.0%}", deviation <= target)
-    clean = statistics.median(map(clean_share, profiles))
-    verdict("throughputs clean in a minute, median start", f"{clean:.0%}", "90%", clean >= 0.9)
-    share, bound = statistics.mean(covered), statistics.median(bounds)
-    verdict("published figure inside the bound", f"{share:.1%}", "95%", share >= 0.95)
-    verdict("median bound", f"{bound:.1%}", "under 3%", bound < 0.03)
-    print("seconds to settle:", " ".join(f"{age:.0f}" for age in ages))
+    profiles, seconds = zip(*(start() for _ in range(STARTS)))
+    judge_settling(profiles, seconds)
+    judge_costs(profiles)
 
 
 if __name__ == "__main__":

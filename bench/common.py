@@ -17,6 +17,7 @@ import msgpack
 HERE = Path(__file__).resolve().parent
 BUILD = Path(os.environ.get("PROBED_BUILD", HERE.parent / "build"))
 PROBED = str(BUILD / "daemon/probed")
+PROBECTL = str(BUILD / "client/probectl")
 
 Profile = dict[str, Any]
 

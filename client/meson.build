@@ -16,7 +16,8 @@ import('pkgconfig').generate(libprobed, description: 'The measured costs of this
                              requires_private: msgpack.name())
 
 probectl_sources = files(
-  'probectl/command.c', 'probectl/curve.c', 'probectl/diff.c', 'probectl/format.c',
+  'probectl/command.c', 'probectl/curve.c', 'probectl/diff.c', 'probectl/fingerprint.c',
+  'probectl/format.c', 'probectl/waiting.c',
   'probectl/get.c', 'probectl/grid.c', 'probectl/history.c', 'probectl/load.c', 'probectl/main.c',
   'probectl/measure.c', 'probectl/overview.c', 'probectl/roofline.c',
   'probectl/save.c', 'probectl/show.c', 'probectl/source.c', 'probectl/status.c',

@@ -17,10 +17,11 @@ _probectl_keys() {
 }
 
 _probectl_options() {
-    local daemon=(--wait --run-dir) file=(--wait --run-dir --profile)
+    local daemon=(--wait --settled --timeout --run-dir)
+    local file=("${daemon[@]}" --profile)
     case $command in
     '') _probectl_offer --version ;;
-    status | get | show | diff) _probectl_offer --json "${file[@]}" ;;
+    status | get | fingerprint | show | diff) _probectl_offer --json "${file[@]}" ;;
     measure | watch) _probectl_offer --json "${daemon[@]}" ;;
     history) _probectl_offer --json "${daemon[@]}" --limit ;;
     roofline)
@@ -38,9 +39,9 @@ _probectl_argument() {
     case $command:$given in
     :0)
         _probectl_offer status get show measure history watch roofline export report save verify \
-            diff
+            diff fingerprint
         ;;
-    get:* | history:0) _probectl_keys ;;
+    get:* | fingerprint:* | history:0) _probectl_keys ;;
     show:0) _probectl_offer cpu memory matrix gpu advice ;;
     measure:*) _probectl_offer cpu memory matrix gpu ;;
     export:0) _probectl_offer json csv env c-header gcc clang glibc prometheus ;;
@@ -57,7 +58,7 @@ _probectl() {
     for ((i = 1; i < cword; i++)); do
         word=${words[i]}
         case $word in
-        --json | --wait | --long-loops | --help | --version | -h) continue ;;
+        --json | --wait | --settled | --long-loops | --help | --version | -h) continue ;;
         --*=*) value=${word#*=} word=${word%%=*} ;;
         --*) value=${words[++i]} ;;
         *)
@@ -74,6 +75,7 @@ _probectl() {
     --compiler) mapfile -t COMPREPLY < <(compgen -c -- "$cur") ;;
     --type) _probectl_offer f32 f64 f16 bf16 i8 i32 f16_f32 bf16_f32 i8_i32 ;;
     --device) _probectl_offer cpu gpu ;;
+    --timeout) ;;
     --limit | --flops | --bytes | --working-set | --threads | --host-to-device | --device-to-host) ;;
     *) if [[ $cur == -* ]]; then _probectl_options; else _probectl_argument; fi ;;
     esac

@@ -8,16 +8,16 @@ _probed() {
 
     local choices=() choice before=${cur%"${cur##*,}"}
     case $prev in
-    --run-dir | --state-dir | --sysfs) _filedir -d ;;
-    --worker) _filedir ;;
+    --run-dir | --state-dir | --sysfs | --procfs) _filedir -d ;;
+    --worker | --record) _filedir ;;
     --probes) choices=("$before"{cpu,memory,matrix,gpu}) ;;
     --gpu-api) choices=(cuda metal vulkan opencl) ;;
     --sweep) choices=(amx sme) ;;
-    --poll-interval | --min-interval | --deadline | --keep-* | --sweep-*) ;;
+    --settle | --poll-interval | --min-interval | --deadline | --keep-* | --sweep-*) ;;
     *)
         choices=(--run-dir --state-dir --probes --once --gpu-api --gpu-software --sysfs
             --poll-interval --min-interval --deadline --worker --sweep --sweep-modes --sweep-time
-            --sweep-threads --keep-days --keep-mib --help --version)
+            --sweep-threads --keep-days --keep-mib --settle --record --procfs --help --version)
         ;;
     esac
     for choice in "${choices[@]}"; do

@@ -6,6 +6,9 @@
 #include "daemon/log.h"
 #include "lib/base/clock.h"
 
+/* Long enough that a pause between two jobs is not taken for a quiet machine. */
+static const double LOAD_INTERVAL_S = 2;
+
 void cycle_store(struct daemon *daemon, const struct findings *findings)
 {
     struct commit *commit = allocate(sizeof *commit);
@@ -48,8 +51,13 @@ static void finish_run(struct daemon *daemon, double now_s)
     struct writer result = {0};
 
     runner->verdict.noisy = state_noisy_groups(&daemon->state);
+    runner->verdict.disturbed = state_disturbed_groups(&daemon->state);
+    runner_forget(runner, ~runner->verdict.noisy);
     scheduler_finished(&daemon->scheduler, &runner->plan, &runner->verdict, now_s);
-    climate_run_ended(&daemon->climate, runner->verdict.seconds, now_s);
+    if (!plan_only_waits(&runner->plan)) {
+        climate_run_ended(&daemon->climate, runner->verdict.seconds, now_s);
+        load_restart(&daemon->load);
+    }
     daemon->last_run = runner_take(runner);
     if (stored) /* the id is higher if the database could not be read when it was chosen */
         daemon->last_run.id = daemon->archive.last_run_id;
@@ -77,7 +85,8 @@ static void start_run(struct daemon *daemon, const struct plan *plan)
 
     if (plan->trigger == TRIGGER_MANUAL)
         move_callers(&daemon->next_callers, &daemon->current_callers);
-    climate_run_started(&daemon->climate);
+    if (!plan_only_waits(plan))
+        climate_run_started(&daemon->climate);
     runner_start(&daemon->runner, plan,
                  &(struct run){.id = last_id + 1,
                                .thermal_state = daemon->climate.state,
@@ -90,14 +99,48 @@ static void on_alarm(uv_timer_t *alarm)
     cycle_advance(CONTAINER_OF(alarm, struct daemon, alarm));
 }
 
+static void set_alarm(struct daemon *daemon, double wake_s)
+{
+    if (isfinite(wake_s))
+        uv_timer_start(&daemon->alarm, on_alarm,
+                       (uint64_t)(fmax(0, wake_s - clock_monotonic()) * 1e3) + 1, 0);
+}
+
+/* Asks for the figures that other programs spoiled, once those rest. Returns when to look again. */
+static double watch_load(struct daemon *daemon, double now_s)
+{
+    unsigned groups = state_disturbed_groups(&daemon->state);
+    struct load_meter *load = &daemon->load;
+
+    if (!groups)
+        return INFINITY;
+    if (now_s >= load->started_s + LOAD_INTERVAL_S && !load_disturbs(load, load_take(load)))
+        scheduler_heal(&daemon->scheduler, groups, now_s);
+    return load->started_s + LOAD_INTERVAL_S;
+}
+
+static void mind_waiting_retry(struct daemon *daemon)
+{
+    double now_s = clock_monotonic();
+
+    set_alarm(daemon, watch_load(daemon, now_s));
+    if (scheduler_has_work(&daemon->scheduler, now_s))
+        runner_hurry(&daemon->runner);
+}
+
 void cycle_advance(void *context)
 {
     struct daemon *daemon = context;
     double wake_s = daemon->blind_until_s;
     struct plan plan;
 
-    if (daemon->stopping || runner_has_worker(&daemon->runner))
+    if (daemon->stopping)
         return;
+    if (runner_has_worker(&daemon->runner)) {
+        if (plan_only_waits(&daemon->runner.plan))
+            mind_waiting_retry(daemon);
+        return;
+    }
     if (daemon->runner.run.id) {
         if (!publisher_is_idle(&daemon->publisher) || !archive_is_idle(&daemon->archive))
             return;
@@ -106,15 +149,15 @@ void cycle_advance(void *context)
     events_check_resume(daemon);
 
     double now_s = clock_monotonic();
+    double look_s = watch_load(daemon, now_s);
     if (now_s >= daemon->blind_until_s) {
         daemon->blind_until_s = 0;
         if (scheduler_next(&daemon->scheduler, now_s, &plan, &wake_s)) {
             start_run(daemon, &plan);
-            return;
+            wake_s = INFINITY;
         }
     }
-    if (isfinite(wake_s))
-        uv_timer_start(&daemon->alarm, on_alarm, (uint64_t)((wake_s - now_s) * 1e3) + 1, 0);
+    set_alarm(daemon, fmin(wake_s, look_s));
 }
 
 void cycle_on_report(void *context, const struct report *report)
@@ -172,6 +215,7 @@ void cycle_refuse_callers(struct daemon *daemon, const char *why)
 
 bool cycle_is_measuring(const struct daemon *daemon)
 {
-    return daemon->runner.run.id ||
+    return (daemon->runner.run.id &&
+            (!plan_only_waits(&daemon->runner.plan) || daemon->runner.verdict.cut_short)) ||
            (daemon->blind_until_s > 0 && state_unfinished_groups(&daemon->state));
 }

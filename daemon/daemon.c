@@ -7,7 +7,7 @@
 #include "daemon/server/methods.h"
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
-#include "lib/profile/trust.h"
+#include "lib/profile/plausibility.h"
 
 /* A stop takes under a second even if the disk hangs. The database survives being cut off. */
 enum { LAST_RESORT_MS = 800 };
@@ -25,7 +25,8 @@ void daemon_tell_status(const struct daemon *daemon)
     char line[128];
 
     text_format(line, sizeof line, "STATUS=%s %zu figures, %s; thermal state %s",
-                daemon->runner.run.id ? "Measuring; serving" : "Serving", profile_count(profile),
+                cycle_is_measuring(daemon) ? "Measuring; serving" : "Serving",
+                profile_count(profile),
                 profile_summary(profile).settled ? "settled" : "not settled",
                 thermal_names[daemon->climate.state]);
     os_service_notify(&daemon->service, line);
@@ -61,7 +62,7 @@ static unsigned distrust(struct state *state)
     struct table rejected = {0};
     unsigned groups = 0;
 
-    trust_filter(&state->table, &(struct table){0}, &rejected);
+    plausibility_filter(&state->table, NULL, &rejected);
     GAPS_EACH(gap, &rejected) {
         log_warning("dropped the stored %s: %s", gap->key, gap->message);
         groups |= GROUP_BIT(gap->group);
@@ -176,6 +177,7 @@ static void connect_parts(struct daemon *daemon)
                                        .context = daemon};
     daemon->climate.poll_interval_s = options->poll_interval_s;
     daemon->climate.celsius = NAN;
+    load_init(&daemon->load, options->procfs);
     uv_timer_init(daemon->loop, &daemon->alarm);
     uv_timer_init(daemon->loop, &daemon->heartbeat);
 }
@@ -224,6 +226,7 @@ bool daemon_run(uv_loop_t *loop, const struct options *options, probed_error *er
         stop(daemon);
     uv_run(loop, UV_RUN_DEFAULT);
 
+    runner_forget(&daemon->runner, GROUPS_ALL);
     archive_free(&daemon->archive);
     publisher_free(&daemon->publisher);
     listener_release(&daemon->listener);

@@ -16,6 +16,7 @@
 #include "daemon/server/listener.h"
 #include "daemon/server/server.h"
 #include "daemon/store/archive.h"
+#include "lib/host/load.h"
 #include "lib/host/service.h"
 
 struct daemon {
@@ -31,6 +32,7 @@ struct daemon {
     double manual_runs_forgotten_s; /* when none counts against the rate limit any more */
     double blind_until_s; /* no run starts before this, or the first look at the sensors */
     bool stopping;
+    struct load_meter load; /* read only while live figures wait for a quiet machine */
 
     struct service service;
     struct listener listener;
@@ -85,4 +87,5 @@ void cycle_refuse_callers(struct daemon *daemon, const char *why);
 /* Stores the state and the run under way. Takes the findings, which may be NULL. */
 void cycle_store(struct daemon *daemon, const struct findings *findings);
 
+/* A retry that only waits for an idle core does not count: nobody need wait for it in turn. */
 bool cycle_is_measuring(const struct daemon *daemon);

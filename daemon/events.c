@@ -53,6 +53,7 @@ static void change_machine(struct daemon *daemon, const struct machine *machine)
     if (other_cpu) {
         table_free(&daemon->state.table);
         daemon->state = (struct state){0};
+        runner_forget(&daemon->runner, GROUPS_ALL);
     }
     if (!events_adopt_state(daemon, other_cpu || other_boot ? GROUPS_ALL : GROUP_BIT(GROUP_GPU),
                             TRIGGER_HARDWARE, &error))

@@ -1,12 +1,14 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "daemon/daemon.h"
 #include "daemon/log.h"
 #include "daemon/once.h"
 #include "lib/base/arguments.h"
+#include "lib/timing/recording.h"
 #include "proto/worker.h"
 
 /* Otherwise the database could become descriptor 2, and be logged into. */
@@ -28,7 +30,17 @@ static bool become_sweep(const struct options *options, probed_error *error)
     return FAIL_ERRNO(error, "cannot start %s", options->worker);
 }
 
-static bool run(const struct options *options, probed_error *error)
+/* Each worker appends to it in turn. */
+static bool open_recording(struct options *options, probed_error *error)
+{
+    options->record_fd =
+        open(options->record, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0666);
+    return (options->record_fd >= 0 &&
+            file_write_all(options->record_fd, RECORDING_HEADER, strlen(RECORDING_HEADER))) ||
+           FAIL_ERRNO(error, "cannot write %s", options->record);
+}
+
+static bool run(struct options *options, probed_error *error)
 {
     uv_loop_t loop;
 
@@ -38,6 +50,8 @@ static bool run(const struct options *options, probed_error *error)
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN); /* a file size limit is then a write error, like a full disk */
     umask(022);               /* the database is for everyone to read */
+    if (options->record && !open_recording(options, error))
+        return false;
 
     int status = uv_loop_init(&loop);
     if (status != 0)

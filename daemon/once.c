@@ -1,18 +1,25 @@
 #include "daemon/once.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 #include "daemon/climate/climate.h"
 #include "daemon/climate/watcher.h"
+#include "daemon/log.h"
+#include "daemon/run.h"
 #include "daemon/supervisor.h"
 #include "lib/base/clock.h"
 #include "lib/base/terminal.h"
 #include "lib/base/text.h"
+#include "lib/host/load.h"
 #include "lib/host/machine.h"
 #include "proto/codec.h"
 #include "proto/json.h"
 
-enum { SENSOR_PATIENCE_MS = 2000 };
+enum { SENSOR_PATIENCE_MS = 2000, LOAD_INTERVAL_MS = 500 };
+
+/* Groups take turns, so that one cannot use up the wait. */
+static const double TURN_S = 5;
 
 struct once {
     struct state state;
@@ -21,6 +28,9 @@ struct once {
     struct watcher watcher;
     uv_timer_t patience;
     enum group group; /* being measured */
+    enum scope scope;
+    unsigned attempt;
+    struct writer readings[GROUP_COUNT];
 };
 
 /* Redrawn only when the worker has news: a timer would wake us while it times every core. */
@@ -29,8 +39,9 @@ static void show_progress(void *context, const char *activity)
     const struct once *once = context;
     char line[MESSAGE_SIZE];
 
-    text_format(line, sizeof line, "measuring %s%s%s", group_names[once->group],
-                *activity ? ": " : "", activity);
+    text_format(line, sizeof line, "%s %s%s%s",
+                once->scope == SCOPE_NOISY ? "waiting for an idle core to measure" : "measuring",
+                group_names[once->group], *activity ? ": " : "", activity);
     terminal_show_status(line);
 }
 
@@ -81,26 +92,68 @@ static void on_report(void *context, struct report *report)
     once->state = next;
 }
 
-static void measure_group(uv_loop_t *loop, const struct options *options, enum group group,
-                          const struct profile *known, struct once *once)
-{
-    once->group = group;
-    show_progress(once, "");
-    worker_start(loop, &(struct assignment){.options = options,
-                                            .group = group,
-                                            .scope = SCOPE_FULL,
-                                            .asked = true,
-                                            .known = known,
-                                            .on_report = on_report,
-                                            .on_progress = show_progress,
-                                            .context = once});
-    uv_run(loop, UV_RUN_DEFAULT);
-    terminal_show_status("");
-}
-
 static struct profile *freeze(const struct state *state, probed_error *error)
 {
     return profile_build(&state->table, 1, state_is_settled(state), error);
+}
+
+static void measure(uv_loop_t *loop, const struct options *options, unsigned groups,
+                    enum scope scope, double wait_s, struct once *once)
+{
+    GROUPS_EACH(group, groups) {
+        struct profile *known = freeze(&once->state, &once->failure);
+
+        if (!known)
+            return;
+        once->group = group;
+        once->scope = scope;
+        show_progress(once, "");
+        worker_start(loop, &(struct assignment){.options = options,
+                                                .group = group,
+                                                .scope = scope,
+                                                .attempt = once->attempt,
+                                                .asked = true,
+                                                .known = known,
+                                                .wait_s = wait_s,
+                                                .readings = &once->readings[group],
+                                                .on_report = on_report,
+                                                .on_progress = show_progress,
+                                                .context = once});
+        uv_run(loop, UV_RUN_DEFAULT);
+        free(known);
+    }
+    once->attempt++;
+    terminal_show_status("");
+}
+
+static bool becomes_quiet(struct load_meter *load, double left_s)
+{
+    terminal_show_status("waiting for other programs to rest");
+    load_restart(load);
+    uv_sleep((unsigned)fmin(LOAD_INTERVAL_MS, ceil(left_s * 1e3)));
+    terminal_show_status("");
+    return load_is_ready(load) && !load_disturbs(load, load_take(load));
+}
+
+static void settle(uv_loop_t *loop, const struct options *options, struct once *once)
+{
+    double end_s = clock_monotonic() + options->settle_s;
+    struct load_meter load;
+    double left_s;
+
+    load_init(&load, options->procfs);
+    while (!once->failure.code && (left_s = end_s - clock_monotonic()) > 0) {
+        unsigned noisy = state_noisy_groups(&once->state);
+        unsigned disturbed = state_disturbed_groups(&once->state);
+
+        if (noisy)
+            measure(loop, options, noisy, SCOPE_NOISY,
+                    fmin(TURN_S, left_s / __builtin_popcount(noisy)), once);
+        if (!noisy && !disturbed)
+            return;
+        if (disturbed && becomes_quiet(&load, fmax(0, end_s - clock_monotonic())))
+            measure(loop, options, disturbed, SCOPE_LIVE, 0, once);
+    }
 }
 
 static bool print_profile(const struct profile *profile, probed_error *error)
@@ -126,15 +179,16 @@ bool once_run(uv_loop_t *loop, const struct options *options, probed_error *erro
     merge_start(&once.state, options->groups, GROUPS_ALL);
     machine_describe(&machine, &once.state.table);
 
-    struct profile *profile = freeze(&once.state, error);
-    GROUPS_EACH(group, options->groups) {
-        if (!profile)
-            break;
-        measure_group(loop, options, group, profile, &once);
-        free(profile);
-        profile = freeze(&once.state, error);
-    }
+    measure(loop, options, options->groups, SCOPE_FULL, BRIEF_WAIT_S, &once);
+    settle(loop, options, &once);
+    GROUPS_EACH(group, GROUPS_ALL)
+        writer_free(&once.readings[group]);
 
+    struct profile *profile = freeze(&once.state, error);
+    if (profile && !once.failure.code &&
+        (state_noisy_groups(&once.state) || state_disturbed_groups(&once.state)))
+        log_warning("some figures are still noisy; stop other programs, or raise --settle from %g",
+                    options->settle_s);
     bool ok = profile && print_profile(profile, error) &&
               (!once.failure.code || FAIL(error, once.failure.code, "%s", once.failure.message));
     free(profile);

@@ -15,9 +15,12 @@ enum {
     STATE_DIR,
     PROBES,
     ONCE,
+    SETTLE,
+    RECORD,
     GPU_API,
     GPU_SOFTWARE,
     SYSFS,
+    PROCFS,
     POLL_INTERVAL,
     MIN_INTERVAL,
     DEADLINE,
@@ -37,11 +40,14 @@ static const struct option_spec specs[] = {
     [STATE_DIR] = {"state-dir", "DIR", "for the database ($PROBED_STATE_DIR)"},
     [PROBES] = {"probes", "LIST", "groups to measure, of cpu,memory,matrix,gpu (all)"},
     [ONCE] = {"once", NULL, "measure, print the profile as JSON and exit"},
+    [SETTLE] = {"settle", "S", "seconds to wait for undisturbed moments, at most (30)"},
+    [RECORD] = {"record", "FILE", "write the raw readings there, as CSV"},
     [GPU_API] = {"gpu-api", "NAME",
                  "use only cuda, metal, vulkan or opencl (the best for each GPU)"},
     [GPU_SOFTWARE] = {"gpu-software", NULL,
                       "also measure software devices, such as PoCL and lavapipe"},
     [SYSFS] = {"sysfs", "DIR", "where sensors and power state are read (/sys)"},
+    [PROCFS] = {"procfs", "DIR", "where the load of other programs is read (/proc)"},
     [POLL_INTERVAL] = {"poll-interval", "S", "seconds between sensor reads (2)"},
     [MIN_INTERVAL] = {"min-interval", "S", "seconds between automatic runs, at least (5)"},
     [DEADLINE] = {"deadline", "S", "seconds that one group may take (60)"},
@@ -139,6 +145,9 @@ bool options_parse(int argc, char **argv, struct options *options, probed_error 
                                           : values[ONCE]    ? ACTION_ONCE
                                                             : ACTION_SERVE,
                                 .sysfs = values[SYSFS] ? values[SYSFS] : "/sys",
+                                .procfs = values[PROCFS] ? values[PROCFS] : "/proc",
+                                .record = values[RECORD],
+                                .settle_s = 30,
                                 .groups = GROUPS_ALL,
                                 .gpu_api = values[GPU_API] ? values[GPU_API] : "",
                                 .gpu_software = values[GPU_SOFTWARE],
@@ -157,6 +166,8 @@ bool options_parse(int argc, char **argv, struct options *options, probed_error 
     return parse_sweep(values, options, error) && check_gpu_api(values[GPU_API], error) &&
            (!values[PROBES] || groups_parse(values[PROBES], &options->groups, error)) &&
            (!values[WORKER] || copy_path(options->worker, values[WORKER], error)) &&
+           arguments_number(specs[SETTLE].name, values[SETTLE], 0, 86400, &options->settle_s,
+                            error) &&
            arguments_number(specs[POLL_INTERVAL].name, values[POLL_INTERVAL], 0.001, 1e7,
                             &options->poll_interval_s, error) &&
            arguments_number(specs[MIN_INTERVAL].name, values[MIN_INTERVAL], 0, 1e7,

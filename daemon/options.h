@@ -8,7 +8,10 @@ struct options {
     char run_dir[PATH_SIZE];
     char state_dir[PATH_SIZE];
     char worker[PATH_SIZE];
-    const char *sysfs;
+    const char *sysfs, *procfs;
+    const char *record; /* the file for raw readings, or NULL */
+    int record_fd;      /* once it is open */
+    double settle_s;
     unsigned groups;
     const char *gpu_api; /* "" for any */
     bool gpu_software;

@@ -1,5 +1,6 @@
 #include "daemon/run.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "lib/base/text.h"
@@ -8,6 +9,20 @@ const char *const trigger_names[] = {"hardware", "boot",  "manual",   "resume",
                                      "thermal",  "power", "periodic", "retry"};
 const char *const outcome_names[] = {"running", "ok",        "partial",
                                      "failed",  "discarded", "interrupted"};
+
+bool plan_only_waits(const struct plan *plan)
+{
+    GROUPS_EACH(group, plan->groups)
+        if (plan->scopes[group] != SCOPE_NOISY)
+            return false;
+    return plan->groups != 0;
+}
+
+double plan_wait_s(const struct plan *plan, double settle_s)
+{
+    return plan_only_waits(plan) ? fmax(BRIEF_WAIT_S, settle_s / __builtin_popcount(plan->groups))
+                                 : BRIEF_WAIT_S;
+}
 
 void run_write(struct writer *writer, const struct run *run, size_t extra_fields)
 {

@@ -36,6 +36,15 @@ struct plan {
     enum scope scopes[GROUP_COUNT];
 };
 
+/* Enough to settle on a quiet machine, and short enough for those who wait for the run. */
+#define BRIEF_WAIT_S 1.5
+
+/* Whether it is a retry that does little but sleep, and makes way for any other run. */
+bool plan_only_waits(const struct plan *plan);
+
+/* For how long a group of the plan may wait for undisturbed moments, given --settle. */
+double plan_wait_s(const struct plan *plan, double settle_s);
+
 struct run {
     uint64_t id; /* 0 for no run */
     enum trigger trigger;

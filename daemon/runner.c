@@ -9,8 +9,8 @@ static void start_next_group(struct runner *runner);
 
 static void note_duration(struct runner *runner)
 {
-    runner->verdict.seconds = runner->run.seconds =
-        round((clock_monotonic() - runner->started_s) * 1e3) / 1e3;
+    runner->run.seconds = round((clock_monotonic() - runner->started_s) * 1e3) / 1e3;
+    runner->verdict.seconds = runner->run.seconds - runner->slept_s;
 }
 
 static void on_progress(void *context, const char *activity)
@@ -27,7 +27,9 @@ static void note_result(struct runner *runner, const struct report *report)
 
     runner->remaining &= ~GROUP_BIT(report->group);
     runner->verdict.completed |= GROUP_BIT(report->group);
-    runner->verdict.group_seconds[report->group] = clock_monotonic() - runner->group_started_s;
+    runner->verdict.group_seconds[report->group] =
+        clock_monotonic() - runner->group_started_s - report->slept_s;
+    runner->slept_s += report->slept_s;
     note_duration(runner);
     if (report->progress == REPORT_FAILED) {
         runner->verdict.failed |= GROUP_BIT(report->group);
@@ -63,17 +65,22 @@ static void start_next_group(struct runner *runner)
 
     text_copy(runner->activity, sizeof runner->activity, group_names[group]);
     runner->group_started_s = clock_monotonic();
-    runner->worker = worker_start(runner->loop, &(struct assignment){
-                                                    .options = runner->options,
-                                                    .group = group,
-                                                    .scope = runner->plan.scopes[group],
-                                                    .attempt = (unsigned)runner->run.id,
-                                                    .asked = runner->plan.trigger == TRIGGER_MANUAL,
-                                                    .known = runner->publisher->profile,
-                                                    .on_report = on_report,
-                                                    .on_progress = on_progress,
-                                                    .context = runner,
-                                                });
+
+    struct assignment assignment = {
+        .options = runner->options,
+        .group = group,
+        .scope = runner->plan.scopes[group],
+        .attempt = (unsigned)runner->run.id,
+        .asked = runner->plan.trigger == TRIGGER_MANUAL,
+        .known = runner->publisher->profile,
+        .wait_s =
+            runner->verdict.cut_short ? 0 : plan_wait_s(&runner->plan, runner->options->settle_s),
+        .readings = &runner->readings[group],
+        .on_report = on_report,
+        .on_progress = on_progress,
+        .context = runner,
+    };
+    runner->worker = worker_start(runner->loop, &assignment);
 }
 
 void runner_start(struct runner *runner, const struct plan *plan, const struct run *run)
@@ -84,6 +91,7 @@ void runner_start(struct runner *runner, const struct plan *plan, const struct r
     runner->run.groups = runner->remaining = plan->groups;
     runner->run.started_at = clock_wall();
     runner->started_s = clock_monotonic();
+    runner->slept_s = 0;
     runner->verdict = (struct verdict){0};
     start_next_group(runner);
 }
@@ -96,6 +104,19 @@ bool runner_has_worker(const struct runner *runner)
 enum group runner_group(const struct runner *runner)
 {
     return (enum group)__builtin_ctz(runner->remaining);
+}
+
+void runner_hurry(struct runner *runner)
+{
+    runner->verdict.cut_short = true;
+    if (runner->worker)
+        worker_hurry(runner->worker);
+}
+
+void runner_forget(struct runner *runner, unsigned groups)
+{
+    GROUPS_EACH(group, groups)
+        writer_free(&runner->readings[group]);
 }
 
 void runner_abort(struct runner *runner, enum outcome outcome, const char *why)

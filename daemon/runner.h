@@ -21,8 +21,9 @@ struct runner {
     unsigned remaining;
     struct verdict verdict;      /* so far; the caller adds which groups are noisy */
     char activity[MESSAGE_SIZE]; /* for people who wait */
-    double started_s, group_started_s;
+    double started_s, group_started_s, slept_s;
     struct worker *worker;
+    struct writer readings[GROUP_COUNT]; /* of unsettled figures, from one worker to the next */
 };
 
 /* The caller gives the run its id and thermal state. */
@@ -32,6 +33,12 @@ bool runner_has_worker(const struct runner *runner);
 
 /* The one being measured. */
 enum group runner_group(const struct runner *runner);
+
+/* Ends the run's waiting for undisturbed moments. */
+void runner_hurry(struct runner *runner);
+
+/* Drops the readings that were kept for these groups. */
+void runner_forget(struct runner *runner, unsigned groups);
 
 /* Kills the worker and gives the run its outcome. No report follows. */
 void runner_abort(struct runner *runner, enum outcome outcome, const char *why);

@@ -42,8 +42,11 @@ static const struct {
 /* clang-format on */
 
 /* Assumed until a group has been timed. */
-static const double first_costs_s[SCOPE_COUNT] = {
-    [SCOPE_FULL] = 3, [SCOPE_SHORT] = 0.3, [SCOPE_LIGHT] = 0.15, [SCOPE_NOISY] = 2};
+static const double first_costs_s[SCOPE_COUNT] = {[SCOPE_FULL] = 3,
+                                                  [SCOPE_SHORT] = 0.3,
+                                                  [SCOPE_LIGHT] = 0.15,
+                                                  [SCOPE_NOISY] = 1,
+                                                  [SCOPE_LIVE] = 3};
 
 void scheduler_init(struct scheduler *scheduler, unsigned enabled, double min_interval_s,
                     double now_s)
@@ -61,7 +64,7 @@ void scheduler_init(struct scheduler *scheduler, unsigned enabled, double min_in
 
 static bool covers(enum scope done, enum scope wanted)
 {
-    return done == SCOPE_FULL || done == wanted;
+    return done == SCOPE_FULL || done == wanted || (done == SCOPE_LIVE && wanted == SCOPE_NOISY);
 }
 
 static void add_want(struct scheduler *scheduler, enum trigger trigger, enum group group,
@@ -72,8 +75,8 @@ static void add_want(struct scheduler *scheduler, enum trigger trigger, enum gro
     if (slot->urgency != URGENCY_NONE) {
         if (covers(slot->scope, want.scope) && slot->due_s <= want.due_s)
             return;
-        if (slot->scope == SCOPE_FULL)
-            want.scope = SCOPE_FULL;
+        if (covers(slot->scope, want.scope))
+            want.scope = slot->scope;
     }
     *slot = want;
 }
@@ -95,8 +98,17 @@ void scheduler_request(struct scheduler *scheduler, enum trigger trigger, unsign
             add_want(scheduler, trigger, group, want);
         scheduler->light_owed |= group == GROUP_CPU && want.urgency == URGENCY_NOW;
         if (trigger == TRIGGER_HARDWARE) /* the back-offs were another machine's */
-            scheduler->failing[group] = scheduler->noisy = (struct backoff){0};
+            scheduler->failing[group] = scheduler->noisy = scheduler->disturbed =
+                (struct backoff){0};
     }
+}
+
+void scheduler_heal(struct scheduler *scheduler, unsigned groups, double now_s)
+{
+    if (now_s < scheduler->disturbed.until_s)
+        return;
+    GROUPS_EACH(group, groups & scheduler->enabled)
+        add_want(scheduler, TRIGGER_RETRY, group, (struct want){URGENCY_LATER, SCOPE_LIVE, now_s});
 }
 
 void scheduler_cancel(struct scheduler *scheduler, enum trigger trigger)
@@ -198,6 +210,15 @@ bool scheduler_next(struct scheduler *scheduler, double now_s, struct plan *plan
     return false;
 }
 
+bool scheduler_has_work(const struct scheduler *scheduler, double now_s)
+{
+    struct scheduler trial = *scheduler;
+    struct plan plan;
+    double wake_s;
+
+    return scheduler_next(&trial, now_s, &plan, &wake_s) && !plan_only_waits(&plan);
+}
+
 static void back_off(struct backoff *backoff, double first_s, double max_s, double now_s)
 {
     backoff->delay_s = fmin(max_s, fmax(first_s, 2 * backoff->delay_s));
@@ -243,13 +264,23 @@ void scheduler_finished(struct scheduler *scheduler, const struct plan *plan,
 
     scheduler->credit_s = fmin(CREDIT_MAX_S, scheduler->credit_s + earned_s) -
                           (policies[plan->trigger].budgeted ? verdict->seconds : 0);
-    scheduler->credit_at_s = scheduler->last_end_s = now_s;
+    scheduler->credit_at_s = now_s;
+    if (!verdict->cut_short)
+        scheduler->last_end_s = now_s;
     GROUPS_EACH(group, plan->groups)
         review_group(scheduler, plan, verdict, group, now_s);
 
-    if (!verdict->noisy)
+    bool healed = scheduler->disturbed.delay_s > 0 && !verdict->disturbed;
+    if (!verdict->disturbed)
+        scheduler->disturbed = (struct backoff){0};
+    else if (!plan_only_waits(plan) &&
+             (plan->trigger == TRIGGER_RETRY || scheduler->disturbed.delay_s == 0))
+        back_off(&scheduler->disturbed, NOISY_FIRST_S, NOISY_MAX_S, now_s);
+
+    /* A load that has gone, or a person who asks, is a reason to hope again. */
+    if (!verdict->noisy || healed || plan->trigger == TRIGGER_MANUAL)
         scheduler->noisy = (struct backoff){0};
-    else if (plan->trigger == TRIGGER_RETRY || scheduler->noisy.delay_s == 0)
+    if (verdict->noisy && (plan->trigger == TRIGGER_RETRY || scheduler->noisy.delay_s == 0))
         back_off(&scheduler->noisy, NOISY_FIRST_S, NOISY_MAX_S, now_s);
     scheduler_request(scheduler, TRIGGER_RETRY, verdict->noisy, scheduler->noisy.until_s);
 }

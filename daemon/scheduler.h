@@ -32,16 +32,18 @@ struct scheduler {
     double cost_s[GROUP_COUNT][SCOPE_COUNT];
     struct backoff {
         double delay_s, until_s;
-    } failing[GROUP_COUNT], noisy;
+    } failing[GROUP_COUNT], noisy, disturbed;
 };
 
 /* How a run went. */
 struct verdict {
     unsigned completed; /* groups; a discarded run completes only some */
     unsigned failed;
-    unsigned noisy; /* the groups that still hold a noisy stable figure */
-    double seconds; /* of the whole run */
+    unsigned noisy;     /* the groups that still hold a noisy stable figure */
+    unsigned disturbed; /* and a noisy live one */
+    double seconds;     /* of the whole run, less the time that it slept */
     double group_seconds[GROUP_COUNT];
+    bool cut_short; /* to make way for another, which is not to wait for the minimum interval */
 };
 
 void scheduler_init(struct scheduler *scheduler, unsigned enabled, double min_interval_s,
@@ -52,6 +54,12 @@ void scheduler_request(struct scheduler *scheduler, enum trigger trigger, unsign
                        double now_s);
 
 void scheduler_cancel(struct scheduler *scheduler, enum trigger trigger);
+
+/* Wants these groups' live figures measured again, now that the machine is quiet. */
+void scheduler_heal(struct scheduler *scheduler, unsigned groups, double now_s);
+
+/* Whether a run other than a waiting retry could start now. */
+bool scheduler_has_work(const struct scheduler *scheduler, double now_s);
 
 /* Takes the next plan. If none is due, says when to ask again. Not to be called during a run. */
 bool scheduler_next(struct scheduler *scheduler, double now_s, struct plan *plan, double *wake_s);

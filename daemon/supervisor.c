@@ -1,5 +1,6 @@
 #include "daemon/supervisor.h"
 
+#include <math.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -18,11 +19,13 @@ struct worker {
     uv_pipe_t channel;
     uv_timer_t timer;
     uv_write_t write;
+    uv_shutdown_t shutdown;
     unsigned open_handles;
     struct writer known;
     struct inbox inbox;
     struct report report;
     bool alive;
+    bool hurried;
     bool decided;  /* the report is final, whatever else arrives */
     bool reported; /* the owner is done with us */
 };
@@ -105,6 +108,13 @@ static bool take_table(struct worker *worker, const msgpack_object *map, probed_
     return ok;
 }
 
+static void keep_readings(struct writer *readings, const msgpack_object *text)
+{
+    writer_free(readings);
+    if (value_is(text, MSGPACK_OBJECT_STR) && text->via.str.size > 0)
+        write_raw(readings, text->via.str.ptr, text->via.str.size);
+}
+
 static bool handle_message(struct worker *worker, const msgpack_object *message,
                            probed_error *error)
 {
@@ -118,6 +128,10 @@ static bool handle_message(struct worker *worker, const msgpack_object *message,
             assignment->on_progress(assignment->context, text);
     } else if (value_equals(word, WORKER_FAILED)) {
         decide_failure(worker, text);
+    } else if (value_equals(word, WORKER_SAVED)) {
+        keep_readings(assignment->readings, value_item(message, 1));
+    } else if (value_equals(word, WORKER_SLEPT)) {
+        worker->report.slept_s = fmax(0, value_number(value_item(message, 1)));
     } else if (!take_table(worker, value_item(message, 1), error)) {
         return false;
     } else if (value_equals(word, WORKER_DONE)) {
@@ -202,6 +216,7 @@ static int spawn(uv_loop_t *loop, struct worker *worker)
     char attempt[16];
     char parent[16];
     char deadline[16];
+    char wait[16];
     const char *arguments[WORKER_ARGUMENT_COUNT + 1] = {
         [WORKER_PROGRAM] = given->worker,
         [WORKER_GROUP] = group_names[assignment->group],
@@ -209,16 +224,21 @@ static int spawn(uv_loop_t *loop, struct worker *worker)
         [WORKER_ATTEMPT] = attempt,
         [WORKER_PARENT] = parent,
         [WORKER_SYSFS] = given->sysfs,
+        [WORKER_PROCFS] = given->procfs,
         [WORKER_DEADLINE] = deadline,
+        [WORKER_WAIT] = wait,
         [WORKER_GPU_API] = given->gpu_api,
         [WORKER_GPU_SOFTWARE] = given->gpu_software ? "software" : "",
-        [WORKER_ASKED] = assignment->asked ? "asked" : ""};
+        [WORKER_ASKED] = assignment->asked ? "asked" : "",
+        [WORKER_RECORD] = given->record ? "record" : ""};
     uv_stdio_container_t descriptors[] = {
         {.flags = UV_IGNORE},
         {.flags = UV_INHERIT_FD, .data.fd = STDERR_FILENO},
         {.flags = UV_INHERIT_FD, .data.fd = STDERR_FILENO},
         [WORKER_CHANNEL_FD] = {.flags = UV_CREATE_PIPE | UV_READABLE_PIPE | UV_WRITABLE_PIPE,
                                .data.stream = (uv_stream_t *)&worker->channel},
+        [WORKER_RECORDING_FD] = {.flags = given->record ? UV_INHERIT_FD : UV_IGNORE,
+                                 .data.fd = given->record_fd},
     };
     uv_process_options_t options = {.exit_cb = on_process_exit,
                                     .file = given->worker,
@@ -230,6 +250,8 @@ static int spawn(uv_loop_t *loop, struct worker *worker)
     text_format(attempt, sizeof attempt, "%u", assignment->attempt);
     text_format(parent, sizeof parent, "%d", (int)getpid());
     text_format(deadline, sizeof deadline, "%g", given->deadline_s);
+    /* The other half of the deadline is for the work itself. */
+    text_format(wait, sizeof wait, "%g", fmin(assignment->wait_s, given->deadline_s / 2));
     return uv_spawn(loop, &worker->process, &options);
 }
 
@@ -247,6 +269,8 @@ struct worker *worker_start(uv_loop_t *loop, const struct assignment *assignment
     worker->alive = status == 0;
 
     codec_write_profile(&worker->known, assignment->known);
+    write_string(&worker->known, assignment->readings->size ? assignment->readings->data : "",
+                 assignment->readings->size);
     uv_buf_t known = uv_buf_init(worker->known.data, (unsigned)worker->known.size);
     if (status == 0)
         status = uv_write(&worker->write, (uv_stream_t *)&worker->channel, &known, 1, NULL);
@@ -264,6 +288,13 @@ struct worker *worker_start(uv_loop_t *loop, const struct assignment *assignment
         terminate(worker, why);
     }
     return worker;
+}
+
+void worker_hurry(struct worker *worker)
+{
+    if (!worker->hurried)
+        uv_shutdown(&worker->shutdown, (uv_stream_t *)&worker->channel, NULL);
+    worker->hurried = true;
 }
 
 void worker_cancel(struct worker *worker)

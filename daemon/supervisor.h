@@ -16,6 +16,8 @@ struct assignment {
     unsigned attempt;
     bool asked; /* a person or a client asked for this run */
     const struct profile *known;
+    double wait_s;           /* for undisturbed moments */
+    struct writer *readings; /* of unsettled figures: the worker resumes these, and replaces them */
 
     /*
      * Called from the loop for each early report, then exactly once with a final one, after which
@@ -27,6 +29,9 @@ struct assignment {
 };
 
 struct worker *worker_start(uv_loop_t *loop, const struct assignment *assignment);
+
+/* Asks it to stop waiting for undisturbed moments, and to report what it has. */
+void worker_hurry(struct worker *worker);
 
 /* Kills it. No callback follows. */
 void worker_cancel(struct worker *worker);

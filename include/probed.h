@@ -113,6 +113,13 @@ PROBED_API bool probed_roofline(const probed_profile *profile, const probed_work
 /* A cache key for generated code: equal fingerprints mean identical stable values. 0 for NULL. */
 PROBED_API uint64_t probed_fingerprint(const probed_profile *profile);
 
+/*
+ * The same over just the stable figures that match one of these keys or globs, in any order, so
+ * that a change elsewhere keeps the cache. 0 for NULL, or if no stable figure matches.
+ */
+PROBED_API uint64_t probed_fingerprint_of(const probed_profile *profile, const char *const *keys,
+                                          size_t count);
+
 /* Rises with each publication. 0 for NULL. */
 PROBED_API uint64_t probed_generation(const probed_profile *profile);
 

@@ -9,7 +9,8 @@ client_sources = files(
 core_sources = files(
   'base/arguments.c', 'base/terminal.c',
   'profile/advice.c', 'profile/derive.c', 'profile/merge.c', 'profile/rounding.c',
-  'profile/trust.c',
+  'profile/plausibility.c',
+  'host/load.c', 'host' / os / 'load.c',
   'host/machine.c', 'host' / os / 'machine.c', 'host' / os / 'process.c',
   'host' / os / 'sensors.c', 'host' / os / 'service.c',
 )
@@ -43,8 +44,9 @@ subdir('probes/gpu')
 probes_sources = form_sources + units + gpu_sources + files(
   'host/topology.c', 'host' / os / 'gpus.c', 'host' / os / 'quota.c',
   'timing/counter' / counter + '.c',
-  'timing/estimate.c', 'timing/readings.c', 'timing/sampler.c',
-  'timing/solitude.c', 'timing/tick.c',
+  'timing/contention.c', 'timing/cycles.c', 'timing/estimate.c', 'timing/readings.c',
+  'timing/recording.c', 'timing/sampler.c', 'timing/shared.c', 'timing/stopwatch.c',
+  'timing/tick.c',
   'probes/probe.c', 'probes/station.c', 'probes/team.c',
   'probes/cpu/cpu.c', 'probes/cpu/facts.c', 'probes/cpu/instructions.c', 'probes/cpu/mispredict.c',
   'probes/cpu/peaks.c',

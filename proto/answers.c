@@ -3,6 +3,7 @@
 #include "lib/profile/roofline.h"
 #include "proto/codec.h"
 #include "proto/rpc.h"
+#include "proto/waiting.h"
 
 /* A set of record indexes. Only the words that the profile needs are ever touched. */
 struct selection {
@@ -167,6 +168,8 @@ void answer_summary_fields(const struct profile *profile, struct writer *result)
     write_hash_field(result, "fingerprint", summary.fingerprint);
     write_bool_field(result, "settled", summary.settled);
     write_bool_field(result, "ready", is_ready(profile));
+    write_text(result, "waiting");
+    waiting_write(result, profile);
 }
 
 bool answer_expect_no_params(const char *method, const msgpack_object *params, probed_error *error)

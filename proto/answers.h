@@ -22,7 +22,7 @@ answer_fn answer_profile;
 answer_fn answer_roofline;
 
 /* The entries with which `status` starts. */
-enum { ANSWER_SUMMARY_FIELDS = 5 };
+enum { ANSWER_SUMMARY_FIELDS = 6 };
 void answer_summary_fields(const struct profile *profile, struct writer *result);
 
 bool answer_expect_no_params(const char *method, const msgpack_object *params, probed_error *error);

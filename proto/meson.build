@@ -2,7 +2,7 @@ client_sources += files(
   'codec.c', 'connection.c', 'frame.c', 'inbox.c', 'paths.c', 'profile_file.c', 'rpc.c', 'value.c',
   'writer.c',
 )
-core_sources += files('answers.c', 'json.c', 'json_read.c')
+core_sources += files('answers.c', 'json.c', 'json_read.c', 'waiting.c')
 
 # The fuzzers link the same objects as the programs, which ignore the coverage that they count.
 fuzz_args = get_option('fuzz') ? ['-fsanitize=fuzzer-no-link,float-cast-overflow'] : []

@@ -2,13 +2,14 @@
  * What the daemon and probed-worker say to each other. Private: both are from one release.
  *
  * The channel is a socket on descriptor 3, which a driver's chatter on standard output cannot
- * reach. The daemon sends the current profile. The worker sends [word, argument] messages.
+ * reach. The daemon sends the current profile, then the readings that the group's last worker
+ * saved. It shuts its side down to say "stop waiting". The worker sends [word, argument] messages.
  */
 #pragma once
 
-enum { WORKER_CHANNEL_FD = 3 };
+enum { WORKER_CHANNEL_FD = 3, WORKER_RECORDING_FD };
 
-/* Its command line. The last three are empty for "any" or "no". */
+/* Its command line. The last four are empty for "any" or "no". */
 enum {
     WORKER_PROGRAM,
     WORKER_GROUP,
@@ -16,15 +17,20 @@ enum {
     WORKER_ATTEMPT,
     WORKER_PARENT,
     WORKER_SYSFS,
+    WORKER_PROCFS,
     WORKER_DEADLINE,
+    WORKER_WAIT,
     WORKER_GPU_API,
     WORKER_GPU_SOFTWARE,
     WORKER_ASKED,
+    WORKER_RECORD,
     WORKER_ARGUMENT_COUNT,
 };
 
 #define WORKER_PROGRESS "progress" /* text: what is being measured */
 #define WORKER_EARLY "early"       /* a profile map: everything so far, raw */
+#define WORKER_SAVED "saved"       /* text: readings for the next worker to resume */
+#define WORKER_SLEPT "slept"       /* a number: the seconds for which it slept */
 #define WORKER_DONE "done"         /* the same, complete */
 #define WORKER_FAILED "failed"     /* text: why it gives up */
 

@@ -1,7 +1,7 @@
-unit = static_library('unit', 'unit/unit.c', dependencies: [check, core])
+unit = static_library('unit', 'unit/unit.c', 'unit/simulator.c', dependencies: [check, core])
 
-names = ['advice', 'climate', 'curve', 'frame', 'gpu_kernels', 'gpu_roster', 'gpu_trial', 'merge',
-         'profile', 'roofline', 'sampler', 'search', 'store', 'text', 'tick', 'week']
+names = ['advice', 'climate', 'curve', 'cycles', 'frame', 'gpu_kernels', 'gpu_roster', 'gpu_trial', 'merge',
+         'profile', 'roofline', 'replay', 'sampler', 'search', 'store', 'text', 'tick', 'week']
 if os == 'linux'
   names += ['peaks', 'quota', 'topology']
 endif

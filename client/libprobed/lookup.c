@@ -64,6 +64,11 @@ uint64_t probed_fingerprint(const probed_profile *profile)
     return profile ? profile_summary(profile->image).fingerprint : 0;
 }
 
+uint64_t probed_fingerprint_of(const probed_profile *profile, const char *const *keys, size_t count)
+{
+    return profile && keys ? profile_fingerprint_of(profile->image, keys, count) : 0;
+}
+
 uint64_t probed_generation(const probed_profile *profile)
 {
     return profile ? profile_summary(profile->image).generation : 0;

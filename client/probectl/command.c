@@ -1,6 +1,8 @@
 #include "client/probectl/command.h"
 
-#include "client/probectl/format.h"
+#include <math.h>
+
+#include "client/probectl/waiting.h"
 #include "lib/base/clock.h"
 #include "lib/base/terminal.h"
 #include "proto/json.h"
@@ -11,39 +13,72 @@ static const double STARTUP_PATIENCE_S = 2;
 
 void command_show_progress(const msgpack_object *status, double started_s)
 {
-    struct text activity = format_field(status, "activity");
+    const msgpack_object *cause = value_item(value_field(status, "waiting"), 0);
+    struct text activity = cause && !value_true(value_field(status, "measuring"))
+                               ? waiting_describe(cause)
+                               : format_field(status, "activity");
 
     terminal_show_status(format("%4.1f s  %s", clock_monotonic() - started_s,
                                 *activity.chars ? activity.chars : "waiting for a run")
                              .chars);
 }
 
-static bool wait_until_quiet(struct source *source, probed_error *error)
+static bool fail_unsettled(const msgpack_object *status, const char *what, probed_error *error)
+{
+    const msgpack_object *cause = value_item(value_field(status, "waiting"), 0);
+
+    return FAIL(error, PROBED_ERROR_TIMEOUT, "%s%s%s; \"probectl status\" says more", what,
+                cause ? ": " : "", cause ? waiting_describe(cause).chars : "");
+}
+
+static bool await_profile(struct source *source, bool settled, double timeout_s,
+                          probed_error *error)
 {
     double started_s = clock_monotonic();
     const msgpack_object *status;
 
-    while ((status = source_call(source, "status", NULL, SOURCE_TIMEOUT_S, error)) &&
-           !source->file &&
-           (value_true(value_field(status, "measuring")) ||
-            !value_true(value_field(status, "ready")))) {
+    while ((status = source_call(source, "status", NULL, SOURCE_TIMEOUT_S, error))) {
+        bool unsettled = settled && !value_true(value_field(status, "settled"));
+        bool busy = !source->file && (value_true(value_field(status, "measuring")) ||
+                                      !value_true(value_field(status, "ready")));
+
+        if (!unsettled && !busy)
+            return true;
+        if (source->file)
+            return fail_unsettled(status, "the saved profile is not settled", error);
+        if (clock_monotonic() - started_s >= timeout_s)
+            return fail_unsettled(
+                status,
+                format("%s after %g s", unsettled ? "not settled" : "still measuring", timeout_s)
+                    .chars,
+                error);
         command_show_progress(status, started_s);
         source_pause();
     }
-    terminal_show_status("");
-    return status != NULL;
+    return false;
 }
 
 bool command_open_source(struct invocation *invocation, probed_error *error)
 {
     const char *const *flags = invocation->flags;
     const char *path = flags[FLAG_PROFILE];
+    bool waits = flags[FLAG_WAIT] || flags[FLAG_SETTLED];
+    double timeout_s = INFINITY;
 
+    if (flags[FLAG_TIMEOUT] && !waits)
+        return FAIL(error, PROBED_ERROR_BAD_PARAMS, "--timeout needs --wait or --settled");
     if (!path && !flags[FLAG_RUN_DIR] && invocation->may_be_pinned)
         path = paths_environment("PROBED_PROFILE");
-    return source_open(&invocation->source, path, flags[FLAG_RUN_DIR],
-                       flags[FLAG_WAIT] ? STARTUP_PATIENCE_S : 0, error) &&
-           (!flags[FLAG_WAIT] || wait_until_quiet(&invocation->source, error));
+    if (!arguments_number("timeout", flags[FLAG_TIMEOUT], 0, 1e7, &timeout_s, error) ||
+        !source_open(&invocation->source, path, flags[FLAG_RUN_DIR],
+                     waits ? fmin(STARTUP_PATIENCE_S, timeout_s) : 0, error))
+        return false;
+    if (!waits)
+        return true;
+
+    bool ok = await_profile(&invocation->source, flags[FLAG_SETTLED], timeout_s, error);
+    terminal_show_status("");
+    return ok;
 }
 
 struct profile *command_profile_to_keep(struct invocation *invocation, probed_error *error)
@@ -58,7 +93,8 @@ struct profile *command_profile_to_keep(struct invocation *invocation, probed_er
         return NULL;
     }
     if (!profile_summary(profile).settled)
-        fputs("probectl: note: the profile is not settled, so its stable figures may yet change\n",
+        fputs("probectl: note: the profile is not settled, so its stable figures may yet change; "
+              "--settled waits for that\n",
               stderr);
     return profile;
 }

@@ -7,6 +7,8 @@
 enum flag {
     FLAG_JSON,
     FLAG_WAIT,
+    FLAG_SETTLED,
+    FLAG_TIMEOUT,
     FLAG_PROFILE,
     FLAG_RUN_DIR,
     FLAG_LIMIT,
@@ -39,6 +41,7 @@ typedef bool command_fn(struct invocation *invocation, probed_error *error);
 
 command_fn command_status;
 command_fn command_get;
+command_fn command_fingerprint;
 command_fn command_measure;
 command_fn command_history;
 command_fn command_watch;

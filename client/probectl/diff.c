@@ -1,4 +1,5 @@
-/* What differs between two profiles by more than their error bounds together. */
+/* What differs between two profiles: any stable value, and live ones beyond their error bounds. */
+#include <inttypes.h>
 #include <math.h>
 
 #include "client/probectl/command.h"
@@ -22,6 +23,17 @@ static probed_record peek(const struct profile *profile, size_t index)
     return index < profile_count(profile) ? profile_record(profile, index) : (probed_record){0};
 }
 
+static bool changes_fingerprint(probed_record a, probed_record b)
+{
+    return a.stable != b.stable || (a.stable && a.value != b.value);
+}
+
+/* The slack is for decimal figures that meet exactly at their bounds. */
+static bool passes_errors(probed_record a, probed_record b)
+{
+    return fabs(a.value - b.value) > (a.error + b.error) * (1 + 1e-9);
+}
+
 static bool next_difference(struct walk *walk, struct difference *found)
 {
     for (;;) {
@@ -36,8 +48,7 @@ static bool next_difference(struct walk *walk, struct difference *found)
         *found = (struct difference){.key = order <= 0 ? a.key : b.key,
                                      .a = order <= 0 ? a : (probed_record){0},
                                      .b = order >= 0 ? b : (probed_record){0}};
-        /* The slack is for decimal figures that meet exactly at their bounds. */
-        if (order != 0 || fabs(a.value - b.value) > (a.error + b.error) * (1 + 1e-9))
+        if (order != 0 || changes_fingerprint(a, b) || passes_errors(a, b))
             return true;
     }
 }
@@ -73,6 +84,7 @@ static bool print_table(struct walk walk, probed_error *error)
 {
     struct grid grid = {.alignment = "lrrrl"};
     struct difference found;
+    size_t stable = 0;
 
     while (next_difference(&walk, &found)) {
         bool both = found.a.key && found.b.key && found.a.value != 0;
@@ -85,7 +97,12 @@ static bool print_table(struct walk walk, probed_error *error)
         grid_add(&grid, both ? format("%+.1f%%", 100 * (found.b.value / found.a.value - 1))
                              : (struct text){""});
         grid_add(&grid, format("%s", found.a.stable || found.b.stable ? "stable" : "live"));
+        stable += changes_fingerprint(found.a, found.b);
     }
+    if (stable > 0)
+        printf("The fingerprints, %016" PRIx64 " and %016" PRIx64 ", differ in %zu stable %s.\n",
+               profile_summary(walk.a).fingerprint, profile_summary(walk.b).fingerprint, stable,
+               stable == 1 ? "value" : "values");
     if (grid.count == 0)
         puts("Nothing differs beyond the error bounds.");
     return grid_print(&grid, error);

@@ -23,6 +23,19 @@ static bool print_records(const msgpack_object *records, probed_error *error)
     return grid_print(&grid, error);
 }
 
+static void warn_of_noise(const msgpack_object *records)
+{
+    char first[KEY_SIZE];
+    size_t count = 0;
+
+    for (size_t i = 0; value_is(records, MSGPACK_OBJECT_MAP) && i < value_count(records); i++)
+        if (value_true(value_field(&records->via.map.ptr[i].val, "noisy")) && count++ == 0)
+            value_text(&records->via.map.ptr[i].key, first, sizeof first);
+    if (count > 0)
+        fprintf(stderr, "probectl: warning: %s %s noisy; \"probectl status\" says why\n", first,
+                count == 1 ? "is" : format("and %zu more are", count - 1).chars);
+}
+
 static bool is_answered(const msgpack_object *records, const char *pattern)
 {
     char key[KEY_SIZE];
@@ -59,6 +72,7 @@ bool command_get(struct invocation *invocation, probed_error *error)
 
     if (!records)
         return false;
+    warn_of_noise(records);
     if (invocation->flags[FLAG_JSON])
         return json_print(stdout, records, JSON_INDENTED, error) &&
                explain_first_absent(invocation, records, error);

@@ -5,7 +5,8 @@
 enum { EXIT_NO_DAEMON = 3 };
 
 #define FLAG_BIT(flag) (1U << (flag))
-#define COMMON_FLAGS (FLAG_BIT(FLAG_JSON) | FLAG_BIT(FLAG_WAIT) | FLAG_BIT(FLAG_RUN_DIR))
+#define WAIT_FLAGS (FLAG_BIT(FLAG_WAIT) | FLAG_BIT(FLAG_SETTLED) | FLAG_BIT(FLAG_TIMEOUT))
+#define COMMON_FLAGS (FLAG_BIT(FLAG_JSON) | WAIT_FLAGS | FLAG_BIT(FLAG_RUN_DIR))
 #define FILE_FLAGS (COMMON_FLAGS | FLAG_BIT(FLAG_PROFILE))
 #define WRITE_FLAGS (FILE_FLAGS & ~FLAG_BIT(FLAG_JSON))
 #define EXPORT_FLAGS (FLAG_BIT(FLAG_OUTPUT) | FLAG_BIT(FLAG_COMPILER) | FLAG_BIT(FLAG_LONG_LOOPS))
@@ -15,6 +16,8 @@ enum { EXIT_NO_DAEMON = 3 };
 static const struct option_spec specs[FLAG_COUNT] = {
     [FLAG_JSON] = {"json", NULL, "print the daemon's answer as JSON"},
     [FLAG_WAIT] = {"wait", NULL, "first wait until there is a profile and no run is under way"},
+    [FLAG_SETTLED] = {"settled", NULL, "the same, and until its stable figures are final"},
+    [FLAG_TIMEOUT] = {"timeout", "S", "fail if either wait takes more seconds than this"},
     [FLAG_PROFILE] = {"profile", "FILE",
                       "read a saved profile or JSON export, not the daemon ($PROBED_PROFILE)"},
     [FLAG_RUN_DIR] = {"run-dir", "DIR", "where the daemon's socket is ($PROBED_RUN_DIR)"},
@@ -47,6 +50,7 @@ static const struct command {
 } commands[] = {
     {"status", "", 0, 0, FILE_FLAGS, command_status, "the chip and its main figures, on one screen"},
     {"get", "KEY...", 1, SIZE_MAX, FILE_FLAGS, command_get, "figures by key or glob; one exact key prints the bare number"},
+    {"fingerprint", "[KEY...]", 0, SIZE_MAX, FILE_FLAGS, command_fingerprint, "a cache key over all stable figures, or over these"},
     {"show", "[GROUP]", 0, 1, FILE_FLAGS, command_show, "all figures in tables: cpu, memory, matrix, gpu, advice"},
     {"measure", "[GROUP...]", 0, SIZE_MAX, COMMON_FLAGS, command_measure, "measure now: cpu, memory, matrix, gpu"},
     {"history", "[KEY]", 0, 1, COMMON_FLAGS | FLAG_BIT(FLAG_LIMIT), command_history, "past runs, or one figure over time"},
@@ -56,9 +60,19 @@ static const struct command {
     {"report", "[FILE]", 0, 1, WRITE_FLAGS, command_report, "one self-contained HTML page"},
     {"save", "FILE", 1, 1, WRITE_FLAGS, command_save, "the profile, as the file that libprobed pins"},
     {"verify", "FILE", 1, 1, FLAG_BIT(FLAG_JSON) | OPENS_SOURCE, command_verify, "check a profile's integrity and physics"},
-    {"diff", "A [B]", 1, 2, FILE_FLAGS | OPENS_SOURCE, command_diff, "what differs beyond the error bounds; B is this machine"},
+    {"diff", "A [B]", 1, 2, FILE_FLAGS | OPENS_SOURCE, command_diff, "stable values that differ, and live ones beyond their errors; B is this machine"},
 };
 /* clang-format on */
+
+static bool do_nothing(struct invocation *invocation, probed_error *error)
+{
+    (void)invocation;
+    (void)error;
+    return true;
+}
+
+/* For --wait or --settled alone. */
+static const struct command only_wait = {"waiting", "", 0, 0, WRITE_FLAGS, do_nothing, ""};
 
 static void print_help(FILE *out)
 {
@@ -104,11 +118,12 @@ static bool check_usage(const struct command *command, const struct invocation *
 
 static bool run(const struct arguments *arguments, probed_error *error)
 {
-    const struct command *command = find_command(arguments->words[0], error);
+    bool named = arguments->word_count > 0;
+    const struct command *command = named ? find_command(arguments->words[0], error) : &only_wait;
     struct invocation invocation = {.source.connection.fd = -1,
                                     .flags = arguments->values,
-                                    .words = arguments->words + 1,
-                                    .word_count = arguments->word_count - 1};
+                                    .words = arguments->words + named,
+                                    .word_count = arguments->word_count - named};
 
     if (!command || !check_usage(command, &invocation, error))
         return false;
@@ -142,7 +157,8 @@ int main(int argc, char **argv)
         print_help(stdout);
     } else if (arguments.values[FLAG_VERSION]) {
         puts("probectl " PROBED_VERSION);
-    } else if (arguments.word_count == 0) {
+    } else if (arguments.word_count == 0 && !arguments.values[FLAG_WAIT] &&
+               !arguments.values[FLAG_SETTLED]) {
         print_help(stderr);
         return EXIT_USAGE;
     } else if (!run(&arguments, &error)) {

@@ -5,6 +5,7 @@
 #include "client/probectl/command.h"
 #include "client/probectl/grid.h"
 #include "client/probectl/overview.h"
+#include "client/probectl/waiting.h"
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
 #include "proto/json.h"
@@ -82,7 +83,7 @@ static struct text describe_profile(const struct profile *profile)
                   summary.settled ? "settled" : "not settled", summary.fingerprint);
 }
 
-static bool print_header(const struct profile *profile, const msgpack_object *status,
+static bool print_header(const struct profile *profile, const msgpack_object *status, bool saved,
                          probed_error *error)
 {
     const msgpack_object *thermal = value_field(status, "thermal");
@@ -99,7 +100,10 @@ static bool print_header(const struct profile *profile, const msgpack_object *st
     if (storage && !value_true(value_field(storage, "ok")))
         add_line(&grid, "Database",
                  format("not being written: %s", format_field(storage, "message").chars));
-    return grid_print(&grid, error);
+    if (!grid_print(&grid, error))
+        return false;
+    waiting_print(status, saved);
+    return true;
 }
 
 bool command_status(struct invocation *invocation, probed_error *error)
@@ -110,9 +114,9 @@ bool command_status(struct invocation *invocation, probed_error *error)
         json || profile ? source_call(&invocation->source, "status", NULL, SOURCE_TIMEOUT_S, error)
                         : NULL;
 
-    bool ok =
-        status && (json ? json_print(stdout, status, JSON_INDENTED, error)
-                        : print_header(profile, status, error) && overview_print(profile, error));
+    bool ok = status && (json ? json_print(stdout, status, JSON_INDENTED, error)
+                              : print_header(profile, status, invocation->source.file, error) &&
+                                    overview_print(profile, error));
     free(profile);
     return ok;
 }

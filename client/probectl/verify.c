@@ -1,9 +1,10 @@
-/* The trust check for a profile from elsewhere. It names every rule that is broken. */
+/* The plausibility check for a profile from elsewhere. It names every rule that is broken. */
 #include <inttypes.h>
 
 #include "client/probectl/command.h"
 #include "client/probectl/load.h"
-#include "lib/profile/trust.h"
+#include "lib/profile/metric.h"
+#include "lib/profile/plausibility.h"
 #include "proto/codec.h"
 
 static bool print_findings(const struct invocation *invocation, const probed_error *integrity,
@@ -45,7 +46,11 @@ static bool verify(const struct invocation *invocation, const msgpack_object *ma
         return FAIL_WITHIN(error, "%s", path);
 
     size_t count = table->figures.count;
-    trust_audit(table, broken);
+    FIGURES_EACH(figure, table)
+        if (!metric_find(figure->key)) /* from a later release */
+            TABLE_MARK(figure);
+    table_sweep(table);
+    plausibility_filter(table, NULL, broken);
     if (table->out_of_memory || broken->out_of_memory)
         return FAIL_MEMORY(error);
     if (!print_findings(invocation, &integrity, broken, error))

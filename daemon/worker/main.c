@@ -1,10 +1,14 @@
 /* probed-worker: measures one group and reports to the daemon. proto/worker.h has the protocol. */
 #include <errno.h>
+#include <fcntl.h>
+#include <math.h>
+#include <poll.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "daemon/worker/sweep.h"
 #include "lib/base/arguments.h"
+#include "lib/base/clock.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
 #include "lib/host/os.h"
@@ -67,53 +71,109 @@ static void progress(struct probe *probe, const char *activity)
     send_text(WORKER_PROGRESS, activity);
 }
 
-static bool receive_known(struct table *known, probed_error *error)
+/* What one run of the worker holds. */
+struct task {
+    struct probe probe;
+    struct topology topology;
+    struct table known;
+    struct tick tick;
+    char *resumed, *saved;
+    size_t saved_size;
+    double slept_s;
+};
+
+static bool sleep_unless_hurried(struct probe *probe, double seconds)
 {
-    struct inbox inbox = {0};
+    struct pollfd channel = {.fd = WORKER_CHANNEL_FD, .events = POLLIN};
+    double started_s = clock_monotonic();
+    bool hurried = poll(&channel, 1, (int)ceil(seconds * 1e3)) > 0;
+
+    CONTAINER_OF(probe, struct task, probe)->slept_s += clock_monotonic() - started_s;
+    return !hurried;
+}
+
+static const msgpack_object *receive(struct inbox *inbox, probed_error *error)
+{
     enum frame_status status;
     char chunk[16 * KIB];
 
-    while ((status = inbox_next(&inbox, error)) == FRAME_PARTIAL) {
+    while ((status = inbox_next(inbox, error)) == FRAME_PARTIAL) {
         ssize_t got = read(WORKER_CHANNEL_FD, chunk, sizeof chunk);
 
         if (got > 0)
-            write_raw(&inbox.bytes, chunk, (size_t)got);
+            write_raw(&inbox->bytes, chunk, (size_t)got);
         else if (got == 0 || errno != EINTR)
             _exit(EXIT_FAILURE);
     }
-    bool ok = status == FRAME_WHOLE && codec_read_table(&inbox.message.root, known, error);
+    return status == FRAME_WHOLE ? &inbox->message.root : NULL;
+}
+
+static bool receive_past(struct task *task, probed_error *error)
+{
+    struct inbox inbox = {0};
+    const msgpack_object *message = receive(&inbox, error);
+    bool ok = message && codec_read_table(message, &task->known, error) &&
+              (message = receive(&inbox, error));
+
+    if (ok && value_is(message, MSGPACK_OBJECT_STR) && message->via.str.size > 0)
+        task->probe.resumed = task->resumed = strndup(message->via.str.ptr, message->via.str.size);
     inbox_free(&inbox);
     return ok;
 }
 
+static void send_leftovers(struct task *task)
+{
+    struct probe *probe = &task->probe;
+    struct writer message = {0};
+
+    if (probe->recording && (ferror(probe->recording) | fclose(probe->recording)))
+        perror("probed-worker: the file of --record is incomplete");
+    if (probe->saved && fclose(probe->saved) == 0)
+        send_text(WORKER_SAVED, task->saved);
+    write_array(&message, 2);
+    write_text(&message, WORKER_SLEPT);
+    write_double(&message, task->slept_s);
+    send_message(&message);
+}
+
 static bool measure(enum group group, enum scope scope, char **arguments, probed_error *error)
 {
-    struct topology topology = {0};
-    struct table known = {0};
-    struct tick tick;
-    struct probe probe = {
-        .scope = scope,
-        .attempt = (unsigned)strtoul(arguments[WORKER_ATTEMPT], NULL, 10),
-        .topology = &topology,
-        .quota = os_quota(""),
-        .tick = &tick,
-        .known = &known,
-        .program = arguments[WORKER_PROGRAM],
-        .sysfs = arguments[WORKER_SYSFS],
-        .deadline_s = strtod(arguments[WORKER_DEADLINE], NULL),
-        .gpu = {.api = *arguments[WORKER_GPU_API] ? arguments[WORKER_GPU_API] : NULL,
-                .software = *arguments[WORKER_GPU_SOFTWARE],
-                .wake = *arguments[WORKER_ASKED]},
-        .publish = publish,
-        .progress = progress};
+    struct task task = {0};
+    struct probe *probe = &task.probe;
 
-    tick_init(&tick, counter_hardware());
-    bool ok = receive_known(&known, error) && topology_load(&topology, error) &&
-              probes[group](&probe, error);
-    send_table(ok ? WORKER_DONE : WORKER_EARLY, &probe.report);
-    table_free(&probe.report);
-    table_free(&known);
-    topology_free(&topology);
+    *probe =
+        (struct probe){.scope = scope,
+                       .attempt = (unsigned)strtoul(arguments[WORKER_ATTEMPT], NULL, 10),
+                       .topology = &task.topology,
+                       .quota = os_quota(""),
+                       .tick = &task.tick,
+                       .known = &task.known,
+                       .wait_s = strtod(arguments[WORKER_WAIT], NULL),
+                       .program = arguments[WORKER_PROGRAM],
+                       .sysfs = arguments[WORKER_SYSFS],
+                       .deadline_s = strtod(arguments[WORKER_DEADLINE], NULL),
+                       .gpu = {.api = *arguments[WORKER_GPU_API] ? arguments[WORKER_GPU_API] : NULL,
+                               .software = *arguments[WORKER_GPU_SOFTWARE],
+                               .wake = *arguments[WORKER_ASKED]},
+                       .publish = publish,
+                       .progress = progress,
+                       .sleep = sleep_unless_hurried};
+    if (*arguments[WORKER_RECORD] && fcntl(WORKER_RECORDING_FD, F_SETFD, FD_CLOEXEC) == 0)
+        probe->recording = fdopen(WORKER_RECORDING_FD, "a");
+    if (scope_is_whole(scope) || scope == SCOPE_NOISY)
+        probe->saved = open_memstream(&task.saved, &task.saved_size);
+    load_init(&probe->load, arguments[WORKER_PROCFS]);
+    tick_init(&task.tick, counter_hardware());
+
+    bool ok = receive_past(&task, error) && topology_load(&task.topology, error) &&
+              probes[group](probe, error);
+    send_leftovers(&task);
+    send_table(ok ? WORKER_DONE : WORKER_EARLY, &probe->report);
+    table_free(&probe->report);
+    table_free(&task.known);
+    topology_free(&task.topology);
+    free(task.resumed);
+    free(task.saved);
     return ok;
 }
 

@@ -79,6 +79,7 @@ static bool add_kind(hwloc_topology_t hw, hwloc_const_cpuset_t set, struct topol
 
         if (kind->cores.count == 0) {
             topology->kind_count++;
+            kind->lacks_siblings = core->userdata != NULL;
             read_caches(hw, core, kind);
             read_model(core, kind);
         }
@@ -138,6 +139,16 @@ static bool read_nodes(hwloc_topology_t hw, struct topology *topology)
     return true;
 }
 
+/* Before the mask hides any. Without cores, or from a file, the topology proves nothing. */
+static void mark_cores_without_siblings(hwloc_topology_t hw)
+{
+    hwloc_obj_t core = NULL;
+
+    while ((core = hwloc_get_next_obj_by_type(hw, HWLOC_OBJ_CORE, core)))
+        if (hwloc_topology_is_thissystem(hw) && hwloc_bitmap_weight(core->complete_cpuset) == 1)
+            core->userdata = core;
+}
+
 /* hwloc honours the cgroup's cpuset by itself, but not the affinity mask. */
 static void restrict_to_affinity(hwloc_topology_t hw)
 {
@@ -155,6 +166,7 @@ static bool read_topology(hwloc_topology_t hw, struct topology *topology, probed
     hwloc_topology_set_flags(hw, HWLOC_TOPOLOGY_FLAG_DONT_CHANGE_BINDING);
     if (hwloc_topology_load(hw) != 0)
         return FAIL_ERRNO(error, "hwloc cannot read the topology");
+    mark_cores_without_siblings(hw);
     restrict_to_affinity(hw);
 
     int packages = hwloc_get_nbobjs_by_type(hw, HWLOC_OBJ_PACKAGE);

@@ -27,7 +27,8 @@ struct cores {
 
 struct core_kind {
     struct cores cores;
-    unsigned threads; /* hardware threads, over all its cores */
+    unsigned threads;    /* hardware threads, over all its cores */
+    bool lacks_siblings; /* each core has one thread, even outside our affinity mask */
     double max_ghz;
     struct cache caches[CACHE_LEVELS];
     char model[128];

@@ -1,6 +1,9 @@
 /* What a probe group is given, and how it reports. All of lib/probes runs in the worker. */
 #pragma once
 
+#include <stdio.h>
+
+#include "lib/host/load.h"
 #include "lib/host/quota.h"
 #include "lib/host/topology.h"
 #include "lib/profile/table.h"
@@ -16,6 +19,13 @@ struct probe {
     const struct table *known; /* the current profile */
     struct table report;
 
+    double wait_s;       /* for undisturbed moments, over all kinds of core */
+    const char *resumed; /* clean readings from earlier runs, as a recording; may be NULL */
+    FILE *saved;         /* for those that the next run is to resume; may be NULL */
+    FILE *recording;     /* for every reading; may be NULL */
+    struct load_meter load;
+    bool disturbed; /* other programs ran while live figures were measured */
+
     const char *program; /* this one, which starts itself again for each GPU driver */
     const char *sysfs;
     double deadline_s;
@@ -28,6 +38,8 @@ struct probe {
     /* Hands over the report so far. It is then kept even if the worker dies. */
     void (*publish)(struct probe *probe);
     void (*progress)(struct probe *probe, const char *activity);
+    /* False if the daemon has something more urgent to measure. */
+    bool (*sleep)(struct probe *probe, double seconds);
 };
 
 /* One per group. A probe fails only if it can report nothing more; lesser troubles are gaps. */

@@ -3,7 +3,7 @@
 
 #include "lib/probes/cpu/form.h"
 #include "lib/probes/probe.h"
-#include "lib/timing/sampler.h"
+#include "lib/timing/shared.h"
 
 struct station {
     struct probe *probe;
@@ -11,10 +11,11 @@ struct station {
     char device[DEVICE_SIZE];
     struct sampler sampler;
     unsigned moves;
-    struct form_state chain_state, canary_state, witness_state;
+    bool live; /* station_begin_live() was called, and the load is being watched */
+    struct form_state nop_state;
 };
 
-/* For each kind in turn: moves the calling thread there, surveys it, and calls `visit`. */
+/* For each kind in turn: moves the calling thread there, and calls `visit`. */
 bool station_visit_kinds(struct probe *probe,
                          bool (*visit)(struct station *station, probed_error *error),
                          probed_error *error);
@@ -22,13 +23,26 @@ bool station_visit_kinds(struct probe *probe,
 /* Makes a subject of one of a form's kernels. */
 struct subject station_subject(const struct form *form, enum shape shape, struct form_state *state);
 
-/* The result, or else false and a gap under the key, if that is not NULL. */
-bool station_result(struct station *station, const struct subject *subject, const char *key,
-                    struct result *result);
+/* Stable figures */
 
-/* Times a step of one kernel that uses a shared resource. Fails as station_result() does. */
+/* Whether this run is to measure one: a retry wants only those with no clean value. */
+bool station_wants(const struct station *station, const char *key);
+
+/* Measures the subjects for up to this kind's share of the wait, resuming from earlier runs. */
+void station_settle(struct station *station, struct subject *subjects, size_t count);
+
+/* The subject's cost, or else false and a gap under its key. Frees its readings. */
+bool station_take_cost(struct station *station, struct subject *subject, struct estimate *cycles);
+
+/* Live figures */
+
+/* Call first. Waiting lets the clock fall, and this raises it again. */
+void station_begin_live(struct station *station);
+
+/* The time of a step, or else false and a gap under the subject's key, if it has one. */
+bool station_time(struct station *station, const struct shared_subject *subject,
+                  struct estimate *step_ns);
+
+/* The same for the usual subject. */
 bool station_time_shared(struct station *station, struct kernel kernel, double sample_ns,
                          double budget_ns, const char *key, struct estimate *step_ns);
-
-/* Whether this run is to measure a stable figure: a retry wants only those with no clean value. */
-bool station_wants(const struct station *station, const char *key);

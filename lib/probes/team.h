@@ -5,7 +5,7 @@
 #pragma once
 
 #include "lib/host/topology.h"
-#include "lib/timing/sampler.h"
+#include "lib/timing/stopwatch.h"
 
 struct team;
 

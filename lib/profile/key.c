@@ -85,6 +85,14 @@ bool glob_matches(const struct glob *glob, const char *key)
     return (reached & glob->whole) != 0;
 }
 
+bool key_matches_any(const char *key, const char *const *globs, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (globs[i] && key_matches(key, globs[i]))
+            return true;
+    return false;
+}
+
 bool key_is_glob(const char *text)
 {
     return strpbrk(text, "*?") != NULL;

@@ -14,6 +14,8 @@ bool key_has_prefix(const char *key, const char *prefix);
 
 /* `*` matches any run of characters, dots too, and `?` any one. */
 bool key_matches(const char *key, const char *glob);
+bool key_matches_any(const char *key, const char *const *globs,
+                     size_t count); /* NULL matches none */
 bool key_is_glob(const char *text);
 
 /* The same for many keys, in one step a character whatever the glob. Bit n means that n of the

@@ -5,7 +5,7 @@
 #include "lib/base/text.h"
 #include "lib/profile/derive.h"
 #include "lib/profile/metric.h"
-#include "lib/profile/trust.h"
+#include "lib/profile/plausibility.h"
 
 /* Each change of a stable value empties every JIT's cache, so it takes repeated, clear evidence. */
 enum { DISSENT_TO_CHANGE = 3 };
@@ -13,6 +13,9 @@ static const double CHANGE_THRESHOLD = 0.05;
 
 /* The groups without whose figures the fingerprint is not final. */
 static const unsigned STABLE_GROUPS = GROUP_BIT(GROUP_CPU) | GROUP_BIT(GROUP_MEMORY);
+
+/* Those whose live figures are measured again after other programs have disturbed them. */
+static const unsigned HEALING_GROUPS = GROUPS_ALL & ~GROUP_BIT(GROUP_GPU);
 
 /* The prefixes that speak for a whole group. The first is its own; it shares the others. */
 static const char *const group_prefixes[GROUP_COUNT][7] = {
@@ -73,10 +76,16 @@ static bool is_of_departed_gpu(const struct table *last, const struct table *fre
            !text_equal(table_device_text(last, key, name), table_device_text(fresh, key, name));
 }
 
-/* Clears what this report makes obsolete. A figure that it merely lacks stays, with its time. */
+static bool is_disturbed(const struct figure *figure)
+{
+    return !figure->stable && figure->noisy && figure->origin == ORIGIN_MEASURED &&
+           GROUP_BIT(figure->group) & HEALING_GROUPS;
+}
+
+/* Clears what this report makes obsolete. A clean figure that it merely lacks stays as it was. */
 static void retire(struct table *table, const struct table *last, const struct report *report)
 {
-    bool complete = report->progress == REPORT_DONE && report->scope == SCOPE_FULL;
+    bool complete = report->progress == REPORT_DONE && scope_is_whole(report->scope);
     bool lists_gpus = complete && report->group == GROUP_GPU;
     const struct gap *first = table_gap_for(&report->table, "gpu");
 
@@ -85,8 +94,9 @@ static void retire(struct table *table, const struct table *last, const struct r
         lists_gpus = false;
     FIGURES_EACH(figure, table) {
         const struct gap *gap = table_gap_for(&report->table, figure->key);
+        bool obsolete = (gap && gap->code == GAP_UNSUPPORTED) || (complete && is_disturbed(figure));
 
-        if ((figure->group == report->group && gap && gap->code == GAP_UNSUPPORTED) ||
+        if ((figure->group == report->group && obsolete) ||
             (lists_gpus && is_of_departed_gpu(last, &report->table, figure->key)))
             TABLE_MARK(figure);
     }
@@ -114,13 +124,34 @@ static void stamp(const struct report *report, struct table *out)
         note->group = report->group;
 }
 
+static bool drop_implausible(struct table *table)
+{
+    struct table rejected = {0};
+
+    plausibility_filter(table, NULL, &rejected);
+    GAPS_EACH(gap, &rejected)
+        table_put_gap(table, gap);
+
+    bool any = rejected.gaps.count > 0;
+    table_free(&rejected);
+    return any;
+}
+
+/* Figures from different runs can each be plausible, and yet not together. */
+static void derive_plausible(struct table *table)
+{
+    derive_all(table);
+    if (drop_implausible(table))
+        derive_all(table);
+}
+
 void merge_report(const struct state *last, const struct report *report, struct state *next,
                   struct findings *findings)
 {
     struct table *fresh = &findings->accepted;
 
     stamp(report, fresh);
-    trust_filter(fresh, &last->table, &findings->rejected);
+    plausibility_filter(fresh, &last->table, &findings->rejected);
     FIGURES_EACH(figure, fresh)
         metric_apply(metric_find(figure->key), figure);
 
@@ -140,7 +171,7 @@ void merge_report(const struct state *last, const struct report *report, struct 
         put_group_gaps(&next->table, report->group, GAP_FAILED, report->failure);
     else if (report->progress == REPORT_DONE && report->scope == SCOPE_FULL)
         next->measured |= GROUP_BIT(report->group);
-    derive_all(&next->table);
+    derive_plausible(&next->table);
     derive_all(fresh);
 }
 
@@ -178,7 +209,7 @@ void merge_start(struct state *state, unsigned enabled, unsigned stale)
         put_group_gaps(table, group, GAP_PENDING, "not measured yet");
     GROUPS_EACH(group, ~enabled)
         put_group_gaps(table, group, GAP_DISABLED, TURNED_OFF);
-    derive_all(table);
+    derive_plausible(table);
 }
 
 unsigned state_unfinished_groups(const struct state *state)
@@ -194,19 +225,36 @@ unsigned state_unfinished_groups(const struct state *state)
     return groups;
 }
 
-unsigned state_noisy_groups(const struct state *state)
+static unsigned groups_with_rejected(const struct state *state, bool stable)
 {
     unsigned groups = 0;
 
-    FIGURES_EACH(figure, &state->table)
-        if (figure->stable && figure->noisy)
-            groups |= GROUP_BIT(figure->group);
     GAPS_EACH(gap, &state->table) {
         const struct metric *metric = gap->code == GAP_REJECTED ? metric_find(gap->key) : NULL;
 
-        if (metric && metric->stable && !table_figure(&state->table, gap->key))
+        if (metric && metric->stable == stable && !table_figure(&state->table, gap->key))
             groups |= GROUP_BIT(gap->group);
     }
+    return groups;
+}
+
+unsigned state_noisy_groups(const struct state *state)
+{
+    unsigned groups = groups_with_rejected(state, true);
+
+    FIGURES_EACH(figure, &state->table)
+        if (figure->stable && figure->noisy && figure->origin != ORIGIN_DERIVED)
+            groups |= GROUP_BIT(figure->group);
+    return groups;
+}
+
+unsigned state_disturbed_groups(const struct state *state)
+{
+    unsigned groups = groups_with_rejected(state, false) & HEALING_GROUPS;
+
+    FIGURES_EACH(figure, &state->table)
+        if (is_disturbed(figure))
+            groups |= GROUP_BIT(figure->group);
     return groups;
 }
 

@@ -24,6 +24,7 @@ struct report {
     enum scope scope;
     enum progress progress;
     char failure[MESSAGE_SIZE];
+    double slept_s; /* while the worker waited for undisturbed moments */
     double measured_at;
     enum thermal_state thermal_state;
     struct table table;
@@ -32,7 +33,7 @@ struct report {
 /* What one report said by itself, before hysteresis: the history's record of it. */
 struct findings {
     struct table accepted; /* rounded, with what derives from them */
-    struct table rejected; /* by the trust check, each with a gap that says why */
+    struct table rejected; /* by the plausibility check, each with a gap that says why */
 };
 
 /* Fills `next` and `findings`, which start empty. */
@@ -52,5 +53,8 @@ unsigned state_unfinished_groups(const struct state *state);
 
 /* The groups that have a stable figure that is noisy, or was rejected with none to keep. */
 unsigned state_noisy_groups(const struct state *state);
+
+/* The same for live figures, which are noisy if other programs ran beside their measurement. */
+unsigned state_disturbed_groups(const struct state *state);
 
 bool state_is_settled(const struct state *state);

@@ -11,6 +11,7 @@ static const struct metric metrics[] = {
     {"cpu", "clock.current", "GHz", LIVE, ROUND_DIGITS, 0.001, 20, "the core's real clock"},
     {"cpu", "clock.max", "GHz", LIVE, ROUND_DIGITS, 0.001, 20, "the highest clock that the system claims"},
     {"cpu", "issue.width", "count", STABLE, ROUND_CYCLES, 0.01, 64, "no-ops a cycle, with the core to ourselves"},
+    {"cpu", "issue.instructions", "count", STABLE, ROUND_WHOLE, 1, 64, "real instructions a cycle, of mixed kinds"},
     {"cpu", "feature.*.present", "bool", STABLE, ROUND_WHOLE, 0, 1, "1 if both the CPU and the OS enable it"},
     {"cpu", "cores.quota", "count", LIVE, ROUND_DIGITS, 1e-6, 1e6, "cores' worth of time that the cgroup allows"},
     {"cpu", "cores.usable", "count", LIVE, ROUND_WHOLE, 1, 1e5, "cores within the quota, as the _all figures use"},

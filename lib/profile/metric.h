@@ -22,5 +22,8 @@ struct metric {
 /* NULL for a key that the registry does not know. */
 const struct metric *metric_find(const char *key);
 
+/* The largest error that says anything. A difference, or a count that may be 0, has no limit. */
+double metric_error_limit(const struct metric *metric, double value);
+
 /* Gives a figure its unit and stability, rounds it, and widens its error by what rounding moved. */
 void metric_apply(const struct metric *metric, struct figure *figure);

@@ -51,6 +51,10 @@ void profile_thaw(const struct profile *profile, struct table *table);
 size_t profile_size(const struct profile *profile);
 struct profile_summary profile_summary(const struct profile *profile);
 
+/* The fingerprint of just the stable figures that match a key or glob; 0 if none does. */
+uint64_t profile_fingerprint_of(const struct profile *profile, const char *const *globs,
+                                size_t count);
+
 /* Records are numbered in key order. */
 size_t profile_count(const struct profile *profile);
 bool profile_find(const struct profile *profile, const char *key, size_t *index);

@@ -5,13 +5,35 @@
 #include "lib/base/text.h"
 #include "lib/profile/image.h"
 
+static uint64_t add_to_fingerprint(uint64_t hash, const char *key, double value)
+{
+    return fnv_double(fnv_text(hash, key), value);
+}
+
+uint64_t profile_fingerprint_of(const struct profile *profile, const char *const *globs,
+                                size_t count)
+{
+    uint64_t hash = FNV_START;
+    bool any = false;
+
+    for (size_t i = 0; i < profile_count(profile); i++) {
+        probed_record record = profile_record(profile, i);
+
+        if (record.stable && key_matches_any(record.key, globs, count)) {
+            hash = add_to_fingerprint(hash, record.key, record.value);
+            any = true;
+        }
+    }
+    return !any ? 0 : hash ? hash : 1;
+}
+
 static uint64_t fingerprint_of(const struct table *table)
 {
     uint64_t hash = FNV_START;
 
     FIGURES_EACH(figure, table)
         if (figure->stable)
-            hash = fnv_double(fnv_text(hash, figure->key), figure->value);
+            hash = add_to_fingerprint(hash, figure->key, figure->value);
     return hash ? hash : 1; /* 0 means no profile */
 }
 

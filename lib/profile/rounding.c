@@ -28,6 +28,11 @@ static double snap_to_cycles(double value)
     return fabs(snapped - value) <= SNAP_TOLERANCE * value ? snapped : value;
 }
 
+double metric_error_limit(const struct metric *metric, double value)
+{
+    return metric->low > 0 ? value : INFINITY;
+}
+
 void metric_apply(const struct metric *metric, struct figure *figure)
 {
     double exact = figure->value;
@@ -39,6 +44,8 @@ void metric_apply(const struct metric *metric, struct figure *figure)
     else
         figure->value = to_digits(exact, 3, round);
     figure->error = to_digits(figure->error + fabs(figure->value - exact), 2, ceil);
+    /* Neither rounding nor adding up the sources' errors is to make a figure implausible. */
+    figure->error = fmin(figure->error, metric_error_limit(metric, figure->value));
     figure->stable = metric->stable;
     text_copy(figure->unit, sizeof figure->unit, metric->unit);
 }

@@ -7,7 +7,7 @@ const char *const thermal_names[] = {"unknown", "nominal", "warm", "hot", "criti
 const char *const gap_names[] = {"unknown",  "pending", "unsupported",
                                  "disabled", "failed",  "rejected"};
 const char *const group_names[] = {"cpu", "memory", "matrix", "gpu"};
-const char *const scope_names[] = {"full", "short", "light", "noisy"};
+const char *const scope_names[] = {"full", "short", "light", "noisy", "live"};
 
 static unsigned parse(const char *word, const char *const *names, size_t count)
 {

@@ -32,9 +32,16 @@ enum scope {
     SCOPE_FULL,
     SCOPE_SHORT, /* what heat moves: the clock and the peaks */
     SCOPE_LIGHT, /* the clock and the first ratios, which heat nothing */
-    SCOPE_NOISY, /* the stable figures that have had no clean sample */
+    SCOPE_NOISY, /* the stable figures that are not settled */
+    SCOPE_LIVE,  /* those, and every live figure */
     SCOPE_COUNT,
 };
+
+/* Whether such a run has something to say of every figure that is not settled. */
+static inline bool scope_is_whole(enum scope scope)
+{
+    return scope == SCOPE_FULL || scope == SCOPE_LIVE;
+}
 
 #define GROUP_BIT(group) (1U << (group))
 #define GROUPS_ALL (GROUP_BIT(GROUP_COUNT) - 1)

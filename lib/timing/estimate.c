@@ -37,20 +37,3 @@ struct estimate estimate_rate(double work, struct estimate time)
 {
     return estimate_scaled(time, work / (time.value * time.value));
 }
-
-struct span estimate_low_cluster(const double *sorted, size_t count, size_t least, double width)
-{
-    for (size_t first = 0; first + least <= count; first++) {
-        size_t end = first + least;
-
-        if (sorted[end - 1] > sorted[first] * (1 + width))
-            continue;
-        double middle = sorted[first + least / 2];
-        while (first > 0 && sorted[first - 1] >= middle * (1 - width))
-            first--;
-        while (end < count && sorted[end] <= middle * (1 + width))
-            end++;
-        return (struct span){first, end - first};
-    }
-    return (struct span){0};
-}

@@ -1,150 +1,233 @@
 #include "lib/timing/readings.h"
 
-#include <math.h>
-#include <string.h>
+#include <stdlib.h>
 
 /* What no number of readings removes: the loop's own branch, and the counter's step. */
 static const double SYSTEMATIC_ERROR = 0.006;
 
-/* Company mostly moves a latency by under 1%, but was seen to move a shift's by this much. */
-static const double COMPANY_LATENCY_ERROR = 0.08;
+/* Readings this near each other are of one speed. */
+static const double SAME_SPEED = 0.015;
 
-static const double CLUSTER_WIDTH = 0.02;
-static const double SETTLED_ERROR = 0.01;
-static const double CLEAN_ERROR = 0.1;
+/* Where steps of rounding are narrow beside that, a share of a step does instead. */
+static const double MARGIN_CYCLES = 0.1;
 
-/* Neighbours move a shared resource all the time: that is its state, not noise. */
-static const double CLEAN_SHARED_ERROR = 0.2;
+/* What a loop's branch and an imperfect scheduler add to a whole cost. */
+static const double LOOP_OVERHEAD = 0.04;
 
-enum { CLUSTER_READINGS = 5, CLEAN_READINGS = 9 };
+/* What takes nearly twice as long is no speed of the kernel's own, but a unit that was waking. */
+static const double SLOWEST_SPEED = 1.9;
 
-struct summary {
-    struct result result;
-    double error;   /* relative, in the unit that matters for the kernel */
-    double scatter; /* from the value to the further quartile of all the readings, relative */
-    bool agreed;    /* well enough to stop */
+/* For the quartile's interval. Hundreds of costs must all come out right, hence 99% and not 95%. */
+static const double DEVIATIONS = 2.6;
+
+/* A plain cost needs few readings, this far apart. Any other is watched for longer. */
+static const double SPACING_MS = 3, WATCH_MS = 300;
+enum { WATCH_READINGS = 32 };
+
+/* The share of a provisional cost that may be due to the sibling, and to too few readings. */
+static const double CONTENDED_ERROR[] = {[EXPOSURE_LATENCY] = 0.3, [EXPOSURE_THROUGHPUT] = 0.6};
+static const double PROVISIONAL_ERROR = 0.06;
+
+enum { CONTENDED_KEPT = 9 };
+
+/* The costs of the clean readings, sorted. */
+struct clean {
+    double cycles[READINGS_MOST];
+    size_t count;
+    double first_ms, last_ms;
 };
 
-/* Drops the busiest reading that had company, unless the newcomer is no better. */
-static bool make_room(struct readings *readings, const struct solitude *solitude,
-                      struct company newcomer)
+void readings_free(struct readings *readings)
 {
-    struct reading *items = readings->items;
-    size_t after = readings->count;
-
-    while (after > 0 && solitude_is_alone(solitude, items[after - 1].company))
-        after--;
-    if (after == 0 || (!solitude_is_alone(solitude, newcomer) &&
-                       newcomer.canary >= items[after - 1].company.canary))
-        return false;
-    memmove(&items[after - 1], &items[after], (readings->count - after) * sizeof *items);
-    readings->count--;
-    return true;
+    free(readings->items);
+    readings->items = NULL;
+    readings->count = readings->capacity = 0;
 }
 
-void readings_add(struct readings *readings, const struct solitude *solitude,
-                  struct reading reading)
+static double disturbance(const struct reading *reading)
 {
-    struct reading *items = readings->items;
+    return contention_is_steady(reading) ? reading_nop_cycles(reading) : INFINITY;
+}
 
-    if (readings->count == READINGS_MAX && !make_room(readings, solitude, reading.company))
+static void drop_worst_contended(struct readings *readings, const struct contention *contention)
+{
+    struct reading *worst = NULL;
+    size_t contended = 0;
+
+    for (struct reading *item = readings->items; item < readings->items + readings->count; item++) {
+        if (contention_is_clean(contention, item))
+            continue;
+        contended++;
+        if (!worst || disturbance(item) > disturbance(worst))
+            worst = item;
+    }
+    if (contended > CONTENDED_KEPT)
+        *worst = readings->items[--readings->count];
+}
+
+void readings_add(struct readings *readings, const struct contention *contention,
+                  const struct reading *reading)
+{
+    if (!(reading->ns > 0 && reading_cycle_ns(reading) > 0))
         return;
+    if (readings->count == readings->capacity) {
+        size_t capacity = size_max(READINGS_FEWEST + 2, 2 * readings->capacity);
+        struct reading *items = realloc(readings->items, capacity * sizeof *items);
 
-    size_t at = readings->count++;
-    for (; at > 0 && items[at - 1].company.canary > reading.company.canary; at--)
-        items[at] = items[at - 1];
-    items[at] = reading;
+        if (!items)
+            return;
+        readings->items = items;
+        readings->capacity = capacity;
+    }
+    readings->items[readings->count++] = *reading;
+    if (!contention_is_clean(contention, reading))
+        drop_worst_contended(readings, contention);
 }
 
-static void select_clean(const struct readings *readings, const struct solitude *solitude,
-                         enum exposure exposure, struct readings *clean)
+static void select_clean(const struct readings *readings, const struct contention *contention,
+                         struct clean *clean)
 {
-    for (size_t i = 0; i < readings->count; i++)
-        if (exposure == EXPOSURE_SHARED || solitude_is_alone(solitude, readings->items[i].company))
-            clean->items[clean->count++] = readings->items[i];
+    clean->count = 0;
+    clean->first_ms = INFINITY;
+    clean->last_ms = -INFINITY;
+    for (size_t i = 0; i < readings->count && clean->count < READINGS_MOST; i++) {
+        const struct reading *reading = &readings->items[i];
+
+        if (contention_is_clean(contention, reading)) {
+            clean->cycles[clean->count++] = reading_cycles(reading);
+            clean->first_ms = fmin(clean->first_ms, reading->at_ms);
+            clean->last_ms = fmax(clean->last_ms, reading->at_ms);
+        }
+    }
+    estimate_sort(clean->cycles, clean->count);
 }
 
-static double judged_value(const struct reading *reading, enum exposure exposure)
+/* From the first clean reading to the one with this index. */
+static double spread_ms(size_t index)
 {
-    return exposure == EXPOSURE_SHARED ? reading->ns : reading->ns / reading->cycle_ns;
+    double quick = 2 * READINGS_FEWEST;
+    double share = fmin(1, ((double)index + 1 - quick) / (WATCH_READINGS - quick));
+
+    return SPACING_MS * (double)index + fmax(0, share) * (WATCH_MS - SPACING_MS * WATCH_READINGS);
 }
 
-/* Medians of the low cluster; of all the readings if there is none, or the resource is shared. */
-static struct summary summarize(const struct reading *items, size_t count, enum exposure exposure)
+static bool is_spread_like(const struct clean *clean, size_t count)
 {
-    double values[READINGS_MAX];
-    double ns[READINGS_MAX];
-    size_t members = 0;
+    return clean->count >= count && clean->last_ms - clean->first_ms >= spread_ms(count - 1);
+}
+
+/*
+ * All but the slowest quarter agree, well inside one step of rounding. A throughput must also be n
+ * or 1/n cycles, since any other may come from a power limit that lifts later.
+ */
+static bool is_plain(const struct clean *clean, const struct readings *readings)
+{
+    double low = clean->cycles[clean->count / (2 * READINGS_FEWEST)];
+    double high = clean->cycles[clean->count - 1 - clean->count / 4];
+    double whole = cycles_nearest_whole(low);
+    double margin = fmin(SAME_SPEED * low, MARGIN_CYCLES);
+
+    if (readings->exposure == EXPOSURE_THROUGHPUT && readings->precision == PRECISION_FINE &&
+        (low < whole * (1 - SAME_SPEED) || high > whole * (1 + LOOP_OVERHEAD)))
+        return false;
+    return high <= low * (1 + LOOP_OVERHEAD) && cycles_round(low - margin, readings->precision) ==
+                                                    cycles_round(high, readings->precision);
+}
+
+/* How many readings lie below the true quartile is binomial. */
+static bool quartile_is_decided(const struct clean *clean, enum precision precision)
+{
+    double rank = (double)clean->count / 4;
+    double reach = DEVIATIONS * sqrt(rank * 3 / 4);
+
+    return cycles_round(clean->cycles[(size_t)fmax(0, rank - reach)], precision) ==
+           cycles_round(clean->cycles[(size_t)(rank + reach)], precision);
+}
+
+static bool is_settled(const struct clean *clean, const struct readings *readings)
+{
+    /* A slower reading is an interruption or a second speed, and a few more will tell which. */
+    bool any_slower = clean->count > 0 &&
+                      clean->cycles[clean->count - 1] > clean->cycles[0] * (1 + LOOP_OVERHEAD);
+    size_t fewest = any_slower ? READINGS_FEWEST * 3 / 2 : READINGS_FEWEST;
+
+    return (is_spread_like(clean, fewest) && is_plain(clean, readings)) ||
+           (is_spread_like(clean, WATCH_READINGS) &&
+            (clean->count == READINGS_MOST || quartile_is_decided(clean, readings->precision)));
+}
+
+struct judgement readings_judge(const struct readings *readings,
+                                const struct contention *contention)
+{
+    struct clean clean;
+
+    select_clean(readings, contention, &clean);
+    return (struct judgement){.settled = is_settled(&clean, readings),
+                              .plain = clean.count > 0 && is_plain(&clean, readings),
+                              .clean_count = clean.count,
+                              .due_ms = clean.count ? clean.first_ms + spread_ms(clean.count) : 0};
+}
+
+/* The error reaches every speed that several readings share. A lone reading is an interruption. */
+static struct estimate settled_cost(const struct clean *clean, enum precision precision)
+{
+    const double *cycles = clean->cycles;
+    size_t others = 1 + clean->count / 24;
+    size_t low = 0;
+    size_t high = clean->count - 1;
+    double value = cycles_round(cycles[clean->count / 4], precision);
+
+    while (high > clean->count / 4 && cycles[high] > SLOWEST_SPEED * value)
+        high--;
+    while (low < clean->count / 4 && cycles[low + others] > cycles[low] * (1 + SAME_SPEED))
+        low++;
+    while (high > clean->count - 1 - clean->count / 4 &&
+           cycles[high - others] < cycles[high] * (1 - SAME_SPEED))
+        high--;
+    return (struct estimate){.value = value,
+                             .error = fmax(value - cycles[low], cycles[high] - value) +
+                                      SYSTEMATIC_ERROR * value};
+}
+
+/* The median. Near a whole cost it is that, so that settling seldom changes it. */
+static struct estimate provisional_cost(double *cycles, size_t count, double relative_error)
+{
+    double median = estimate_median(cycles, count).value;
+    double whole = cycles_nearest_whole(median);
+    double value = fabs(whole - median) <= PROVISIONAL_ERROR * median ? whole : median;
+
+    return (struct estimate){value, fabs(value - median) + relative_error * median, true};
+}
+
+static struct estimate contended_cost(const struct readings *readings)
+{
+    double cycles[2 * CONTENDED_KEPT];
+    double limits[COUNT(cycles)];
+    size_t count = size_min(readings->count, COUNT(cycles));
+    size_t chosen = 0;
 
     for (size_t i = 0; i < count; i++)
-        values[i] = judged_value(&items[i], exposure);
-    estimate_sort(values, count);
-    struct span low =
-        estimate_low_cluster(values, count, size_max(CLUSTER_READINGS, count / 5), CLUSTER_WIDTH);
-    if (exposure == EXPOSURE_SHARED || low.count == 0)
-        low = (struct span){0, count};
-
+        limits[i] = disturbance(&readings->items[i]);
+    estimate_sort(limits, count);
     for (size_t i = 0; i < count; i++)
-        if (judged_value(&items[i], exposure) >= values[low.first] &&
-            judged_value(&items[i], exposure) <= values[low.first + low.count - 1])
-            ns[members++] = items[i].ns;
-    struct estimate judged = estimate_median(values + low.first, low.count);
-    double quartile = fmax(judged.value - values[count / 4], values[3 * count / 4] - judged.value);
-    struct summary summary = {.result.ns = estimate_median(ns, members),
-                              .error = judged.error / judged.value,
-                              .scatter = quartile / judged.value};
-    if (exposure != EXPOSURE_SHARED)
-        summary.result.cycles = judged;
-    summary.agreed = 2 * members >= count && summary.error <= SETTLED_ERROR;
-    return summary;
+        if (disturbance(&readings->items[i]) <= limits[count / 2])
+            cycles[chosen++] = reading_cycles(&readings->items[i]);
+    return provisional_cost(cycles, chosen, CONTENDED_ERROR[readings->exposure]);
 }
 
-bool readings_suffice(const struct readings *readings, const struct solitude *solitude,
-                      enum exposure exposure)
+struct estimate readings_cost(const struct readings *readings, const struct contention *contention)
 {
-    struct readings clean = {0};
+    bool certain = contention_is_certain(contention);
+    struct clean clean;
 
-    select_clean(readings, solitude, exposure, &clean);
-    return clean.count == READINGS_MAX || (clean.count >= READINGS_TO_SETTLE &&
-                                           summarize(clean.items, clean.count, exposure).agreed);
-}
+    select_clean(readings, contention, &clean);
+    if (certain && is_settled(&clean, readings))
+        return settled_cost(&clean, readings->precision);
+    if (clean.count < 3)
+        return contended_cost(readings);
 
-static struct result widened(struct result result, double fraction, bool noisy)
-{
-    result.ns.error += (SYSTEMATIC_ERROR + fraction) * result.ns.value;
-    result.cycles.error += (SYSTEMATIC_ERROR + fraction) * result.cycles.value;
-    result.ns.noisy = result.cycles.noisy = noisy;
-    return result;
-}
-
-static struct result noisy_result(const struct readings *readings, const struct solitude *solitude,
-                                  enum exposure exposure)
-{
-    if (exposure == EXPOSURE_LATENCY)
-        return widened(summarize(readings->items, readings->count, exposure).result,
-                       COMPANY_LATENCY_ERROR, true);
-
-    /* Only the quietest say much. No kernel loses more than the canary did, or more than half. */
-    size_t count = size_min(readings->count, CLEAN_READINGS);
-    double floor_cycles = solitude->floor > 0 ? solitude->floor : solitude->known_floor;
-    double lost = 1 - floor_cycles / readings->items[count - 1].company.canary;
-    return widened(summarize(readings->items, count, exposure).result,
-                   fmin(0.5, lost + COMPANY_LATENCY_ERROR), true);
-}
-
-struct result readings_result(const struct readings *readings, const struct solitude *solitude,
-                              enum exposure exposure)
-{
-    bool shared = exposure == EXPOSURE_SHARED;
-    struct readings clean = {0};
-
-    select_clean(readings, solitude, exposure, &clean);
-    if (!shared && clean.count < CLEAN_READINGS)
-        return noisy_result(readings, solitude, exposure);
-
-    /* Some costs vary even on an idle core. The bound then has to cover that. */
-    struct summary summary = summarize(clean.items, clean.count, exposure);
-    return widened(summary.result, summary.agreed ? 0 : fmax(0, summary.scatter - summary.error),
-                   clean.count < CLUSTER_READINGS ||
-                       summary.error > (shared ? CLEAN_SHARED_ERROR : CLEAN_ERROR));
+    double scatter = 1 - clean.cycles[clean.count / 4] / clean.cycles[3 * clean.count / 4];
+    return provisional_cost(
+        clean.cycles, clean.count,
+        fmin(0.9, certain ? PROVISIONAL_ERROR + scatter : CONTENDED_ERROR[readings->exposure]));
 }

@@ -1,42 +1,48 @@
-/* The readings of one kernel, and how they become a result. Pure: sampler.h takes them. */
+/*
+ * The readings of one kernel: whether they are enough, and what cost they give. Pure, so that a
+ * recording can be replayed through it.
+ *
+ * The cost is the lower quartile of the clean readings, rounded (cycles.h). What disturbs a kernel
+ * slows it, and a kernel with several true speeds then gets the fastest that is not rare. Readings
+ * are wanted until more of them could not change the rounded cost.
+ */
 #pragma once
 
+#include "lib/timing/contention.h"
+#include "lib/timing/cycles.h"
 #include "lib/timing/estimate.h"
-#include "lib/timing/solitude.h"
 
-/* What a neighbour does to a kernel. */
+enum { READINGS_FEWEST = 8, READINGS_MOST = 256 }; /* clean ones, for a settled cost */
+
+/* What a busy sibling can do to a kernel. */
 enum exposure {
-    EXPOSURE_LATENCY,    /* little: a dependent chain leaves most issue slots free */
-    EXPOSURE_THROUGHPUT, /* up to half its speed */
-    EXPOSURE_SHARED,     /* the resource is shared by nature, so every reading counts */
+    EXPOSURE_LATENCY,    /* little, as a rule: a dependent chain leaves most issue slots free */
+    EXPOSURE_THROUGHPUT, /* halve its speed */
 };
 
-enum { READINGS_MAX = 48, READINGS_TO_SETTLE = 15 };
-
-struct reading {
-    double ns; /* per step */
-    double cycle_ns;
-    struct company company; /* the worse of before and after */
-};
-
+/* Starts zeroed, but for the first two fields. */
 struct readings {
-    size_t count;
-    struct reading items[READINGS_MAX]; /* the quietest first */
+    enum exposure exposure;
+    enum precision precision;
+    struct reading *items;
+    size_t count, capacity;
 };
 
-struct result {
-    struct estimate ns;     /* per step */
-    struct estimate cycles; /* per step; zero for a shared resource */
+struct judgement {
+    bool settled;
+    bool plain; /* the readings so far agree on a cost that few more would confirm */
+    size_t clean_count;
+    double due_ms; /* readings are spread over time, and another is no use before this */
 };
 
-/* When there is no room, a reading that had company makes way. */
-void readings_add(struct readings *readings, const struct solitude *solitude,
-                  struct reading reading);
+void readings_free(struct readings *readings);
 
-/* Whether more readings would add nothing. */
-bool readings_suffice(const struct readings *readings, const struct solitude *solitude,
-                      enum exposure exposure);
+/* Keeps the clean readings and the best few others. Without memory, the reading is dropped. */
+void readings_add(struct readings *readings, const struct contention *contention,
+                  const struct reading *reading);
 
-/* The low cluster of the readings taken alone; noisy if those are too few. Needs one reading. */
-struct result readings_result(const struct readings *readings, const struct solitude *solitude,
-                              enum exposure exposure);
+struct judgement readings_judge(const struct readings *readings,
+                                const struct contention *contention);
+
+/* In cycles a step; noisy unless it is settled and the baseline certain. Needs one reading. */
+struct estimate readings_cost(const struct readings *readings, const struct contention *contention);

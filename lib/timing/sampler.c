@@ -1,216 +1,233 @@
 #include "lib/timing/sampler.h"
 
-#include <math.h>
-
 #include "lib/base/random.h"
+#include "lib/base/text.h"
+#include "lib/timing/recording.h"
 
-/* Quiet spells on a busy host last tens of microseconds, so a sample has to be shorter still. */
-static const double SAMPLE_NS = 3500;
-static const double SAMPLE_COUNTER_STEPS = 300;
+/* As short as can be, since idle moments are: a missed loop exit is then 0.3% of a sample. */
+static const double SAMPLE_CYCLES = 7000;
 
-/* Gauges that differ by more saw the clock change, or an interrupt. */
-static const double GAUGE_TOLERANCE = 0.008;
+/* The share of a core that waiting may use, wake-ups included. */
+static const double WAITING_SHARE = 0.016;
+static const double SLEEP_MIN_NS = 1e6;
 
-/* Slower instructions draw too little current to be held back. */
-static const double WITNESSED_CYCLES_MAX = 1;
-static const double WITNESS_TOLERANCE = 0.02;
+/* Even on an idle core the sampler moves on, so that no cost comes from one core alone. */
+static const double STRETCH_MAX_MS = 20, SPIN_ON_CORE_MS = 3;
 
-static const double WAIT_FOR_QUIET_NS = 150e3;
-static const double MOVE_AFTER_NS = 3e6;
-
-/* The window kernel has only to tell a whole window from half of one. */
-enum { WINDOW_SHORTENING = 4 };
+/*
+ * How long wide units take to reach full speed differs by design. A kernel gets a short warm-up
+ * when the width changes, and one reading after the units have long been in use. If its readings
+ * vary, each gets a warm-up, and half of the later ones a long one, which the quartile picks up.
+ */
+static const double WARM_SHORT_NS = 30e3, WARM_LONG_NS = 500e3;
 
 enum {
-    BLIND_ROUNDS = 5,  /* taken whatever the noise and budget, so that every subject has a value */
-    BLIND_STRAYS = 50, /* after so many visits to the wrong kind of core, the budget holds */
-    SIZING_TRIES = 3,
-    QUIET_VISITS_MAX = 200, /* a subject that so many quiet moments did not settle makes way */
-    FOCUS = 8,              /* subjects in a late round: a few clean figures beat many half clean */
+    WINDOW_SHORTENING = 4, /* that kernel has only to tell a whole window from half of one */
+    LENGTHENING = 4,
+    POLL_SHORTENING = 4,
+    NEWS_READINGS = 40, /* enough for a peak */
+    MISSES_MAX = 3,     /* readings in a row that end a stretch; fewer may be interrupts */
+    PASSES_MAX = 8,     /* over all subjects, in one stretch */
+    POLLS_ON_CORE = 8,
+    FAILURES_TO_SUSPECT = 8,
+    FLAT_VISITS = 15,
+    BLIND_VISITS = 5,
+    BLIND_STRAYS = 50,
 };
 
-static const uint64_t TRIPS_MAX = UINT64_C(1) << 32;
+struct run {
+    struct subject *subjects;
+    size_t count;
+    size_t next; /* in turn, across stretches */
+    double deadline_ms;
+};
 
-static double time_ns(const struct sampler *sampler, const struct kernel *kernel, uint64_t trips)
+double sampler_now_ms(const struct sampler *sampler)
 {
-    uint64_t start = tick_now(sampler->tick);
-
-    kernel->run(kernel->context, trips);
-    return tick_ns_since(sampler->tick, start);
+    return sampler->origin_ms + tick_ns_since(sampler->stopwatch.tick, sampler->origin) / 1e6;
 }
 
-static double sample_ns(const struct sampler *sampler, const struct subject *subject)
+static void forget_core(struct sampler *sampler)
 {
-    return fmax(subject->sample_ns,
-                fmax(SAMPLE_NS, SAMPLE_COUNTER_STEPS * sampler->tick->resolution_ns));
+    sampler->last = (struct calibration){0};
+    sampler->warm = NULL;
 }
 
-/* Finds a sample's trip count. Interruptions only add time, so the least of a few is right. */
-static void size_subject(const struct sampler *sampler, struct subject *subject)
+void sampler_move(struct sampler *sampler)
 {
-    double wanted_ns = sample_ns(sampler, subject);
-
-    for (uint64_t trips = 1; subject->trips == 0 && !subject->before; trips *= 4) {
-        double ns = INFINITY;
-
-        for (int i = 0; i < SIZING_TRIES && ns >= wanted_ns / 4; i++)
-            ns = fmin(ns, time_ns(sampler, &subject->kernel, trips));
-        if (ns >= wanted_ns / 4)
-            subject->trips = (uint64_t)fmax(2, ceil((double)trips * wanted_ns / ns));
-        else if (trips >= TRIPS_MAX)
-            subject->trips = TRIPS_MAX;
-    }
+    sampler->cpu = sampler->host.move(sampler->host.context);
+    forget_core(sampler);
 }
 
-/* Nanoseconds a step, or 0 if the long run was not clearly the longer. */
-static double time_step(struct sampler *sampler, const struct subject *subject)
+static bool has_strayed(const struct sampler *sampler, const struct kernel *kernel)
 {
-    /* Lengths vary, or a core can fall into the same accidental rhythm in every reading. */
-    uint64_t base = 1 + random_next(&sampler->random) % (1 + subject->trips / 8);
-    uint64_t extra = subject->trips + random_next(&sampler->random) % (1 + subject->trips / 8);
-    double short_ns = time_ns(sampler, &subject->kernel, base);
-    double long_ns = time_ns(sampler, &subject->kernel, base + extra);
-
-    /* The first short run also pays for what the last kernel left behind, such as queued stores. */
-    short_ns = fmin(short_ns, time_ns(sampler, &subject->kernel, base));
-    if (long_ns < 1.5 * short_ns || long_ns < 16 * sampler->tick->resolution_ns)
-        return 0;
-    return (long_ns - short_ns) / ((double)extra * subject->kernel.steps_per_trip);
+    return sampler->host.strayed(sampler->host.context, kernel);
 }
 
-static double time_once(const struct sampler *sampler, const struct subject *subject)
+static void size_calibration(struct sampler *sampler)
 {
-    subject->before(subject->kernel.context);
+    struct stopwatch *stopwatch = &sampler->stopwatch;
+    double shortest_ns = stopwatch_shortest_ns(stopwatch);
+    uint64_t trips = stopwatch_trips(stopwatch, &sampler->chain, shortest_ns);
+    double cycle_ns = shortest_ns / ((double)trips * sampler->chain.steps_per_trip);
 
-    double empty_ns =
-        fmin(time_ns(sampler, &subject->kernel, 0), time_ns(sampler, &subject->kernel, 0));
-    return fmax(0, time_ns(sampler, &subject->kernel, 1) - empty_ns) /
-           subject->kernel.steps_per_trip;
+    sampler->sample_ns = fmax(shortest_ns, SAMPLE_CYCLES * cycle_ns);
+    sampler->chain_trips = stopwatch_trips(stopwatch, &sampler->chain, sampler->sample_ns);
+    sampler->nop_trips = stopwatch_trips(stopwatch, &sampler->nops, sampler->sample_ns);
+    sampler->window_trips =
+        stopwatch_trips(stopwatch, &sampler->window, sampler->sample_ns / WINDOW_SHORTENING);
 }
 
-static void move_on(struct sampler *sampler)
+void sampler_start(struct sampler *sampler, double now_ms)
 {
-    if (sampler->move)
-        sampler->move(sampler->move_context);
-    sampler->last_gauge = (struct gauge){0};
-    sampler->last_alone = tick_now(sampler->tick);
+    sampler->origin_ms = now_ms;
+    sampler->origin = tick_now(sampler->stopwatch.tick);
+    sampler_move(sampler);
+    size_calibration(sampler);
 }
 
-static bool has_strayed(const struct sampler *sampler, const struct subject *subject)
+static struct calibration calibrate(struct sampler *sampler)
 {
-    return sampler->strayed && sampler->strayed(sampler->move_context, &subject->kernel);
-}
-
-static struct company company_at(struct gauge gauge)
-{
-    return (struct company){gauge.canary_ns / gauge.cycle_ns, gauge.window_ns / gauge.cycle_ns};
-}
-
-static bool is_complete(struct gauge gauge)
-{
-    return gauge.cycle_ns > 0 && gauge.canary_ns > 0 && gauge.window_ns > 0;
-}
-
-/* Takes a gauge and judges the time since the last. The company is infinite if they disagree. */
-static struct reading take_gauge(struct sampler *sampler)
-{
-    struct gauge before = sampler->last_gauge;
-    struct gauge after;
+    struct stopwatch *stopwatch = &sampler->stopwatch;
+    struct calibration taken;
     bool strayed = has_strayed(sampler, &sampler->chain);
 
-    after.window_ns = time_step(sampler, &sampler->window);
-    after.canary_ns = time_step(sampler, &sampler->canary);
-    after.cycle_ns = time_step(sampler, &sampler->chain);
-    /* A wider core would set a floor that this kind never reaches. */
-    if (strayed || has_strayed(sampler, &sampler->chain))
-        after = (struct gauge){0};
-    sampler->last_gauge = after;
+    /* In this order, since the last kernel's after-effects matter least to the first. */
+    taken.window_ns = (float)stopwatch_step_ns(stopwatch, &sampler->window, sampler->window_trips);
+    taken.nop_ns = (float)stopwatch_step_ns(stopwatch, &sampler->nops, sampler->nop_trips);
+    taken.cycle_ns = (float)stopwatch_step_ns(stopwatch, &sampler->chain, sampler->chain_trips);
 
-    /* Of two that disagree, the slower was interrupted. */
-    double low = fmin(before.cycle_ns, after.cycle_ns);
-    double high = fmax(before.cycle_ns, after.cycle_ns);
-    if (!is_complete(before) || !is_complete(after) || high > low * (1 + GAUGE_TOLERANCE))
-        return (struct reading){.cycle_ns = low > 0 ? low : high, .company = {INFINITY, INFINITY}};
+    /* A wider kind of core would set a baseline that this kind never reaches. */
+    if (strayed || has_strayed(sampler, &sampler->chain) || taken.window_ns == 0 ||
+        taken.nop_ns == 0)
+        taken = (struct calibration){0};
+    return sampler->last = taken;
+}
 
-    struct gauge both = {(low + high) / 2, fmax(before.canary_ns, after.canary_ns),
-                         fmax(before.window_ns, after.window_ns)};
-    struct reading reading = {.cycle_ns = both.cycle_ns, .company = company_at(both)};
-    solitude_add(&sampler->solitude, reading.company);
-    if (solitude_is_alone(&sampler->solitude, reading.company))
-        sampler->last_alone = tick_now(sampler->tick);
+static void observe(struct sampler *sampler, const char *key, struct reading *reading)
+{
+    reading->at_ms = sampler_now_ms(sampler);
+    reading->cpu = sampler->cpu;
+    contention_add(&sampler->contention, reading);
+    if (sampler->recording)
+        recording_write(sampler->recording, key, reading);
+}
+
+static struct reading take_empty_reading(struct sampler *sampler)
+{
+    struct reading reading = {0};
+
+    reading.before = sampler->last.cycle_ns > 0 ? sampler->last : calibrate(sampler);
+    reading.after = calibrate(sampler);
+    observe(sampler, "", &reading);
     return reading;
 }
 
-/* False if it gave up. */
-static bool wait_for_quiet(struct sampler *sampler)
+void sampler_spin(struct sampler *sampler, double duration_ns)
 {
-    uint64_t start = tick_now(sampler->tick);
+    double end_ms = sampler_now_ms(sampler) + duration_ns / 1e6;
 
-    if (is_complete(sampler->last_gauge) &&
-        solitude_is_alone(&sampler->solitude, company_at(sampler->last_gauge)))
-        return true;
-    if (tick_ns_since(sampler->tick, sampler->last_alone) > MOVE_AFTER_NS)
-        move_on(sampler);
-    while (tick_ns_since(sampler->tick, start) < WAIT_FOR_QUIET_NS)
-        if (solitude_is_alone(&sampler->solitude, take_gauge(sampler).company))
+    while (sampler_now_ms(sampler) < end_ms) {
+        sampler_move(sampler);
+
+        double leave_ms = fmin(end_ms, sampler_now_ms(sampler) + SPIN_ON_CORE_MS);
+        while (sampler_now_ms(sampler) < leave_ms)
+            take_empty_reading(sampler);
+    }
+    size_calibration(sampler);
+}
+
+/* Most polls end here, so it is what waiting costs. */
+static bool looks_promising(struct sampler *sampler)
+{
+    struct stopwatch *stopwatch = &sampler->stopwatch;
+    double nop_ns =
+        stopwatch_step_ns(stopwatch, &sampler->nops, 2 + sampler->nop_trips / POLL_SHORTENING);
+    double cycle_ns =
+        stopwatch_step_ns(stopwatch, &sampler->chain, 2 + sampler->chain_trips / POLL_SHORTENING);
+
+    return cycle_ns > 0 && contention_is_promising(&sampler->contention, nop_ns / cycle_ns);
+}
+
+/* Tests the core, and stays for as long as that teaches something about the baseline. */
+static bool find_idle(struct sampler *sampler)
+{
+    const struct contention *contention = &sampler->contention;
+
+    if (!looks_promising(sampler))
+        return false;
+    for (int taken = 0, misses = 0; taken < NEWS_READINGS && misses < MISSES_MAX; taken++) {
+        struct reading reading = take_empty_reading(sampler);
+        bool news = !contention->no_sibling && contention_is_news(contention, &reading);
+
+        if (!news && contention_is_idle(contention, reading.after))
             return true;
-    return false;
+        misses += !news || !contention_is_promising(contention, reading_nop_cycles(&reading));
+    }
+    return contention_is_idle(contention, sampler->last);
+}
+
+static double sample_ns_of(const struct sampler *sampler, const struct subject *subject)
+{
+    return fmax(subject->sample_ns, sampler->sample_ns);
+}
+
+static double warm_up_ns(struct sampler *sampler, const struct subject *subject)
+{
+    size_t clean_count = subject->judgement.clean_count;
+    bool same_units = sampler->warm && sampler->warm->wide_bytes == subject->wide_bytes;
+    bool hungry =
+        subject->readings.exposure == EXPOSURE_THROUGHPUT && subject->failures < MISSES_MAX;
+    double short_ns = WARM_SHORT_NS * (1 + random_unit(&sampler->stopwatch.random));
+
+    if (!same_units)
+        sampler->warm_since_ms = sampler_now_ms(sampler);
+    if (!subject->wide_bytes)
+        return sampler->warm == subject ? 0 : subject->warm_ns;
+    if (hungry && clean_count == 1)
+        return fmax(short_ns,
+                    WARM_LONG_NS - (sampler_now_ms(sampler) - sampler->warm_since_ms) * 1e6);
+    if (hungry && clean_count > READINGS_FEWEST && clean_count % 2)
+        return WARM_LONG_NS;
+    return sampler->warm == subject || (same_units && !subject->varies) ? 0 : short_ns;
 }
 
 /* Even one trip brings the kernel's code and data back into the caches. */
-static void warm_up(const struct sampler *sampler, const struct subject *subject)
+static void warm_up(struct sampler *sampler, const struct subject *subject)
 {
-    double samples = subject->warm_ns / sample_ns(sampler, subject);
+    const struct kernel *kernel = &subject->kernel;
+    double left_ns = warm_up_ns(sampler, subject);
 
-    subject->kernel.run(subject->kernel.context, 1 + (uint64_t)(samples * (double)subject->trips));
+    if (left_ns > 0)
+        sampler->last = (struct calibration){0};
+    kernel->run(kernel->context, 1);
+    while (left_ns > 0)
+        left_ns -= fmax(sampler->sample_ns / 4,
+                        stopwatch_run_ns(&sampler->stopwatch, kernel, subject->trips));
+    sampler->warm = subject;
 }
 
-/* How much dearer a cost is than the next whole rate, n or 1/n cycles; 1 if it is at one. */
-static double excess_over_whole(double cycles)
+static double time_step(struct sampler *sampler, const struct subject *subject)
 {
-    double lenient = cycles * (1 + WITNESS_TOLERANCE);
-    double excess = cycles / (lenient >= 1 ? floor(lenient) : 1 / ceil(1 / lenient));
+    double ns = stopwatch_step_ns(&sampler->stopwatch, &subject->kernel, subject->trips);
 
-    return !isfinite(excess) ? INFINITY : excess > 1 + WITNESS_TOLERANCE ? excess : 1;
+    if (!subject->control.run)
+        return ns;
+    subject->control.run(subject->control.context, subject->trips);
+
+    double control_ns = stopwatch_step_ns(&sampler->stopwatch, &subject->control, subject->trips);
+    return control_ns > 0 ? fmax(0, ns - control_ns) : 0;
 }
 
-static double witness_excess(struct sampler *sampler)
+/* Some kernels slow whatever follows them. Such a one would never be clean without a second try. */
+static struct calibration calibrate_after(struct sampler *sampler, const struct subject *subject)
 {
-    warm_up(sampler, &sampler->witness);
-    sampler->last_gauge = (struct gauge){0};
+    struct calibration first = calibrate(sampler);
 
-    /* Against a clock of its own, since wide vectors lower some cores'. */
-    double ns = time_step(sampler, &sampler->witness);
-    return excess_over_whole(ns / time_step(sampler, &sampler->chain));
-}
-
-static void visit(struct sampler *sampler, struct subject *subject)
-{
-    bool gauged = subject->exposure != EXPOSURE_SHARED;
-    struct reading reading = {0};
-
-    warm_up(sampler, subject);
-    if (gauged && (subject->warm_ns > 0 || !is_complete(sampler->last_gauge)))
-        take_gauge(sampler);
-    bool strayed = has_strayed(sampler, subject);
-    double ns = subject->before ? time_once(sampler, subject) : time_step(sampler, subject);
-    if (strayed || has_strayed(sampler, subject)) {
-        subject->stray_visits++;
-        move_on(sampler);
-        return;
-    }
-    if (gauged)
-        reading = take_gauge(sampler);
-    /* A core that holds back the witness counts as one with company. */
-    if (subject->witnessed && ns < WITNESSED_CYCLES_MAX * reading.cycle_ns &&
-        excess_over_whole(ns / reading.cycle_ns) > 1)
-        reading.company.canary *= witness_excess(sampler);
-    reading.ns = ns;
-
-    subject->visits++;
-    subject->flat_visits += ns == 0;
-    if (ns > 0 && (!gauged || reading.cycle_ns > 0))
-        readings_add(&subject->readings, &sampler->solitude, reading);
+    return subject->failures >= FAILURES_TO_SUSPECT &&
+                   !contention_is_idle(&sampler->contention, first)
+               ? calibrate(sampler)
+               : first;
 }
 
 static bool is_flat(const struct subject *subject)
@@ -218,99 +235,201 @@ static bool is_flat(const struct subject *subject)
     return subject->readings.count == 0 || 2 * subject->flat_visits > subject->visits;
 }
 
-static void judge(const struct sampler *sampler, struct subject *subject)
+static bool is_finished(const struct subject *subject)
 {
-    subject->finished_epoch = sampler->solitude.epoch;
-    subject->finished = (subject->visits >= READINGS_TO_SETTLE && is_flat(subject)) ||
-                        subject->quiet_visits >= QUIET_VISITS_MAX ||
-                        readings_suffice(&subject->readings, &sampler->solitude, subject->exposure);
+    return subject->judgement.settled || (subject->visits >= FLAT_VISITS && is_flat(subject));
 }
 
-/* A stricter idea of solitude reopens the subjects that were settled under the old one. */
-static bool is_finished(const struct sampler *sampler, struct subject *subject)
+/*
+ * The first trip count came from a core that may have been busy or cold. And where a scheduler
+ * takes a while to find its rhythm, only a longer sample gives the same cost in every run.
+ */
+static void resize(const struct sampler *sampler, struct subject *subject, double step_ns)
 {
-    if (subject->finished && subject->finished_epoch != sampler->solitude.epoch)
-        judge(sampler, subject);
-    return subject->finished;
+    bool scatters = !subject->judgement.plain && subject->judgement.clean_count >= 3;
+    double wanted_ns = fmax(subject->sample_ns, sampler->sample_ns * (scatters ? LENGTHENING : 1));
+
+    if (step_ns > 0 && !subject->control.run)
+        subject->trips = (uint64_t)fmin(
+            LENGTHENING * (double)subject->trips,
+            fmax((double)subject->trips, wanted_ns / (step_ns * subject->kernel.steps_per_trip)));
 }
 
-static void prepare_gauges(struct sampler *sampler)
+/* Takes one reading, and returns whether it was clean. */
+static bool visit(struct sampler *sampler, struct subject *subject)
 {
-    size_subject(sampler, &sampler->chain);
-    size_subject(sampler, &sampler->canary);
-    if (sampler->window.trips == 0) {
-        size_subject(sampler, &sampler->window);
-        sampler->window.trips = 2 + sampler->window.trips / WINDOW_SHORTENING;
+    struct reading reading = {0};
+
+    warm_up(sampler, subject);
+    reading.before = sampler->last.cycle_ns > 0 ? sampler->last : calibrate_after(sampler, subject);
+    bool strayed = has_strayed(sampler, &subject->kernel);
+    reading.ns = (float)time_step(sampler, subject);
+    strayed |= has_strayed(sampler, &subject->kernel);
+    reading.after = calibrate_after(sampler, subject);
+    if (strayed || reading_cycle_ns(&reading) == 0) {
+        subject->stray_visits++;
+        sampler_move(sampler);
+        return false;
     }
-    sampler->last_gauge = (struct gauge){0};
-    sampler->last_alone = tick_now(sampler->tick);
+
+    observe(sampler, subject->key, &reading);
+    subject->visits++;
+    subject->flat_visits += reading.ns == 0;
+    readings_add(&subject->readings, &sampler->contention, &reading);
+    if (!contention_is_clean(&sampler->contention, &reading))
+        return false;
+    subject->judgement = readings_judge(&subject->readings, &sampler->contention);
+    subject->varies |= !subject->judgement.plain;
+    resize(sampler, subject, reading.ns);
+    return true;
 }
 
-void sampler_survey(struct sampler *sampler, double duration_ns)
+/* Measures until the sibling wakes or nothing is due. Returns whether it gained a clean reading. */
+static bool run_stretch(struct sampler *sampler, struct run *run)
 {
-    uint64_t start = tick_now(sampler->tick);
+    double now_ms = sampler_now_ms(sampler);
+    double end_ms = fmin(run->deadline_ms, now_ms + STRETCH_MAX_MS);
+    unsigned misses = 0;
+    bool gained = false;
 
-    while (tick_ns_since(sampler->tick, start) < duration_ns) {
-        /* Sized anew each time, as the clock may still be ramping up. */
-        sampler->chain.trips = sampler->canary.trips = sampler->window.trips = 0;
-        prepare_gauges(sampler);
-        for (uint64_t arrived = tick_now(sampler->tick);
-             tick_ns_since(sampler->tick, arrived) < fmin(MOVE_AFTER_NS, duration_ns);)
-            take_gauge(sampler);
-        move_on(sampler);
-    }
-}
+    for (size_t turns = 0; turns < PASSES_MAX * run->count; turns++) {
+        struct subject *subject = &run->subjects[run->next];
 
-/* Returns how many subjects it visited, which is at most `most`. */
-static size_t run_round(struct sampler *sampler, struct subject *subjects, size_t count,
-                        size_t most, uint64_t start, double budget_ns)
-{
-    size_t visited = 0;
-
-    for (struct subject *subject = subjects; subject < subjects + count && visited < most;
-         subject++) {
-        bool blind = subject->visits < BLIND_ROUNDS && subject->stray_visits < BLIND_STRAYS;
-
-        if (is_finished(sampler, subject) ||
-            (!blind && tick_ns_since(sampler->tick, start) >= budget_ns))
+        run->next = (run->next + 1) % run->count;
+        if (is_finished(subject) || subject->judgement.due_ms > now_ms)
             continue;
-        if (!blind && subject->exposure != EXPOSURE_SHARED)
-            subject->quiet_visits += wait_for_quiet(sampler);
-        visit(sampler, subject);
-        judge(sampler, subject);
-        visited++;
+        for (misses = 0; misses < MISSES_MAX && !visit(sampler, subject); misses++)
+            subject->failures += misses == 0;
+        if (misses < MISSES_MAX) {
+            gained = true;
+            if (subject->failures < FAILURES_TO_SUSPECT)
+                subject->failures = 0;
+        }
+        now_ms = sampler_now_ms(sampler);
+        if (now_ms >= end_ms ||
+            (misses == MISSES_MAX && !contention_is_idle(&sampler->contention, sampler->last)))
+            break;
     }
-    return visited;
+    return gained;
 }
 
-void sampler_run(struct sampler *sampler, struct subject *subjects, size_t count, struct pace pace)
+/* Judges all afresh if it seems so, since the baseline may have moved since they were judged. */
+static bool is_complete(const struct sampler *sampler, struct run *run)
 {
-    uint64_t start = tick_now(sampler->tick);
+    bool complete = contention_is_certain(&sampler->contention);
 
-    for (size_t i = 0; i < count; i++) {
-        size_subject(sampler, &subjects[i]);
-        if (subjects[i].witnessed)
-            size_subject(sampler, &sampler->witness);
+    for (size_t i = 0; complete && i < run->count; i++)
+        complete = is_finished(&run->subjects[(run->next + i) % run->count]);
+    if (!complete)
+        return false;
+    for (struct subject *subject = run->subjects; subject < run->subjects + run->count; subject++) {
+        subject->judgement = readings_judge(&subject->readings, &sampler->contention);
+        complete &= is_finished(subject);
     }
-    prepare_gauges(sampler);
-
-    for (unsigned round = 1; round < READINGS_TO_SETTLE; round++) {
-        if (run_round(sampler, subjects, count, count, start, pace.budget_ns) == 0)
-            return;
-        if (pace.spread_ns > 0)
-            move_on(sampler);
-        while (tick_ns_since(sampler->tick, start) < pace.spread_ns * round / READINGS_TO_SETTLE)
-            take_gauge(sampler);
-    }
-    while (run_round(sampler, subjects, count, FOCUS, start, pace.budget_ns) > 0)
-        continue;
+    return complete;
 }
 
-bool sampler_result(const struct sampler *sampler, const struct subject *subject,
-                    struct result *result)
+static void wait_and_measure(struct sampler *sampler, struct run *run)
+{
+    const struct sampler_host *host = &sampler->host;
+    double used_ns = host->cpu_ns(host->context);
+
+    for (unsigned poll = 1; !is_complete(sampler, run); poll++) {
+        bool gained = find_idle(sampler) && run_stretch(sampler, run);
+        double left_ns = (run->deadline_ms - sampler_now_ms(sampler)) * 1e6;
+        double before_ns = used_ns;
+
+        used_ns = host->cpu_ns(host->context);
+        double sleep_ns = fmax(SLEEP_MIN_NS, gained ? 0 : (used_ns - before_ns) / WAITING_SHARE);
+        if (left_ns <= 0 || !host->sleep(host->context, fmin(left_ns, sleep_ns)))
+            return;
+        forget_core(sampler);
+        if (gained || poll % POLLS_ON_CORE == 0)
+            sampler_move(sampler);
+    }
+}
+
+/* So that every subject has a provisional cost. */
+static void measure_regardless(struct sampler *sampler, const struct run *run)
+{
+    for (bool any = true; any;) {
+        any = false;
+        for (size_t i = 0; i < run->count; i++) {
+            struct subject *subject = &run->subjects[i];
+
+            if (subject->visits < BLIND_VISITS && subject->stray_visits < BLIND_STRAYS) {
+                visit(sampler, subject);
+                any = true;
+            }
+        }
+    }
+}
+
+void sampler_run(struct sampler *sampler, struct subject *subjects, size_t count,
+                 double patience_ns)
+{
+    struct run run = {subjects, count, 0, sampler_now_ms(sampler) + patience_ns / 1e6};
+
+    if (count == 0)
+        return;
+    for (struct subject *subject = subjects; subject < subjects + count; subject++) {
+        if (subject->trips == 0)
+            subject->trips = stopwatch_trips(&sampler->stopwatch, &subject->kernel,
+                                             sample_ns_of(sampler, subject));
+        subject->judgement = readings_judge(&subject->readings, &sampler->contention);
+    }
+    forget_core(sampler);
+    wait_and_measure(sampler, &run);
+    measure_regardless(sampler, &run);
+    forget_core(sampler);
+}
+
+enum timing sampler_cost(const struct sampler *sampler, const struct subject *subject,
+                         struct estimate *cycles)
 {
     if (is_flat(subject))
-        return false;
-    *result = readings_result(&subject->readings, &sampler->solitude, subject->exposure);
-    return true;
+        return subject->stray_visits > subject->visits ? TIMING_STRAYED : TIMING_FLAT;
+    *cycles = readings_cost(&subject->readings, &sampler->contention);
+    return TIMING_DONE;
+}
+
+void sampler_save(const struct sampler *sampler, const struct subject *subjects, size_t count,
+                  FILE *out)
+{
+    for (const struct subject *subject = subjects; subject < subjects + count; subject++) {
+        const struct readings *readings = &subject->readings;
+
+        if (is_flat(subject) || !readings_cost(readings, &sampler->contention).noisy)
+            continue;
+        for (size_t i = 0; i < readings->count; i++)
+            if (contention_is_clean(&sampler->contention, &readings->items[i]))
+                recording_write(out, subject->key, &readings->items[i]);
+    }
+}
+
+void sampler_resume(struct sampler *sampler, struct subject *subjects, size_t count,
+                    const char *text)
+{
+    char key[RECORDING_KEY_SIZE];
+    char absent[RECORDING_KEY_SIZE] = "";
+    struct reading reading;
+    size_t at = 0;
+
+    /* The baseline first, or the readings would be dropped as contended. */
+    for (const char *rest = text; recording_read(&rest, key, &reading);)
+        contention_add(&sampler->contention, &reading);
+
+    /* They were saved in the subjects' order, so each search starts where the last one ended. */
+    while (recording_read(&text, key, &reading)) {
+        size_t tried = text_equal(key, absent) ? count : 0;
+
+        for (; tried < count && !text_equal(subjects[at].key, key); tried++)
+            at = (at + 1) % count;
+        if (tried < count) {
+            readings_add(&subjects[at].readings, &sampler->contention, &reading);
+            subjects[at].visits++;
+        } else {
+            text_copy(absent, sizeof absent, key);
+        }
+    }
 }

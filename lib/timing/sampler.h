@@ -1,83 +1,95 @@
 /*
- * The sampler: times kernels on a machine that others use too, without root or counters.
+ * The sampler: finds the cost of kernels in cycles, on a core whose sibling others use too, without
+ * root or performance counters.
  *
- * A reading is the difference between a long and a short run, so that overheads cancel. It stands
- * between two gauges. Each gauge times a chain of adds, one cycle a step, which turns time into
- * cycles; and the two kernels that show whether the core was ours alone (solitude.h).
- * readings.h makes a result of the readings.
+ * The sibling may be idle for only a millisecond now and then. So the sampler sleeps, wakes to test
+ * the core, and measures flat out for as long as the test passes. It visits the unsettled kernels
+ * in turn, so that one kernel's readings come from different moments and cores.
  *
- * Subjects are visited in rounds, so that a burst of noise costs each of them one reading. Between
- * visits the sampler waits for a quiet moment, and moves to another core when none comes.
- * Gauges and readings that began or ended on the wrong kind of core are dropped.
+ * This file only acts. contention.h and readings.h decide, from the readings alone.
  */
 #pragma once
 
+#include <stdio.h>
+
 #include "lib/timing/readings.h"
-#include "lib/timing/tick.h"
+#include "lib/timing/stopwatch.h"
 
-typedef void kernel_fn(void *context, uint64_t trips);
-
-struct kernel {
-    kernel_fn *run;
-    void *context;
-    double steps_per_trip;
-};
-
+/* A kernel to be measured. Release it with readings_free(). */
 struct subject {
+    const char *key; /* in recordings */
     struct kernel kernel;
-    enum exposure exposure;
-    double sample_ns; /* 0 for the shortest that the counter can time well */
-    double warm_ns;   /* to run untimed before each reading */
-    bool witnessed;   /* an odd rate counts only if the sampler's witness then runs at full speed */
-
-    /* If set, a reading is one trip right after this call, less a run of no trips. */
-    void (*before)(void *context);
+    struct kernel control; /* if set, its time is subtracted from the kernel's */
+    struct readings readings;
+    double sample_ns;  /* 0 for the shortest that can be timed well */
+    double warm_ns;    /* to run untimed first, if it has to fill a cache */
+    size_t wide_bytes; /* its vectors, if so wide that a core may switch their units off; or 0 */
 
     /* The sampler's own; zero at first. */
     uint64_t trips;
-    unsigned visits, flat_visits, quiet_visits;
-    unsigned stray_visits; /* on the wrong kind of core; not among the others */
-    bool finished;
-    unsigned finished_epoch;
-    struct readings readings;
+    unsigned visits, flat_visits, stray_visits;
+    unsigned failures; /* visits in a row that began on an idle core and were not clean */
+    bool varies;       /* its clean readings have not always been plain */
+    struct judgement judgement;
 };
 
-/* Nanoseconds a step of each of the sampler's three kernels. */
-struct gauge {
-    double cycle_ns, canary_ns, window_ns;
+/* What the sampler needs of the system. Tests simulate it. */
+struct sampler_host {
+    int (*move)(void *context); /* to another core of the same kind; returns its number */
+    /* Whether the kernel, run just now, was on the wrong kind of core. */
+    bool (*strayed)(void *context, const struct kernel *kernel);
+    bool (*sleep)(void *context, double ns); /* false if the sampler is to stop waiting */
+    double (*cpu_ns)(void *context);         /* that this thread has used */
+    void *context;
 };
 
 struct sampler {
-    const struct tick *tick;
-    struct subject chain, canary, window;
-    /*
-     * A core can be alone and still hold back wide arithmetic for seconds, to limit its current.
-     * The witness is the hungriest kernel, whose true cost is a whole number of cycles or units.
-     */
-    struct subject witness;
-    void (*move)(void *context); /* to another core of the same kind; may be NULL */
-    /* Whether the kernel, run just now, was on the wrong kind of core; may be NULL. */
-    bool (*strayed)(void *context, const struct kernel *kernel);
-    void *move_context; /* for both */
-    struct solitude solitude;
+    struct stopwatch stopwatch;
+    struct sampler_host host;
+    struct kernel chain, nops, window; /* as struct calibration describes them */
+    struct contention contention;
+    FILE *recording; /* gets every reading; may be NULL */
 
     /* The sampler's own. */
-    struct gauge last_gauge;
-    uint64_t last_alone;
-    uint64_t random;
+    double origin_ms;
+    uint64_t origin;
+    int cpu;
+    double sample_ns;
+    uint64_t chain_trips, nop_trips, window_trips;
+    struct calibration last;    /* all 0 if it is out of date */
+    const struct subject *warm; /* the last to run, if the thread has not slept or moved since */
+    double warm_since_ms;       /* from when kernels of its width have run */
 };
 
-struct pace {
-    double budget_ns;
-    double spread_ns; /* if not 0, the first rounds take at least this long and change cores */
+enum timing {
+    TIMING_DONE,
+    TIMING_FLAT,    /* the kernel's time did not grow with its trip count */
+    TIMING_STRAYED, /* it seldom ran on the right kind of core */
 };
 
-/* Watches the canary on each core in turn, to find its floor and let the clock ramp up. */
-void sampler_survey(struct sampler *sampler, double duration_ns);
+/* Call first, with the time on the monotonic clock. Moves the thread to a core. */
+void sampler_start(struct sampler *sampler, double now_ms);
 
-/* Returns when every subject is settled, or the budget is spent and each has had a few visits. */
-void sampler_run(struct sampler *sampler, struct subject *subjects, size_t count, struct pace pace);
+double sampler_now_ms(const struct sampler *sampler);
+void sampler_move(struct sampler *sampler);
 
-/* False if the kernel's time did not grow with its trip count, or it never ran in place. */
-bool sampler_result(const struct sampler *sampler, const struct subject *subject,
-                    struct result *result);
+/* Keeps the cores busy in turn, so that a frequency governor raises their clocks. */
+void sampler_spin(struct sampler *sampler, double duration_ns);
+
+/*
+ * Returns when every subject is settled, or else after `patience_ns`, when each has had a few
+ * readings of any quality. A later call goes on from the readings that they have.
+ */
+void sampler_run(struct sampler *sampler, struct subject *subjects, size_t count,
+                 double patience_ns);
+
+enum timing sampler_cost(const struct sampler *sampler, const struct subject *subject,
+                         struct estimate *cycles);
+
+/* Writes the clean readings of the subjects that are not settled, for another process to resume. */
+void sampler_save(const struct sampler *sampler, const struct subject *subjects, size_t count,
+                  FILE *out);
+
+/* Takes the readings of these subjects from such a text. */
+void sampler_resume(struct sampler *sampler, struct subject *subjects, size_t count,
+                    const char *text);

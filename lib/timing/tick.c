@@ -1,5 +1,6 @@
 #include "lib/timing/tick.h"
 
+#include <math.h>
 #include <time.h>
 
 #include "lib/timing/estimate.h"
@@ -8,6 +9,7 @@ enum {
     NS_PER_S = 1000000000,
     CALIBRATION_NS = 2000000, /* against some 50 ns of doubt at each end */
     ANCHOR_TRIES = 16,
+    READS_TIMED = 16,
     STEP_SAMPLES = 512,
     STEP_BUDGET_NS = 20000000, /* for a clock that moves only on timer interrupts */
     FREQUENCY_MIN_HZ = 100000,
@@ -98,6 +100,21 @@ static double measure_step(const struct tick *tick)
     return tick_step(intervals, count);
 }
 
+static double measure_read_ns(const struct tick *tick)
+{
+    double least_ns = INFINITY;
+
+    for (int i = 0; i < ANCHOR_TRIES; i++) {
+        uint64_t start = tick_now(tick);
+
+        for (int read = 1; read < READS_TIMED; read++)
+            tick_now(tick);
+        double ns = tick_ns_since(tick, start) / READS_TIMED;
+        least_ns = ns < least_ns ? ns : least_ns;
+    }
+    return least_ns;
+}
+
 void tick_init(struct tick *tick, const struct counter *counter)
 {
     uint64_t frequency_hz = counter ? measure_frequency(counter) : 0;
@@ -107,6 +124,7 @@ void tick_init(struct tick *tick, const struct counter *counter)
     else
         *tick = (struct tick){.counter = {"monotonic", read_monotonic}, .frequency_hz = NS_PER_S};
     tick->resolution_ns = measure_step(tick) * tick_to_ns(tick, 1);
+    tick->read_ns = measure_read_ns(tick);
 }
 
 uint64_t tick_interval(uint64_t start, uint64_t end)

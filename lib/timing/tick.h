@@ -8,6 +8,7 @@ struct tick {
     struct counter counter;
     uint64_t frequency_hz;
     double resolution_ns; /* the real step: Apple's counter claims 1 ns and moves by 42 */
+    double read_ns;       /* what reading it costs */
 };
 
 /* Takes a few milliseconds. `counter` may be NULL, or one that turns out not to advance. */

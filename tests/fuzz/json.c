@@ -1,4 +1,5 @@
-/* A file handed to probectl: the import, the trust check, and all that is then written from it. */
+/* A file handed to probectl: the import, the plausibility check, and all that is then written from
+ * it. */
 #include <math.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -7,7 +8,7 @@
 #include "client/probectl/load.h"
 #include "lib/base/text.h"
 #include "lib/profile/metric.h"
-#include "lib/profile/trust.h"
+#include "lib/profile/plausibility.h"
 #include "proto/codec.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -151,7 +152,7 @@ static void audit(struct table *table)
 {
     struct table broken = {0};
 
-    trust_audit(table, &broken);
+    plausibility_filter(table, NULL, &broken);
     FIGURES_EACH(figure, table) {
         const struct metric *metric = metric_find(figure->key);
 

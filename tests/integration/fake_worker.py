@@ -1,4 +1,7 @@
-"""Stands in for probed-worker, and does what $FAKE_DIR/scenario.json says for its group."""
+"""Stands in for probed-worker, and does what $FAKE_DIR/scenario.json says for its group.
+
+An entry such as `cpu_noisy` takes its place for that scope.
+"""
 
 import json
 import os
@@ -22,9 +25,12 @@ def table(figures):
 def main():
     directory = Path(os.environ["FAKE_DIR"])
     group, scope = sys.argv[1:3]
-    steps = json.loads((directory / "scenario.json").read_text()).get(group, {})
+    scenario = json.loads((directory / "scenario.json").read_text())
+    steps = scenario.get(f"{group}_{scope}", scenario.get(group, {}))
     channel = socket.socket(fileno=3)
-    next(msgpack.Unpacker(channel.makefile("rb", buffering=0)))
+    messages = msgpack.Unpacker(channel.makefile("rb", buffering=0))
+    _, resumed = next(messages), next(messages)
+    (directory / f"resumed-{group}").write_text(resumed)
     with open(directory / "calls", "a") as calls:
         calls.write(f"{group} {scope} {os.getpid()}\n")
 
@@ -34,6 +40,10 @@ def main():
         channel.sendall(msgpack.packb(["early", table(steps["early"])]))
     while steps.get("hold") and not (directory / "release").exists():
         time.sleep(0.005)
+    if steps.get("wait"):
+        channel.recv(1)
+    if "save" in steps:
+        channel.sendall(msgpack.packb(["saved", resumed + steps["save"]]))
     if "signal" in steps:
         os.kill(os.getpid(), signal.Signals[steps["signal"]])
     if "exit" in steps:

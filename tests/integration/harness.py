@@ -7,8 +7,9 @@ import socket
 import sqlite3
 import subprocess
 import sys
+import threading
 import time
-from contextlib import closing
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import msgpack
@@ -109,6 +110,7 @@ class Daemon:
         self.run_dir = directory / "run"
         self.state_dir = directory / "state"
         self.sysfs = directory / "sys"
+        self.procfs = directory / "proc"  # with no file in it, the machine seems idle
         self.socket_path = self.run_dir / "probed.sock"
         self.database = self.state_dir / "probed.db"
         self.process = None
@@ -137,13 +139,36 @@ class Daemon:
         (self.directory / "new").write_text(str(text))
         (self.directory / "new").replace(path)
 
+    @contextmanager
+    def load(self):
+        """Meanwhile the made-up /proc says that other programs use every CPU."""
+        done = threading.Event()
+
+        def count():
+            self.procfs.mkdir(exist_ok=True)
+            while not done.wait(0.005):
+                ticks = int(time.monotonic() * 10000)
+                lines = (f"cpu{cpu} {ticks} 0 0 0 0 0 0 0\n" for cpu in range(os.cpu_count()))
+                (self.procfs / "next").write_text("".join(lines))
+                (self.procfs / "next").replace(self.procfs / "stat")
+
+        thread = threading.Thread(target=count)
+        thread.start()
+        try:
+            eventually((self.procfs / "stat").exists)
+            yield
+        finally:
+            done.set()
+            thread.join()
+
     def worker_calls(self):
         calls = self.directory / "calls"
         return [line.split() for line in calls.read_text().splitlines()] if calls.exists() else []
 
     def command(self, *options, probes="cpu", fake=True):
         worker = ["--worker", self.worker] if fake else []
-        words = [PROBED, "--sysfs", self.sysfs, "--probes", probes, *worker, *options]
+        words = [PROBED, "--sysfs", self.sysfs, "--procfs", self.procfs, "--probes", probes]
+        words += [*worker, *options]
         return [str(word) for word in words]
 
     def start(self, *options, wait=True, wrapper=(), **choices):

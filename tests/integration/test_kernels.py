@@ -195,6 +195,12 @@ def test_branch_kernel_keeps_its_branches(builder, arch):
     assert sum(bool(is_conditional(each.mnemonic)) for each in loop) in (32 + 1, 32 + 2)
 
 
+@pytest.mark.parametrize("arch", ARCHES)
+def test_calibration_loop_is_its_adds_and_little_else(builder, arch):
+    loop = loop_of(disassemble(arch, builder.check_forms(arch, "portable"))["scalar_chain"])
+    assert 128 <= sum(each.mnemonic == "add" for each in loop) <= len(loop) <= 128 + 3
+
+
 @pytest.mark.parametrize("arch, counter", [("aarch64", "cntvct_el0"), ("riscv64", "rdtime")])
 def test_hardware_counter_is_chosen_and_advances(builder, arch, counter):
     sources = ["tests/tools/check_tick.c", f"lib/timing/counter/{arch}.c", "lib/timing/tick.c",

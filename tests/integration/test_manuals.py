@@ -64,7 +64,8 @@ def listed_for(command):
 def accepted_by(command):
     """Each try is wrong in a way that is checked after the option, so that nothing is run."""
     needs_words = command in ("get", "export", "save", "verify", "diff")
-    wrong = [] if needs_words else ["--device=cpu"] if command == "measure" else ["a", "b"]
+    takes_any = command in ("measure", "fingerprint")
+    wrong = [] if needs_words else ["--device=cpu"] if takes_any else ["a", "b"]
 
     def accepts(option):
         value = ["1"] if re.search(rf"{option} [A-Z]", help_of(PROBECTL)) else []

@@ -1,4 +1,4 @@
-"""The matrix units' machine code, on models of the units and under emulation. No rate is judged."""
+"""The matrix units' machine code, on models and under emulation. No real rate is judged."""
 
 import csv
 import functools
@@ -14,13 +14,16 @@ from harness import PROBED, ROOT, need, output, run
 SOURCES = [
     *FORM_SOURCES,
     *(f"lib/base/{name}.c" for name in ("error", "text")),
-    *(f"lib/profile/{name}.c" for name in "derive key merge metric rounding table trust".split()),
-    *(f"lib/timing/{name}.c" for name in "estimate readings sampler solitude tick".split()),
+    *(f"lib/profile/{name}.c" for name in "derive key merge metric rounding table".split()),
+    *(f"lib/timing/{path.name}" for path in sorted(ROOT.glob("lib/timing/*.c"))),
     *(f"lib/probes/{name}.c" for name in ("probe", "station", "team", "cpu/scalar")),
     *(f"lib/probes/matrix/{name}.c" for name in ("matrix", "peaks", "search", "sweep", "unit")),
+    "lib/host/load.c",
+    "lib/host/linux/load.c",
     "lib/host/linux/process.c",
     "lib/probes/cpu/isa/portable.c",
     "lib/profile/advice.c",
+    "lib/profile/plausibility.c",
     "lib/profile/words.c",
     "tests/matrix/driver.c",
 ]
@@ -28,6 +31,7 @@ NEW_QEMU = "qemu-execve-aarch64"  # conda-forge's build, of version 10.1 or late
 COLUMNS = (
     "test_name z_spacing num_z bytes_per_z num_threads insn_total ops_total ns_elapsed ops_unit"
 )
+PEAKS = "peak", "peak_all"
 Point = namedtuple("Point", COLUMNS + " right seen_instructions seen_ops rows left_open")
 
 
@@ -164,12 +168,11 @@ def test_the_regular_run_publishes_every_key(builder):
     lines = output(*sme(builder, 64), 0, "-", "run").splitlines()
     report = {key: rest for key, *rest in map(str.split, lines)}
     for kind, unit in (("f32_f32", "GFLOPS"), ("i16_i64", "GOPS")):
-        for peak in ("peak", "peak_all"):
+        for peak in PEAKS:
             assert report[f"cpu.matrix.{kind}.{peak}"] == report[f"cpu.sme.{kind}.{peak}"]
             assert report[f"cpu.sme.{kind}.{peak}"][1] == unit
-        # The driver's two threads share a CPU, so a point may prove impossible to time.
-        assert report[f"cpu.sme.{kind}.threads"][0] in ("1", "2", "failed")
-        assert report[f"cpu.sme.{kind}.accumulators"][0] in (*"12345678", "failed")
+        assert report[f"cpu.sme.{kind}.threads"] == ["1", "count"]
+        assert 1 <= int(report[f"cpu.sme.{kind}.accumulators"][0]) <= 8
     assert report["cpu.apple_amx"][0] == "unsupported" and "cpu.matrix" not in report
 
 
@@ -179,10 +182,14 @@ def test_the_regular_run_on_an_m1_leaves_out_bf16(builder):
     assert report["cpu.apple_amx.generation"][0] == "1"
     for kind in ("bf16_bf16", "bf16_f32"):
         assert report[f"cpu.apple_amx.{kind}"][0] == "unsupported"
-    for kind in "f16_f16 f16_f32 f32_f32 f64_f64 i8_i16 i8_i32 i16_i16 i16_i32".split():
-        peak = report[f"cpu.apple_amx.{kind}.peak"]
-        assert peak[0] == "failed" or peak == report[f"cpu.matrix.{kind}.peak"]
-    assert "rejected" not in [rest[0] for rest in report.values()]
+    # On the model's clock an instruction takes 100,000 ns, in whichever thread.
+    operations = {"f16_f16": 2048, "f16_f32": 2048, "f32_f32": 512, "f64_f64": 128, "i8_i16": 4096,
+                  "i8_i32": 2048, "i16_i16": 2048, "i16_i32": 2048}
+    for kind, count in operations.items():
+        for key in (f"cpu.{u}.{kind}.{p}" for u in ("apple_amx", "matrix") for p in PEAKS):
+            assert float(report[key][0]) == pytest.approx(count / 100000, rel=0.005), key
+        assert report[f"cpu.apple_amx.{kind}.threads"] == ["1", "count"]
+    assert not {"rejected", "failed"} & {rest[0] for rest in report.values()}
 
 
 @pytest.mark.parametrize("generation, compiler", [(1, "gcc"), (2, "gcc"), (2, "clang")])
@@ -208,7 +215,8 @@ def test_this_chip_has_the_unit_or_says_why_not(daemon, family, units):
     command = daemon.command("--once", probes="matrix", fake=False)
     profile = json.loads(output(*command, env=daemon.env))
     peaks = [key for key in profile["values"] if key.startswith("cpu.matrix.")]
-    assert bool(peaks) != ("cpu.matrix" in profile["unavailable"])
+    gap = profile["unavailable"].get("cpu.matrix", {})
+    assert gap.get("code") == (None if peaks else "unsupported")
 
     sweep = run(PROBED, "--sweep", family, "--sweep-time", "1e-4", "--sweep-threads", "1")
     if any(f"cpu.{unit}.generation" in profile["values"] for unit in units):

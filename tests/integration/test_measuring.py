@@ -1,44 +1,86 @@
-"""The real probes on this chip, whatever it is: which keys appear, never what they read."""
+"""The real probes on this chip, whatever it is: what must be there, and what holds on any chip."""
 
+import csv
 import json
 import os
 import platform
 import sys
 
 import pytest
-from harness import BUILD, FIGURES, MUL, ROOT, eventually, need, output
+from harness import BUILD, MUL, PROBECTL, ROOT, need, output, run
 
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="sets Linux's affinity")
 
 
-def once(daemon, probes, *wrapper, **variables):
-    command = daemon.command("--once", probes=probes, fake=False)
-    return json.loads(output(*wrapper, *command, env={**daemon.env, **variables}))
+def once(daemon, probes, *wrapper, options=("--settle", "0"), **variables):
+    command = daemon.command("--once", *options, probes=probes, fake=False)
+    text = output(*wrapper, *command, env={**daemon.env, **variables})
+    output(PROBECTL, "verify", "-", input=text)
+    return json.loads(text)
 
 
-def assert_present_or_explained(profile, *keys):
-    for key in keys:
-        reasons = [p for p in profile["unavailable"] if (key + ".").startswith(p + ".")]
-        assert key in profile["values"] or reasons, key
+def assert_present(profile, *keys):
+    assert [key for key in keys if key not in profile["values"]] == [], profile["unavailable"]
+
+
+def assert_present_unless(profile, key, prefix, reason):
+    assert key in profile["values"] or reason in profile["unavailable"][prefix]["message"], key
 
 
 def test_the_whole_table(daemon):
-    profile = once(daemon, "cpu,memory")
-    assert_present_or_explained(
+    """It waits, since a figure that the other tests' load spoils is measured again."""
+    profile = once(daemon, "cpu,memory", options=())
+    values = profile["values"]
+    assert_present(
         profile,
-        *(f"cpu.simd.{t}.{p}" for t in ("f32", "f64", "f16", "i8") for p in ("peak", "peak_all")),
-        *(f"cpu.{c}.{p}" for c in ("l1d", "l2", "l3") for p in ("usable", "latency")),
+        *(f"cpu.{op}.i64.{p}" for op in ("add", "mul", "shl") for p in ("latency", "rthroughput")),
+        *(f"cpu.simd.{t}.{p}" for t in ("f32", "f64") for p in ("peak", "peak_all", "per_cycle")),
+        *(f"cpu.{c}.latency" for c in ("l1d", "l2") if f"cpu.{c}.size" in values),
         *(f"mem.{k}.bandwidth{a}" for k in ("read", "write", "copy") for a in ("", "_all")),
         *(f"mem.read_{size}.{state}_ns" for size in ("4k", "256k") for state in ("cold", "warm")),
-        "cpu.mispredict.penalty",
-        "cpu.core_to_core.latency_ns",
-        "cpu.thread_wake.latency_ns",
-        "mem.latency_ns",
-        "mem.nontemporal.threshold",
+        *("cpu.issue.width", "cpu.issue.instructions", "cpu.mispredict.penalty", "mem.latency_ns"),
     )
-    assert profile["values"]["cpu.curve.4096.latency_ns"]["unit"] == "ns"
-    reasons = [gap["message"] for gap in profile["unavailable"].values()]
-    assert not [reason for reason in reasons if "wrong result" in reason or "no such m" in reason]
+    if values["cpu.cores.usable"]["value"] > 1:
+        assert_present(profile, "cpu.core_to_core.latency_ns", "cpu.thread_wake.latency_ns")
+    for kind in "f16", "bf16", "i8":
+        assert_present_unless(profile, f"cpu.simd.{kind}.peak", f"cpu.simd.{kind}", "no multiply")
+    assert_present_unless(profile, "mem.nontemporal.threshold", "mem.nontemporal", "did not win")
+    for key, gap in profile["unavailable"].items():
+        assert gap["code"] in ("unsupported", "disabled") or "shows no step" in gap["message"], key
+
+    def least(key):
+        return values[key]["value"] - values[key]["error"]
+
+    def most(key):
+        return values[key]["value"] + values[key]["error"]
+
+    assert least("cpu.add.i64.latency") <= 1 <= most("cpu.add.i64.latency")
+    assert most(MUL) >= 2 and least("cpu.add.i64.rthroughput") <= 1
+    assert least("cpu.issue.instructions") <= most("cpu.issue.width")
+    assert values["mem.latency_ns"]["value"] > 5 * values["cpu.curve.4096.latency_ns"]["value"]
+
+
+def test_record_writes_the_readings_of_every_stable_figure(daemon):
+    path = daemon.directory / "readings.csv"
+    values = once(daemon, "cpu", options=("--settle", "0", "--record", path))["values"]
+    with open(path, newline="") as recording:
+        rows = list(csv.DictReader(recording))
+    timed = {row["key"] for row in rows if float(row["ns"]) > 0 and float(row["cycle0"]) > 0}
+    measured = {key for key, v in values.items() if v["stable"] and v["origin"] == "measured"}
+    assert MUL in measured and measured <= timed
+
+    result = run(*daemon.command("--once", "--record", path / "file"), env=daemon.env)
+    assert (result.returncode, result.stdout) == (1, "")
+    assert f"cannot write {path}/file: Not a directory" in result.stderr
+
+
+@linux_only
+def test_figures_measured_beside_other_programs_are_noisy(daemon):
+    with daemon.load():
+        values = once(daemon, "cpu")["values"]
+    assert values["cpu.simd.f32.peak"]["noisy"] and values["cpu.clock.current"]["noisy"]
+    assert not values["cpu.tick.frequency"]["noisy"] and not values["cpu.cores.usable"]["noisy"]
+    assert not once(daemon, "cpu")["values"]["cpu.clock.current"]["noisy"]
 
 
 @linux_only
@@ -58,13 +100,13 @@ def test_this_build_runs_on_a_cpu_without_avx(daemon, cpu, popcnt):
     need("qemu-x86_64")
     worker = BUILD / "daemon/probed-worker"
     daemon.worker.write_text(f'#!/bin/sh\nexec qemu-x86_64 -cpu {cpu} "{worker}" "$@"\n')
-    command = daemon.command("--once", probes="cpu,memory,matrix")
+    command = daemon.command("--once", "--settle", "0", probes="cpu,memory,matrix")
     profile = json.loads(output(*command, env=daemon.env))
     values = profile["values"]
     assert values["cpu.feature.avx.present"]["value"] == 0
     assert values["cpu.feature.popcnt.present"]["value"] == popcnt
     assert not [key for key in values if key.startswith("cpu.fma.") or "f32x8" in key]
-    assert_present_or_explained(profile, "cpu.mul.f32x4.latency", "cpu.simd.f32.peak")
+    assert_present(profile, "cpu.mul.f32x4.latency", "cpu.simd.f32.peak")
     assert "wrong" not in json.dumps(profile["unavailable"])
 
 
@@ -79,18 +121,7 @@ def test_each_kind_of_core_gets_its_table(daemon):
     profile = once(daemon, "cpu", HWLOC_XMLFILE=str(ROOT / "tests/fixtures/hybrid.xml"))
     for device in ("cpu", "cpu:1"):
         assert profile["values"][f"{device}.add.i64.ratio"]["value"] == 100
-        assert_present_or_explained(profile, f"{device}.simd.f32.peak_all")
-
-
-def test_noisy_figures_are_retried_until_the_profile_settles(daemon):
-    daemon.script(cpu={"done": {**FIGURES, MUL: {"value": 3.3, "noisy": True}}})
-    assert not daemon.start("--min-interval", "0").call("status")["settled"]
-    daemon.script(cpu={"done": {MUL: 3}})
-    eventually(lambda: daemon.call("status")["settled"])
-    daemon.wait()
-    assert daemon.value(MUL) == 3 and daemon.value("cpu.clock.current") == 2.5
-    assert set(daemon.triggers()[1:]) == {"retry"}
-    assert daemon.worker_calls()[-1][:2] == ["cpu", "noisy"]
+        assert_present(profile, f"{device}.simd.f32.peak", f"{device}.mul.i64.latency")
 
 
 def test_the_roofline_by_socket_command_line_and_library(daemon):

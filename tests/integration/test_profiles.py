@@ -11,6 +11,8 @@ PHYSICS = {
     "cpu.cores.count": 2,
     "cpu.l1d.latency": 4,
     "cpu.l2.latency": 12,
+    "cpu.l3.read.bandwidth": 30,
+    "cpu.l3.read.bandwidth_all": 55,
     "cpu.fma.f32x8.latency": 4,
     "cpu.fma.f32x8.rthroughput": 0.5,
     "cpu.simd.f32.peak": 80,
@@ -125,6 +127,9 @@ def test_verify_passes_a_sound_profile_of_either_kind(daemon, exported):
         ("cpu.l2.latency", {"value": 2}, "L2 faster than L1"),
         ("cpu.simd.f32.peak", {"value": 160}, "a peak above what the units allow"),
         ("cpu.simd.f32.peak_all", {"value": 320}, "a peak above what the units allow"),
+        ("cpu.simd.f32.peak_all", {"value": 13}, "all cores slower than one"),
+        ("cpu.l3.read.bandwidth_all", {"value": 5}, "all cores slower than one"),
+        ("cpu.l3.read.bandwidth", {"error": 1707}, "an error larger than the figure"),
         (CLOCK, {"unit": "MHz"}, "wrong unit"),
         (CLOCK, {"value": 2500}, "out of range"),
         (CLOCK, {"value": None}, "not a finite figure"),
@@ -138,10 +143,22 @@ def test_verify_names_the_rule_that_is_broken(exported, key, fields, rule):
     assert not answer["ok"] and answer["broken"].keys() == {"integrity", key}
 
 
-def test_verify_checks_the_physics_of_an_intact_profile(daemon):
-    daemon.script(cpu={"done": {**PHYSICS, "cpu.simd.f32.peak": 900}})
-    result = ctl("verify", "--json", daemon.start().run_dir / "profile")
-    assert list(json.loads(result.stdout)["broken"]) == ["cpu.simd.f32.peak"]
+@pytest.mark.parametrize(
+    "figures, rejected",
+    [
+        ({"cpu.simd.f32.peak": 150}, "cpu.simd.f32.peak"),
+        ({"cpu.l3.read.bandwidth_all": 5}, "cpu.l3.read.bandwidth_all"),
+        ({"cpu.l3.read.bandwidth": {"value": 30, "error": 1707}}, "cpu.l3.read.bandwidth"),
+        ({CLOCK: {"value": 1.3, "error": 0.65, "noisy": True}}, None),
+        ({"cpu.l3.read.bandwidth_all": {"value": 10, "error": 9}}, None),
+    ],
+)
+def test_the_daemon_publishes_only_what_verify_accepts(daemon, figures, rejected):
+    daemon.script(cpu={"done": {**PHYSICS, **figures}})
+    profile = daemon.start().call("profile")
+    assert PHYSICS.keys() - profile["values"].keys() == ({rejected} if rejected else set())
+    assert not rejected or profile["unavailable"][rejected]["code"] == "rejected"
+    assert ctl("verify", daemon.run_dir / "profile").returncode == 0
 
 
 def test_diff_shows_only_what_passes_the_error_bounds(daemon, exported):

@@ -93,7 +93,8 @@ def test_the_real_worker_does_not_outlive_a_killed_daemon(daemon):
 
 
 def test_once_measures_this_chip_and_touches_no_directory(daemon):
-    profile = json.loads(output(*daemon.command("--once", fake=False), env=daemon.env))
+    command = daemon.command("--once", "--settle", "0", fake=False)
+    profile = json.loads(output(*command, env=daemon.env))
     assert profile["values"]["cpu.add.i64.ratio"]["value"] == 100
     for key in (MUL, CLOCK, "cpu.tick.frequency", "cpu.shl.i64.latency"):
         assert profile["values"][key]["origin"] == "measured"

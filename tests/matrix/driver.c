@@ -13,6 +13,7 @@
 #include <sched.h>
 #include <stdlib.h>
 
+#include "lib/base/clock.h"
 #include "lib/base/text.h"
 #include "lib/probes/matrix/peaks.h"
 #include "lib/probes/matrix/sweep.h"
@@ -67,18 +68,41 @@ static void ignore_progress(struct probe *probe, const char *activity)
     (void)activity;
 }
 
-static bool print_run(const struct sweep *sweep, probed_error *error)
+/*
+ * A clock on which each instruction of a modelled unit takes 100 us, so that its rates are
+ * known exactly. Other code takes the time that it does.
+ */
+static uint64_t read_model_clock(void)
 {
+    static uint64_t now_ns, instructions;
+    static double real_s;
+    double last_s = real_s;
+    uint64_t executed = tally.instructions - instructions;
+
+    real_s = clock_monotonic();
+    instructions += executed;
+    return now_ns += executed     ? 100000 * executed
+                     : last_s > 0 ? (uint64_t)((real_s - last_s) * 1e9)
+                                  : 0;
+}
+
+/* Real threads that share a CPU cannot be timed, so only a model gets two. */
+static bool print_run(const struct sweep *sweep, bool modelled, probed_error *error)
+{
+    struct tick tick;
     struct topology topology = {.kinds = {{.cores = *sweep->cores}}, .kind_count = 1};
     struct state state = {0}, next = {0};
     struct findings findings = {0};
     struct probe probe = {.topology = &topology,
-                          .quota.cores = THREADS,
-                          .tick = sweep->tick,
+                          .quota.cores = modelled ? THREADS : 1,
+                          .tick = &tick,
                           .known = &state.table,
                           .publish = ignore_report,
                           .progress = ignore_progress};
 
+    tick = *sweep->tick;
+    tick.counter.read = read_model_clock;
+    load_init(&probe.load, "/nonexistent");
     if (!probe_matrix(&probe, error))
         return false;
     merge_report(
@@ -110,7 +134,7 @@ static bool act(unsigned model, const char *family, const char *action, const ch
     if (model > 0)
         model_install(model);
     if (text_equal(action, "run"))
-        return print_run(&sweep, error);
+        return print_run(&sweep, model > 0, error);
     if (!(sweep.unit = driver_unit(model, family, error)))
         return false;
     if (text_equal(action, "detect"))

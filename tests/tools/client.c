@@ -40,6 +40,8 @@ int main(int argc, char **argv)
                         &prediction, sizeof prediction, NULL))
         printf("roofline %g %s\n", prediction.seconds, prediction.bound);
     printf("fingerprint %016" PRIx64 "\n", probed_fingerprint(profile));
+    printf("partial %016" PRIx64 "\n",
+           probed_fingerprint_of(profile, (const char *[]){argv[1]}, 1));
     printf("generation %" PRIu64 "\nkeys ", probed_generation(profile));
     for (size_t i = 0; probed_at(profile, i, &record, sizeof record); i++)
         printf("%s,", record.key);

@@ -15,8 +15,8 @@ static bool team_strays_soon(void *context, const struct kernel *kernel)
 
 static bool measure(struct station *station, probed_error *error)
 {
-    station->sampler.strayed = team_strays_soon;
-    return station->kind->cores.kind_rank > 0 || peaks_measure(station, (struct pace){0}, error);
+    station->sampler.host.strayed = team_strays_soon;
+    return station->kind->cores.kind_rank > 0 || peaks_measure(station, error);
 }
 
 START_TEST(a_spoiled_spell_leaves_a_peak_or_a_reason_and_never_both)
@@ -27,6 +27,7 @@ START_TEST(a_spoiled_spell_leaves_a_peak_or_a_reason_and_never_both)
     struct tick tick;
     struct probe probe = {.topology = &topology, .quota.cores = 1, .tick = &tick, .known = &known};
 
+    load_init(&probe.load, FIXTURES);
     tick_init(&tick, counter_hardware());
     ck_assert(topology_load(&topology, NULL));
     ck_assert(station_visit_kinds(&probe, measure, NULL));

@@ -1,222 +1,254 @@
-/* The sampler on a simulated core, whose clock and neighbours come from a seed: the loop index. */
-#include <math.h>
-
+/* The sampler on simulated cores. The loop index picks the core and the seed. */
 #include "lib/base/random.h"
-#include "lib/timing/sampler.h"
+#include "lib/timing/shared.h"
+#include "tests/unit/simulator.h"
 #include "tests/unit/unit.h"
 
-enum { SEEDS = 20, WIDTH = 6 };
+enum { SEEDS = 8 };
 
-struct weather {
-    double quiet_share;  /* of the time, in spells of about 200 us */
-    double steady_share; /* of the issue slots that a busy neighbour takes; 0 for a varying one */
-    double throttle;     /* what a current limit multiplies hungry kernels by, or 0 */
-    double stray_share;  /* of the time, spent on a kind of core that is twice as wide */
-    bool second_core_quiet;
+static const double PATIENCE_NS = 30e9;
+
+static const struct core BUSY_HOST = {.width = 6, .busy_share = 0.9, .stalled_share = 0.1};
+
+static const struct core cores[] = {
+    {.width = 3, .no_sibling = true, .counter_step_ns = 40},
+    {.width = 4, .busy_share = 0.97, .stalled_share = 0.02},
+    {.width = 5, .busy_share = 0.5, .clock_step_ns = 300e3},
+    {.width = 6, .busy_share = 0.86, .idle_stretch_ns = 8e6, .counter_step_ns = 10},
+    {.width = 7, .busy_share = 1, .second_core_idle = true},
+    {.width = 8, .busy_share = 0.9, .stalled_share = 0.3},
+    {.width = 8, .no_sibling = true, .counter_step_ns = 1e3 / 24, .clock_step_ns = 2e6},
+    {.width = 9, .busy_share = 0.8, .steady_until_ns = 250e6},
+    {.width = 10, .counter_step_ns = 1e3 / 24}, /* no sibling, and nobody says so */
+    {.width = 10, .busy_share = 0.7, .waking_ns = 20e3},
+    {.width = 6, .busy_share = 0.3, .waking_ns = 300e3, .idle_stretch_ns = 5e6},
+    {.width = 4, .stray_share = 0.6},
 };
 
-static struct {
-    struct weather weather;
-    uint64_t random;
-    double now_ns, spell_ends_ns, ghz;
-    double taken; /* share of the issue slots; 0 when alone */
-    unsigned core;
-    bool astray;
-} world;
-
-struct simulated {
-    double cycles;
-    bool wide, windowed, hungry, flat, shared;
+static const struct {
+    struct simulated kernel;
+    double published;
+} kernels[] = {
+    {{.cycles = 3}, 3},
+    {{.cycles = 14.5}, 14.5},
+    {{.cycles = 7.87}, 8},
+    {{.cycles = 1.0 / 3, .throughput = true}, 1.0 / 3},
+    {{.cycles = 0.19, .throughput = true}, 0.1875},
+    {{.cycles = 0.38, .throughput = true}, 0.375},
+    {{.cycles = 0.5, .throughput = true, .wide = true}, 0.5},
 };
 
-static uint64_t read_clock(void)
-{
-    world.now_ns += 25;
-    return (uint64_t)(world.now_ns / 10) * 10;
-}
+static const struct simulated ADDS = {.cycles = 0.25, .throughput = true};
 
-static void change_weather(void)
-{
-    const struct weather *weather = &world.weather;
-    bool quiet = random_unit(&world.random) < weather->quiet_share ||
-                 (weather->second_core_quiet && world.core % 2);
+static struct sampler sampler;
 
-    world.spell_ends_ns = world.now_ns + 400e3 * random_unit(&world.random);
-    world.astray = weather->stray_share > 0 && random_unit(&world.random) < weather->stray_share;
-    world.ghz = 2.8 + 0.3 * random_unit(&world.random);
-    world.taken = quiet                       ? 0
-                  : weather->steady_share > 0 ? weather->steady_share
-                                              : 0.03 + 0.47 * random_unit(&world.random);
-}
-
-static void run_simulated(void *context, uint64_t trips)
-{
-    const struct simulated *kernel = context;
-
-    if (world.now_ns >= world.spell_ends_ns)
-        change_weather();
-
-    double cycles = kernel->flat ? 20000 : kernel->cycles * 100 * (double)trips;
-    if (world.taken > 0 && kernel->wide)
-        cycles /=
-            1 - world.taken *
-                    (world.weather.steady_share > 0 ? 1 : 0.7 + 0.6 * random_unit(&world.random));
-    else if (world.taken > 0)
-        cycles *= kernel->windowed ? 1.6 : 1 + 0.01 * random_unit(&world.random);
-    if (world.astray && kernel->wide)
-        cycles /= 2;
-    if (kernel->hungry && world.weather.throttle > 0)
-        cycles *= world.weather.throttle;
-    world.now_ns += (cycles + 40) / world.ghz;
-    if (random_unit(&world.random) < 0.004)
-        world.now_ns += 20e3 * random_unit(&world.random); /* an interrupt */
-}
-
-static void move(void *context)
-{
-    (void)context;
-    world.core++;
-    world.spell_ends_ns = 0;
-}
-
-static bool strayed(void *context, const struct kernel *kernel)
-{
-    (void)context;
-    (void)kernel;
-    return world.astray;
-}
-
-static struct subject subject_of(const struct simulated *kernel)
-{
-    return (struct subject){.kernel = {run_simulated, (void *)kernel, 100},
-                            .exposure = kernel->shared ? EXPOSURE_SHARED
-                                        : kernel->wide ? EXPOSURE_THROUGHPUT
-                                                       : EXPOSURE_LATENCY,
-                            .witnessed = kernel->hungry};
-}
-
-static bool sample(struct weather weather, int seed, struct simulated kernel,
-                   struct estimate *cycles)
-{
-    static const struct tick tick = {{"simulated", read_clock}, 1000000000, 10};
-    static const struct simulated chain = {.cycles = 1};
-    static const struct simulated canary = {.cycles = 1.0 / WIDTH, .wide = true};
-    static const struct simulated window = {.cycles = 0.5, .windowed = true};
-    static const struct simulated witness = {.cycles = 0.5, .wide = true, .hungry = true};
-    struct sampler sampler = {.tick = &tick,
-                              .chain = subject_of(&chain),
-                              .canary = subject_of(&canary),
-                              .window = subject_of(&window),
-                              .witness = subject_of(&witness),
-                              .move = move,
-                              .strayed = strayed};
-    struct subject subject = subject_of(&kernel);
-    struct result result = {0};
-
-    memset(&world, 0, sizeof world);
-    world.weather = weather;
-    world.random = (uint64_t)seed;
-    sampler_survey(&sampler, 24e6);
-    sampler_run(&sampler, &subject, 1, (struct pace){.budget_ns = 300e6});
-    bool ok = sampler_result(&sampler, &subject, &result);
-    *cycles = kernel.shared ? result.ns : result.cycles;
-    return ok;
-}
-
-static const struct simulated ADDS = {.cycles = 0.25, .wide = true};
-
-static void expect_clean(struct weather weather, int seed, struct simulated kernel)
+static struct estimate take_cost(struct subject *subject)
 {
     struct estimate cycles;
 
-    ck_assert(sample(weather, seed, kernel, &cycles));
-    ck_assert(!cycles.noisy);
-    ck_assert_double_eq_tol(cycles.value, kernel.cycles, cycles.error);
-    ck_assert_double_lt(cycles.error, 0.02 * kernel.cycles);
-}
-
-static struct estimate expect_noisy(struct weather weather, int seed, struct simulated kernel)
-{
-    struct estimate cycles;
-
-    ck_assert(sample(weather, seed, kernel, &cycles));
-    ck_assert(cycles.noisy);
-    ck_assert_double_eq_tol(cycles.value, kernel.cycles, cycles.error);
+    ck_assert_int_eq(sampler_cost(&sampler, subject, &cycles), TIMING_DONE);
+    readings_free(&subject->readings);
     return cycles;
 }
 
-START_TEST(an_idle_core_gives_the_truth)
+static struct estimate measure(const struct simulated *kernel, double patience_ns)
 {
-    expect_clean((struct weather){.quiet_share = 1}, _i, ADDS);
-    expect_clean((struct weather){.quiet_share = 1}, _i, (struct simulated){.cycles = 14.5});
+    struct subject subject = simulator_subject("key", kernel);
+
+    simulator_start(&sampler);
+    sampler_run(&sampler, &subject, 1, patience_ns);
+    return take_cost(&subject);
+}
+
+START_TEST(every_core_settles_at_the_same_true_costs)
+{
+    struct subject subjects[COUNT(kernels)];
+    unsigned vague = 0;
+
+    for (size_t i = 0; i < COUNT(kernels); i++)
+        subjects[i] = simulator_subject("key", &kernels[i].kernel);
+    simulator_reset(&cores[_i / SEEDS], _i);
+    simulator_start(&sampler);
+    sampler_spin(&sampler, 24e6);
+    sampler_run(&sampler, subjects, COUNT(subjects), PATIENCE_NS);
+    for (size_t i = 0; i < COUNT(kernels); i++) {
+        struct estimate cycles = take_cost(&subjects[i]);
+
+        ck_assert_msg(!cycles.noisy, "kernel %zu is noisy", i);
+        ck_assert_double_eq(cycles.value, kernels[i].published);
+        ck_assert_double_eq_tol(cycles.value, kernels[i].kernel.cycles, cycles.error);
+        vague += !kernels[i].kernel.wide && cycles.error > 0.05 * cycles.value;
+    }
+    ck_assert_uint_le(vague, 1); /* two interrupts of one length can pass for a second speed */
 }
 END_TEST
 
-START_TEST(rare_quiet_spells_are_enough)
+START_TEST(a_sibling_that_never_rests_leaves_it_noisy_and_costs_little)
 {
-    expect_clean((struct weather){.quiet_share = 0.05}, _i, ADDS);
+    const struct accounts *used =
+        simulator_reset(&(struct core){.width = 3 + _i, .busy_share = 1}, _i);
+    struct estimate cycles = measure(&ADDS, PATIENCE_NS);
+
+    ck_assert(cycles.noisy);
+    ck_assert_double_eq_tol(cycles.value, ADDS.cycles, cycles.error);
+    ck_assert_double_ge(used->now_ns, PATIENCE_NS);
+    ck_assert_double_lt(used->cpu_ns, 0.02 * used->now_ns);
+
+    cycles = measure(&kernels[0].kernel, 0);
+    ck_assert(cycles.noisy);
+    ck_assert_double_eq_tol(cycles.value, 3, cycles.error);
 }
 END_TEST
 
-START_TEST(a_flat_out_neighbour_that_pauses_is_seen_through)
+START_TEST(a_steady_sibling_does_not_pass_for_a_core_known_to_be_wider)
 {
-    expect_clean((struct weather){.quiet_share = 0.1, .steady_share = 0.5}, _i, ADDS);
+    struct subject subject = simulator_subject("key", &ADDS);
+
+    simulator_reset(&(struct core){.width = 8, .steady_until_ns = INFINITY}, _i);
+    simulator_start(&sampler);
+    sampler.contention.known_nop_rate = 7.7;
+    sampler_run(&sampler, &subject, 1, 5e9);
+    ck_assert(take_cost(&subject).noisy);
 }
 END_TEST
 
-START_TEST(a_quiet_core_is_found)
+START_TEST(a_core_with_no_sibling_does_not_wait_for_one)
 {
-    expect_clean((struct weather){.second_core_quiet = true}, _i, ADDS);
+    const struct accounts *used =
+        simulator_reset(&(struct core){.width = 5, .no_sibling = true, .nop_scatter = 0.5}, _i);
+
+    ck_assert(!measure(&ADDS, PATIENCE_NS).noisy);
+    ck_assert_double_lt(used->now_ns, 200e6);
 }
 END_TEST
 
-START_TEST(constant_company_is_called_noisy)
+static const struct simulated two_speeds[] = {
+    {.cycles = 15, .slower_cycles = 16, .slower_share = 0.45},
+    {.cycles = 0.37, .slower_cycles = 0.41, .slower_share = 0.55, .throughput = true},
+};
+
+START_TEST(several_speeds_settle_at_one_value_whose_error_covers_them)
 {
-    expect_noisy((struct weather){0}, _i, ADDS);
-    expect_noisy((struct weather){.steady_share = 0.22}, _i, ADDS); /* a tight, wrong 0.32 */
+    const struct simulated *kernel = &two_speeds[_i % 2];
+
+    simulator_reset(&BUSY_HOST, _i);
+    struct estimate cycles = measure(kernel, PATIENCE_NS);
+    ck_assert(!cycles.noisy);
+    ck_assert_double_eq(cycles.value, _i % 2 ? 0.375 : 15);
+    ck_assert_double_eq_tol(cycles.value, kernel->slower_cycles, cycles.error);
 }
 END_TEST
 
-START_TEST(a_latency_survives_constant_company)
+/* Returns how many processes it took, each too short to settle the kernel alone. */
+static unsigned count_runs(bool resuming, unsigned most)
 {
-    assert_near(expect_noisy((struct weather){0}, _i, (struct simulated){.cycles = 3}).value, 3,
-                0.02);
+    char *saved = strdup("");
+    unsigned runs = 0;
+
+    for (bool noisy = true; noisy && runs < most; runs++) {
+        struct subject subjects[] = {simulator_subject("a, b", &kernels[5].kernel),
+                                     simulator_subject("c", &kernels[4].kernel)};
+        size_t size;
+
+        simulator_start(&sampler);
+        sampler_resume(&sampler, subjects, COUNT(subjects), resuming ? saved : "");
+        free(saved);
+        sampler_run(&sampler, subjects, COUNT(subjects), 150e6);
+
+        FILE *out = open_memstream(&saved, &size);
+        sampler_save(&sampler, subjects, COUNT(subjects), out);
+        fclose(out);
+        take_cost(&subjects[1]);
+
+        struct estimate cycles = take_cost(&subjects[0]);
+        noisy = cycles.noisy;
+        ck_assert(noisy || cycles.value == kernels[5].published);
+    }
+    free(saved);
+    return runs;
+}
+
+START_TEST(readings_carry_over_to_the_next_process)
+{
+    simulator_reset(&(struct core){.width = 4, .busy_share = 0.5}, _i);
+    ck_assert_uint_eq(count_runs(false, 20), 20);
+    ck_assert_uint_lt(count_runs(true, 20), 10);
 }
 END_TEST
 
-START_TEST(a_current_limit_is_not_taken_for_the_cost)
+START_TEST(thirty_thousand_kernels_take_a_few_readings_each)
 {
-    struct simulated fma = {.cycles = 0.5, .wide = true, .hungry = true};
+    enum { MANY = 30000 };
+    struct subject *subjects = calloc(MANY, sizeof *subjects);
+    const struct accounts *used = simulator_reset(&cores[3], 1);
+    size_t visits = 0;
 
-    expect_noisy((struct weather){.quiet_share = 1, .throttle = 1.35}, _i, fma);
-    fma.cycles = 0.4; /* an odd rate that is true */
-    expect_clean((struct weather){.quiet_share = 1}, _i, fma);
+    for (size_t i = 0; i < MANY; i++)
+        subjects[i] = simulator_subject("key", i % 2 ? &ADDS : &kernels[0].kernel);
+    simulator_start(&sampler);
+    sampler_run(&sampler, subjects, MANY, 600e9);
+    for (size_t i = 0; i < MANY; i++) {
+        struct estimate cycles = {0};
+
+        visits += subjects[i].visits;
+        if (sampler_cost(&sampler, &subjects[i], &cycles) != TIMING_DONE || cycles.noisy ||
+            cycles.value != (i % 2 ? 0.25 : 3))
+            ck_abort_msg("kernel %zu reads %g", i, cycles.value);
+        readings_free(&subjects[i].readings);
+    }
+    ck_assert_uint_lt(visits, 12 * MANY);
+    ck_assert_double_lt(used->cpu_ns, 8e9);
+    free(subjects);
 }
 END_TEST
 
-START_TEST(readings_on_another_kind_of_core_do_not_count)
+START_TEST(it_stops_waiting_when_told_to)
 {
-    struct weather mostly_astray = {.quiet_share = 1, .stray_share = 0.7};
-    struct weather always_astray = {.quiet_share = 1, .stray_share = 1};
-    struct simulated ungauged = {.cycles = 3, .wide = true, .shared = true};
+    struct accounts *used = simulator_reset(&(struct core){.width = 4, .busy_share = 1}, 1);
+
+    used->hurry_at_ns = 1e9;
+    ck_assert(measure(&ADDS, PATIENCE_NS).noisy);
+    ck_assert_double_lt(used->now_ns, 1.2e9);
+}
+END_TEST
+
+static const struct {
+    struct core core;
+    struct simulated kernel;
+    enum timing timing;
+} untimeable[] = {
+    {{.width = 4, .stray_share = 1}, {.cycles = 3}, TIMING_STRAYED},
+    {{.width = 4, .busy_share = 0.5}, {.flat = true}, TIMING_FLAT},
+    {{.width = 4, .busy_share = 0.5}, {.cycles = 0}, TIMING_FLAT},
+};
+
+START_TEST(what_cannot_be_timed_gives_the_reason)
+{
+    struct subject subject = simulator_subject("key", &untimeable[_i].kernel);
+    struct shared_subject shared = {.kernel = subject.kernel, .budget_ns = 5e6};
     struct estimate cost;
 
-    expect_clean(mostly_astray, _i, ADDS);
-    ck_assert(sample(mostly_astray, _i, ungauged, &cost));
-    ck_assert_double_eq_tol(cost.value, 1, 0.1); /* nanoseconds, at about 3 GHz */
-    ck_assert(!sample(always_astray, _i, ADDS, &cost));
-    ck_assert(!sample(always_astray, _i, ungauged, &cost));
+    simulator_reset(&untimeable[_i].core, _i);
+    simulator_start(&sampler);
+    sampler_run(&sampler, &subject, 1, 2e9);
+    ck_assert_int_eq(sampler_cost(&sampler, &subject, &cost), untimeable[_i].timing);
+    ck_assert_int_eq(shared_time(&sampler, &shared, &cost), untimeable[_i].timing);
+    readings_free(&subject.readings);
 }
 END_TEST
 
-START_TEST(a_kernel_that_ignores_its_trips_gives_nothing)
+START_TEST(a_shared_resource_is_timed_on_the_right_kind_of_core)
 {
-    struct estimate cycles;
+    static const struct simulated kernel = {.cycles = 2.9, .throughput = true};
+    struct shared_subject shared = {.kernel = simulator_subject("", &kernel).kernel,
+                                    .budget_ns = 50e6};
+    struct estimate ns;
 
-    ck_assert(!sample((struct weather){.quiet_share = 0.5}, _i, (struct simulated){.flat = true},
-                      &cycles));
-    ck_assert(!sample((struct weather){.quiet_share = 0.5}, _i, (struct simulated){.cycles = 0},
-                      &cycles));
+    simulator_reset(&(struct core){.width = 4, .stray_share = 0.7}, _i);
+    simulator_start(&sampler);
+    ck_assert_int_eq(shared_time(&sampler, &shared, &ns), TIMING_DONE);
+    assert_near(ns.value, 1, 0.02);
+    ck_assert(!ns.noisy);
 }
 END_TEST
 
@@ -226,7 +258,7 @@ START_TEST(the_median_interval_covers_95_percent)
     unsigned covered = 0;
 
     for (unsigned trial = 0; trial < 2000; trial++) {
-        double values[READINGS_TO_SETTLE];
+        double values[15];
 
         for (size_t i = 0; i < COUNT(values); i++)
             values[i] = -log(1 - random_unit(&random));
@@ -240,14 +272,15 @@ END_TEST
 
 void add_tests(TCase *tests)
 {
-    tcase_add_loop_test(tests, an_idle_core_gives_the_truth, 0, SEEDS);
-    tcase_add_loop_test(tests, rare_quiet_spells_are_enough, 0, SEEDS);
-    tcase_add_loop_test(tests, a_flat_out_neighbour_that_pauses_is_seen_through, 0, SEEDS);
-    tcase_add_loop_test(tests, a_quiet_core_is_found, 0, SEEDS);
-    tcase_add_loop_test(tests, constant_company_is_called_noisy, 0, SEEDS);
-    tcase_add_loop_test(tests, a_latency_survives_constant_company, 0, SEEDS);
-    tcase_add_loop_test(tests, a_current_limit_is_not_taken_for_the_cost, 0, SEEDS);
-    tcase_add_loop_test(tests, readings_on_another_kind_of_core_do_not_count, 0, SEEDS);
-    tcase_add_loop_test(tests, a_kernel_that_ignores_its_trips_gives_nothing, 0, SEEDS);
+    tcase_add_loop_test(tests, every_core_settles_at_the_same_true_costs, 0, SEEDS * COUNT(cores));
+    tcase_add_loop_test(tests, a_sibling_that_never_rests_leaves_it_noisy_and_costs_little, 0, 8);
+    tcase_add_loop_test(tests, a_steady_sibling_does_not_pass_for_a_core_known_to_be_wider, 0, 2);
+    tcase_add_loop_test(tests, a_core_with_no_sibling_does_not_wait_for_one, 0, SEEDS);
+    tcase_add_loop_test(tests, several_speeds_settle_at_one_value_whose_error_covers_them, 0, 20);
+    tcase_add_loop_test(tests, readings_carry_over_to_the_next_process, 0, SEEDS);
+    tcase_add_test(tests, thirty_thousand_kernels_take_a_few_readings_each);
+    tcase_add_test(tests, it_stops_waiting_when_told_to);
+    tcase_add_loop_test(tests, what_cannot_be_timed_gives_the_reason, 0, COUNT(untimeable));
+    tcase_add_loop_test(tests, a_shared_resource_is_timed_on_the_right_kind_of_core, 0, SEEDS);
     tcase_add_test(tests, the_median_interval_covers_95_percent);
 }

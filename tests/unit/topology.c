@@ -7,7 +7,7 @@ static struct probe probe;
 
 static void load(const char *variable, const char *description)
 {
-    static const struct tick tick = {{"none", NULL}, 1000000000, 1};
+    static const struct tick tick = {{"none", NULL}, 1000000000, 1, 0};
 
     setenv(variable, description, 1);
     ck_assert(topology_load(&topology, NULL));

@@ -261,6 +261,35 @@ START_TEST(new_hardware_does_not_wait_for_credit_unless_it_keeps_changing)
 }
 END_TEST
 
+static void finish_disturbed(struct scheduler *scheduler, const struct plan *plan, double now_s)
+{
+    struct verdict verdict = {.completed = plan->groups, .disturbed = plan->groups, .seconds = 3};
+
+    scheduler_finished(scheduler, plan, &verdict, now_s);
+}
+
+START_TEST(spoiled_figures_wait_for_quiet_and_back_off_if_it_never_lasts)
+{
+    struct scheduler scheduler;
+    struct plan plan = {.trigger = TRIGGER_BOOT, .groups = GROUP_BIT(GROUP_MEMORY)};
+    unsigned runs = 0;
+    double wake_s;
+
+    scheduler_init(&scheduler, GROUPS_ALL, MIN_INTERVAL_S, 0);
+    finish_disturbed(&scheduler, &plan, 3);
+    ck_assert(!scheduler_next(&scheduler, HOUR_S, &plan, &wake_s));
+    for (int now_s = HOUR_S; now_s < 11 * HOUR_S; now_s += POLL_S) {
+        scheduler_heal(&scheduler, GROUP_BIT(GROUP_MEMORY), now_s);
+        if (scheduler_next(&scheduler, now_s, &plan, &wake_s)) {
+            ck_assert(runs++ > 0 || now_s == HOUR_S);
+            ck_assert_int_eq(plan.scopes[GROUP_MEMORY], SCOPE_LIVE);
+            finish_disturbed(&scheduler, &plan, now_s);
+        }
+    }
+    ck_assert(runs > 10 && runs < 25);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, a_steady_load_gets_a_run_a_day, 0, SEEDS);
@@ -271,5 +300,6 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, at_critical_only_light_probes_run_and_the_rest_follows, 0, SEEDS);
     tcase_add_loop_test(tests, a_run_cut_by_sleep_is_made_again, 0, SEEDS);
     tcase_add_test(tests, new_hardware_does_not_wait_for_credit_unless_it_keeps_changing);
+    tcase_add_test(tests, spoiled_figures_wait_for_quiet_and_back_off_if_it_never_lasts);
     tcase_add_loop_test(tests, failures_and_noise_back_off, 0, SEEDS);
 }

@@ -32,7 +32,7 @@ const struct form *isa_find(const char *operation, enum lane lane)
     return NULL;
 }
 
-const struct form *isa_canary(void)
+const struct form *isa_nop(void)
 {
     const struct form *nop = isa_find("nop", LANE_none);
 

@@ -61,6 +61,7 @@ struct isa {
     size_t feature_count;
     uint64_t (*detect)(void);       /* a bit for each feature that both CPU and OS enable */
     size_t (*scalable_bytes)(void); /* called only if a scalable form is usable */
+    bool (*hides_siblings)(void);   /* whether a core may have threads that the OS omits; or NULL */
     const struct form *forms;       /* of two usable rows with one name, the first is measured */
     size_t form_count;
 };
@@ -76,8 +77,8 @@ bool isa_has_named(const char *feature);
 /* The first usable scalar form of an operation, or NULL. */
 const struct form *isa_find(const char *operation, enum lane lane);
 
-/* The form that fills the most issue slots. */
-const struct form *isa_canary(void);
+/* The form that fills the most issue slots: a no-op, or else an add. */
+const struct form *isa_nop(void);
 
 /* The widest usable one of a type, or NULL. Among equals, the first in the table. */
 const struct form *isa_widest_multiply_add(enum lane lane);

@@ -3,13 +3,21 @@
 #include <stdlib.h>
 
 #include "lib/base/text.h"
+#include "lib/probes/cpu/mispredict.h"
 #include "lib/probes/cpu/operation.h"
+
+/* A compiler may be waiting for the first ratios. */
+static const double HEADLINE_PATIENCE_NS = 40e6;
+
+/* Schedulers are not perfect, so a unit is not kept busy by exactly as many chains as it needs. */
+static const double CHAINS_TO_SPARE = 1.1;
 
 static const char *const shape_names[] = {"latency", "rthroughput"};
 
 struct entry {
     char key[KEY_SIZE];
-    const struct form *form;
+    const struct form *form; /* NULL for the missed branch */
+    enum shape shape;
 };
 
 /* Three arrays in step. */
@@ -18,6 +26,7 @@ struct batch {
     struct subject *subjects;
     struct form_state *states;
     size_t count;
+    struct mispredict mispredict;
 };
 
 bool instructions_check(struct station *station, const struct form *form, enum shape shape,
@@ -46,61 +55,107 @@ static bool has_key(const struct batch *batch, const char *key)
     return false;
 }
 
-static void offer(struct station *station, enum selection selection, const struct form *form,
-                  enum shape shape, struct batch *batch)
+static void name_key(const struct station *station, const struct form *form, enum shape shape,
+                     char key[KEY_SIZE])
 {
-    struct entry *entry = &batch->entries[batch->count];
-    struct form_state *state = &batch->states[batch->count];
     char name[FORM_NAME_SIZE];
 
     form_name(form, name);
-    entry->form = form;
-    if (form->operation == &op_nop)
-        text_format(entry->key, sizeof entry->key, "%s.issue.width", station->device);
+    if (form->operation->issue_slots)
+        text_format(key, KEY_SIZE, "%s.issue.%s", station->device,
+                    form->operation == &op_nop ? "width" : "instructions");
     else
-        text_format(entry->key, sizeof entry->key, "%s.%s.%s", station->device, name,
-                    shape_names[shape]);
+        text_format(key, KEY_SIZE, "%s.%s.%s", station->device, name, shape_names[shape]);
+}
 
+static void offer_form(struct station *station, enum selection selection, const struct form *form,
+                       enum shape shape, struct batch *batch)
+{
+    struct entry *entry = &batch->entries[batch->count];
+    struct form_state *state = &batch->states[batch->count];
+
+    *entry = (struct entry){.form = form, .shape = shape};
+    name_key(station, form, shape, entry->key);
     if (!is_selected(station, selection, form, entry->key) || has_key(batch, entry->key) ||
         !instructions_check(station, form, shape, state, entry->key))
         return;
-
-    struct subject *subject = &batch->subjects[batch->count++];
-    *subject = station_subject(form, shape, state);
-    subject->witnessed = station->sampler.witness.kernel.run && shape == SHAPE_THROUGHPUT;
+    batch->subjects[batch->count] = station_subject(form, shape, state);
+    batch->subjects[batch->count++].key = entry->key;
 }
 
-static void report(struct station *station, const struct batch *batch)
+static void offer_mispredict(struct station *station, struct batch *batch)
 {
-    for (size_t i = 0; i < batch->count; i++) {
-        const struct entry *entry = &batch->entries[i];
-        struct result result;
+    struct entry *entry = &batch->entries[batch->count];
 
-        if (station_result(station, &batch->subjects[i], entry->key, &result))
-            probe_put(station->probe,
-                      entry->form->operation == &op_nop ? estimate_rate(1, result.cycles)
-                                                        : result.cycles,
-                      "%s", entry->key);
+    *entry = (struct entry){0};
+    text_format(entry->key, sizeof entry->key, "%s.mispredict.penalty", station->device);
+    if (!station_wants(station, entry->key))
+        return;
+    if (mispredict_subject(&batch->mispredict, &batch->subjects[batch->count]))
+        batch->subjects[batch->count++].key = entry->key;
+    else
+        probe_put_wrong_result(station->probe, entry->key);
+}
+
+bool instructions_are_latency_bound(double rthroughput, double latency, unsigned chains)
+{
+    return rthroughput * chains < latency * CHAINS_TO_SPARE;
+}
+
+/* A form's latency comes just before its throughput, unless an earlier run settled it. */
+static bool saturates_its_unit(const struct station *station, const struct form *form,
+                               double rthroughput)
+{
+    char key[KEY_SIZE];
+
+    name_key(station, form, SHAPE_LATENCY, key);
+    const struct figure *latency = table_figure(&station->probe->report, key);
+    if (!latency)
+        latency = table_figure(station->probe->known, key);
+    return !latency || !form_has_shape(form, SHAPE_LATENCY) ||
+           !instructions_are_latency_bound(rthroughput, latency->value, form->chains);
+}
+
+static void report(struct station *station, const struct entry *entry, struct subject *subject)
+{
+    struct estimate cost;
+
+    if (!station_take_cost(station, subject, &cost))
+        return;
+    if (entry->form && entry->form->operation->issue_slots)
+        cost = estimate_rate(1, cost);
+    else if (entry->shape == SHAPE_THROUGHPUT &&
+             !saturates_its_unit(station, entry->form, cost.value))
+        cost.error = fmax(cost.error, cost.value / 2); /* there may be twice as many units */
+    probe_put(station->probe, cost, "%s", entry->key);
+}
+
+static void measure(struct station *station, enum selection selection, struct batch *batch)
+{
+    for (const struct form *form = isa.forms; form < isa.forms + isa.form_count; form++)
+        for (enum shape shape = 0; shape < SHAPE_COUNT; shape++)
+            if (form_has_shape(form, shape) && !form->operation->peak_only)
+                offer_form(station, selection, form, shape, batch);
+    if (selection == SELECT_HEADLINE) {
+        sampler_run(&station->sampler, batch->subjects, batch->count, HEADLINE_PATIENCE_NS);
+    } else {
+        offer_mispredict(station, batch);
+        station_settle(station, batch->subjects, batch->count);
     }
+    for (size_t i = 0; i < batch->count; i++)
+        report(station, &batch->entries[i], &batch->subjects[i]);
 }
 
-bool instructions_measure(struct station *station, enum selection selection, struct pace pace,
-                          probed_error *error)
+bool instructions_measure(struct station *station, enum selection selection, probed_error *error)
 {
-    size_t most = SHAPE_COUNT * isa.form_count;
+    size_t most = SHAPE_COUNT * isa.form_count + 1;
     struct batch batch = {.entries = calloc(most, sizeof *batch.entries),
                           .subjects = calloc(most, sizeof *batch.subjects),
                           .states = form_states_new(most)};
     bool ok = batch.entries && batch.subjects && batch.states;
 
-    if (ok) {
-        for (const struct form *form = isa.forms; form < isa.forms + isa.form_count; form++)
-            for (enum shape shape = 0; shape < SHAPE_COUNT; shape++)
-                if (form_has_shape(form, shape) && !form->operation->peak_only)
-                    offer(station, selection, form, shape, &batch);
-        sampler_run(&station->sampler, batch.subjects, batch.count, pace);
-        report(station, &batch);
-    }
+    if (ok)
+        measure(station, selection, &batch);
     free(batch.entries);
     free(batch.subjects);
     free(batch.states);

@@ -1,6 +1,12 @@
-/* What a mispredicted branch costs over a predicted one. */
+/* The cost of a mispredicted branch, over that of a predicted one. */
 #pragma once
 
-#include "lib/probes/station.h"
+#include "lib/probes/cpu/scalar.h"
+#include "lib/timing/sampler.h"
 
-void mispredict_measure(struct station *station, struct pace pace);
+struct mispredict {
+    struct branches random, regular;
+};
+
+/* False if the kernel computes a wrong result. */
+bool mispredict_subject(struct mispredict *state, struct subject *subject);

@@ -63,6 +63,7 @@ static double fused(struct real_step s, double x, double y, double z)
 /* clang-format off */
 INTEGER(same, s.x)
 INTEGER(add, s.x + s.a)
+INTEGER(add_thrice, s.x + 3 * s.a)
 INTEGER(and, s.x & s.a)
 INTEGER(or, s.x | s.a)
 INTEGER(xor, s.x ^ s.a)
@@ -149,9 +150,12 @@ const struct operation
     op_max = {.name = "max", REALS(real_max, 1.3, 7.7, 0)},
     op_cvt_int = {.name = "cvt_int", REALS(real_cvt_int, 1234.7, 0, 0)},
     op_cvt_narrow = {.name = "cvt_narrow", REALS(real_cvt_narrow, 1.3, 0, 0)},
-    op_mul_denormal = {.name = "mul_denormal", .only = ONLY_THROUGHPUT, REALS(real_mul, 1, 1, 0), .seed = seed_denormal},
+    op_mul_denormal = {.name = "mul_denormal", .irregular = true, .only = ONLY_THROUGHPUT, REALS(real_mul, 1, 1, 0), .seed = seed_denormal},
 
-    op_nop = {.name = "nop", .only = ONLY_THROUGHPUT, MIXED(integer_same)},
-    op_spin_hint = {.name = "spin_hint", .only = ONLY_LATENCY, MIXED(integer_same)},
+    op_nop = {.name = "nop", .only = ONLY_THROUGHPUT, .issue_slots = 1, MIXED(integer_same)},
+
+    /* Three adds, two loads and two vector operations: no kind of unit runs out before the slots. */
+    op_mix = {.name = "mix", .only = ONLY_THROUGHPUT, .issue_slots = 7, MIXED(integer_add_thrice)},
+    op_spin_hint = {.name = "spin_hint", .irregular = true, .only = ONLY_LATENCY, MIXED(integer_same)},
     op_indirect_call = {.name = "indirect_call", .only = ONLY_LATENCY, MIXED(integer_add)};
 /* clang-format on */

@@ -11,74 +11,79 @@ static const enum lane types[] = {LANE_f32, LANE_f64, LANE_f16, LANE_bf16, LANE_
 /* Long beside the skew between threads, and short beside a time slice. */
 static const double SAMPLE_NS = 200e3;
 
-/* A core may hold back a sudden burst of arithmetic, and a peak is what it sustains. */
-static const double SUSTAINED_NS = 400e3;
-
-/* All cores are seldom free of neighbours at once, so the best of several spells is the peak. */
-static const double SPELL_NS = 5e6;
+/* Neighbours only take from a peak, so it is the best of several spells, each a median. */
+static const double SPELL_NS = 3e6;
 enum { SPELLS = 12 };
 
-static const double CLOCK_BUDGET_NS = 5e6;
-
 struct peak {
-    const struct form *form;
+    const struct form *form; /* NULL for the clock */
+    struct kernel kernel;
     char key[KEY_SIZE];
+    struct estimate best_ns; /* 0 before the first spell */
+    bool failed;
 };
 
-void peaks_measure_clock(struct station *station)
+static struct peak clock_of(const struct station *station)
 {
-    struct estimate cycle_ns;
-    char key[KEY_SIZE];
+    struct peak clock = {.kernel = station->sampler.chain};
 
-    text_format(key, sizeof key, "%s.clock.current", station->device);
-    if (station_time_shared(station, station->sampler.chain.kernel, SAMPLE_NS, CLOCK_BUDGET_NS, key,
-                            &cycle_ns))
-        probe_put(station->probe, estimate_rate(1, cycle_ns), "%s", key);
-}
-
-static struct estimate rate_of(const struct form *form, struct estimate step_ns)
-{
-    return estimate_rate(2.0 * (double)form_lanes(form), step_ns);
+    text_format(clock.key, sizeof clock.key, "%s.clock.current", station->device);
+    return clock;
 }
 
 /* Only a failure of the first spell is a gap: after that there is a figure. */
-static bool time_best_spell(struct station *station, struct kernel kernel, const char *key,
-                            struct estimate *best_ns)
+static void time_spell(struct station *station, struct peak *peak)
 {
-    for (int spell = 0; spell < SPELLS; spell++) {
-        struct estimate step_ns;
+    bool first = peak->best_ns.value == 0;
+    struct estimate step_ns;
 
-        if (!station_time_shared(station, kernel, SAMPLE_NS, SPELL_NS, spell == 0 ? key : NULL,
-                                 &step_ns))
-            return spell > 0;
-        if (spell == 0 || step_ns.value < best_ns->value)
-            *best_ns = step_ns;
-    }
-    return true;
+    peak->failed = peak->failed || !station_time_shared(station, peak->kernel, SAMPLE_NS, SPELL_NS,
+                                                        first ? peak->key : NULL, &step_ns);
+    if (!peak->failed &&
+        (first || step_ns.value + step_ns.error < peak->best_ns.value + peak->best_ns.error))
+        peak->best_ns = step_ns;
 }
 
-static void measure_on_all(struct station *station, const struct peak *peaks, size_t count,
+static void report(struct station *station, const struct peak *peak)
+{
+    double work = peak->form ? 2.0 * (double)form_lanes(peak->form) : 1;
+
+    if (peak->best_ns.value > 0)
+        probe_put(station->probe, estimate_rate(work, peak->best_ns), "%s", peak->key);
+}
+
+void peaks_measure_clock(struct station *station)
+{
+    struct peak clock = clock_of(station);
+
+    time_spell(station, &clock);
+    report(station, &clock);
+}
+
+/* The clock is timed between the spells, or a peak could pass what that clock allows. */
+static void measure_on_all(struct station *station, const struct peak *one, struct peak *clock,
                            struct form_state *states, size_t threads)
 {
     probed_error failure;
     struct team *team = team_open(&station->kind->cores, threads, &failure);
+    struct peak all = {.form = one->form};
 
-    for (const struct peak *peak = peaks; peak < peaks + count; peak++) {
-        struct estimate step_ns;
-        char key[KEY_SIZE];
-
-        text_format(key, sizeof key, "%s_all", peak->key);
-        if (!team) {
-            probe_put_gap(station->probe, GAP_FAILED, failure.message, "%s", key);
-            continue;
-        }
-        struct kernel each = station_subject(peak->form, SHAPE_THROUGHPUT, states).kernel;
-        for (size_t i = 1; i < threads; i++)
-            states[i] = states[0];
-        if (time_best_spell(station, team_kernel(team, each, sizeof *states), key, &step_ns))
-            probe_put(station->probe, rate_of(peak->form, step_ns), "%s", key);
+    text_format(all.key, sizeof all.key, "%s_all", one->key);
+    if (!team) {
+        probe_put_gap(station->probe, GAP_FAILED, failure.message, "%s", all.key);
+        return;
+    }
+    struct kernel each = station_subject(one->form, SHAPE_THROUGHPUT, states).kernel;
+    for (size_t i = 1; i < threads; i++)
+        states[i] = states[0];
+    all.kernel = team_kernel(team, each, sizeof *states);
+    for (int spell = 0; spell < SPELLS; spell++) {
+        time_spell(station, &all);
+        if (spell % 4 == 0)
+            time_spell(station, clock);
     }
     team_close(team);
+    report(station, &all);
 }
 
 /* Finds and checks the type's kernel, or else reports a gap. */
@@ -94,34 +99,35 @@ static bool find_peak(struct station *station, enum lane lane, struct form_state
         return false;
     }
     text_format(peak->key, sizeof peak->key, "%s.simd.%s.peak", station->device, type);
-    return instructions_check(station, peak->form, SHAPE_THROUGHPUT, state, peak->key);
+    if (!instructions_check(station, peak->form, SHAPE_THROUGHPUT, state, peak->key))
+        return false;
+    peak->kernel = station_subject(peak->form, SHAPE_THROUGHPUT, state).kernel;
+    return true;
 }
 
-bool peaks_measure(struct station *station, struct pace pace, probed_error *error)
+bool peaks_measure(struct station *station, probed_error *error)
 {
     size_t threads = probe_team_size(station->probe, &station->kind->cores);
     struct form_state *states = form_states_new(size_max(threads, COUNT(types)));
-    struct subject subjects[COUNT(types)];
-    struct peak peaks[COUNT(types)];
+    struct peak peaks[COUNT(types)] = {0};
+    struct peak clock = clock_of(station);
     size_t count = 0;
 
     if (!states)
         return FAIL_MEMORY(error);
-    for (size_t i = 0; i < COUNT(types); i++) {
-        if (!find_peak(station, types[i], &states[count], &peaks[count]))
-            continue;
-        subjects[count] = station_subject(peaks[count].form, SHAPE_THROUGHPUT, &states[count]);
-        subjects[count++].warm_ns = SUSTAINED_NS;
+    for (size_t i = 0; i < COUNT(types); i++)
+        count += find_peak(station, types[i], &states[count], &peaks[count]);
+    for (int spell = 0; spell < SPELLS / 2; spell++) {
+        sampler_move(&station->sampler);
+        time_spell(station, &clock);
+        for (size_t i = 0; i < count; i++)
+            time_spell(station, &peaks[i]);
     }
-
-    sampler_run(&station->sampler, subjects, count, pace);
     for (size_t i = 0; i < count; i++) {
-        struct result result;
-
-        if (station_result(station, &subjects[i], peaks[i].key, &result))
-            probe_put(station->probe, rate_of(peaks[i].form, result.ns), "%s", peaks[i].key);
+        report(station, &peaks[i]);
+        measure_on_all(station, &peaks[i], &clock, states, threads);
     }
-    measure_on_all(station, peaks, count, states, threads);
+    report(station, &clock);
     free(states);
     return true;
 }

@@ -5,5 +5,5 @@
 
 void peaks_measure_clock(struct station *station);
 
-/* For each type that the core has: on one core, then on all of the kind at once. */
-bool peaks_measure(struct station *station, struct pace pace, probed_error *error);
+/* For each type that the core has: on one core, then on all of the kind. And the clock again. */
+bool peaks_measure(struct station *station, probed_error *error);

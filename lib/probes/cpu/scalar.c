@@ -2,6 +2,31 @@
 
 #include "lib/base/random.h"
 
+/* Spelled out, as gcc will not unroll it. The assembly keeps the adds apart. */
+#define ADD(sum, step) \
+    (sum) += (step);   \
+    __asm__ volatile("" : "+r"(sum));
+#define FOUR_TIMES(code) code code code code
+
+void scalar_chain(void *unused, uint64_t trips)
+{
+    uintptr_t sum = 0;
+    uintptr_t step = 1; /* in a register, since some cores fold immediates as they rename */
+
+    (void)unused;
+    __asm__ volatile("" : "+r"(step));
+    while (trips--) {
+        FOUR_TIMES(FOUR_TIMES(FOUR_TIMES(ADD(sum, step) ADD(sum, step))))
+    }
+}
+
+/* Some 100 cycles in few instructions, so that the window fills before any scheduler. */
+#define DIVIDE_THEN_PAD(nops)                                                        \
+    do {                                                                             \
+        sink = 1.1 / (1.2 / (1.3 / (1.4 / (1.5 / (1.6 / (1.8 / (1.9 / source))))))); \
+        __asm__ volatile(".rept " #nops "\nnop\n.endr");                             \
+    } while (0)
+
 void scalar_window(void *unused, uint64_t trips)
 {
     volatile double source = 1.7;
@@ -9,11 +34,11 @@ void scalar_window(void *unused, uint64_t trips)
 
     (void)unused;
     while (trips--) {
-        double x = source;
-
-        /* Some 100 cycles in few instructions, so that the window fills before any scheduler. */
-        sink = 1.1 / (1.2 / (1.3 / (1.4 / (1.5 / (1.6 / (1.8 / (1.9 / x)))))));
-        __asm__ volatile(".rept 140\nnop\n.endr");
+        DIVIDE_THEN_PAD(48);
+        DIVIDE_THEN_PAD(96);
+        DIVIDE_THEN_PAD(192);
+        DIVIDE_THEN_PAD(384);
+        DIVIDE_THEN_PAD(768);
     }
     (void)sink;
 }

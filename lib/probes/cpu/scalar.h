@@ -3,7 +3,16 @@
 
 #include "lib/base/base.h"
 
-/* Each trip is slow work and a run of no-ops. The larger the window, the more trips overlap. */
+/* Long, so that the loop's own instructions, which may delay an add, hardly count. */
+enum { CHAIN_STEPS_PER_TRIP = 128 };
+
+/* Dependent adds. */
+void scalar_chain(void *unused, uint64_t trips);
+
+/*
+ * Slow work between runs of no-ops, each run twice as long as the last. Work overlaps across the
+ * runs that fit in the instruction window, so halving a window of any usual size slows it.
+ */
 void scalar_window(void *unused, uint64_t trips);
 
 enum { BRANCHES_PER_TRIP = 32 };

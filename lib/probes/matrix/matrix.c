@@ -7,6 +7,7 @@ static bool measure_kind(struct station *station, probed_error *error)
 {
     struct probe *probe = station->probe;
 
+    station_begin_live(station);
     for (const struct unit *const *unit = matrix_units; *unit; unit++) {
         if (!table_find(&probe->report, "cpu.%s.generation", (*unit)->name))
             continue;

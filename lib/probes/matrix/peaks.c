@@ -26,7 +26,7 @@ struct search {
 
 static bool is_full(const struct search *search)
 {
-    return search->station->probe->scope == SCOPE_FULL;
+    return scope_is_whole(search->station->probe->scope);
 }
 
 static bool is_right(const struct search *search, const struct mode *mode, unsigned accumulators)

@@ -9,7 +9,7 @@
 
 #include "lib/base/error.h"
 #include "lib/probes/cpu/lane.h"
-#include "lib/timing/sampler.h"
+#include "lib/timing/stopwatch.h"
 
 enum {
     MODES_MAX = 100,

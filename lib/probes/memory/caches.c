@@ -3,7 +3,6 @@
 #include "lib/probes/memory/curve.h"
 #include "lib/probes/memory/parts.h"
 
-static const struct pace PRIVATE = {.budget_ns = 300e6, .spread_ns = 60e6};
 static const double CLOCK_BUDGET_NS = 1e6;
 
 /* Enough to fetch each line from memory twice, after a move to another core. */
@@ -32,18 +31,20 @@ void caches_measure_private(struct station *station, const struct arena *arena)
         if (size == 0 || !station_wants(station, keys[count]))
             continue;
         subjects[count] =
-            (struct subject){.kernel = chase_prepare(&chases[count], base, size,
+            (struct subject){.key = keys[count],
+                             .readings.precision = level > 0 ? PRECISION_COARSE : PRECISION_FINE,
+                             .kernel = chase_prepare(&chases[count], base, size,
                                                      station->kind->caches[CACHE_L1D].line_bytes),
                              .warm_ns = WARM_NS_PER_BYTE * (double)size};
         base += size;
         count++;
     }
-    sampler_run(&station->sampler, subjects, count, PRIVATE);
+    station_settle(station, subjects, count);
     for (size_t i = 0; i < count; i++) {
-        struct result result;
+        struct estimate cycles;
 
-        if (station_result(station, &subjects[i], keys[i], &result))
-            probe_put(station->probe, result.cycles, "%s", keys[i]);
+        if (station_take_cost(station, &subjects[i], &cycles))
+            probe_put(station->probe, cycles, "%s", keys[i]);
     }
 }
 
@@ -68,8 +69,8 @@ static void put_shared_cycles(struct station *station, const struct figure *load
 {
     struct estimate cycle_ns;
 
-    if (load_ns && station_time_shared(station, station->sampler.chain.kernel, 0, CLOCK_BUDGET_NS,
-                                       NULL, &cycle_ns)) {
+    if (load_ns &&
+        station_time_shared(station, station->sampler.chain, 0, CLOCK_BUDGET_NS, NULL, &cycle_ns)) {
         struct estimate ns = {load_ns->value, load_ns->error, load_ns->noisy};
 
         probe_put(station->probe, estimate_scaled(ns, 1 / cycle_ns.value), "%s.l3.latency",

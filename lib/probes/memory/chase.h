@@ -1,7 +1,7 @@
 /* Latency: following one random cycle of pointers through every cache line of a working set. */
 #pragma once
 
-#include "lib/timing/sampler.h"
+#include "lib/timing/stopwatch.h"
 
 struct chase {
     void **position;

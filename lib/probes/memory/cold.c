@@ -4,7 +4,7 @@
 #include "lib/timing/buster.h"
 
 static const size_t sizes[] = {4 * KIB, 256 * KIB};
-static const struct pace COLD = {.budget_ns = 150e6};
+static const double COLD_BUDGET_NS = 150e6;
 static const double WARM_SAMPLE_NS = 20e3, WARM_BUDGET_NS = 2e6;
 
 struct reader {
@@ -38,23 +38,20 @@ void cold_measure(struct station *station, const struct arena *arena)
         struct reader reader = {.buster = arena->base + sizes[i],
                                 .buster_size =
                                     cache_bytes ? size_min(room, buster_size(cache_bytes)) : room};
-        struct subject cold = {
-            .kernel = {read_whole, &reader, 1}, .exposure = EXPOSURE_SHARED, .before = bust};
-        struct result result;
         char key[KEY_SIZE];
+        struct shared_subject cold = {key, {read_whole, &reader, 1}, 0, COLD_BUDGET_NS, bust};
+        struct estimate ns;
 
         reader.chunks = stream_prepare(&reader.stream, STREAM_READ, arena->base, sizes[i]);
         text_format(key, sizeof key, "mem.read_%zuk.warm_ns", sizes[i] / KIB);
-        if (station_time_shared(station, cold.kernel, WARM_SAMPLE_NS, WARM_BUDGET_NS, key,
-                                &result.ns))
-            probe_put(station->probe, result.ns, "%s", key);
+        if (station_time_shared(station, cold.kernel, WARM_SAMPLE_NS, WARM_BUDGET_NS, key, &ns))
+            probe_put(station->probe, ns, "%s", key);
 
         text_format(key, sizeof key, "mem.read_%zuk.cold_ns", sizes[i] / KIB);
-        sampler_run(&station->sampler, &cold, 1, COLD);
-        if (station_result(station, &cold, key, &result)) {
+        if (station_time(station, &cold, &ns)) {
             /* A single read cannot average out the counter's step. */
-            result.ns.error += station->probe->tick->resolution_ns;
-            probe_put(station->probe, result.ns, "%s", key);
+            ns.error += station->probe->tick->resolution_ns;
+            probe_put(station->probe, ns, "%s", key);
         }
     }
 }

@@ -1,7 +1,7 @@
 /* Bandwidth: kernels that sweep a working set with vectors. stream/ has a file for each ISA. */
 #pragma once
 
-#include "lib/timing/sampler.h"
+#include "lib/timing/stopwatch.h"
 
 /* A trip moves this much, and the sweep wraps around. */
 enum { STREAM_CHUNK_BYTES = 4096 };

@@ -8,8 +8,13 @@ static const struct {
     double sample_ns, budget_ns;
 } cares[] = {[CARE_BRIEF] = {100e3, 4e6}, [CARE_LONG] = {1e6, 50e6}};
 
-/* Two sweeps fill any cache that the set fits. */
-enum { WARM_LAPS = 2 };
+/* Two sweeps fill any cache that the set fits, and one is enough for a set that fits none. */
+static uint64_t warm_trips(const struct station *station, const struct stream *stream, size_t size)
+{
+    size_t cache_bytes = arena_cache_bytes(station->kind, 1);
+
+    return stream_lap(stream) * (cache_bytes > 0 && size > cache_bytes ? 1 : 2);
+}
 
 double memory_put_latency(struct station *station, const struct arena *arena, size_t size,
                           enum care care, const char *key)
@@ -26,12 +31,12 @@ double memory_put_latency(struct station *station, const struct arena *arena, si
     return load_ns.value;
 }
 
-static double put_rate(struct station *station, struct kernel kernel, uint64_t lap, enum care care,
+static double put_rate(struct station *station, struct kernel kernel, uint64_t warm, enum care care,
                        const char *key)
 {
     struct estimate byte_ns;
 
-    kernel.run(kernel.context, WARM_LAPS * lap);
+    kernel.run(kernel.context, warm);
     if (!station_time_shared(station, kernel, cares[care].sample_ns, cares[care].budget_ns, key,
                              &byte_ns))
         return 0;
@@ -46,7 +51,7 @@ double memory_put_bandwidth(struct station *station, enum stream_kind kind, char
     struct stream stream;
     struct kernel kernel = stream_prepare(&stream, kind, base, size);
 
-    return put_rate(station, kernel, stream_lap(&stream), care, key);
+    return put_rate(station, kernel, warm_trips(station, &stream, size), care, key);
 }
 
 void memory_put_bandwidth_all(struct station *station, const struct cores *cores,
@@ -63,8 +68,8 @@ void memory_put_bandwidth_all(struct station *station, const struct cores *cores
         size -= size % (2 * (size_t)STREAM_CHUNK_BYTES);
         for (size_t i = threads; i-- > 0;)
             each = stream_prepare(&streams[i], kind, base + i * size, size);
-        put_rate(station, team_kernel(team, each, sizeof *streams), stream_lap(streams), CARE_LONG,
-                 key);
+        put_rate(station, team_kernel(team, each, sizeof *streams),
+                 warm_trips(station, streams, size), CARE_LONG, key);
     } else {
         probe_put_gap(station->probe, GAP_FAILED, failure.message, "%s", key);
     }

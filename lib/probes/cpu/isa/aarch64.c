@@ -91,6 +91,9 @@ static const char *const features[] = {
     X(chase_pointer, i64,  R64,  BASE, "ldr \\r, [\\r]") \
     X(chase_index,   i32,  R32,  BASE, "ldr \\r, [x2, \\q, lsl #2]") \
     X(nop,           none, R64,  BASE, "nop") \
+    X(mix,           i64,  MIX,  BASE, "add \\r, \\r, \\a\nldr \\t, [x2]\neor v\\i\\().16b, v30.16b, v31.16b\n" \
+                                       "add \\r, \\r, \\a\nldr \\u, [x2, #8]\n" \
+                                       "eor v1\\i\\().16b, v30.16b, v31.16b\nadd \\r, \\r, \\a") \
     X(spin_hint,     none, R64,  BASE, "yield") \
     X(indirect_call, none, CALL, BASE, "blr x6\nnop") /* spaced out for the predictor */ \
     SCALAR_REAL_FORMS(X, f32, F32) \
@@ -158,6 +161,16 @@ static const char *const features[] = {
 #define R32_EACH(m) GENERAL_EACH(m, "w")
 #define R32_ENTER R64_ENTER
 #define R32_LEAVE R64_LEAVE
+
+/* Few chains, so that the loop fits a micro-op cache. */
+#define MIX_WIDTH WIDTH_SCALAR
+#define MIX_CHAINS 5
+#define MIX_NAMES R64_NAMES
+#define MIX_FIRST R64_FIRST
+#define MIX_EACH(m) GENERAL(m, 0, 7, "x") GENERAL(m, 1, 8, "x") GENERAL(m, 2, 9, "x") \
+    GENERAL(m, 3, 10, "x") GENERAL(m, 4, 11, "x")
+#define MIX_ENTER R64_ENTER
+#define MIX_LEAVE R64_LEAVE
 
 /* x6 points to a function that adds. */
 #define CALL_WIDTH WIDTH_SCALAR

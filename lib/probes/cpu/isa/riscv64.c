@@ -74,6 +74,9 @@ static const char *const features[] = {NULL, "zba", "zbb", "zicond", "zacas", "v
     X(chase_index,   i32,  R64,  ZBA,  "sh2add \\r, \\r, a2\nlw \\r, 0(\\r)") \
     X(chase_index,   i32,  R64,  BASE, "slli \\r, \\r, 2\nadd \\r, \\r, a2\nlw \\r, 0(\\r)") \
     X(nop,           none, R64,  BASE, "nop") \
+    X(mix,           i64,  MIX,  BASE, "add \\r, \\r, \\a\nld \\t, 0(a2)\nfsgnjx.d f\\i, f30, f31\n" \
+                                       "add \\r, \\r, \\a\nld \\u, 8(a2)\nfsgnjx.d f1\\i, f30, f31\n" \
+                                       "add \\r, \\r, \\a") \
     X(spin_hint,     none, R64,  BASE, PAUSE) \
     X(indirect_call, none, CALL, BASE, "jalr a5\nnop") /* spaced out for the predictor */ \
     SCALAR_REAL_FORMS(X, f32, F32, "s") \
@@ -141,6 +144,16 @@ static const char *const features[] = {NULL, "zba", "zbb", "zicond", "zacas", "v
 #define R64_EACH(m) EACH_OF_16(GENERAL, m, "x")
 #define R64_ENTER LOAD_CHAINS(R64_EACH, "ld") "ld a3, (a0)\n"
 #define R64_LEAVE STORE_CHAINS(R64_EACH, "sd")
+
+/* Few chains, so that the loop fits a micro-op cache. */
+#define MIX_WIDTH WIDTH_SCALAR
+#define MIX_CHAINS 5
+#define MIX_NAMES R64_NAMES
+#define MIX_FIRST R64_FIRST
+#define MIX_EACH(m) GENERAL(m, "x", 0, 16) GENERAL(m, "x", 1, 17) GENERAL(m, "x", 2, 18) \
+    GENERAL(m, "x", 3, 19) GENERAL(m, "x", 4, 20)
+#define MIX_ENTER R64_ENTER
+#define MIX_LEAVE R64_LEAVE
 
 /* a5 points to a function that adds. */
 #define CALL_WIDTH WIDTH_SCALAR

@@ -41,9 +41,9 @@ static const char *const features[] = {
     X(shl_var,       lane, R, BASE,   "shl \\r, cl") \
     X(rotate,        lane, R, BASE,   "ror \\r, 5") \
     X(mul,           lane, R, BASE,   "imul \\r, \\a") \
-    X(mulh,          lane, R, BMI2,   "mulx \\r, \\t, \\r") \
-    X(mulh,          lane, R, BASE,   "mov \\t, \\a\nmul \\r\nmov \\r, \\u") \
-    X(div,           lane, R, BASE,   "mov \\t, \\a\nxor edx, edx\ndiv \\r\nmov \\r, \\t") \
+    X(mulh,          lane, R##T, BMI2,   "mulx \\r, \\t, \\r") \
+    X(mulh,          lane, R##T, BASE,   "mov \\t, \\a\nmul \\r\nmov \\r, \\u") \
+    X(div,           lane, R##T, BASE,   "mov \\t, \\a\nxor edx, edx\ndiv \\r\nmov \\r, \\t") \
     X(popcnt,        lane, R, POPCNT, "popcnt \\r, \\r") \
     X(clz,           lane, R, LZCNT,  "lzcnt \\r, \\r") \
     X(select,        lane, R, BASE,   "cmovns \\r, \\a") \
@@ -53,7 +53,7 @@ static const char *const features[] = {
     X(store,         lane, R, BASE,   "mov [" MEMORY "+\\i*" bytes "], \\r") \
     X(store_forward, lane, R, BASE,   "mov [" MEMORY "], \\r\nmov \\r, [" MEMORY "]") \
     X(atomic_add,    lane, R, BASE,   "lock xadd [" MEMORY "], \\r") \
-    X(atomic_cas,    lane, R, BASE,   "mov \\t, [" MEMORY "]\nlea \\r, [rax+rcx]\nlock cmpxchg [" MEMORY "], \\r")
+    X(atomic_cas,    lane, R##T, BASE,   "mov \\t, [" MEMORY "]\nlea \\r, [rax+rcx]\nlock cmpxchg [" MEMORY "], \\r")
 
 /* `s` is the mnemonics' suffix: ss, sd, ps or pd. */
 #define REAL_FORMS(X, lane, R, E, s, feature, fma_feature) \
@@ -91,8 +91,8 @@ static const char *const features[] = {
     X(fma_acc,    f16, R, AVX512_FP16,     "vfmadd231ph \\r, \\a, \\b")
 
 /* A gather consumes its mask, and may not overwrite its indexes. */
-#define AVX2_FORMS(X, R) \
-    X(gather, i32, R, AVX2,     "vpcmpeqd \\t, \\t, \\t\nvpxor \\u, \\u, \\u\n" \
+#define AVX2_FORMS(X, R, T) \
+    X(gather, i32, T, AVX2,     "vpcmpeqd \\t, \\t, \\t\nvpxor \\u, \\u, \\u\n" \
                                 "vpgatherdd \\u, [" MEMORY "+\\r*4], \\t\nvmovdqa \\r, \\u") \
     X(dot,    i8,  R, AVX_VNNI, "%{vex%} vpdpbusd \\r, \\a, \\b")
 
@@ -102,15 +102,17 @@ static const char *const features[] = {
     X(chase_pointer, i64,  R64,  BASE, "mov \\r, [\\r]") \
     X(chase_index,   i32,  R32,  BASE, "mov \\r, [" MEMORY "+\\q*4]") \
     X(nop,           none, R64,  BASE, "nop dword ptr [rax+1]") \
+    X(mix,           i64,  MIX,  BASE, "add \\r, \\a\nmov \\t, [rdi]\npor xmm\\i, xmm15\nadd \\r, \\a\n" \
+                                       "mov \\u, [rdi+8]\npor xmm1\\i, xmm15\nadd \\r, \\a") \
     X(spin_hint,     none, R64,  BASE, "pause") \
     X(indirect_call, none, CALL, BASE, "call rax\nnop dword ptr [rax+rax+256]") /* spaced out for the predictor */ \
     SCALAR_REAL_FORMS(X, f32, "ss") \
     SCALAR_REAL_FORMS(X, f64, "sd") \
     X(cvt_narrow, f64, SCALAR, BASE, "cvtsd2ss \\r, \\r\ncvtss2sd \\r, \\r") \
     VECTOR_FORMS(X, XMM, OLD, BASE, FMA, BASE, SSE4_1) \
-    AVX2_FORMS(X, XMM) \
+    AVX2_FORMS(X, XMM, XMMT) \
     VECTOR_FORMS(X, YMM, VEX, AVX, FMA, AVX2, AVX2) \
-    AVX2_FORMS(X, YMM) \
+    AVX2_FORMS(X, YMM, YMMT) \
     X(permute, i32, YMM, AVX2, "vpermd \\r, \\a, \\r") \
     VECTOR_FORMS(X, ZMM, VEX, AVX512, AVX512, AVX512, AVX512) \
     X(permute, i32, ZMM, AVX512, "vpermd \\r, \\a, \\r") \
@@ -134,27 +136,57 @@ static const char *const features[] = {
 #define SEED "[rdi+" TEXT(STATE_SEEDS) "+\\i*" TEXT(REGISTER_BYTES) "]"
 #define RESULT "[rdi+" TEXT(STATE_RESULTS) "+\\i*" TEXT(REGISTER_BYTES) "]"
 
-/* General registers. \q is the 64-bit name. rdx starts as a, for mulx. */
+/*
+ * General registers. \q is the 64-bit name. The sets that end in T give up two chains for scratch
+ * registers, and there rdx starts as a, for mulx.
+ */
 #define NUMBERED(m, i, n, d) m " " #i ", r" #n d ", r" #n "\n"
-#define GENERAL_EACH(m, e, d) m " 0, " e "bx, rbx\n" m " 1, " e "si, rsi\n" \
-    NUMBERED(m, 2, 8, d) NUMBERED(m, 3, 9, d) NUMBERED(m, 4, 10, d) NUMBERED(m, 5, 11, d) \
+#define GENERAL_5(m, e, d) m " 0, " e "bx, rbx\n" m " 1, " e "si, rsi\n" \
+    NUMBERED(m, 2, 8, d) NUMBERED(m, 3, 9, d) NUMBERED(m, 4, 10, d)
+#define GENERAL_10(m, e, d) GENERAL_5(m, e, d) NUMBERED(m, 5, 11, d) \
     NUMBERED(m, 6, 12, d) NUMBERED(m, 7, 13, d) NUMBERED(m, 8, 14, d) NUMBERED(m, 9, 15, d)
+#define GENERAL_12(m, e, d) GENERAL_10(m, e, d) m " 10, " e "ax, rax\n" m " 11, " e "dx, rdx\n"
 
 #define R64_WIDTH WIDTH_SCALAR
-#define R64_CHAINS 10
-#define R64_NAMES "a=rcx, t=rax, u=rdx"
+#define R64_CHAINS 12
+#define R64_NAMES "a=rcx"
 #define R64_FIRST(m) m " 0, rbx, rbx\n"
-#define R64_EACH(m) GENERAL_EACH(m, "r", "")
-#define R64_ENTER FOR_CHAINS(R64_EACH, "mov \\r, " SEED) "mov rcx, [rdi]\nmov rdx, rcx\ntest rbp, rbp\n"
+#define R64_EACH(m) GENERAL_12(m, "r", "")
+#define R64_ENTER FOR_CHAINS(R64_EACH, "mov \\r, " SEED) "mov rcx, [rdi]\ntest rbp, rbp\n"
 #define R64_LEAVE FOR_CHAINS(R64_EACH, "mov " RESULT ", \\r")
 
 #define R32_WIDTH WIDTH_SCALAR
 #define R32_CHAINS R64_CHAINS
-#define R32_NAMES "a=ecx, t=eax, u=edx"
+#define R32_NAMES "a=ecx"
 #define R32_FIRST(m) m " 0, ebx, rbx\n"
-#define R32_EACH(m) GENERAL_EACH(m, "e", "d")
+#define R32_EACH(m) GENERAL_12(m, "e", "d")
 #define R32_ENTER R64_ENTER
 #define R32_LEAVE R64_LEAVE
+
+#define R64T_WIDTH WIDTH_SCALAR
+#define R64T_CHAINS 10
+#define R64T_NAMES "a=rcx, t=rax, u=rdx"
+#define R64T_FIRST R64_FIRST
+#define R64T_EACH(m) GENERAL_10(m, "r", "")
+#define R64T_ENTER R64_ENTER "mov rdx, rcx\n"
+#define R64T_LEAVE R64_LEAVE
+
+#define R32T_WIDTH WIDTH_SCALAR
+#define R32T_CHAINS R64T_CHAINS
+#define R32T_NAMES "a=ecx, t=eax, u=edx"
+#define R32T_FIRST R32_FIRST
+#define R32T_EACH(m) GENERAL_10(m, "e", "d")
+#define R32T_ENTER R64T_ENTER
+#define R32T_LEAVE R64_LEAVE
+
+/* Few chains, so that the loop fits a micro-op cache. */
+#define MIX_WIDTH WIDTH_SCALAR
+#define MIX_CHAINS 5
+#define MIX_NAMES R64T_NAMES
+#define MIX_FIRST R64_FIRST
+#define MIX_EACH(m) GENERAL_5(m, "r", "")
+#define MIX_ENTER R64_ENTER
+#define MIX_LEAVE R64_LEAVE
 
 /* rax points to a function that adds. The stack pointer steps over the red zone. */
 #define CALL_WIDTH WIDTH_SCALAR
@@ -166,24 +198,29 @@ static const char *const features[] = {
 #define CALL_LEAVE "add rsp, 128\n" R64_LEAVE
 
 /*
- * Vector registers. \q is the register that holds half as much. Register 4 carries no chain, since
- * QEMU 7.2 ignores it as a gather's index.
+ * Vector registers. \q is the register that holds half as much. The sets that end in T give up two
+ * chains for scratch registers. One is register 4, since QEMU 7.2 ignores it as a gather's index.
  */
 #define VECTOR_IN(m, i, n, r, q) m " " #i ", " r #n ", " q #n "\n"
 #define VECTOR(m, i, r, q) VECTOR_IN(m, i, i, r, q)
-#define VECTOR_EACH(m, r, q) \
+#define VECTOR_12(m, r, q) \
     VECTOR(m, 0, r, q) VECTOR(m, 1, r, q) VECTOR(m, 2, r, q) VECTOR(m, 3, r, q) VECTOR_IN(m, 4, 12, r, q) \
     VECTOR(m, 5, r, q) VECTOR(m, 6, r, q) VECTOR(m, 7, r, q) VECTOR(m, 8, r, q) VECTOR(m, 9, r, q) \
     VECTOR(m, 10, r, q) VECTOR(m, 11, r, q)
+#define VECTOR_14(m, r, q) VECTOR_12(m, r, q) VECTOR_IN(m, 12, 4, r, q) VECTOR(m, 13, r, q)
+#define VECTOR_24(m, r, q) VECTOR_12(m, r, q) VECTOR_IN(m, 12, 24, r, q) VECTOR_IN(m, 13, 25, r, q) \
+    VECTOR_IN(m, 14, 26, r, q) VECTOR_IN(m, 15, 27, r, q) VECTOR(m, 16, r, q) VECTOR(m, 17, r, q) \
+    VECTOR(m, 18, r, q) VECTOR(m, 19, r, q) VECTOR(m, 20, r, q) VECTOR(m, 21, r, q) \
+    VECTOR(m, 22, r, q) VECTOR(m, 23, r, q)
 #define VECTOR_NAMES(r) "a=" r "14, b=" r "15, t=" r "4, u=" r "13"
 #define VECTOR_ENTER(each, move, r) FOR_CHAINS(each, move " \\r, " SEED) \
     move " " r "14, [rdi]\n" move " " r "15, [rdi+" TEXT(STATE_B) "]\n"
 
 #define XMM_WIDTH 16
-#define XMM_CHAINS 12
+#define XMM_CHAINS 14
 #define XMM_NAMES VECTOR_NAMES("xmm")
 #define XMM_FIRST(m) VECTOR(m, 0, "xmm", "xmm")
-#define XMM_EACH(m) VECTOR_EACH(m, "xmm", "xmm")
+#define XMM_EACH(m) VECTOR_14(m, "xmm", "xmm")
 #define XMM_ENTER VECTOR_ENTER(XMM_EACH, "movaps", "xmm")
 #define XMM_LEAVE FOR_CHAINS(XMM_EACH, "movaps " RESULT ", \\r")
 
@@ -199,15 +236,33 @@ static const char *const features[] = {
 #define YMM_CHAINS XMM_CHAINS
 #define YMM_NAMES VECTOR_NAMES("ymm")
 #define YMM_FIRST(m) VECTOR(m, 0, "ymm", "xmm")
-#define YMM_EACH(m) VECTOR_EACH(m, "ymm", "xmm")
+#define YMM_EACH(m) VECTOR_14(m, "ymm", "xmm")
 #define YMM_ENTER VECTOR_ENTER(YMM_EACH, "vmovaps", "ymm")
 #define YMM_LEAVE FOR_CHAINS(YMM_EACH, "vmovaps " RESULT ", \\r") "vzeroupper\n"
 
+/* After a gather of any width, Zen 4 makes SSE code wait for the registers' upper halves. */
+#define XMMT_WIDTH XMM_WIDTH
+#define XMMT_CHAINS 12
+#define XMMT_NAMES XMM_NAMES
+#define XMMT_FIRST XMM_FIRST
+#define XMMT_EACH(m) VECTOR_12(m, "xmm", "xmm")
+#define XMMT_ENTER XMM_ENTER
+#define XMMT_LEAVE XMM_LEAVE "vzeroupper\n"
+
+#define YMMT_WIDTH YMM_WIDTH
+#define YMMT_CHAINS XMMT_CHAINS
+#define YMMT_NAMES YMM_NAMES
+#define YMMT_FIRST YMM_FIRST
+#define YMMT_EACH(m) VECTOR_12(m, "ymm", "xmm")
+#define YMMT_ENTER YMM_ENTER
+#define YMMT_LEAVE YMM_LEAVE
+
+/* Registers 16 to 31 need no clobber: the compiler is not told that they exist. */
 #define ZMM_WIDTH 64
-#define ZMM_CHAINS XMM_CHAINS
+#define ZMM_CHAINS 24
 #define ZMM_NAMES VECTOR_NAMES("zmm")
 #define ZMM_FIRST(m) VECTOR(m, 0, "zmm", "ymm")
-#define ZMM_EACH(m) VECTOR_EACH(m, "zmm", "ymm")
+#define ZMM_EACH(m) VECTOR_24(m, "zmm", "ymm")
 #define ZMM_ENTER VECTOR_ENTER(ZMM_EACH, "vmovaps", "zmm")
 #define ZMM_LEAVE FOR_CHAINS(ZMM_EACH, "vmovaps " RESULT ", \\r") "vzeroupper\n"
 
@@ -266,9 +321,18 @@ static uint64_t detect(void)
     return found;
 }
 
+/* A hypervisor may present hardware threads as cores. */
+static bool hides_siblings(void)
+{
+    unsigned words[4];
+
+    return __get_cpuid(1, &words[EAX], &words[EBX], &words[ECX], &words[EDX]) && words[ECX] >> 31;
+}
+
 const struct isa isa = {.name = "x86_64",
                         .features = features,
                         .feature_count = COUNT(features),
                         .detect = detect,
+                        .hides_siblings = hides_siblings,
                         .forms = forms,
                         .form_count = COUNT(forms)};

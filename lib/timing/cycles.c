@@ -1,0 +1,50 @@
+#include "lib/timing/cycles.h"
+
+#include <math.h>
+
+/* With powers of two, the first list gives n and 1/n for every n up to 8, and for 10, 12 and 16. */
+static const double MANTISSAS[][7] = {
+    [PRECISION_FINE] = {7.0 / 4, 8.0 / 5, 3.0 / 2, 4.0 / 3, 5.0 / 4, 8.0 / 7, 1},
+    [PRECISION_COARSE] = {3.0 / 2, 4.0 / 3, 1},
+};
+
+/*
+ * A kernel can miss its unit's true rate, and cannot beat it. So a cost is rounded down, unless it
+ * is this little below a step, and within this share of the way to the step before.
+ */
+static const double ALLOWANCE = 0.03, ALLOWANCE_OF_STEP = 0.4;
+
+static double round_to_mantissa(double cycles, const double *mantissa)
+{
+    double lenient = cycles / (1 - ALLOWANCE);
+    double power = exp2(floor(log2(lenient)));
+
+    while (*mantissa > 1 && *mantissa * power > lenient)
+        mantissa++;
+    return *mantissa * power;
+}
+
+static double round_to_step(double cycles, double step, double allowance)
+{
+    return floor((cycles + allowance) / step) * step;
+}
+
+double cycles_round(double cycles, enum precision precision)
+{
+    double power = exp2(floor(log2(cycles)));
+
+    if (!(cycles > 0))
+        return 0;
+    if (cycles < 4)
+        return round_to_mantissa(cycles, MANTISSAS[precision]);
+    if (precision == PRECISION_COARSE)
+        return round_to_step(cycles, power / 4, ALLOWANCE_OF_STEP * power / 4);
+
+    double step = cycles < 16 ? 0.5 : cycles < 32 ? 1 : power / 8;
+    return round_to_step(cycles, step, fmin(ALLOWANCE * cycles, ALLOWANCE_OF_STEP * step));
+}
+
+double cycles_nearest_whole(double cycles)
+{
+    return cycles >= 0.75 ? round(cycles) : 1 / round(1 / cycles);
+}

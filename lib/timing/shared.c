@@ -1,0 +1,90 @@
+#include "lib/timing/shared.h"
+
+#include "lib/timing/recording.h"
+
+static const double SYSTEMATIC_ERROR = 0.006;
+
+/* Relative errors: one that needs no more readings, and one that is worth overrunning for. */
+static const double PRECISE = 0.01, VAGUE = 0.25;
+static const double OVERRUN = 4;
+
+enum { FEWEST = 5, ENOUGH = 15, MOST = 48, STRAYS_MAX = 50 };
+
+struct tally {
+    double ns[MOST];
+    size_t count;
+    unsigned flat, strays;
+};
+
+static double time_once(const struct stopwatch *stopwatch, const struct shared_subject *subject)
+{
+    const struct kernel *kernel = &subject->kernel;
+
+    subject->before(kernel->context);
+
+    double empty_ns =
+        fmin(stopwatch_run_ns(stopwatch, kernel, 0), stopwatch_run_ns(stopwatch, kernel, 0));
+    return fmax(0, stopwatch_run_ns(stopwatch, kernel, 1) - empty_ns) / kernel->steps_per_trip;
+}
+
+static void visit(struct sampler *sampler, const struct shared_subject *subject, uint64_t trips,
+                  struct tally *tally)
+{
+    const struct sampler_host *host = &sampler->host;
+    const struct kernel *kernel = &subject->kernel;
+
+    kernel->run(kernel->context, 1);
+    bool strayed = host->strayed(host->context, kernel);
+    double ns = subject->before ? time_once(&sampler->stopwatch, subject)
+                                : stopwatch_step_ns(&sampler->stopwatch, kernel, trips);
+    if (strayed || host->strayed(host->context, kernel)) {
+        tally->strays++;
+        sampler_move(sampler);
+    } else if (ns > 0) {
+        tally->ns[tally->count++] = ns;
+    } else {
+        tally->flat++;
+    }
+    if (sampler->recording && subject->key)
+        recording_write(
+            sampler->recording, subject->key,
+            &(struct reading){.at_ms = sampler_now_ms(sampler), .cpu = -1, .ns = (float)ns});
+}
+
+static bool wants_more(struct tally *tally, double budgets_spent)
+{
+    if (tally->count == MOST || (tally->flat >= ENOUGH && tally->flat > tally->count))
+        return false;
+    if (tally->count < FEWEST)
+        return tally->strays < STRAYS_MAX || budgets_spent < 1;
+
+    struct estimate median = estimate_median(tally->ns, tally->count);
+    if (budgets_spent >= 1)
+        return median.error > VAGUE * median.value &&
+               (budgets_spent < OVERRUN || tally->count < ENOUGH);
+    return tally->count < ENOUGH || median.error > PRECISE * median.value;
+}
+
+enum timing shared_time(struct sampler *sampler, const struct shared_subject *subject,
+                        struct estimate *step_ns)
+{
+    double start_ms = sampler_now_ms(sampler);
+    uint64_t trips = subject->before
+                         ? 1
+                         : stopwatch_trips(&sampler->stopwatch, &subject->kernel,
+                                           fmax(subject->sample_ns, sampler->sample_ns));
+    struct tally tally = {0};
+
+    while (wants_more(&tally, (sampler_now_ms(sampler) - start_ms) * 1e6 / subject->budget_ns))
+        visit(sampler, subject, trips, &tally);
+    if (tally.count == 0 || tally.flat > tally.count)
+        return tally.strays > tally.count + tally.flat ? TIMING_STRAYED : TIMING_FLAT;
+
+    /* Such a time really varies, so the error reaches the quartiles too. */
+    *step_ns = estimate_median(tally.ns, tally.count);
+    double quartile = fmax(step_ns->value - tally.ns[tally.count / 4],
+                           tally.ns[3 * tally.count / 4] - step_ns->value);
+    step_ns->error = fmax(step_ns->error, quartile) + SYSTEMATIC_ERROR * step_ns->value;
+    step_ns->noisy = tally.count < FEWEST;
+    return TIMING_DONE;
+}
