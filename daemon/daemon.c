@@ -96,6 +96,9 @@ static bool resume(struct daemon *daemon, const struct recollection *stored, pro
         distrust(&daemon->state) | (other_gpu || other_choice ? GROUP_BIT(GROUP_GPU) : 0);
     double now_s = clock_monotonic();
 
+    if (!text_equal(table_device_text(&daemon->state.table, "machine", "method"), MACHINE_METHOD))
+        merge_outdate(&daemon->state);
+
     /* The state that the live figures are from: a change since then is still a change. */
     const struct figure *clock = table_figure(&daemon->state.table, "cpu.clock.current");
     if (clock && stored->same_boot && !stored->other_machine)

@@ -16,10 +16,13 @@
 #include "proto/codec.h"
 #include "proto/json.h"
 
-enum { SENSOR_PATIENCE_MS = 2000, LOAD_INTERVAL_MS = 500 };
+enum { SENSOR_PATIENCE_MS = 2000, LOAD_INTERVAL_MS = 500, RETRY_PAUSE_MS = 100 };
 
 /* Groups take turns, so that one cannot use up the wait. */
 static const double TURN_S = 5;
+
+/* Even on an idle machine, readings are spread over this long. */
+static const double SPREAD_S = 0.5;
 
 struct once {
     struct state state;
@@ -30,6 +33,7 @@ struct once {
     enum group group; /* being measured */
     enum scope scope;
     unsigned attempt;
+    double slept_s;
     struct writer readings[GROUP_COUNT];
 };
 
@@ -84,6 +88,7 @@ static void on_report(void *context, struct report *report)
     if (report->progress == REPORT_FAILED)
         error_set(&once->failure, PROBED_ERROR_INTERNAL, "%s: %s", group_names[report->group],
                   report->failure);
+    once->slept_s += report->slept_s;
     report->measured_at = clock_wall();
     report->thermal_state = once->climate.state;
     merge_report(&once->state, report, &next, &findings);
@@ -137,7 +142,7 @@ static bool becomes_quiet(struct load_meter *load, double left_s)
 
 static void settle(uv_loop_t *loop, const struct options *options, struct once *once)
 {
-    double end_s = clock_monotonic() + options->settle_s;
+    double end_s = clock_monotonic() + options->settle_s - once->slept_s;
     struct load_meter load;
     double left_s;
 
@@ -146,6 +151,9 @@ static void settle(uv_loop_t *loop, const struct options *options, struct once *
         unsigned noisy = state_noisy_groups(&once->state);
         unsigned disturbed = state_disturbed_groups(&once->state);
 
+        /* A figure that is rejected each time must not keep a core busy. */
+        if (noisy && once->attempt > 2)
+            uv_sleep(RETRY_PAUSE_MS);
         if (noisy)
             measure(loop, options, noisy, SCOPE_NOISY,
                     fmin(TURN_S, left_s / __builtin_popcount(noisy)), once);
@@ -179,7 +187,8 @@ bool once_run(uv_loop_t *loop, const struct options *options, probed_error *erro
     merge_start(&once.state, options->groups, GROUPS_ALL);
     machine_describe(&machine, &once.state.table);
 
-    measure(loop, options, options->groups, SCOPE_FULL, BRIEF_WAIT_S, &once);
+    measure(loop, options, options->groups, SCOPE_FULL,
+            fmin(BRIEF_WAIT_S, fmax(SPREAD_S, options->settle_s / 2)), &once);
     settle(loop, options, &once);
     GROUPS_EACH(group, GROUPS_ALL)
         writer_free(&once.readings[group]);

@@ -253,8 +253,20 @@ static void review_group(struct scheduler *scheduler, const struct plan *plan,
     } else if (scope == SCOPE_FULL) {
         scheduler->failing[group] = (struct backoff){0};
     }
-    if (verdict->completed & GROUP_BIT(group))
+    if (verdict->completed & ~verdict->disturbed & GROUP_BIT(group))
         scheduler->cost_s[group][scope] = verdict->group_seconds[group];
+}
+
+/* A run that other programs slowed is charged what it usually takes: the rest was their time. */
+static double charge_s(const struct scheduler *scheduler, const struct plan *plan,
+                       const struct verdict *verdict)
+{
+    double seconds = verdict->seconds;
+
+    GROUPS_EACH(group, verdict->completed & verdict->disturbed & ~verdict->failed)
+        seconds -=
+            fmax(0, verdict->group_seconds[group] - scheduler->cost_s[group][plan->scopes[group]]);
+    return policies[plan->trigger].budgeted ? seconds : 0;
 }
 
 void scheduler_finished(struct scheduler *scheduler, const struct plan *plan,
@@ -262,8 +274,8 @@ void scheduler_finished(struct scheduler *scheduler, const struct plan *plan,
 {
     double earned_s = (now_s - scheduler->credit_at_s) * CREDIT_PER_S;
 
-    scheduler->credit_s = fmin(CREDIT_MAX_S, scheduler->credit_s + earned_s) -
-                          (policies[plan->trigger].budgeted ? verdict->seconds : 0);
+    scheduler->credit_s =
+        fmin(CREDIT_MAX_S, scheduler->credit_s + earned_s) - charge_s(scheduler, plan, verdict);
     scheduler->credit_at_s = now_s;
     if (!verdict->cut_short)
         scheduler->last_end_s = now_s;

@@ -290,10 +290,17 @@ struct worker *worker_start(uv_loop_t *loop, const struct assignment *assignment
     return worker;
 }
 
+/* libuv 1.43 needs one. */
+static void on_shut_down(uv_shutdown_t *request, int status)
+{
+    (void)request;
+    (void)status;
+}
+
 void worker_hurry(struct worker *worker)
 {
     if (!worker->hurried)
-        uv_shutdown(&worker->shutdown, (uv_stream_t *)&worker->channel, NULL);
+        uv_shutdown(&worker->shutdown, (uv_stream_t *)&worker->channel, on_shut_down);
     worker->hurried = true;
 }
 

@@ -21,10 +21,30 @@ static bool check_pattern(const struct profile *profile, const char *pattern, pr
     return error->code == PROBED_ERROR_UNAVAILABLE;
 }
 
+static bool any_is_absent_or_glob(const struct profile *profile, const char *const *patterns,
+                                  size_t count)
+{
+    size_t index;
+
+    for (size_t i = 0; i < count; i++)
+        if (!profile_find(profile, patterns[i], &index))
+            return true;
+    return false;
+}
+
 static bool is_final(const struct profile *profile, const char *const *patterns, size_t count)
 {
-    if (count == 0)
+    struct profile_gap gap;
+
+    if (count == 0 || profile_summary(profile).settled)
         return profile_summary(profile).settled;
+
+    /* A glob may match figures that are yet to come. */
+    for (size_t i = 0; profile_gap(profile, i, &gap); i++)
+        if (key_in_class(gap.prefix, "cpu") &&
+            (gap.code == GAP_PENDING || gap.code == GAP_FAILED || gap.code == GAP_REJECTED) &&
+            any_is_absent_or_glob(profile, patterns, count))
+            return false;
     for (size_t i = 0; i < profile_count(profile); i++) {
         probed_record record = profile_record(profile, i);
 

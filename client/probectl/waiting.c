@@ -18,7 +18,7 @@ static const struct {
      "probed keeps trying, and \"probectl --settled\" waits for that. To help it, pause "
      "other work and run \"probectl measure\". In a VM, the thread may be another "
      "tenant's."},
-    {"quiet_machine", "probed measures them again by itself, within seconds of the load's end. The "
+    {"quiet_machine", "probed measures them again by itself, once the load has ended. The "
                       "fingerprint does not depend on them."},
     {"retry", "\"probectl get KEY\" gives the reason, and \"probectl measure\" tries again now."},
 };

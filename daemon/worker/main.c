@@ -128,8 +128,11 @@ static void send_leftovers(struct task *task)
 
     if (probe->recording && (ferror(probe->recording) | fclose(probe->recording)))
         perror("probed-worker: the file of --record is incomplete");
-    if (probe->saved && fclose(probe->saved) == 0)
+    if (probe->saved && fclose(probe->saved) == 0) {
+        /* A line that is cut is passed over, and what is lost is measured again. */
+        task->saved[size_min(task->saved_size, INBOX_MESSAGE_MAX - KIB)] = '\0';
         send_text(WORKER_SAVED, task->saved);
+    }
     write_array(&message, 2);
     write_text(&message, WORKER_SLEPT);
     write_double(&message, task->slept_s);

@@ -33,6 +33,7 @@ void machine_describe(const struct machine *machine, struct table *table)
         {"os", machine->os},           {"cpu_name", machine->cpu.name},
         {"cpu_id", machine->cpu.id},   {"microcode", machine->cpu.microcode},
         {"cpus", machine->cpu.cpus},   {"probed_version", PROBED_VERSION},
+        {"method", MACHINE_METHOD},
     };
 
     for (size_t i = 0; i < COUNT(fields); i++) {

@@ -4,6 +4,9 @@
 #include "lib/host/os.h"
 #include "lib/profile/table.h"
 
+/* Raise it when stable figures are measured or rounded so that they come out differently. */
+#define MACHINE_METHOD "2"
+
 struct machine {
     char id[17]; /* a hash of the CPU's identity: figures carry over only while it stays the same */
     char gpu_id[17]; /* the same for GPU figures */

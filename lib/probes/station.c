@@ -143,10 +143,11 @@ bool station_visit_kinds(struct probe *probe,
     return ok;
 }
 
-static bool explain_timing(struct station *station, enum timing timing, const char *key)
+static bool explain_timing(struct station *station, enum timing timing, enum gap_code code,
+                           const char *key)
 {
     if (timing != TIMING_DONE && key)
-        probe_put_gap(station->probe, GAP_FAILED,
+        probe_put_gap(station->probe, code,
                       timing == TIMING_STRAYED
                           ? "the system ran it on another kind of core"
                           : "the kernel's time did not grow with its trip count",
@@ -169,7 +170,7 @@ static bool siblings_were_busy(struct station *station)
 {
     const struct core_kind *kind = station->kind;
 
-    return load_take(&station->probe->load) > (double)kind->cores.count - 0.5 &&
+    return load_take(&station->probe->load) > (double)station->probe->topology->all.count - 0.5 &&
            kind->threads > kind->cores.count && station->sampler.contention.known_nop_rate == 0;
 }
 
@@ -194,7 +195,10 @@ bool station_take_cost(struct station *station, struct subject *subject, struct 
     enum timing timing = sampler_cost(&station->sampler, subject, cycles);
 
     readings_free(&subject->readings);
-    return explain_timing(station, timing, subject->key);
+
+    /* A rejected figure is tried again, and another time the thread may stay in place. */
+    return explain_timing(station, timing, timing == TIMING_STRAYED ? GAP_REJECTED : GAP_FAILED,
+                          subject->key);
 }
 
 void station_begin_live(struct station *station)
@@ -209,7 +213,8 @@ bool station_time(struct station *station, const struct shared_subject *subject,
 {
     if (load_is_ready(&station->probe->load))
         check_load(station->probe);
-    return explain_timing(station, shared_time(&station->sampler, subject, step_ns), subject->key);
+    return explain_timing(station, shared_time(&station->sampler, subject, step_ns), GAP_FAILED,
+                          subject->key);
 }
 
 bool station_time_shared(struct station *station, struct kernel kernel, double sample_ns,

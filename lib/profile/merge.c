@@ -56,6 +56,8 @@ static struct figure reconcile(const struct figure *known, const struct figure *
         return !fresh->noisy || fresh->error < known->error ? *fresh : *known;
     if (fresh->noisy)
         return *known;
+    if (known->dissent >= DISSENT_TO_CHANGE)
+        return *fresh;
 
     struct figure kept = *known;
     double difference = fabs(fresh->value - known->value);
@@ -210,6 +212,13 @@ void merge_start(struct state *state, unsigned enabled, unsigned stale)
     GROUPS_EACH(group, ~enabled)
         put_group_gaps(table, group, GAP_DISABLED, TURNED_OFF);
     derive_plausible(table);
+}
+
+void merge_outdate(struct state *state)
+{
+    FIGURES_EACH(figure, &state->table)
+        if (figure->stable && figure->origin == ORIGIN_MEASURED && figure->dissent == 0)
+            figure->dissent = DISSENT_TO_CHANGE;
 }
 
 unsigned state_unfinished_groups(const struct state *state)

@@ -48,6 +48,12 @@ void findings_free(struct findings *findings);
  */
 void merge_start(struct state *state, unsigned enabled, unsigned stale);
 
+/*
+ * For figures from an earlier method: each is served until its first clean reading replaces it. One
+ * that runs already disagree with keeps its count of them.
+ */
+void merge_outdate(struct state *state);
+
 /* The groups that await their first complete run of this boot, or whose last one failed. */
 unsigned state_unfinished_groups(const struct state *state);
 

@@ -30,6 +30,9 @@ static const double ALL_CORES_SHARE = 0.5;
 /* A core can run well above the clock that it was seen at, and hardly above the one it claims. */
 static const double TURBO_OVER_SEEN = 1.5, TURBO_OVER_CLAIMED = 1.1;
 
+/* Errors are rounded up to two digits. */
+static const double ERROR_ROUNDING = 1.1;
+
 /* The figures that one is compared with. */
 struct context {
     const struct table *table, *known;
@@ -70,7 +73,7 @@ static bool is_sane(struct context context, const struct figure *figure, char wh
     else if (figure->value < metric->low || figure->value > metric->high)
         text_format(why, MESSAGE_SIZE, "out of range: %g %s is not within %g to %g", figure->value,
                     metric->unit, metric->low, metric->high);
-    else if (figure->error > metric_error_limit(metric, figure->value))
+    else if (figure->error > ERROR_ROUNDING * metric_error_limit(metric, figure->value))
         text_format(why, MESSAGE_SIZE, "an error larger than the figure: %g with error %g",
                     figure->value, figure->error);
     else

@@ -39,8 +39,10 @@ double cycles_round(double cycles, enum precision precision)
         return round_to_mantissa(cycles, MANTISSAS[precision]);
     if (precision == PRECISION_COARSE)
         return round_to_step(cycles, power / 4, ALLOWANCE_OF_STEP * power / 4);
+    if (cycles >= 32) /* the edge is clear of both whole and half cycles */
+        return round_to_step(cycles, power / 8, power / 32 + 0.3);
 
-    double step = cycles < 16 ? 0.5 : cycles < 32 ? 1 : power / 8;
+    double step = cycles < 16 ? 0.5 : 1;
     return round_to_step(cycles, step, fmin(ALLOWANCE * cycles, ALLOWANCE_OF_STEP * step));
 }
 

@@ -172,31 +172,34 @@ static double sample_ns_of(const struct sampler *sampler, const struct subject *
     return fmax(subject->sample_ns, sampler->sample_ns);
 }
 
-static double warm_up_ns(struct sampler *sampler, const struct subject *subject)
+static double wide_warm_up_ns(struct sampler *sampler, const struct subject *subject)
 {
-    size_t clean_count = subject->judgement.clean_count;
+    struct judgement so_far = subject->judgement;
+    bool hungry = subject->readings.exposure == EXPOSURE_THROUGHPUT;
     bool same_units = sampler->warm && sampler->warm->wide_bytes == subject->wide_bytes;
-    bool hungry =
-        subject->readings.exposure == EXPOSURE_THROUGHPUT && subject->failures < MISSES_MAX;
-    double short_ns = WARM_SHORT_NS * (1 + random_unit(&sampler->stopwatch.random));
+    double usual_ns = sampler->warm == subject || (same_units && !(hungry && subject->varies))
+                          ? 0
+                          : WARM_SHORT_NS * (1 + random_unit(&sampler->stopwatch.random));
 
     if (!same_units)
         sampler->warm_since_ms = sampler_now_ms(sampler);
-    if (!subject->wide_bytes)
-        return sampler->warm == subject ? 0 : subject->warm_ns;
-    if (hungry && clean_count == 1)
-        return fmax(short_ns,
+    if (!hungry || subject->failures >= MISSES_MAX) /* idle moments are too short for more */
+        return usual_ns;
+    if (so_far.clean_count == 1)
+        return fmax(usual_ns,
                     WARM_LONG_NS - (sampler_now_ms(sampler) - sampler->warm_since_ms) * 1e6);
-    if (hungry && clean_count > READINGS_FEWEST && clean_count % 2)
-        return WARM_LONG_NS;
-    return sampler->warm == subject || (same_units && !subject->varies) ? 0 : short_ns;
+    return !so_far.plain && so_far.clean_count > READINGS_FEWEST && so_far.clean_count % 2
+               ? WARM_LONG_NS
+               : usual_ns;
 }
 
 /* Even one trip brings the kernel's code and data back into the caches. */
 static void warm_up(struct sampler *sampler, const struct subject *subject)
 {
     const struct kernel *kernel = &subject->kernel;
-    double left_ns = warm_up_ns(sampler, subject);
+    double left_ns = subject->wide_bytes        ? wide_warm_up_ns(sampler, subject)
+                     : sampler->warm == subject ? 0
+                                                : subject->warm_ns;
 
     if (left_ns > 0)
         sampler->last = (struct calibration){0};
@@ -407,29 +410,41 @@ void sampler_save(const struct sampler *sampler, const struct subject *subjects,
     }
 }
 
+/* Readings were saved in the subjects' order, so each search starts where the last one ended. */
+struct search {
+    struct subject *subjects;
+    size_t count, at;
+    char absent[RECORDING_KEY_SIZE];
+};
+
+static struct subject *find_subject(struct search *search, const char *key)
+{
+    for (size_t tried = 0; tried < search->count && !text_equal(key, search->absent); tried++) {
+        if (text_equal(search->subjects[search->at].key, key))
+            return &search->subjects[search->at];
+        search->at = (search->at + 1) % search->count;
+    }
+    text_copy(search->absent, sizeof search->absent, key);
+    return NULL;
+}
+
 void sampler_resume(struct sampler *sampler, struct subject *subjects, size_t count,
                     const char *text)
 {
+    struct search search = {.subjects = subjects, .count = count};
     char key[RECORDING_KEY_SIZE];
-    char absent[RECORDING_KEY_SIZE] = "";
     struct reading reading;
-    size_t at = 0;
 
-    /* The baseline first, or the readings would be dropped as contended. */
+    /* The baseline first, or readings would be dropped. Other keys may be another core's. */
     for (const char *rest = text; recording_read(&rest, key, &reading);)
-        contention_add(&sampler->contention, &reading);
-
-    /* They were saved in the subjects' order, so each search starts where the last one ended. */
+        if (find_subject(&search, key))
+            contention_add(&sampler->contention, &reading);
     while (recording_read(&text, key, &reading)) {
-        size_t tried = text_equal(key, absent) ? count : 0;
+        struct subject *subject = find_subject(&search, key);
 
-        for (; tried < count && !text_equal(subjects[at].key, key); tried++)
-            at = (at + 1) % count;
-        if (tried < count) {
-            readings_add(&subjects[at].readings, &sampler->contention, &reading);
-            subjects[at].visits++;
-        } else {
-            text_copy(absent, sizeof absent, key);
+        if (subject) {
+            readings_add(&subject->readings, &sampler->contention, &reading);
+            subject->visits++;
         }
     }
 }

@@ -4,11 +4,13 @@ import csv
 import json
 import os
 import platform
+import re
 import sys
 
 import pytest
 from harness import BUILD, MUL, PROBECTL, ROOT, need, output, run
 
+WITH_TABLES = "x86_64", "aarch64", "arm64", "riscv64"
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="sets Linux's affinity")
 
 
@@ -24,11 +26,13 @@ def assert_present(profile, *keys):
 
 
 def assert_present_unless(profile, key, prefix, reason):
-    assert key in profile["values"] or reason in profile["unavailable"][prefix]["message"], key
+    if key not in profile["values"]:
+        assert re.search(reason, profile["unavailable"][prefix]["message"]), key
 
 
+@pytest.mark.skipif(platform.machine() not in WITH_TABLES, reason="the ISA has no table")
 def test_the_whole_table(daemon):
-    """It waits, since a figure that the other tests' load spoils is measured again."""
+    """It waits, since a figure that the other tests' load makes implausible is measured again."""
     profile = once(daemon, "cpu,memory", options=())
     values = profile["values"]
     assert_present(
@@ -44,7 +48,7 @@ def test_the_whole_table(daemon):
         assert_present(profile, "cpu.core_to_core.latency_ns", "cpu.thread_wake.latency_ns")
     for kind in "f16", "bf16", "i8":
         assert_present_unless(profile, f"cpu.simd.{kind}.peak", f"cpu.simd.{kind}", "no multiply")
-    assert_present_unless(profile, "mem.nontemporal.threshold", "mem.nontemporal", "did not win")
+    assert_present_unless(profile, "mem.nontemporal.threshold", "mem.nontemporal", "win|no such")
     for key, gap in profile["unavailable"].items():
         assert gap["code"] in ("unsupported", "disabled") or "shows no step" in gap["message"], key
 

@@ -161,6 +161,11 @@ def test_the_daemon_publishes_only_what_verify_accepts(daemon, figures, rejected
     assert ctl("verify", daemon.run_dir / "profile").returncode == 0
 
 
+def test_verify_accepts_an_error_that_rounding_raised(exported):
+    edit(exported, "cpu.l3.read.bandwidth_all", value=41.7, error=42)
+    assert json.loads(ctl("verify", "--json", exported).stdout)["broken"].keys() == {"integrity"}
+
+
 def test_diff_shows_only_what_passes_the_error_bounds(daemon, exported):
     assert "Nothing differs" in daemon.ctl("diff", exported).stdout
     changes = {CLOCK: 2.52, "cpu.simd.f32.peak": 60, "cpu.clock.max": 2}

@@ -2,6 +2,7 @@
 
 import json
 import sys
+import time
 
 import pytest
 from harness import BUILD, CLOCK, FIGURES, MUL, PROBECTL, eventually, output, run
@@ -91,6 +92,8 @@ def test_spoiled_figures_are_replaced_once_the_load_has_gone(daemon):
     with daemon.load():
         daemon.start("--min-interval", "0", probes="cpu,memory")
         assert daemon.call("status")["settled"] and daemon.value(LATENCY) == 700
+        time.sleep(5)  # two looks at the load; a slow machine only makes the test more lenient
+        assert scopes(daemon) == ["cpu full", "memory full"]
     eventually(lambda: daemon.value(LATENCY) == 80)
     daemon.wait()
     assert scopes(daemon) == ["cpu full", "memory full", "memory live"]
@@ -124,6 +127,27 @@ def test_once_with_no_time_to_settle_prints_what_it_has(daemon):
     result = run(*daemon.command("--once", "--settle", "0"), env=daemon.env)
     assert result.returncode == 0 and not json.loads(result.stdout)["settled"]
     assert scopes(daemon) == ["cpu full"] and "raise --settle" in result.stderr
+
+
+def test_a_glob_is_not_final_while_a_group_is_pending(daemon):
+    daemon.script(cpu={"done": FIGURES}, memory={"hold": True})
+    daemon.start(wait=False, probes="cpu,memory")
+    eventually(lambda: MUL in daemon.keys())
+    for key, settled in ("cpu.*.latency", False), (MUL, True):
+        assert json.loads(daemon.ctl("fingerprint", "--json", key).stdout)["settled"] == settled
+
+
+def test_an_earlier_releases_values_give_way_to_this_ones(daemon):
+    daemon.script(cpu={"done": {**FIGURES, MUL: 3.1}})
+    daemon.start().stop()
+    daemon.script(cpu={"done": FIGURES})
+    daemon.start().call("measure")
+    assert daemon.value(MUL) == 3.1
+    daemon.stop()
+    daemon.sql("DELETE FROM notes WHERE key = 'machine.method'")
+    assert daemon.start().value(MUL) == 3.1
+    daemon.call("measure")
+    assert daemon.value(MUL) == 3
 
 
 def profile_of(daemon, name, figures):

@@ -21,6 +21,9 @@ START_TEST(the_costs_of_real_pipelines_are_kept_and_have_room)
         expect_kept(stages);
     for (int stages = 4; stages < 16; stages++)
         expect_kept(stages + 0.5);
+    for (int stages = 33; stages < 200; stages++)
+        ck_assert_double_eq(cycles_round(stages - 0.25, PRECISION_FINE),
+                            cycles_round(stages + 0.25, PRECISION_FINE));
     expect_kept(1.5);
     expect_kept(2.5);
 }

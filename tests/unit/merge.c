@@ -145,6 +145,19 @@ START_TEST(a_noisy_value_yields_to_the_first_clean_one)
 }
 END_TEST
 
+START_TEST(a_value_from_an_earlier_method_yields_once_to_the_first_clean_one)
+{
+    measure_mul(3.1, false);
+    merge_outdate(&state);
+    measure_mul(3.05, true);
+    ck_assert_double_eq(figure_of(MUL)->value, 3.1);
+    ck_assert(state_is_settled(&state));
+    measure_mul(3, false);
+    measure_mul(3.1, false);
+    ck_assert_double_eq(figure_of(MUL)->value, 3);
+}
+END_TEST
+
 static const struct {
     double value;
     const char *reason;
@@ -269,6 +282,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, noise_and_live_figures_leave_the_fingerprint, 0, 5);
     tcase_add_test(tests, a_noisy_value_yields_to_the_first_clean_one);
     tcase_add_loop_test(tests, a_rejected_figure_leaves_the_last_good_one, 0, COUNT(untrustworthy));
+    tcase_add_test(tests, a_value_from_an_earlier_method_yields_once_to_the_first_clean_one);
     tcase_add_test(tests, rules_apply_only_beyond_the_error);
     tcase_add_test(tests, a_retry_is_checked_against_what_is_known_and_made_again);
     tcase_add_test(tests, a_failed_group_keeps_its_records);

@@ -176,6 +176,20 @@ START_TEST(readings_carry_over_to_the_next_process)
 }
 END_TEST
 
+START_TEST(readings_of_another_kind_of_core_are_not_resumed)
+{
+    struct subject subject = simulator_subject("cpu.add", &ADDS);
+
+    simulator_reset(&BUSY_HOST, 1);
+    simulator_start(&sampler);
+    sampler_resume(&sampler, &subject, 1,
+                   "1,0,cpu:1.add,1,1,1,1,1,1,1\n2,0,cpu.add,1,1,1,1,1,1,1\n");
+    ck_assert_uint_eq(sampler.contention.count, 1);
+    ck_assert_uint_eq(subject.readings.count, 1);
+    readings_free(&subject.readings);
+}
+END_TEST
+
 START_TEST(thirty_thousand_kernels_take_a_few_readings_each)
 {
     enum { MANY = 30000 };
@@ -278,6 +292,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_core_with_no_sibling_does_not_wait_for_one, 0, SEEDS);
     tcase_add_loop_test(tests, several_speeds_settle_at_one_value_whose_error_covers_them, 0, 20);
     tcase_add_loop_test(tests, readings_carry_over_to_the_next_process, 0, SEEDS);
+    tcase_add_test(tests, readings_of_another_kind_of_core_are_not_resumed);
     tcase_add_test(tests, thirty_thousand_kernels_take_a_few_readings_each);
     tcase_add_test(tests, it_stops_waiting_when_told_to);
     tcase_add_loop_test(tests, what_cannot_be_timed_gives_the_reason, 0, COUNT(untimeable));

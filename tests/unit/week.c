@@ -263,8 +263,9 @@ END_TEST
 
 static void finish_disturbed(struct scheduler *scheduler, const struct plan *plan, double now_s)
 {
-    struct verdict verdict = {.completed = plan->groups, .disturbed = plan->groups, .seconds = 3};
+    struct verdict verdict = {.completed = plan->groups, .disturbed = plan->groups, .seconds = 9};
 
+    verdict.group_seconds[GROUP_MEMORY] = verdict.seconds;
     scheduler_finished(scheduler, plan, &verdict, now_s);
 }
 
@@ -281,7 +282,7 @@ START_TEST(spoiled_figures_wait_for_quiet_and_back_off_if_it_never_lasts)
     for (int now_s = HOUR_S; now_s < 11 * HOUR_S; now_s += POLL_S) {
         scheduler_heal(&scheduler, GROUP_BIT(GROUP_MEMORY), now_s);
         if (scheduler_next(&scheduler, now_s, &plan, &wake_s)) {
-            ck_assert(runs++ > 0 || now_s == HOUR_S);
+            ck_assert(++runs > 4 || now_s < HOUR_S + 60);
             ck_assert_int_eq(plan.scopes[GROUP_MEMORY], SCOPE_LIVE);
             finish_disturbed(&scheduler, &plan, now_s);
         }

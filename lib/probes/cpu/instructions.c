@@ -116,6 +116,15 @@ static bool saturates_its_unit(const struct station *station, const struct form 
            !instructions_are_latency_bound(rthroughput, latency->value, form->chains);
 }
 
+/* A mix seldom fills every slot, and there is a whole number of them. */
+static struct estimate issue_rate(const struct form *form, struct estimate cycles)
+{
+    struct estimate rate = estimate_rate(1, cycles);
+    double slots = form->operation == &op_mix ? fmax(1, round(rate.value)) : rate.value;
+
+    return (struct estimate){slots, fmin(slots, rate.error + fabs(slots - rate.value)), rate.noisy};
+}
+
 static void report(struct station *station, const struct entry *entry, struct subject *subject)
 {
     struct estimate cost;
@@ -123,7 +132,7 @@ static void report(struct station *station, const struct entry *entry, struct su
     if (!station_take_cost(station, subject, &cost))
         return;
     if (entry->form && entry->form->operation->issue_slots)
-        cost = estimate_rate(1, cost);
+        cost = issue_rate(entry->form, cost);
     else if (entry->shape == SHAPE_THROUGHPUT &&
              !saturates_its_unit(station, entry->form, cost.value))
         cost.error = fmax(cost.error, cost.value / 2); /* there may be twice as many units */
