@@ -4,7 +4,7 @@
 
 /* Samples are long enough that the counter and a missed loop exit each move them by 0.3%. */
 static const double CLOCK_TOLERANCE = 0.008;
-static const double NOP_TOLERANCE = 0.012;
+static const double NOP_TOLERANCE = 0.012, NOP_SLOWER_TOLERANCE = 0.02;
 static const double PROMISING_TOLERANCE = 0.08; /* for a shorter sample, just after a sleep */
 
 /* Well above that kernel's own scatter, and below what half a window costs it. */
@@ -24,10 +24,14 @@ static const double LOOP_LOSS = 0.035;
 /* A known rate was rounded, by up to this factor. */
 static const double KNOWN_RATE_SPREAD = 1.25;
 
+/* A core that holds back adds runs them at a quarter of their rate, for some milliseconds. */
+static const double THROTTLED_SLOWDOWN = 2, THROTTLE_MAX_MS = 2000;
+
 enum {
     PEAK_BINS = 3,
-    PEAK_MIN = 16,  /* readings */
-    NEAR_BINS = 20, /* slowed adds put strays up to 10% below the peak */
+    WIDE_PEAK_BINS = 6, /* for a front end that does not keep quite one pace, even when alone */
+    PEAK_MIN = 16,      /* readings */
+    NEAR_BINS = 20,     /* slowed adds put strays up to 10% below the peak */
     WINDOW_FLUKES = 3,
     UPDATE_EVERY = 16,
 };
@@ -37,40 +41,41 @@ static size_t bin_of(double cycles, double width, size_t bins)
     return (size_t)fmin(fmax(0, log(cycles / LOWEST_CYCLES) / width), (double)bins - 1);
 }
 
-static uint32_t sum_bins(const uint32_t *bins)
+static uint32_t sum_bins(const uint32_t *bins, size_t width)
 {
     uint32_t sum = 0;
 
-    for (size_t i = 0; i < PEAK_BINS; i++)
+    for (size_t i = 0; i < width; i++)
         sum += bins[i];
     return sum;
 }
 
-static double peak_center(const uint32_t *bins, size_t first)
+static double peak_center(const uint32_t *bins, size_t first, size_t width)
 {
     double position = 0;
 
-    for (size_t i = first; i < first + PEAK_BINS; i++)
+    for (size_t i = first; i < first + width; i++)
         position += ((double)i + 0.5) * bins[i];
-    return LOWEST_CYCLES * exp(position / sum_bins(bins + first) * NOP_BIN_WIDTH);
+    return LOWEST_CYCLES * exp(position / sum_bins(bins + first, width) * NOP_BIN_WIDTH);
 }
 
-static double find_idle_nop_cycles(const struct contention *contention)
+/* The cost of no-ops at the first peak of so many bins, or 0. */
+static double find_peak(const uint32_t *bins, size_t width)
 {
-    const uint32_t *bins = contention->nop_bins;
     uint32_t below = 0;
     uint32_t far_below = 0;
 
-    for (size_t first = 0; first + 2 * (size_t)PEAK_BINS < CONTENTION_NOP_BINS; first++) {
-        uint32_t peak = sum_bins(bins + first);
+    for (size_t first = 0; first + 2 * width < CONTENTION_NOP_BINS; first++) {
+        uint32_t peak = sum_bins(bins + first, width);
 
         /*
          * A sibling that is flat out makes a peak too. Any pause of its own leaves readings far
          * below that peak, and gives it away.
          */
-        if (peak >= PEAK_MIN && peak >= sum_bins(bins + first + 1) && below <= peak / 4 &&
-            far_below <= 1 + peak / 256 && peak > 2 * sum_bins(bins + first + PEAK_BINS))
-            return peak_center(bins, first);
+        if (peak >= PEAK_MIN * width / PEAK_BINS && peak >= sum_bins(bins + first + 1, width) &&
+            below <= peak / 4 && far_below <= 1 + peak / 256 &&
+            peak > 2 * sum_bins(bins + first + width, width))
+            return peak_center(bins, first, width);
         below += bins[first];
         far_below += first >= NEAR_BINS ? bins[first - NEAR_BINS] : 0;
     }
@@ -90,8 +95,10 @@ static double cycles_at_rank(const uint32_t *bins, size_t bin_count, double widt
 
 static void update_baselines(struct contention *contention)
 {
-    double found = find_idle_nop_cycles(contention);
+    double found = find_peak(contention->nop_bins, PEAK_BINS);
 
+    if (found == 0)
+        found = find_peak(contention->nop_bins, WIDE_PEAK_BINS);
     if (found * contention->known_nop_rate > 1 + NOP_TOLERANCE)
         found = 0;
     if (fabs(found - contention->idle_nop_cycles) > NOP_TOLERANCE * found) {
@@ -110,13 +117,32 @@ static void update_baselines(struct contention *contention)
 
 static bool has_all_slots(const struct contention *contention, double nop_cycles)
 {
-    return fabs(nop_cycles - contention->idle_nop_cycles) <=
-           NOP_TOLERANCE * contention->idle_nop_cycles;
+    return nop_cycles >= contention->idle_nop_cycles * (1 - NOP_TOLERANCE) &&
+           nop_cycles <= contention->idle_nop_cycles * (1 + NOP_SLOWER_TOLERANCE);
+}
+
+/* Returns false if the adds were held back. A clock that stays low for longer is really so. */
+static bool follow_clock(struct contention *contention, const struct reading *reading)
+{
+    double cycle_ns = reading_cycle_ns(reading);
+
+    if (contention->fastest_ns == 0 || cycle_ns * THROTTLED_SLOWDOWN < contention->fastest_ns)
+        *contention = (struct contention){.no_sibling = contention->no_sibling,
+                                          .known_nop_rate = contention->known_nop_rate,
+                                          .fastest_ns = cycle_ns,
+                                          .recent_ns = cycle_ns};
+    contention->fastest_ns = fmin(contention->fastest_ns, cycle_ns);
+    if (cycle_ns > contention->recent_ns * THROTTLED_SLOWDOWN &&
+        reading->at_ms < contention->recent_ms + THROTTLE_MAX_MS)
+        return false;
+    contention->recent_ns = cycle_ns;
+    contention->recent_ms = reading->at_ms;
+    return true;
 }
 
 void contention_add(struct contention *contention, const struct reading *reading)
 {
-    if (!contention_is_steady(reading))
+    if (!contention_is_steady(reading) || !follow_clock(contention, reading))
         return;
 
     double nop_cycles = reading_nop_cycles(reading);

@@ -8,6 +8,9 @@
  *
  * A sibling that only waits for memory takes no slots, but holds half of the instruction window.
  * The window kernel then takes longer than it does at its best.
+ *
+ * While a sibling's wide vector units wake, a core may hold back adds and let no-ops through. The
+ * clock then seems to have collapsed, and no-ops look cheaper than they can be.
  */
 #pragma once
 
@@ -23,6 +26,8 @@ struct contention {
     double idle_nop_cycles, idle_window_cycles; /* the baselines; 0 while there are none */
     double low_nop_cycles;                      /* the first percentile */
     double first_ms, last_ms;
+    double fastest_ns;           /* the shortest cycle so far */
+    double recent_ns, recent_ms; /* the last one that was believed, and its time */
     uint32_t count, window_count;
     uint32_t nop_bins[CONTENTION_NOP_BINS];
     uint32_t window_bins[CONTENTION_WINDOW_BINS]; /* of readings at the no-ops' baseline */

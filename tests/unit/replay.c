@@ -13,7 +13,7 @@ struct expectation {
 
 enum { KEYS = 7 };
 
-/* Both hosts kept the sibling busy for most of the time. */
+/* These hosts kept the sibling busy for most of the time. */
 static const struct chip {
     const char *file;
     double nop_rate;
@@ -37,6 +37,15 @@ static const struct chip {
       {"cpu.store_forward.i64.latency", 4.5, 0},
       {"cpu.add.f32x16.rthroughput", 0.5, 0},
       {"cpu.mul.i32x8.rthroughput", 1, 1.07}}},
+    {"icelake.csv",
+     4.96,
+     {{"cpu.add.i64.rthroughput", 0.25, 0},
+      {"cpu.shl.i64.rthroughput", 0.5, 0},
+      {"cpu.mul.i64.latency", 3, 0},
+      {"cpu.load.i64.latency", 5, 0},
+      {"cpu.popcnt.i64.latency", 3, 0},
+      {"cpu.mul.i32x8.latency", 10, 0},
+      {"cpu.fma.f32x8.rthroughput", 0.5, 0}}},
 };
 
 struct replay {
@@ -104,9 +113,9 @@ START_TEST(zen4_gives_the_same_costs_wherever_the_run_starts)
 }
 END_TEST
 
-START_TEST(skylake_gives_its_costs)
+START_TEST(intel_cores_give_their_costs)
 {
-    expect_the_true_costs(&chips[1], 0);
+    expect_the_true_costs(&chips[_i], 0);
 }
 END_TEST
 
@@ -158,7 +167,8 @@ END_TEST
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, zen4_gives_the_same_costs_wherever_the_run_starts, 0, 6);
-    tcase_add_test(tests, skylake_gives_its_costs);
-    tcase_add_loop_test(tests, without_its_idle_moments_a_recording_settles_nothing, 0, 2);
+    tcase_add_loop_test(tests, intel_cores_give_their_costs, 1, COUNT(chips));
+    tcase_add_loop_test(tests, without_its_idle_moments_a_recording_settles_nothing, 0,
+                        COUNT(chips));
     tcase_add_test(tests, a_reading_survives_being_written_and_damaged_lines_are_passed_over);
 }

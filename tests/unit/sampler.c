@@ -23,6 +23,7 @@ static const struct core cores[] = {
     {.width = 10, .busy_share = 0.7, .waking_ns = 20e3},
     {.width = 6, .busy_share = 0.3, .waking_ns = 300e3, .idle_stretch_ns = 5e6},
     {.width = 4, .stray_share = 0.6},
+    {.width = 5, .busy_share = 0.8, .throttled_share = 0.1, .nop_scatter = 0.035},
 };
 
 static const struct {

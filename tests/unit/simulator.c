@@ -12,7 +12,7 @@ static struct world {
     struct accounts accounts;
     struct tick tick;
     uint64_t random;
-    enum { IDLE, BUSY, STALLED } sibling;
+    enum { IDLE, BUSY, STALLED, THROTTLED } sibling;
     double sibling_until_ns, taken_share;
     double ghz, ghz_until_ns;
     double wide_since_ns, wide_used_ns;
@@ -58,6 +58,8 @@ static void update_world(void)
         bool busy = chance() < core->busy_share && !(core->second_core_idle && world.moves % 2);
 
         world.sibling = !busy ? IDLE : chance() < core->stalled_share ? STALLED : BUSY;
+        if (busy && core->throttled_share > 0 && chance() < core->throttled_share)
+            world.sibling = THROTTLED;
         world.sibling_until_ns = now_ns + duration_ns(stretch_ns);
         world.taken_share = 0.15 + 0.35 * chance();
         world.astray = chance() < core->stray_share;
@@ -80,6 +82,8 @@ static double slowdown(const struct simulated *kernel)
 {
     bool steady = world.accounts.now_ns < world.core.steady_until_ns;
 
+    if (world.sibling == THROTTLED)
+        return kernel == &nops ? 2 : 4.5;
     if (kernel == &window)
         return steady || world.sibling != IDLE ? 1.3 : chance() < 0.01 ? 0.8 : 1;
     if (steady)

@@ -13,6 +13,7 @@ struct core {
     double idle_stretch_ns; /* on average; 0 for a millisecond */
     double steady_until_ns; /* before this the sibling takes exactly half, without a pause */
     double stalled_share;   /* of its busy time, in which it holds the window and takes no slots */
+    double throttled_share; /* of its busy time, in which it stalls all but no-ops */
     double clock_step_ns;   /* the clock changes this often on average, or never */
     double waking_ns;       /* for which wide units run at a quarter of their rate after a pause */
     double stray_share;     /* of the time, on a kind of core that is twice as wide */

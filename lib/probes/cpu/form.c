@@ -69,6 +69,8 @@ static size_t chains_of(const struct form *form, enum shape shape)
 
 size_t form_steps_per_trip(const struct form *form, enum shape shape)
 {
+    if (form->operation == &op_nop)
+        return NOP_STEPS;
     return chains_of(form, shape) * (shape == SHAPE_LATENCY ? LATENCY_STEPS : THROUGHPUT_STEPS);
 }
 

@@ -20,6 +20,12 @@ enum shape { SHAPE_LATENCY, SHAPE_THROUGHPUT, SHAPE_COUNT };
 #define LATENCY_STEPS 25
 #define THROUGHPUT_STEPS 21
 
+/*
+ * With its branch, the loop of no-ops divides evenly among 3 to 6, 8, 10 or 12 issue slots. A loop
+ * twice as long runs at an unsteady rate on an idle Ice Lake.
+ */
+#define NOP_STEPS 119
+
 /* Offsets into form_state, as the assembler needs them. */
 #define STATE_A 0
 #define STATE_B 256

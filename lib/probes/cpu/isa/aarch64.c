@@ -90,7 +90,6 @@ static const char *const features[] = {
     X(mulh,          i32,  R32,  BASE, "umull \\q, \\r, \\a\nlsr \\q, \\q, #32") \
     X(chase_pointer, i64,  R64,  BASE, "ldr \\r, [\\r]") \
     X(chase_index,   i32,  R32,  BASE, "ldr \\r, [x2, \\q, lsl #2]") \
-    X(nop,           none, R64,  BASE, "nop") \
     X(mix,           i64,  MIX,  BASE, "add \\r, \\r, \\a\nldr \\t, [x2]\neor v\\i\\().16b, v30.16b, v31.16b\n" \
                                        "add \\r, \\r, \\a\nldr \\u, [x2, #8]\n" \
                                        "eor v1\\i\\().16b, v30.16b, v31.16b\nadd \\r, \\r, \\a") \
@@ -226,9 +225,12 @@ static const char *const features[] = {
 #define Z_ENTER VECTOR_ENTER(Z_EACH, "z") "ptrue p0.b\n"
 #define Z_LEAVE STORE_CHAINS(Z_EACH)
 
-FORMS(FORM_KERNELS)
+#define NOP "nop"
 
-static const struct form forms[] = {FORMS(FORM_ROW)};
+FORMS(FORM_KERNELS)
+NOP_KERNEL(NOP)
+
+static const struct form forms[] = {FORMS(FORM_ROW) NOP_ROW(NOP)};
 /* clang-format on */
 
 static uint64_t detect(void)

@@ -73,7 +73,6 @@ static const char *const features[] = {NULL, "zba", "zbb", "zicond", "zacas", "v
     X(chase_pointer, i64,  R64,  BASE, "ld \\r, 0(\\r)") \
     X(chase_index,   i32,  R64,  ZBA,  "sh2add \\r, \\r, a2\nlw \\r, 0(\\r)") \
     X(chase_index,   i32,  R64,  BASE, "slli \\r, \\r, 2\nadd \\r, \\r, a2\nlw \\r, 0(\\r)") \
-    X(nop,           none, R64,  BASE, "nop") \
     X(mix,           i64,  MIX,  BASE, "add \\r, \\r, \\a\nld \\t, 0(a2)\nfsgnjx.d f\\i, f30, f31\n" \
                                        "add \\r, \\r, \\a\nld \\u, 8(a2)\nfsgnjx.d f1\\i, f30, f31\n" \
                                        "add \\r, \\r, \\a") \
@@ -237,9 +236,12 @@ static const char *const features[] = {NULL, "zba", "zbb", "zicond", "zacas", "v
 #define PLACED_ENTER V32_ENTER "slli a5, a5, 2\n" FOR_CHAINS(PLACED_EACH, "mv \\q, a2\nadd a2, a2, a5")
 #define PLACED_LEAVE V32_LEAVE
 
-FORMS(FORM_KERNELS)
+#define NOP "nop"
 
-static const struct form forms[] = {FORMS(FORM_ROW)};
+FORMS(FORM_KERNELS)
+NOP_KERNEL(NOP)
+
+static const struct form forms[] = {FORMS(FORM_ROW) NOP_ROW(NOP)};
 /* clang-format on */
 
 /* 0 on a core with the 0.7 draft, which rejects this mode but which some kernels report as "v". */

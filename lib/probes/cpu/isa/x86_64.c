@@ -101,7 +101,6 @@ static const char *const features[] = {
     INTEGER_FORMS(X, i32, R32, "4") \
     X(chase_pointer, i64,  R64,  BASE, "mov \\r, [\\r]") \
     X(chase_index,   i32,  R32,  BASE, "mov \\r, [" MEMORY "+\\q*4]") \
-    X(nop,           none, R64,  BASE, "nop dword ptr [rax+1]") \
     X(mix,           i64,  MIX,  BASE, "add \\r, \\a\nmov \\t, [rdi]\npor xmm\\i, xmm15\nadd \\r, \\a\n" \
                                        "mov \\u, [rdi+8]\npor xmm1\\i, xmm15\nadd \\r, \\a") \
     X(spin_hint,     none, R64,  BASE, "pause") \
@@ -266,9 +265,12 @@ static const char *const features[] = {
 #define ZMM_ENTER VECTOR_ENTER(ZMM_EACH, "vmovaps", "zmm")
 #define ZMM_LEAVE FOR_CHAINS(ZMM_EACH, "vmovaps " RESULT ", \\r") "vzeroupper\n"
 
-FORMS(FORM_KERNELS)
+#define NOP "nop dword ptr [rax+1]"
 
-static const struct form forms[] = {FORMS(FORM_ROW)};
+FORMS(FORM_KERNELS)
+NOP_KERNEL(NOP)
+
+static const struct form forms[] = {FORMS(FORM_ROW) NOP_ROW(NOP)};
 
 enum { EAX, EBX, ECX, EDX };
 enum { XCR0_YMM = 0x06, XCR0_ZMM = 0xe6 };
