@@ -40,6 +40,13 @@ sqlite = dependency('sqlite3', version: '>= 3.24', include_type: 'system')
 hwloc = dependency('hwloc', version: '>= 2.5', include_type: 'system')
 jansson = dependency('jansson', include_type: 'system')
 iconv = dependency('iconv')
+# Whether the instructions group can generate code here. Debian's Zydis has no pkg-config file.
+generates = get_option('isa') == 'native' and fs.is_dir('lib/isa' / arch)
+zydis = []
+if generates and arch == 'x86_64'
+  zydis = cc.find_library('Zydis', has_headers: 'Zydis/Encoder.h')
+endif
+seccomp = os == 'linux' ? dependency('libseccomp', version: '>= 2.5', include_type: 'system') : []
 libdl = cc.find_library('dl', required: false)
 
 # Only their headers, since drivers are opened at run time. pkg-config finds Homebrew's.

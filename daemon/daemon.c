@@ -110,7 +110,7 @@ static bool resume(struct daemon *daemon, const struct recollection *stored, pro
     scheduler_request(&daemon->scheduler, TRIGGER_RETRY, state_noisy_groups(&daemon->state),
                       now_s + daemon->options->min_interval_s);
     return events_adopt_state(
-        daemon, stored->other_machine || !stored->same_boot ? GROUPS_ALL : stale,
+        daemon, stored->other_machine || !stored->same_boot ? GROUPS_PROFILE : stale,
         stored->other_machine || other_gpu ? TRIGGER_HARDWARE : TRIGGER_BOOT, error);
 }
 
@@ -229,7 +229,7 @@ bool daemon_run(uv_loop_t *loop, const struct options *options, probed_error *er
         stop(daemon);
     uv_run(loop, UV_RUN_DEFAULT);
 
-    runner_forget(&daemon->runner, GROUPS_ALL);
+    runner_forget(&daemon->runner, GROUPS_PROFILE);
     archive_free(&daemon->archive);
     publisher_free(&daemon->publisher);
     listener_release(&daemon->listener);

@@ -28,7 +28,7 @@ bool events_check_resume(struct daemon *daemon)
         return false;
     daemon->suspended_s = suspended_s;
     cycle_abort(daemon, OUTCOME_DISCARDED, "the machine slept meanwhile");
-    scheduler_request(&daemon->scheduler, TRIGGER_RESUME, GROUPS_ALL, clock_monotonic());
+    scheduler_request(&daemon->scheduler, TRIGGER_RESUME, GROUPS_PROFILE, clock_monotonic());
     return true;
 }
 
@@ -53,9 +53,9 @@ static void change_machine(struct daemon *daemon, const struct machine *machine)
     if (other_cpu) {
         table_free(&daemon->state.table);
         daemon->state = (struct state){0};
-        runner_forget(&daemon->runner, GROUPS_ALL);
+        runner_forget(&daemon->runner, GROUPS_PROFILE);
     }
-    if (!events_adopt_state(daemon, other_cpu || other_boot ? GROUPS_ALL : GROUP_BIT(GROUP_GPU),
+    if (!events_adopt_state(daemon, other_cpu || other_boot ? GROUPS_PROFILE : GROUP_BIT(GROUP_GPU),
                             TRIGGER_HARDWARE, &error))
         log_error("cannot publish: %s", error.message);
 }
@@ -105,7 +105,7 @@ void events_on_observation(void *context, const struct observation *observation)
         change_thermal_state(daemon);
     for (enum trigger trigger = 0; trigger < TRIGGER_COUNT; trigger++)
         if (triggers & TRIGGER_BIT(trigger))
-            scheduler_request(&daemon->scheduler, trigger, GROUPS_ALL, now_s);
+            scheduler_request(&daemon->scheduler, trigger, GROUPS_PROFILE, now_s);
     events_check_resume(daemon);
 
     daemon->watcher.hurry = check_machine(daemon, &observation->machine) || climate->unsure;

@@ -14,6 +14,7 @@
 #include "lib/host/load.h"
 #include "lib/host/machine.h"
 #include "proto/codec.h"
+#include "proto/form_codec.h"
 #include "proto/json.h"
 
 enum { SENSOR_PATIENCE_MS = 2000, LOAD_INTERVAL_MS = 500, RETRY_PAUSE_MS = 100 };
@@ -26,6 +27,7 @@ static const double SPREAD_S = 0.5;
 
 struct once {
     struct state state;
+    struct form_table *forms; /* NULL unless that group is asked for */
     probed_error failure;
     struct climate climate;
     struct watcher watcher;
@@ -88,6 +90,8 @@ static void on_report(void *context, struct report *report)
     if (report->progress == REPORT_FAILED)
         error_set(&once->failure, PROBED_ERROR_INTERNAL, "%s: %s", group_names[report->group],
                   report->failure);
+    if (report->group == GROUP_INSTRUCTIONS)
+        return;
     once->slept_s += report->slept_s;
     report->measured_at = clock_wall();
     report->thermal_state = once->climate.state;
@@ -95,6 +99,14 @@ static void on_report(void *context, struct report *report)
     findings_free(&findings);
     table_free(&once->state.table);
     once->state = next;
+}
+
+static void on_forms(void *context, struct form_table *forms)
+{
+    struct once *once = context;
+
+    free(once->forms);
+    once->forms = forms;
 }
 
 static struct profile *freeze(const struct state *state, probed_error *error)
@@ -113,17 +125,20 @@ static void measure(uv_loop_t *loop, const struct options *options, unsigned gro
         once->group = group;
         once->scope = scope;
         show_progress(once, "");
-        worker_start(loop, &(struct assignment){.options = options,
-                                                .group = group,
-                                                .scope = scope,
-                                                .attempt = once->attempt,
-                                                .asked = true,
-                                                .known = known,
-                                                .wait_s = wait_s,
-                                                .readings = &once->readings[group],
-                                                .on_report = on_report,
-                                                .on_progress = show_progress,
-                                                .context = once});
+        worker_start(loop,
+                     &(struct assignment){.options = options,
+                                          .group = group,
+                                          .scope = scope,
+                                          .attempt = once->attempt,
+                                          .asked = true,
+                                          .known = known,
+                                          .forms = group == GROUP_INSTRUCTIONS ? once->forms : NULL,
+                                          .wait_s = wait_s,
+                                          .readings = &once->readings[group],
+                                          .on_report = on_report,
+                                          .on_progress = show_progress,
+                                          .on_forms = on_forms,
+                                          .context = once});
         uv_run(loop, UV_RUN_DEFAULT);
         free(known);
     }
@@ -164,11 +179,31 @@ static void settle(uv_loop_t *loop, const struct options *options, struct once *
     }
 }
 
-static bool print_profile(const struct profile *profile, probed_error *error)
+static void measure_forms(uv_loop_t *loop, const struct options *options,
+                          const struct machine *machine, struct once *once)
+{
+    struct form_table_info info = machine_table_info(machine, 0);
+    double end_s = clock_monotonic() + options->settle_s;
+
+    once->forms = form_builder_freeze(&(struct form_builder){0}, &info, &once->failure);
+    for (bool more = once->forms; more;) {
+        measure(loop, options, GROUP_BIT(GROUP_INSTRUCTIONS), SCOPE_FULL,
+                fmax(0, end_s - clock_monotonic()), once);
+        more = !once->failure.code && !form_table_info(once->forms)->settled &&
+               clock_monotonic() < end_s;
+    }
+}
+
+static bool print_profile(const struct profile *profile, const struct form_table *forms,
+                          probed_error *error)
 {
     struct writer bytes = {0};
 
-    codec_write_profile(&bytes, profile);
+    codec_begin_profile(&bytes, profile, forms != NULL);
+    if (forms) {
+        write_text(&bytes, "instructions");
+        codec_write_forms(&bytes, forms, &(struct form_selection){0});
+    }
     bool ok = json_print_bytes(stdout, &bytes, error);
     writer_free(&bytes);
     return ok;
@@ -184,23 +219,27 @@ bool once_run(uv_loop_t *loop, const struct options *options, probed_error *erro
         return FAIL(error, PROBED_ERROR_UNAVAILABLE,
                     "the chip is critically hot; let it cool first");
     machine_read(options->sysfs, &machine);
-    merge_start(&once.state, options->groups, GROUPS_ALL);
+    merge_start(&once.state, options->groups, GROUPS_PROFILE);
     machine_describe(&machine, &once.state.table);
 
     measure(loop, options, options->groups, SCOPE_FULL,
             fmin(BRIEF_WAIT_S, fmax(SPREAD_S, options->settle_s / 2)), &once);
     settle(loop, options, &once);
-    GROUPS_EACH(group, GROUPS_ALL)
+    if (options->instructions)
+        measure_forms(loop, options, &machine, &once);
+    GROUPS_EACH(group, GROUPS_PROFILE)
         writer_free(&once.readings[group]);
 
     struct profile *profile = freeze(&once.state, error);
     if (profile && !once.failure.code &&
-        (state_noisy_groups(&once.state) || state_disturbed_groups(&once.state)))
+        (state_noisy_groups(&once.state) || state_disturbed_groups(&once.state) ||
+         (once.forms && !form_table_info(once.forms)->settled)))
         log_warning("some figures are still noisy; stop other programs, or raise --settle from %g",
                     options->settle_s);
-    bool ok = profile && print_profile(profile, error) &&
+    bool ok = profile && print_profile(profile, once.forms, error) &&
               (!once.failure.code || FAIL(error, once.failure.code, "%s", once.failure.message));
     free(profile);
+    free(once.forms);
     table_free(&once.state.table);
     return ok;
 }

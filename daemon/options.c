@@ -38,7 +38,7 @@ enum {
 static const struct option_spec specs[] = {
     [RUN_DIR] = {"run-dir", "DIR", "for the socket and the published profile ($PROBED_RUN_DIR)"},
     [STATE_DIR] = {"state-dir", "DIR", "for the database ($PROBED_STATE_DIR)"},
-    [PROBES] = {"probes", "LIST", "groups to measure, of cpu,memory,matrix,gpu (all)"},
+    [PROBES] = {"probes", "LIST", "groups to measure, of cpu,memory,matrix,gpu,instructions (all)"},
     [ONCE] = {"once", NULL, "measure, print the profile as JSON and exit"},
     [SETTLE] = {"settle", "S", "seconds to wait for undisturbed moments, at most (30)"},
     [RECORD] = {"record", "FILE", "write the raw readings there, as CSV"},
@@ -127,6 +127,19 @@ static bool check_gpu_api(const char *name, probed_error *error)
                 name);
 }
 
+/* Unless it is asked to, --once leaves out the instruction table, and so its wait and its size. */
+static bool parse_groups(const char *list, struct options *options, probed_error *error)
+{
+    unsigned groups = GROUPS_PROFILE;
+
+    if (list && !groups_parse(list, &groups, error))
+        return false;
+    options->groups = groups & GROUPS_PROFILE;
+    options->instructions =
+        list ? groups & GROUP_BIT(GROUP_INSTRUCTIONS) : options->action == ACTION_SERVE;
+    return true;
+}
+
 bool options_parse(int argc, char **argv, struct options *options, probed_error *error)
 {
     struct arguments arguments;
@@ -148,7 +161,6 @@ bool options_parse(int argc, char **argv, struct options *options, probed_error 
                                 .procfs = values[PROCFS] ? values[PROCFS] : "/proc",
                                 .record = values[RECORD],
                                 .settle_s = 30,
-                                .groups = GROUPS_ALL,
                                 .gpu_api = values[GPU_API] ? values[GPU_API] : "",
                                 .gpu_software = values[GPU_SOFTWARE],
                                 .poll_interval_s = 2,
@@ -164,7 +176,7 @@ bool options_parse(int argc, char **argv, struct options *options, probed_error 
                            options->state_dir, error)))
         return false;
     return parse_sweep(values, options, error) && check_gpu_api(values[GPU_API], error) &&
-           (!values[PROBES] || groups_parse(values[PROBES], &options->groups, error)) &&
+           parse_groups(values[PROBES], options, error) &&
            (!values[WORKER] || copy_path(options->worker, values[WORKER], error)) &&
            arguments_number(specs[SETTLE].name, values[SETTLE], 0, 86400, &options->settle_s,
                             error) &&

@@ -12,7 +12,8 @@ struct options {
     const char *record; /* the file for raw readings, or NULL */
     int record_fd;      /* once it is open */
     double settle_s;
-    unsigned groups;
+    unsigned groups; /* of the profile */
+    bool instructions;
     const char *gpu_api; /* "" for any */
     bool gpu_software;
     double poll_interval_s;

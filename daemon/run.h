@@ -60,7 +60,7 @@ struct run {
 /* As a map with room for `extra_fields`, which the caller writes next. */
 void run_write(struct writer *writer, const struct run *run, size_t extra_fields);
 
-enum { GROUP_LIST_SIZE = 32 };
+enum { GROUP_LIST_SIZE = 48 };
 
 /* As "cpu,memory", and back. */
 void groups_format(unsigned groups, char out[GROUP_LIST_SIZE]);

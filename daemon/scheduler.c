@@ -113,7 +113,7 @@ void scheduler_heal(struct scheduler *scheduler, unsigned groups, double now_s)
 
 void scheduler_cancel(struct scheduler *scheduler, enum trigger trigger)
 {
-    GROUPS_EACH(group, GROUPS_ALL)
+    GROUPS_EACH(group, GROUPS_PROFILE)
         scheduler->wants[trigger][group].urgency = URGENCY_NONE;
 }
 
@@ -121,7 +121,7 @@ void scheduler_cancel(struct scheduler *scheduler, enum trigger trigger)
 static unsigned allowed_groups(const struct scheduler *scheduler)
 {
     if (!scheduler->critical)
-        return GROUPS_ALL;
+        return GROUPS_PROFILE;
     return scheduler->light_owed ? GROUP_BIT(GROUP_CPU) : 0;
 }
 

@@ -7,6 +7,7 @@
 #include "daemon/log.h"
 #include "lib/base/text.h"
 #include "proto/codec.h"
+#include "proto/form_codec.h"
 #include "proto/inbox.h"
 #include "proto/worker.h"
 
@@ -128,6 +129,12 @@ static bool handle_message(struct worker *worker, const msgpack_object *message,
             assignment->on_progress(assignment->context, text);
     } else if (value_equals(word, WORKER_FAILED)) {
         decide_failure(worker, text);
+    } else if (value_equals(word, WORKER_FORMS) && assignment->forms) {
+        struct form_table *forms = codec_read_form_image(value_item(message, 1), error);
+
+        if (!forms)
+            return false;
+        assignment->on_forms(assignment->context, forms);
     } else if (value_equals(word, WORKER_SAVED)) {
         keep_readings(assignment->readings, value_item(message, 1));
     } else if (value_equals(word, WORKER_SLEPT)) {
@@ -271,6 +278,8 @@ struct worker *worker_start(uv_loop_t *loop, const struct assignment *assignment
     codec_write_profile(&worker->known, assignment->known);
     write_string(&worker->known, assignment->readings->size ? assignment->readings->data : "",
                  assignment->readings->size);
+    if (assignment->forms)
+        write_bytes(&worker->known, assignment->forms, form_table_size(assignment->forms));
     uv_buf_t known = uv_buf_init(worker->known.data, (unsigned)worker->known.size);
     if (status == 0)
         status = uv_write(&worker->write, (uv_stream_t *)&worker->channel, &known, 1, NULL);

@@ -4,6 +4,7 @@
 #include <uv.h>
 
 #include "daemon/options.h"
+#include "lib/model/form_table.h"
 #include "lib/profile/merge.h"
 #include "lib/profile/profile.h"
 
@@ -16,7 +17,8 @@ struct assignment {
     unsigned attempt;
     bool asked; /* a person or a client asked for this run */
     const struct profile *known;
-    double wait_s;           /* for undisturbed moments */
+    const struct form_table *forms; /* for the instructions group */
+    double wait_s;                  /* for undisturbed moments */
     struct writer *readings; /* of unsettled figures: the worker resumes these, and replaces them */
 
     /*
@@ -24,7 +26,8 @@ struct assignment {
      * the worker is gone. The callee fills in the report's time and thermal state.
      */
     void (*on_report)(void *context, struct report *report);
-    void (*on_progress)(void *context, const char *activity); /* may be NULL */
+    void (*on_progress)(void *context, const char *activity);  /* may be NULL */
+    void (*on_forms)(void *context, struct form_table *forms); /* the callee frees the table */
     void *context;
 };
 

@@ -6,10 +6,16 @@ client_sources = files(
   'host' / os / 'client.c',
 )
 
+# What libprobed-code adds to that.
+code_sources = files(
+  'isa/instruction.c',
+  'model/cost.c', 'model/form_builder.c', 'model/form_search.c', 'model/form_table.c',
+)
+
 core_sources = files(
   'base/arguments.c', 'base/terminal.c',
   'profile/advice.c', 'profile/derive.c', 'profile/merge.c', 'profile/rounding.c',
-  'profile/plausibility.c',
+  'profile/plausibility.c', 'model/form_rules.c',
   'host/load.c', 'host' / os / 'load.c',
   'host/machine.c', 'host' / os / 'machine.c', 'host' / os / 'process.c',
   'host' / os / 'sensors.c', 'host' / os / 'service.c',
@@ -41,7 +47,18 @@ kernels = static_library('kernels', 'probes/cpu/isa' / isa + '.c', 'probes/cpu/s
 
 subdir('probes/gpu')
 
-probes_sources = form_sources + units + gpu_sources + files(
+generator_sources = files('isa/data.c', 'isa/guard.c', 'isa/kernel.c', 'isa/period.c',
+                          'isa/recipes.c', 'host' / os / 'sandbox.c')
+if generates
+  subdir('isa' / arch)
+  instructions_sources = isa_sources + generator_sources + files(
+    'probes/instructions/chunk.c', 'probes/instructions/evaluate.c',
+    'probes/instructions/instructions.c')
+else
+  instructions_sources = files('probes/instructions/unsupported.c')
+endif
+
+probes_sources = instructions_sources + form_sources + units + gpu_sources + files(
   'host/topology.c', 'host' / os / 'gpus.c', 'host' / os / 'quota.c',
   'timing/counter' / counter + '.c',
   'timing/contention.c', 'timing/cycles.c', 'timing/estimate.c', 'timing/readings.c',
@@ -59,6 +76,6 @@ probes_sources = form_sources + units + gpu_sources + files(
 probes = declare_dependency(
   link_with: static_library('probes', probes_sources, link_whole: kernels,
                             include_directories: includes,
-                            dependencies: [hwloc, threads, khronos]),
-  dependencies: [hwloc, threads, libm, libdl],
+                            dependencies: [hwloc, threads, khronos, zydis, seccomp]),
+  dependencies: [hwloc, threads, libm, libdl, zydis, seccomp],
 )

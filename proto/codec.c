@@ -75,9 +75,14 @@ static void write_devices(struct writer *writer, const struct profile *profile)
 
 void codec_write_profile(struct writer *writer, const struct profile *profile)
 {
+    codec_begin_profile(writer, profile, 0);
+}
+
+void codec_begin_profile(struct writer *writer, const struct profile *profile, size_t extra_fields)
+{
     struct profile_summary summary = profile_summary(profile);
 
-    write_map(writer, 9);
+    write_map(writer, 9 + extra_fields);
     write_uint_field(writer, "format", PROFILE_FORMAT);
     write_uint_field(writer, "generation", summary.generation);
     write_hash_field(writer, "fingerprint", summary.fingerprint);

@@ -8,6 +8,9 @@
 void codec_write_record(struct writer *writer, const probed_record *record);
 void codec_write_profile(struct writer *writer, const struct profile *profile);
 
+/* The same, with room for more fields, which the caller writes next. */
+void codec_begin_profile(struct writer *writer, const struct profile *profile, size_t extra_fields);
+
 /* Adds the values, gaps and descriptions of a profile map. A nil value reads as NaN. */
 bool codec_read_table(const msgpack_object *map, struct table *table, probed_error *error);
 

@@ -2,14 +2,16 @@ client_sources += files(
   'codec.c', 'connection.c', 'frame.c', 'inbox.c', 'paths.c', 'profile_file.c', 'rpc.c', 'value.c',
   'writer.c',
 )
-core_sources += files('answers.c', 'json.c', 'json_read.c', 'waiting.c')
+code_sources += files('form_codec.c', 'form_fetch.c', 'form_file.c')
+core_sources += files('answers.c', 'form_answers.c', 'json.c', 'json_read.c', 'waiting.c')
 
 # The fuzzers link the same objects as the programs, which ignore the coverage that they count.
 fuzz_args = get_option('fuzz') ? ['-fsanitize=fuzzer-no-link,float-cast-overflow'] : []
 
 # All that the programs share.
 core = declare_dependency(
-  link_with: static_library('core', client_sources, core_sources, include_directories: includes,
+  link_with: static_library('core', client_sources, code_sources, core_sources,
+                            include_directories: includes,
                             c_args: fuzz_args, dependencies: [msgpack, jansson]),
   include_directories: includes,
   dependencies: [msgpack, jansson, iconv, libm, threads],

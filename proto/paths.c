@@ -9,6 +9,7 @@
 #include "lib/host/os.h"
 
 #define PROFILE_NAME "/profile"
+#define INSTRUCTIONS_NAME "/instructions"
 #define SOCKET_NAME "/probed.sock"
 
 const char *paths_environment(const char *name)
@@ -91,7 +92,7 @@ static bool way_is_safe(const char *directory, const struct trust *trust, probed
 
 static bool content_is_safe(const char *directory, const struct trust *trust, probed_error *refusal)
 {
-    static const char *const names[] = {PROFILE_NAME, SOCKET_NAME};
+    static const char *const names[] = {PROFILE_NAME, INSTRUCTIONS_NAME, SOCKET_NAME};
     char path[PATH_SIZE];
     struct stat status;
 
@@ -169,5 +170,11 @@ bool paths_socket(const char *run_dir, struct sockaddr_un *address, probed_error
 bool paths_profile(const char *run_dir, char out[PATH_SIZE], probed_error *error)
 {
     return text_format(out, PATH_SIZE, "%s" PROFILE_NAME, run_dir) ||
+           FAIL(error, PROBED_ERROR_LIMIT, "the path is too long: %s", run_dir);
+}
+
+bool paths_instructions(const char *run_dir, char out[PATH_SIZE], probed_error *error)
+{
+    return text_format(out, PATH_SIZE, "%s" INSTRUCTIONS_NAME, run_dir) ||
            FAIL(error, PROBED_ERROR_LIMIT, "the path is too long: %s", run_dir);
 }

@@ -32,3 +32,4 @@ bool paths_fail_no_daemon(const struct run_dirs *dirs, probed_error *error);
 
 bool paths_socket(const char *run_dir, struct sockaddr_un *address, probed_error *error);
 bool paths_profile(const char *run_dir, char out[PATH_SIZE], probed_error *error);
+bool paths_instructions(const char *run_dir, char out[PATH_SIZE], probed_error *error);

@@ -3,7 +3,8 @@
  *
  * The channel is a socket on descriptor 3, which a driver's chatter on standard output cannot
  * reach. The daemon sends the current profile, then the readings that the group's last worker
- * saved. It shuts its side down to say "stop waiting". The worker sends [word, argument] messages.
+ * saved, and for the instructions group the image of the current table. It shuts its side down to
+ * say "stop waiting". The worker sends [word, argument] messages.
  */
 #pragma once
 
@@ -29,6 +30,7 @@ enum {
 
 #define WORKER_PROGRESS "progress" /* text: what is being measured */
 #define WORKER_EARLY "early"       /* a profile map: everything so far, raw */
+#define WORKER_FORMS "forms"       /* bytes: the whole instruction table so far */
 #define WORKER_SAVED "saved"       /* text: readings for the next worker to resume */
 #define WORKER_SLEPT "slept"       /* a number: the seconds for which it slept */
 #define WORKER_DONE "done"         /* the same, complete */

@@ -78,6 +78,12 @@ void write_uint(struct writer *writer, uint64_t value)
     msgpack_pack_uint64(PACKER(writer), value);
 }
 
+void write_bytes(struct writer *writer, const void *data, size_t size)
+{
+    msgpack_pack_bin(PACKER(writer), size);
+    append(writer, data, size);
+}
+
 void write_string(struct writer *writer, const char *text, size_t length)
 {
     msgpack_pack_str(PACKER(writer), length);

@@ -26,6 +26,7 @@ void write_map(struct writer *writer, size_t count);
 void write_nil(struct writer *writer);
 void write_bool(struct writer *writer, bool value);
 void write_uint(struct writer *writer, uint64_t value);
+void write_bytes(struct writer *writer, const void *data, size_t size);
 void write_string(struct writer *writer, const char *text, size_t length);
 
 /* This and the fields are inline, so that a literal's length is known when compiling. */

@@ -15,6 +15,7 @@
 #include "lib/probes/gpu/scout.h"
 #include "lib/probes/probe.h"
 #include "proto/codec.h"
+#include "proto/form_codec.h"
 #include "proto/inbox.h"
 #include "proto/worker.h"
 
@@ -23,6 +24,7 @@ static probe_fn *const probes[GROUP_COUNT] = {
     [GROUP_MEMORY] = probe_memory,
     [GROUP_MATRIX] = probe_matrix,
     [GROUP_GPU] = probe_gpu,
+    [GROUP_INSTRUCTIONS] = probe_instructions,
 };
 
 /* With nobody to hear the results there is no point in going on. */
@@ -65,6 +67,17 @@ static void publish(struct probe *probe)
     send_table(WORKER_EARLY, &probe->report);
 }
 
+static void publish_forms(struct probe *probe, const struct form_table *forms)
+{
+    struct writer message = {0};
+
+    (void)probe;
+    write_array(&message, 2);
+    write_text(&message, WORKER_FORMS);
+    write_bytes(&message, forms, form_table_size(forms));
+    send_message(&message);
+}
+
 static void progress(struct probe *probe, const char *activity)
 {
     (void)probe;
@@ -76,6 +89,7 @@ struct task {
     struct probe probe;
     struct topology topology;
     struct table known;
+    struct form_table *forms;
     struct tick tick;
     char *resumed, *saved;
     size_t saved_size;
@@ -108,7 +122,7 @@ static const msgpack_object *receive(struct inbox *inbox, probed_error *error)
     return status == FRAME_WHOLE ? &inbox->message.root : NULL;
 }
 
-static bool receive_past(struct task *task, probed_error *error)
+static bool receive_past(struct task *task, enum group group, probed_error *error)
 {
     struct inbox inbox = {0};
     const msgpack_object *message = receive(&inbox, error);
@@ -117,6 +131,9 @@ static bool receive_past(struct task *task, probed_error *error)
 
     if (ok && value_is(message, MSGPACK_OBJECT_STR) && message->via.str.size > 0)
         task->probe.resumed = task->resumed = strndup(message->via.str.ptr, message->via.str.size);
+    if (ok && group == GROUP_INSTRUCTIONS)
+        ok = (message = receive(&inbox, error)) &&
+             (task->probe.forms = task->forms = codec_read_form_image(message, error));
     inbox_free(&inbox);
     return ok;
 }
@@ -159,6 +176,7 @@ static bool measure(enum group group, enum scope scope, char **arguments, probed
                                .software = *arguments[WORKER_GPU_SOFTWARE],
                                .wake = *arguments[WORKER_ASKED]},
                        .publish = publish,
+                       .publish_forms = publish_forms,
                        .progress = progress,
                        .sleep = sleep_unless_hurried};
     if (*arguments[WORKER_RECORD] && fcntl(WORKER_RECORDING_FD, F_SETFD, FD_CLOEXEC) == 0)
@@ -168,13 +186,14 @@ static bool measure(enum group group, enum scope scope, char **arguments, probed
     load_init(&probe->load, arguments[WORKER_PROCFS]);
     tick_init(&task.tick, counter_hardware());
 
-    bool ok = receive_past(&task, error) && topology_load(&task.topology, error) &&
+    bool ok = receive_past(&task, group, error) && topology_load(&task.topology, error) &&
               probes[group](probe, error);
     send_leftovers(&task);
     send_table(ok ? WORKER_DONE : WORKER_EARLY, &probe->report);
     table_free(&probe->report);
     table_free(&task.known);
     topology_free(&task.topology);
+    free(task.forms);
     free(task.resumed);
     free(task.saved);
     return ok;
@@ -197,8 +216,11 @@ int main(int argc, char **argv)
         return EXIT_USAGE;
     }
     os_die_with_parent((pid_t)strtol(argv[WORKER_PARENT], NULL, 10));
-    if (measure(group, scope, argv, &error))
-        return EXIT_SUCCESS;
-    send_text(WORKER_FAILED, error.message);
-    return EXIT_FAILURE;
+
+    bool ok = measure(group, scope, argv, &error);
+    if (!ok)
+        send_text(WORKER_FAILED, error.message);
+    if (group == GROUP_INSTRUCTIONS) /* in its sandbox, exit handlers may not be able to work */
+        _exit(ok ? EXIT_SUCCESS : EXIT_FAILURE);
+    return ok ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -1,4 +1,4 @@
-/* 64-bit FNV-1a, fed in a form that does not depend on the machine's byte order. */
+/* Hashes. FNV-1a is fed in a form that does not depend on the machine's byte order. */
 #pragma once
 
 #include <string.h>
@@ -35,4 +35,14 @@ static inline uint64_t fnv_double(uint64_t hash, double value)
     value += 0.0; /* -0 becomes 0, as it does in many JSON tools */
     memcpy(&bits, &value, sizeof bits);
     return fnv_u64(hash, bits);
+}
+
+/* One step of a faster hash, for indexes and checksums. A change to either input changes it. */
+static inline uint64_t hash_word(uint64_t hash, const void *eight_bytes)
+{
+    uint64_t word;
+
+    memcpy(&word, eight_bytes, sizeof word);
+    hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+    return hash ^ hash >> 32;
 }

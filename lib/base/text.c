@@ -128,9 +128,10 @@ int text_index(const char *word, const char *const *words, size_t count)
     return -1;
 }
 
-/* Levenshtein's distance, one row at a time. */
-static size_t edit_distance(const char *a, const char *b, size_t b_length)
+/* One row at a time. */
+size_t text_distance(const char *a, const char *b)
 {
+    size_t b_length = strnlen(b, SUGGESTION_LENGTH_MAX);
     size_t row[SUGGESTION_LENGTH_MAX + 1];
 
     for (size_t j = 0; j <= b_length; j++)
@@ -157,7 +158,7 @@ void suggestion_offer(struct suggestion *suggestion, const char *candidate)
     if (length > SUGGESTION_LENGTH_MAX || length > typed_length + limit ||
         typed_length > length + limit)
         return;
-    size_t distance = edit_distance(suggestion->typed, candidate, length);
+    size_t distance = text_distance(suggestion->typed, candidate);
     if (distance <= limit && (!suggestion->best || distance < suggestion->distance)) {
         suggestion->best = candidate;
         suggestion->distance = distance;

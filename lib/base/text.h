@@ -27,6 +27,9 @@ bool text_to_number(const char *text, double *number);
 /* The index of a word in a list, or -1. */
 int text_index(const char *word, const char *const *words, size_t count);
 
+/* Levenshtein's, from a text in any case to the first 64 characters of one in lower case. */
+size_t text_distance(const char *typed, const char *lower);
+
 /* Finds what a mistyped word was meant to be: offer each candidate, then read `best`. */
 struct suggestion {
     const char *typed;

@@ -44,3 +44,14 @@ void machine_describe(const struct machine *machine, struct table *table)
         table_put_note(table, &note);
     }
 }
+
+struct form_table_info machine_table_info(const struct machine *machine, double started_at)
+{
+    struct form_table_info info = {.started_at = started_at, .method = FORM_TABLE_METHOD};
+
+    text_copy(info.machine_id, sizeof info.machine_id, machine->id);
+    text_copy(info.boot_id, sizeof info.boot_id, machine->boot_id);
+    text_copy(info.arch, sizeof info.arch, machine->arch);
+    text_clean(info.cpu_name, sizeof info.cpu_name, machine->cpu.name, strlen(machine->cpu.name));
+    return info;
+}

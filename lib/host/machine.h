@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lib/host/os.h"
+#include "lib/model/form_table.h"
 #include "lib/profile/table.h"
 
 /* Raise it when stable figures are measured or rounded so that they come out differently. */
@@ -20,3 +21,6 @@ void machine_read(const char *sysfs, struct machine *machine);
 
 /* Puts the `machine` section of a profile into the table. It names no host or user. */
 void machine_describe(const struct machine *machine, struct table *table);
+
+/* The same for an instruction table that is not settled. */
+struct form_table_info machine_table_info(const struct machine *machine, double started_at);

@@ -6,6 +6,7 @@
 #include "lib/host/load.h"
 #include "lib/host/quota.h"
 #include "lib/host/topology.h"
+#include "lib/model/form_table.h"
 #include "lib/profile/table.h"
 #include "lib/timing/estimate.h"
 #include "lib/timing/tick.h"
@@ -16,7 +17,8 @@ struct probe {
     const struct topology *topology;
     struct quota quota;
     const struct tick *tick;
-    const struct table *known; /* the current profile */
+    const struct table *known;      /* the current profile */
+    const struct form_table *forms; /* the current instruction table, for that group alone */
     struct table report;
 
     double wait_s;       /* for undisturbed moments, over all kinds of core */
@@ -37,6 +39,7 @@ struct probe {
 
     /* Hands over the report so far. It is then kept even if the worker dies. */
     void (*publish)(struct probe *probe);
+    void (*publish_forms)(struct probe *probe, const struct form_table *forms);
     void (*progress)(struct probe *probe, const char *activity);
     /* False if the daemon has something more urgent to measure. */
     bool (*sleep)(struct probe *probe, double seconds);
@@ -49,6 +52,7 @@ probe_fn probe_cpu;
 probe_fn probe_memory;
 probe_fn probe_matrix;
 probe_fn probe_gpu;
+probe_fn probe_instructions;
 
 /* How many of the cores can work at once within the quota: at least one. */
 size_t probe_team_size(const struct probe *probe, const struct cores *cores);

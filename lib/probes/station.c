@@ -162,11 +162,7 @@ bool station_wants(const struct station *station, const char *key)
     return station->probe->scope == SCOPE_FULL || !figure || figure->noisy;
 }
 
-/*
- * A program that keeps every sibling busy may do so at a perfectly even pace, which timing cannot
- * tell from a narrower core. Where the system shows the siblings, its accounts can.
- */
-static bool siblings_were_busy(struct station *station)
+bool station_siblings_were_busy(struct station *station)
 {
     const struct core_kind *kind = station->kind;
 
@@ -184,7 +180,7 @@ void station_settle(struct station *station, struct subject *subjects, size_t co
     load_restart(&probe->load);
     sampler_run(sampler, subjects, count,
                 probe->wait_s * 1e9 / (double)probe->topology->kind_count);
-    if (siblings_were_busy(station))
+    if (station_siblings_were_busy(station))
         sampler->contention = (struct contention){0};
     if (probe->saved)
         sampler_save(sampler, subjects, count, probe->saved);

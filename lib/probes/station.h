@@ -28,6 +28,12 @@ struct subject station_subject(const struct form *form, enum shape shape, struct
 /* Whether this run is to measure one: a retry wants only those with no clean value. */
 bool station_wants(const struct station *station, const char *key);
 
+/*
+ * A program that keeps every sibling busy may do so at a perfectly even pace, which timing cannot
+ * tell from a narrower core. Where the system shows the siblings, its accounts can.
+ */
+bool station_siblings_were_busy(struct station *station);
+
 /* Measures the subjects for up to this kind's share of the wait, resuming from earlier runs. */
 void station_settle(struct station *station, struct subject *subjects, size_t count);
 

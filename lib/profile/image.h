@@ -10,6 +10,7 @@
 
 #include <string.h>
 
+#include "lib/base/hash.h"
 #include "lib/profile/profile.h"
 
 #define IMAGE_MAGIC "PROBED\r\n" /* the line end exposes a transfer in text mode */
@@ -79,16 +80,6 @@ static inline uint64_t image_strings_at(const struct profile *header)
            (uint64_t)header->slot_count * sizeof(uint16_t);
 }
 
-/* One step of the key hash and the checksum. A change to either input changes the result. */
-static inline uint64_t image_mix(uint64_t hash, const void *eight_bytes)
-{
-    uint64_t word;
-
-    memcpy(&word, eight_bytes, sizeof word);
-    hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
-    return hash ^ hash >> 32;
-}
-
 /* Where the search for a key starts. Eight bytes a step: a lookup has 25 ns in all. */
 static inline uint32_t image_first_slot(const struct profile *image, const char *key, size_t length)
 {
@@ -96,8 +87,8 @@ static inline uint32_t image_first_slot(const struct profile *image, const char 
     char padded[8] = {0};
 
     for (size_t at = 0; at + 8 < length; at += 8)
-        hash = image_mix(hash, key + at);
-    hash = image_mix(hash, length >= 8 ? key + length - 8 : memcpy(padded, key, length));
+        hash = hash_word(hash, key + at);
+    hash = hash_word(hash, length >= 8 ? key + length - 8 : memcpy(padded, key, length));
     return (uint32_t)hash & (image->slot_count - 1);
 }
 
@@ -105,10 +96,10 @@ static inline uint32_t image_first_slot(const struct profile *image, const char 
 static inline uint64_t image_checksum(const struct profile *image)
 {
     const char *bytes = (const char *)image;
-    uint64_t lanes[4] = {image_mix(1, &image->generation), 2, 3, 4};
+    uint64_t lanes[4] = {hash_word(1, &image->generation), 2, 3, 4};
 
     for (size_t at = offsetof(struct profile, fingerprint); at < image->size; at += sizeof lanes)
         for (size_t i = 0; i < COUNT(lanes); i++)
-            lanes[i] = image_mix(lanes[i], bytes + at + 8 * i);
-    return image_mix(image_mix(image_mix(lanes[0], &lanes[1]), &lanes[2]), &lanes[3]);
+            lanes[i] = hash_word(lanes[i], bytes + at + 8 * i);
+    return hash_word(hash_word(hash_word(lanes[0], &lanes[1]), &lanes[2]), &lanes[3]);
 }

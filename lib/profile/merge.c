@@ -15,7 +15,7 @@ static const double CHANGE_THRESHOLD = 0.05;
 static const unsigned STABLE_GROUPS = GROUP_BIT(GROUP_CPU) | GROUP_BIT(GROUP_MEMORY);
 
 /* Those whose live figures are measured again after other programs have disturbed them. */
-static const unsigned HEALING_GROUPS = GROUPS_ALL & ~GROUP_BIT(GROUP_GPU);
+static const unsigned HEALING_GROUPS = GROUPS_PROFILE & ~GROUP_BIT(GROUP_GPU);
 
 /* The prefixes that speak for a whole group. The first is its own; it shares the others. */
 static const char *const group_prefixes[GROUP_COUNT][7] = {
@@ -225,7 +225,7 @@ unsigned state_unfinished_groups(const struct state *state)
 {
     unsigned groups = 0;
 
-    GROUPS_EACH(group, GROUPS_ALL) {
+    GROUPS_EACH(group, GROUPS_PROFILE) {
         const struct gap *gap = group_gap(&state->table, group);
 
         if (gap && (gap->code == GAP_PENDING || gap->code == GAP_FAILED))

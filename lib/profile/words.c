@@ -6,7 +6,7 @@ const char *const origin_names[] = {"unknown", "measured", "reported", "derived"
 const char *const thermal_names[] = {"unknown", "nominal", "warm", "hot", "critical"};
 const char *const gap_names[] = {"unknown",  "pending", "unsupported",
                                  "disabled", "failed",  "rejected"};
-const char *const group_names[] = {"cpu", "memory", "matrix", "gpu"};
+const char *const group_names[] = {"cpu", "memory", "matrix", "gpu", "instructions"};
 const char *const scope_names[] = {"full", "short", "light", "noisy", "live"};
 
 static unsigned parse(const char *word, const char *const *names, size_t count)
@@ -36,8 +36,10 @@ bool groups_add(unsigned *mask, const char *name, probed_error *error)
     int group = text_index(name, group_names, GROUP_COUNT);
 
     if (group < 0)
-        return FAIL(error, PROBED_ERROR_BAD_PARAMS,
-                    "no probe group \"%s\"; the groups are cpu, memory, matrix and gpu", name);
+        return FAIL(
+            error, PROBED_ERROR_BAD_PARAMS,
+            "no probe group \"%s\"; the groups are cpu, memory, matrix, gpu and instructions",
+            name);
     *mask |= GROUP_BIT(group);
     return true;
 }

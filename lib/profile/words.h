@@ -25,7 +25,14 @@ enum gap_code {
 };
 
 /* The unit of work: one worker, one transaction, one publication. */
-enum group { GROUP_CPU, GROUP_MEMORY, GROUP_MATRIX, GROUP_GPU, GROUP_COUNT };
+enum group {
+    GROUP_CPU,
+    GROUP_MEMORY,
+    GROUP_MATRIX,
+    GROUP_GPU,
+    GROUP_INSTRUCTIONS, /* it fills the instruction table, where the others fill the profile */
+    GROUP_COUNT,
+};
 
 /* How much of a group a run measures. */
 enum scope {
@@ -44,7 +51,7 @@ static inline bool scope_is_whole(enum scope scope)
 }
 
 #define GROUP_BIT(group) (1U << (group))
-#define GROUPS_ALL (GROUP_BIT(GROUP_COUNT) - 1)
+#define GROUPS_PROFILE (GROUP_BIT(GROUP_INSTRUCTIONS) - 1)
 #define GROUPS_EACH(group, mask)                                 \
     for (enum group group = 0; (group) < GROUP_COUNT; (group)++) \
         if (GROUP_BIT(group) & (mask))

@@ -7,6 +7,7 @@
 enum precision {
     PRECISION_FINE,   /* seven steps to a doubling; half cycles from 4, and whole ones from 16 */
     PRECISION_COARSE, /* three or four steps to a doubling, for costs that never repeat exactly */
+    PRECISION_QUICK,  /* not rounded, and from few readings: for kernels by the ten thousand */
 };
 
 /* Never falls as `cycles` rises. */

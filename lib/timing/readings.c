@@ -28,6 +28,10 @@ enum { WATCH_READINGS = 32 };
 static const double CONTENDED_ERROR[] = {[EXPOSURE_LATENCY] = 0.3, [EXPOSURE_THROUGHPUT] = 0.6};
 static const double PROVISIONAL_ERROR = 0.06;
 
+/* For PRECISION_QUICK: the readings for a whole cost, for another, and for any at all. */
+enum { QUICK_WHOLE = 3, QUICK_AGREEING = 5, QUICK_MOST = 10 };
+static const double QUICK_AGREEMENT = 0.02;
+
 enum { CONTENDED_KEPT = 9 };
 
 /* The costs of the clean readings, sorted. */
@@ -127,6 +131,8 @@ static bool is_plain(const struct clean *clean, const struct readings *readings)
     double whole = cycles_nearest_whole(low);
     double margin = fmin(SAME_SPEED * low, MARGIN_CYCLES);
 
+    if (readings->precision == PRECISION_QUICK)
+        return high <= low * (1 + QUICK_AGREEMENT);
     if (readings->exposure == EXPOSURE_THROUGHPUT && readings->precision == PRECISION_FINE &&
         (low < whole * (1 - SAME_SPEED) || high > whole * (1 + LOOP_OVERHEAD)))
         return false;
@@ -144,8 +150,28 @@ static bool quartile_is_decided(const struct clean *clean, enum precision precis
            cycles_round(clean->cycles[(size_t)(rank + reach)], precision);
 }
 
+static bool fastest_agree(const struct clean *clean, size_t count)
+{
+    return clean->count >= count &&
+           clean->cycles[count - 1] <= clean->cycles[0] * (1 + QUICK_AGREEMENT);
+}
+
+static bool is_quickly_settled(const struct clean *clean)
+{
+    bool whole =
+        fastest_agree(clean, QUICK_WHOLE) &&
+        fabs(clean->cycles[1] / cycles_nearest_whole(clean->cycles[1]) - 1) <= LOOP_OVERHEAD;
+
+    return is_spread_like(clean, whole                                  ? QUICK_WHOLE
+                                 : fastest_agree(clean, QUICK_AGREEING) ? QUICK_AGREEING
+                                                                        : QUICK_MOST);
+}
+
 static bool is_settled(const struct clean *clean, const struct readings *readings)
 {
+    if (readings->precision == PRECISION_QUICK)
+        return is_quickly_settled(clean);
+
     /* A slower reading is an interruption or a second speed, and a few more will tell which. */
     bool any_slower = clean->count > 0 &&
                       clean->cycles[clean->count - 1] > clean->cycles[0] * (1 + LOOP_OVERHEAD);

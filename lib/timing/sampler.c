@@ -33,6 +33,13 @@ enum {
     FLAT_VISITS = 15,
     BLIND_VISITS = 5,
     BLIND_STRAYS = 50,
+    BATCH_MAX = 16,
+};
+
+/* Subjects that are timed between the same two calibrations. */
+struct batch {
+    struct subject *subjects[BATCH_MAX];
+    size_t count;
 };
 
 struct run {
@@ -104,11 +111,15 @@ static struct calibration calibrate(struct sampler *sampler)
     return sampler->last = taken;
 }
 
-static void observe(struct sampler *sampler, const char *key, struct reading *reading)
+static void observe(struct sampler *sampler, struct reading *reading)
 {
     reading->at_ms = sampler_now_ms(sampler);
     reading->cpu = sampler->cpu;
     contention_add(&sampler->contention, reading);
+}
+
+static void record(const struct sampler *sampler, const char *key, const struct reading *reading)
+{
     if (sampler->recording)
         recording_write(sampler->recording, key, reading);
 }
@@ -119,7 +130,8 @@ static struct reading take_empty_reading(struct sampler *sampler)
 
     reading.before = sampler->last.cycle_ns > 0 ? sampler->last : calibrate(sampler);
     reading.after = calibrate(sampler);
-    observe(sampler, "", &reading);
+    observe(sampler, &reading);
+    record(sampler, "", &reading);
     return reading;
 }
 
@@ -175,7 +187,8 @@ static double sample_ns_of(const struct sampler *sampler, const struct subject *
 static double wide_warm_up_ns(struct sampler *sampler, const struct subject *subject)
 {
     struct judgement so_far = subject->judgement;
-    bool hungry = subject->readings.exposure == EXPOSURE_THROUGHPUT;
+    /* Among thousands of kernels, the others keep the units awake. */
+    bool hungry = subject->readings.exposure == EXPOSURE_THROUGHPUT && sampler->batch == 0;
     bool same_units = sampler->warm && sampler->warm->wide_bytes == subject->wide_bytes;
     double usual_ns = sampler->warm == subject || (same_units && !(hungry && subject->varies))
                           ? 0
@@ -238,7 +251,7 @@ static bool is_flat(const struct subject *subject)
     return subject->readings.count == 0 || 2 * subject->flat_visits > subject->visits;
 }
 
-static bool is_finished(const struct subject *subject)
+bool sampler_is_finished(const struct subject *subject)
 {
     return subject->judgement.settled || (subject->visits >= FLAT_VISITS && is_flat(subject));
 }
@@ -258,58 +271,105 @@ static void resize(const struct sampler *sampler, struct subject *subject, doubl
             fmax((double)subject->trips, wanted_ns / (step_ns * subject->kernel.steps_per_trip)));
 }
 
-/* Takes one reading, and returns whether it was clean. */
-static bool visit(struct sampler *sampler, struct subject *subject)
+static void take_reading(struct sampler *sampler, struct subject *subject,
+                         const struct reading *reading)
 {
-    struct reading reading = {0};
+    subject->visits++;
+    subject->flat_visits += reading->ns == 0;
+    readings_add(&subject->readings, &sampler->contention, reading);
+    if (!contention_is_clean(&sampler->contention, reading))
+        return;
+    subject->judgement = readings_judge(&subject->readings, &sampler->contention);
+    subject->varies |= !subject->judgement.plain;
+    resize(sampler, subject, reading->ns);
+}
 
-    warm_up(sampler, subject);
-    reading.before = sampler->last.cycle_ns > 0 ? sampler->last : calibrate_after(sampler, subject);
-    bool strayed = has_strayed(sampler, &subject->kernel);
-    reading.ns = (float)time_step(sampler, subject);
-    strayed |= has_strayed(sampler, &subject->kernel);
-    reading.after = calibrate_after(sampler, subject);
+/* Takes one reading of each, and returns whether they were clean. */
+static bool visit(struct sampler *sampler, const struct batch *batch)
+{
+    const struct subject *first = batch->subjects[0];
+    struct reading reading = {0};
+    float step_ns[BATCH_MAX];
+
+    warm_up(sampler, first);
+    reading.before = sampler->last.cycle_ns > 0 ? sampler->last : calibrate_after(sampler, first);
+    bool strayed = has_strayed(sampler, &first->kernel);
+    for (size_t i = 0; i < batch->count; i++) {
+        if (i > 0)
+            warm_up(sampler, batch->subjects[i]);
+        step_ns[i] = (float)time_step(sampler, batch->subjects[i]);
+    }
+    strayed |= has_strayed(sampler, &first->kernel);
+    reading.after = calibrate_after(sampler, first);
     if (strayed || reading_cycle_ns(&reading) == 0) {
-        subject->stray_visits++;
+        for (size_t i = 0; i < batch->count; i++)
+            batch->subjects[i]->stray_visits++;
         sampler_move(sampler);
         return false;
     }
 
-    observe(sampler, subject->key, &reading);
-    subject->visits++;
-    subject->flat_visits += reading.ns == 0;
-    readings_add(&subject->readings, &sampler->contention, &reading);
-    if (!contention_is_clean(&sampler->contention, &reading))
+    observe(sampler, &reading);
+    for (size_t i = 0; i < batch->count; i++) {
+        reading.ns = step_ns[i];
+        record(sampler, batch->subjects[i]->key, &reading);
+        take_reading(sampler, batch->subjects[i], &reading);
+    }
+    return contention_is_clean(&sampler->contention, &reading);
+}
+
+/*
+ * Adds a subject if there is room. A batch shrinks with each failure, so that a kernel which spoils
+ * the calibrations ends up alone.
+ */
+static bool join(const struct sampler *sampler, struct batch *batch, struct subject *subject)
+{
+    const struct subject *first = batch->count > 0 ? batch->subjects[0] : subject;
+    size_t halvings = size_min(size_max(first->failures, subject->failures), BATCH_MAX);
+
+    if (batch->count > 0 && (batch->count >= size_min(sampler->batch, BATCH_MAX) >> halvings ||
+                             subject->wide_bytes != first->wide_bytes || subject == first))
         return false;
-    subject->judgement = readings_judge(&subject->readings, &sampler->contention);
-    subject->varies |= !subject->judgement.plain;
-    resize(sampler, subject, reading.ns);
+    batch->subjects[batch->count++] = subject;
     return true;
+}
+
+/* The next subjects that are due. Each one that is looked at costs a turn. */
+static struct batch gather(const struct sampler *sampler, struct run *run, size_t *turns)
+{
+    double now_ms = sampler_now_ms(sampler);
+    struct batch batch = {0};
+
+    for (; *turns > 0; --*turns, run->next = (run->next + 1) % run->count) {
+        struct subject *subject = &run->subjects[run->next];
+
+        if (!sampler_is_finished(subject) && subject->judgement.due_ms <= now_ms &&
+            !join(sampler, &batch, subject))
+            break;
+    }
+    return batch;
 }
 
 /* Measures until the sibling wakes or nothing is due. Returns whether it gained a clean reading. */
 static bool run_stretch(struct sampler *sampler, struct run *run)
 {
-    double now_ms = sampler_now_ms(sampler);
-    double end_ms = fmin(run->deadline_ms, now_ms + STRETCH_MAX_MS);
-    unsigned misses = 0;
+    double end_ms = fmin(run->deadline_ms, sampler_now_ms(sampler) + STRETCH_MAX_MS);
+    size_t turns = PASSES_MAX * run->count;
     bool gained = false;
 
-    for (size_t turns = 0; turns < PASSES_MAX * run->count; turns++) {
-        struct subject *subject = &run->subjects[run->next];
+    for (struct batch batch; (batch = gather(sampler, run, &turns)).count > 0;) {
+        unsigned misses = 0;
 
-        run->next = (run->next + 1) % run->count;
-        if (is_finished(subject) || subject->judgement.due_ms > now_ms)
-            continue;
-        for (misses = 0; misses < MISSES_MAX && !visit(sampler, subject); misses++)
-            subject->failures += misses == 0;
-        if (misses < MISSES_MAX) {
-            gained = true;
-            if (subject->failures < FAILURES_TO_SUSPECT)
-                subject->failures = 0;
+        while (misses < MISSES_MAX && !visit(sampler, &batch))
+            misses++;
+        for (size_t i = 0; i < batch.count; i++) {
+            unsigned *failures = &batch.subjects[i]->failures;
+
+            *failures += misses > 0;
+            if (misses < MISSES_MAX && *failures < FAILURES_TO_SUSPECT)
+                *failures = 0;
         }
-        now_ms = sampler_now_ms(sampler);
-        if (now_ms >= end_ms ||
+        gained |= misses < MISSES_MAX;
+        if (sampler_now_ms(sampler) >= end_ms ||
             (misses == MISSES_MAX && !contention_is_idle(&sampler->contention, sampler->last)))
             break;
     }
@@ -322,12 +382,12 @@ static bool is_complete(const struct sampler *sampler, struct run *run)
     bool complete = contention_is_certain(&sampler->contention);
 
     for (size_t i = 0; complete && i < run->count; i++)
-        complete = is_finished(&run->subjects[(run->next + i) % run->count]);
+        complete = sampler_is_finished(&run->subjects[(run->next + i) % run->count]);
     if (!complete)
         return false;
     for (struct subject *subject = run->subjects; subject < run->subjects + run->count; subject++) {
         subject->judgement = readings_judge(&subject->readings, &sampler->contention);
-        complete &= is_finished(subject);
+        complete &= sampler_is_finished(subject);
     }
     return complete;
 }
@@ -352,18 +412,27 @@ static void wait_and_measure(struct sampler *sampler, struct run *run)
     }
 }
 
+static bool lacks_readings(const struct subject *subject)
+{
+    bool has_one = subject->readings.precision == PRECISION_QUICK && !is_flat(subject);
+
+    return !has_one && subject->visits < BLIND_VISITS && subject->stray_visits < BLIND_STRAYS;
+}
+
 /* So that every subject has a provisional cost. */
 static void measure_regardless(struct sampler *sampler, const struct run *run)
 {
     for (bool any = true; any;) {
         any = false;
-        for (size_t i = 0; i < run->count; i++) {
-            struct subject *subject = &run->subjects[i];
+        for (size_t i = 0; i < run->count;) {
+            struct batch batch = {0};
 
-            if (subject->visits < BLIND_VISITS && subject->stray_visits < BLIND_STRAYS) {
-                visit(sampler, subject);
-                any = true;
-            }
+            while (i < run->count &&
+                   (!lacks_readings(&run->subjects[i]) || join(sampler, &batch, &run->subjects[i])))
+                i++;
+            if (batch.count > 0)
+                visit(sampler, &batch);
+            any |= batch.count > 0;
         }
     }
 }

@@ -48,6 +48,7 @@ struct sampler {
     struct sampler_host host;
     struct kernel chain, nops, window; /* as struct calibration describes them */
     struct contention contention;
+    size_t batch;    /* how many subjects may share a pair of calibrations; 0 for one */
     FILE *recording; /* gets every reading; may be NULL */
 
     /* The sampler's own. */
@@ -82,6 +83,9 @@ void sampler_spin(struct sampler *sampler, double duration_ns);
  */
 void sampler_run(struct sampler *sampler, struct subject *subjects, size_t count,
                  double patience_ns);
+
+/* Whether it is settled, or has proved to be flat. */
+bool sampler_is_finished(const struct subject *subject);
 
 enum timing sampler_cost(const struct sampler *sampler, const struct subject *subject,
                          struct estimate *cycles);

@@ -15,7 +15,7 @@ static struct report report;
 
 static void set_up(void)
 {
-    merge_start(&state, GROUP_BIT(GROUP_CPU), GROUPS_ALL);
+    merge_start(&state, GROUP_BIT(GROUP_CPU), GROUPS_PROFILE);
     report = (struct report){.progress = REPORT_DONE};
 }
 
@@ -220,7 +220,7 @@ START_TEST(a_reboot_keeps_only_stable_figures)
     put(&report.table, CLOCK, 3, 0.01);
     measure_mul(3, false);
     uint64_t before = fingerprint();
-    merge_start(&state, GROUP_BIT(GROUP_CPU), GROUPS_ALL);
+    merge_start(&state, GROUP_BIT(GROUP_CPU), GROUPS_PROFILE);
     ck_assert_ptr_null(table_figure(&state.table, CLOCK));
     ck_assert_int_eq(table_gap_for(&state.table, CLOCK)->code, GAP_PENDING);
     ck_assert_uint_eq(fingerprint(), before);

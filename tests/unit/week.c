@@ -54,7 +54,7 @@ static void poll_sensor(struct week *week)
 
     conditions.sensors[0].celsius = celsius;
     if (climate_observe(&week->climate, &conditions, 0, week->now_s)) {
-        scheduler_request(&week->scheduler, TRIGGER_THERMAL, GROUPS_ALL, week->now_s);
+        scheduler_request(&week->scheduler, TRIGGER_THERMAL, GROUPS_PROFILE, week->now_s);
         week->changes++;
     }
     week->scheduler.critical = week->climate.state == THERMAL_CRITICAL;
@@ -80,7 +80,7 @@ static void pass_until(struct week *week, double end_s)
 static void sleep_once(struct week *week)
 {
     week->sleeps++;
-    scheduler_request(&week->scheduler, TRIGGER_RESUME, GROUPS_ALL, week->now_s);
+    scheduler_request(&week->scheduler, TRIGGER_RESUME, GROUPS_PROFILE, week->now_s);
 }
 
 static void account(struct week *week, double start_s)
@@ -143,8 +143,8 @@ static const struct week *live(struct scenario scenario, int seed)
 
     week = (struct week){
         .scenario = scenario, .random = (uint64_t)seed, .climate.poll_interval_s = POLL_S};
-    scheduler_init(&week.scheduler, GROUPS_ALL, MIN_INTERVAL_S, 0);
-    scheduler_request(&week.scheduler, TRIGGER_BOOT, GROUPS_ALL, 0);
+    scheduler_init(&week.scheduler, GROUPS_PROFILE, MIN_INTERVAL_S, 0);
+    scheduler_request(&week.scheduler, TRIGGER_BOOT, GROUPS_PROFILE, 0);
     poll_sensor(&week);
     poll_sensor(&week);
     while (week.now_s < WEEK_S) {
@@ -169,7 +169,7 @@ START_TEST(a_steady_load_gets_a_run_a_day)
     const struct week *week = live((struct scenario){.low_celsius = 78, .jitter_celsius = 3}, _i);
 
     ck_assert_uint_eq(week->changes, 0);
-    GROUPS_EACH(group, GROUPS_ALL)
+    GROUPS_EACH(group, GROUPS_PROFILE)
         ck_assert_uint_eq(week->by_group[group], 7);
 }
 END_TEST
@@ -228,7 +228,7 @@ START_TEST(a_run_cut_by_sleep_is_made_again)
 
     ck_assert_uint_gt(week->discarded, 10);
     ck_assert_uint_ge(week->by_group[GROUP_CPU], 1 + week->discarded);
-    GROUPS_EACH(group, GROUPS_ALL)
+    GROUPS_EACH(group, GROUPS_PROFILE)
         ck_assert_int_eq(week->scheduler.wants[TRIGGER_RESUME][group].urgency, URGENCY_NONE);
 }
 END_TEST
@@ -246,17 +246,17 @@ END_TEST
 
 START_TEST(new_hardware_does_not_wait_for_credit_unless_it_keeps_changing)
 {
-    struct verdict slow = {.completed = GROUPS_ALL, .seconds = 60};
+    struct verdict slow = {.completed = GROUPS_PROFILE, .seconds = 60};
     struct scheduler scheduler;
     struct plan plan;
     double wake_s;
 
-    scheduler_init(&scheduler, GROUPS_ALL, MIN_INTERVAL_S, 0);
+    scheduler_init(&scheduler, GROUPS_PROFILE, MIN_INTERVAL_S, 0);
     scheduler_finished(&scheduler, &(struct plan){.trigger = TRIGGER_THERMAL}, &slow, 60);
-    scheduler_request(&scheduler, TRIGGER_HARDWARE, GROUPS_ALL, 61);
+    scheduler_request(&scheduler, TRIGGER_HARDWARE, GROUPS_PROFILE, 61);
     ck_assert(scheduler_next(&scheduler, 61, &plan, &wake_s));
     scheduler_finished(&scheduler, &plan, &slow, 121);
-    scheduler_request(&scheduler, TRIGGER_HARDWARE, GROUPS_ALL, 122);
+    scheduler_request(&scheduler, TRIGGER_HARDWARE, GROUPS_PROFILE, 122);
     ck_assert(!scheduler_next(&scheduler, 122, &plan, &wake_s));
 }
 END_TEST
@@ -276,7 +276,7 @@ START_TEST(spoiled_figures_wait_for_quiet_and_back_off_if_it_never_lasts)
     unsigned runs = 0;
     double wake_s;
 
-    scheduler_init(&scheduler, GROUPS_ALL, MIN_INTERVAL_S, 0);
+    scheduler_init(&scheduler, GROUPS_PROFILE, MIN_INTERVAL_S, 0);
     finish_disturbed(&scheduler, &plan, 3);
     ck_assert(!scheduler_next(&scheduler, HOUR_S, &plan, &wake_s));
     for (int now_s = HOUR_S; now_s < 11 * HOUR_S; now_s += POLL_S) {

@@ -1,0 +1,54 @@
+#include "lib/isa/instruction.h"
+
+const char *const place_names[] = {"",     "op1",   "op2",     "op3",   "op4",    "op5", "op6",
+                                   "mask", "flags", "address", "index", "memory", "rax", "rcx",
+                                   "rdx",  "rbx",   "rsp",     "rbp",   "rsi",    "rdi", "xmm0"};
+
+const struct operand *instruction_operand(const struct instruction *instruction, enum place place)
+{
+    for (unsigned i = 0; i < instruction->operand_count; i++)
+        if (instruction->operands[i].place == place)
+            return &instruction->operands[i];
+    return NULL;
+}
+
+void instruction_add(struct instruction *instruction, struct operand operand)
+{
+    for (unsigned i = 0; operand.fixed && i < instruction->operand_count; i++) {
+        struct operand *known = &instruction->operands[i];
+
+        if (known->fixed && known->file == operand.file && known->number == operand.number) {
+            known->read |= operand.read;
+            known->written |= operand.written;
+            return;
+        }
+    }
+    operand.span += operand.span == 0;
+    if (instruction->operand_count < OPERANDS_MAX)
+        instruction->operands[instruction->operand_count++] = operand;
+}
+
+void instruction_finish(struct instruction *instruction)
+{
+    const struct operand *first = NULL;
+    unsigned sources = 0;
+    bool same = true;
+
+    for (unsigned i = 0; i < instruction->operand_count; i++) {
+        const struct operand *operand = &instruction->operands[i];
+
+        if (!operand->read)
+            continue;
+        first = first ? first : operand;
+        same &= operand->file == first->file && operand->number == first->number &&
+                operand->place <= PLACE_OP6;
+        sources++;
+    }
+    instruction->same_sources = same && sources >= 2;
+    if (instruction->flags_read || instruction->flags_written)
+        instruction_add(instruction, (struct operand){.place = PLACE_FLAGS,
+                                                      .file = FILE_FLAGS,
+                                                      .read = instruction->flags_read,
+                                                      .written = instruction->flags_written,
+                                                      .fixed = true});
+}

@@ -1,0 +1,210 @@
+/* From Zydis's operands to what an instruction reads and writes. */
+#include "lib/isa/x86_64/x86.h"
+
+static const char EVEX_PREFIX[] = "{evex}";
+
+static const ZydisAccessedFlagsMask OTHER_FLAGS =
+    ZYDIS_CPUFLAG_PF | ZYDIS_CPUFLAG_AF | ZYDIS_CPUFLAG_ZF | ZYDIS_CPUFLAG_SF | ZYDIS_CPUFLAG_OF;
+
+bool x86_decode(const uint8_t *bytes, size_t size, struct decoded *decoded)
+{
+    ZydisDecoderContext context;
+    ZydisDecoder decoder;
+
+    /* No chip sold today has MPX, and the rest run its encodings as no-ops. */
+    ZydisDecoderInit(&decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
+    ZydisDecoderEnableMode(&decoder, ZYDIS_DECODER_MODE_MPX, ZYAN_FALSE);
+    return ZYAN_SUCCESS(
+               ZydisDecoderDecodeInstruction(&decoder, &context, bytes, size, &decoded->head)) &&
+           ZYAN_SUCCESS(ZydisDecoderDecodeOperands(&decoder, &context, &decoded->head,
+                                                   decoded->operands, decoded->head.operand_count));
+}
+
+/* False for a register that no chain goes through, such as a segment's. */
+static bool locate(ZydisRegister reg, struct operand *operand)
+{
+    switch (ZydisRegisterGetClass(reg)) {
+    case ZYDIS_REGCLASS_GPR8:
+        reg = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, reg);
+        __attribute__((fallthrough));
+    case ZYDIS_REGCLASS_GPR16:
+    case ZYDIS_REGCLASS_GPR32:
+    case ZYDIS_REGCLASS_GPR64:
+        operand->file = FILE_GENERAL;
+        break;
+    case ZYDIS_REGCLASS_XMM:
+    case ZYDIS_REGCLASS_YMM:
+    case ZYDIS_REGCLASS_ZMM:
+        operand->file = FILE_VECTOR;
+        break;
+    case ZYDIS_REGCLASS_MASK:
+        operand->file = FILE_MASK;
+        break;
+    default:
+        return false;
+    }
+    operand->number = (uint8_t)ZydisRegisterGetId(reg);
+    return true;
+}
+
+static enum place hidden_place(const struct operand *operand)
+{
+    return operand->file == FILE_VECTOR ? PLACE_XMM0 : PLACE_RAX + operand->number % 8;
+}
+
+static bool keeps_old_bits(const struct decoded *decoded, const ZydisDecodedOperand *given)
+{
+    ZydisRegisterClass class = ZydisRegisterGetClass(given->reg.value);
+
+    return given->actions & ZYDIS_OPERAND_ACTION_CONDWRITE || class == ZYDIS_REGCLASS_GPR8 ||
+           class == ZYDIS_REGCLASS_GPR16 ||
+           (class == ZYDIS_REGCLASS_XMM && given->size < 128 &&
+            decoded->head.encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY);
+}
+
+static void add_register(const struct decoded *decoded, const ZydisDecodedOperand *given,
+                         enum place place, struct instruction *instruction)
+{
+    bool hidden = given->visibility == ZYDIS_OPERAND_VISIBILITY_HIDDEN;
+    struct operand operand = {.read = given->actions & ZYDIS_OPERAND_ACTION_MASK_READ,
+                              .written = given->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE,
+                              .fixed = given->visibility != ZYDIS_OPERAND_VISIBILITY_EXPLICIT,
+                              .field = (uint8_t)(given - decoded->operands)};
+
+    /* A core follows pushes and pops without an instruction's help. */
+    if (!locate(given->reg.value, &operand) || (hidden && given->reg.value == ZYDIS_REGISTER_RSP) ||
+        (x86_is_write_mask(given) && operand.number == 0))
+        return;
+    operand.read |= operand.written && keeps_old_bits(decoded, given);
+    operand.place = x86_is_write_mask(given) ? PLACE_MASK : hidden ? hidden_place(&operand) : place;
+    instruction_add(instruction, operand);
+}
+
+static void add_memory(const struct decoded *decoded, const ZydisDecodedOperand *given,
+                       struct instruction *instruction)
+{
+    bool hidden = given->visibility == ZYDIS_OPERAND_VISIBILITY_HIDDEN;
+    bool first = !instruction_operand(instruction, PLACE_MEMORY);
+    bool written = given->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE;
+    struct operand part = {
+        .read = true, .fixed = hidden, .field = (uint8_t)(given - decoded->operands)};
+
+    if (locate(given->mem.base, &part)) {
+        part.place = first ? PLACE_ADDRESS : hidden_place(&part);
+        instruction_add(instruction, part);
+    }
+    if (locate(given->mem.index, &part)) {
+        part.place = PLACE_INDEX;
+        instruction_add(instruction, part);
+    }
+    if (hidden && given->mem.base == ZYDIS_REGISTER_RSP)
+        instruction->stack_bytes = (written ? -1 : 1) * given->size / 8;
+    if (first) {
+        instruction->memory_bytes = given->size / 8;
+        instruction->scale = given->mem.scale;
+        instruction->displacement = given->mem.disp.value;
+    }
+    if (given->mem.type == ZYDIS_MEMOP_TYPE_AGEN)
+        return;
+    part = (struct operand){.place = PLACE_MEMORY,
+                            .file = FILE_MEMORY,
+                            .read = given->actions & ZYDIS_OPERAND_ACTION_MASK_READ,
+                            .written = written,
+                            .fixed = hidden};
+    if (first) {
+        instruction_add(instruction, part);
+    } else {
+        struct operand *memory = (struct operand *)instruction_operand(instruction, PLACE_MEMORY);
+
+        memory->read |= part.read;
+        memory->written |= part.written;
+        memory->fixed = true;
+    }
+}
+
+static uint8_t flag_groups(ZydisAccessedFlagsMask mask)
+{
+    return (mask & ZYDIS_CPUFLAG_CF ? FLAGS_CARRY : 0) | (mask & OTHER_FLAGS ? FLAGS_OTHER : 0);
+}
+
+static void add_flags(const struct decoded *decoded, struct instruction *instruction)
+{
+    const ZydisAccessedFlags *flags = decoded->head.cpu_flags;
+    ZydisInstructionCategory category = decoded->head.meta.category;
+
+    if (!flags)
+        return;
+    instruction->flags_read = flag_groups(flags->tested);
+    instruction->flags_written =
+        flag_groups(flags->modified | flags->set_0 | flags->set_1 | flags->undefined);
+
+    /* A count of 0 in cl leaves the flags as they were. */
+    for (size_t i = 1; i < decoded->head.operand_count_visible; i++)
+        if ((category == ZYDIS_CATEGORY_SHIFT || category == ZYDIS_CATEGORY_ROTATE) &&
+            decoded->operands[i].type == ZYDIS_OPERAND_TYPE_REGISTER &&
+            decoded->operands[i].visibility == ZYDIS_OPERAND_VISIBILITY_IMPLICIT)
+            instruction->flags_read |= instruction->flags_written;
+}
+
+static void add_flow(const struct decoded *decoded, struct instruction *instruction)
+{
+    const ZydisDecodedOperand *first = &decoded->operands[0];
+    bool relative = decoded->head.operand_count_visible > 0 &&
+                    first->type == ZYDIS_OPERAND_TYPE_IMMEDIATE && first->imm.is_relative;
+
+    switch (decoded->head.meta.category) {
+    case ZYDIS_CATEGORY_COND_BR:
+        instruction->flow = relative ? FLOW_BRANCH : FLOW_SYSTEM;
+        break;
+    case ZYDIS_CATEGORY_UNCOND_BR:
+        instruction->flow = relative ? FLOW_JUMP : FLOW_INDIRECT;
+        break;
+    case ZYDIS_CATEGORY_CALL:
+        instruction->flow = FLOW_CALL;
+        break;
+    case ZYDIS_CATEGORY_RET:
+        instruction->flow = FLOW_RETURN;
+        break;
+    case ZYDIS_CATEGORY_SYSCALL:
+    case ZYDIS_CATEGORY_SYSRET:
+    case ZYDIS_CATEGORY_INTERRUPT:
+        instruction->flow = FLOW_SYSTEM;
+        break;
+    default:
+        break;
+    }
+    if (relative)
+        instruction->target = decoded->head.length + first->imm.value.s;
+}
+
+void x86_describe(const struct decoded *decoded, struct instruction *instruction)
+{
+    enum place place = PLACE_OP1;
+
+    *instruction = (struct instruction){.length = decoded->head.length};
+    x86_name(decoded, instruction->form);
+    if (decoded->head.encoding == ZYDIS_INSTRUCTION_ENCODING_EVEX)
+        instruction->encoding = EVEX_PREFIX;
+    for (size_t i = 0; !x86_is_nop(decoded) && i < decoded->head.operand_count; i++) {
+        const ZydisDecodedOperand *operand = &decoded->operands[i];
+
+        if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER)
+            add_register(decoded, operand, place, instruction);
+        else if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY)
+            add_memory(decoded, operand, instruction);
+        place += !x86_is_write_mask(operand) && place < PLACE_OP6;
+    }
+    add_flags(decoded, instruction);
+    add_flow(decoded, instruction);
+    instruction_finish(instruction);
+}
+
+bool isa_decode(const uint8_t *bytes, size_t size, struct instruction *instruction)
+{
+    struct decoded decoded;
+
+    if (!x86_decode(bytes, size, &decoded))
+        return false;
+    x86_describe(&decoded, instruction);
+    return true;
+}

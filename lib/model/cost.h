@@ -1,0 +1,55 @@
+/* One figure of an instruction form. These bytes are part of the table's format. */
+#pragma once
+
+#include "lib/isa/instruction.h"
+
+enum cost_kind {
+    COST_RTHROUGHPUT,
+    COST_LATENCY, /* the slowest path from a register to the result */
+    COST_PATH,
+    COST_IDIOM_RTHROUGHPUT,  /* only if naming one register twice breaks the dependency */
+    COST_SIMPLE_RTHROUGHPUT, /* these two only if simple data change the cost */
+    COST_SIMPLE_LATENCY,
+    COST_KIND_COUNT,
+};
+
+extern const char *const cost_names[COST_KIND_COUNT];
+
+/* Whole thousandths of a cycle pass through JSON and SQL unchanged. */
+enum { COST_SCALE = 1000, COSTS_MAX = 96 };
+#define COST_CYCLES_MAX 4e6
+
+struct cost {
+    uint8_t kind;
+    uint8_t from, to; /* of a path: enum place */
+    uint8_t noisy;
+    uint32_t value, error;
+};
+
+static inline double cost_cycles(uint32_t thousandths)
+{
+    return (double)thousandths / COST_SCALE;
+}
+
+static inline uint32_t cost_thousandths(double cycles)
+{
+    return cycles > 0
+               ? (uint32_t)((cycles < COST_CYCLES_MAX ? cycles : COST_CYCLES_MAX) * COST_SCALE +
+                            0.5)
+               : 0;
+}
+
+/* Whether each value is within the two errors of the other. */
+static inline bool costs_agree(const struct cost *a, const struct cost *b)
+{
+    return (a->value > b->value ? a->value - b->value : b->value - a->value) <=
+           (uint64_t)a->error + b->error;
+}
+
+enum { COST_LABEL_SIZE = 32 };
+
+/* As "latency" or "op2 to flags". */
+void cost_label(const struct cost *cost, char label[COST_LABEL_SIZE]);
+
+/* From the words in JSON or the database. False for one that a later release has added. */
+bool cost_parse(const char *kind, const char *from, const char *to, struct cost *cost);

@@ -1,0 +1,55 @@
+#include "lib/model/form_rules.h"
+
+/* No core issues 32 instructions a cycle, and none that programs use takes a third of a ms. */
+static const double RTHROUGHPUT_MIN = 1.0 / 32, CYCLES_MAX = 1e6;
+
+/* A bound such as "at most" has an error as large as its value. A cost of 0 still has a small one.
+ */
+static const double ERROR_SLACK_CYCLES = 8;
+
+bool form_is_plausible(const struct form_entry *entry, probed_error *error)
+{
+    if (entry->cost_count > 0 && !form_cost(entry, COST_RTHROUGHPUT))
+        return FAIL(error, PROBED_ERROR_DAMAGED, "it has costs, and no rthroughput among them");
+    for (const struct cost *cost = entry->costs; cost < entry->costs + entry->cost_count; cost++) {
+        double value = cost_cycles(cost->value);
+        bool is_rate = cost->kind == COST_RTHROUGHPUT || cost->kind == COST_IDIOM_RTHROUGHPUT ||
+                       cost->kind == COST_SIMPLE_RTHROUGHPUT;
+        char label[COST_LABEL_SIZE];
+
+        if (value > CYCLES_MAX || (is_rate && value < RTHROUGHPUT_MIN)) {
+            cost_label(cost, label);
+            return FAIL(error, PROBED_ERROR_DAMAGED, "%s is %g cycles, which no core takes", label,
+                        value);
+        }
+        if (cost_cycles(cost->error) > value + ERROR_SLACK_CYCLES) {
+            cost_label(cost, label);
+            return FAIL(error, PROBED_ERROR_DAMAGED, "the error of %s is larger than its value",
+                        label);
+        }
+    }
+    return true;
+}
+
+void form_merge(const struct form_entry *known, struct form_entry *fresh, struct cost *costs)
+{
+    if (known->cost_count == 0 || form_is_noisy(known) || fresh->cost_count == 0)
+        return;
+    if (form_is_noisy(fresh)) {
+        *fresh = *known;
+        return;
+    }
+    for (struct cost *cost = costs; cost < costs + fresh->cost_count; cost++) {
+        const struct cost *old = form_cost_like(known, cost);
+
+        if (old && costs_agree(old, cost))
+            *cost = *old;
+    }
+}
+
+bool form_is_settled(const struct form_entry *entry, const struct form_table_info *info)
+{
+    if (entry->cost_count == 0)
+        return entry->code != GAP_PENDING;
+    return !form_is_noisy(entry) && entry->measured_at >= info->started_at;
+}

@@ -1,0 +1,16 @@
+/* What a table must satisfy, and how a new measurement joins it. */
+#pragma once
+
+#include "lib/model/form_table.h"
+
+/* False if no core could have these costs. The message says which, and why. */
+bool form_is_plausible(const struct form_entry *entry, probed_error *error);
+
+/*
+ * Hysteresis. A clean cost keeps its value while new readings agree with it, and is never replaced
+ * by a noisy one. `costs` are those of `fresh`, which is changed in place.
+ */
+void form_merge(const struct form_entry *known, struct form_entry *fresh, struct cost *costs);
+
+/* Whether it needs no measuring for the table with this information to be settled. */
+bool form_is_settled(const struct form_entry *entry, const struct form_table_info *info);

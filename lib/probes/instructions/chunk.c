@@ -1,0 +1,192 @@
+#include "lib/probes/instructions/chunk.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+#include "lib/base/text.h"
+#include "lib/host/sandbox.h"
+
+#define CODE_BYTES (8 * MIB)
+#define FORM_CODE_BYTES_MAX (256 * KIB)
+
+enum { WIDE_BYTES = 32 };
+
+struct chunk *chunk_create(probed_error *error)
+{
+    struct chunk *chunk = mmap(NULL, sizeof *chunk, PROT_READ | PROT_WRITE,
+                               MAP_PRIVATE | MAP_ANONYMOUS, -1, 0); /* for its alignment */
+
+    if (chunk == MAP_FAILED) {
+        (void)FAIL_MEMORY(error);
+        return NULL;
+    }
+    chunk->code = (struct code){.bytes = os_code_map(CODE_BYTES, error), .capacity = CODE_BYTES};
+    if (chunk->code.bytes)
+        return chunk;
+    munmap(chunk, sizeof *chunk);
+    return NULL;
+}
+
+void chunk_destroy(struct chunk *chunk)
+{
+    if (!chunk)
+        return;
+    munmap(chunk->code.bytes, CODE_BYTES);
+    munmap(chunk, sizeof *chunk);
+}
+
+/* Makes a subject of the kernel that was generated last. */
+static struct subject *enlist(struct chunk *chunk, enum exposure exposure, enum precision precision)
+{
+    size_t index = chunk->kernel_count++;
+    const struct generated *generated = &chunk->kernels[index].generated;
+
+    chunk->calls[index] = (struct guarded_kernel){
+        .call = {chunk->code.bytes + generated->start, generated->data,
+                 data_pointer(&chunk->data, generated->pattern), generated->registers}};
+    chunk->subjects[index] =
+        (struct subject){.key = chunk->keys[index],
+                         .kernel = {guard_run, &chunk->calls[index], generated->steps},
+                         .readings = {.exposure = exposure, .precision = precision}};
+    return &chunk->subjects[index];
+}
+
+bool chunk_begin(struct chunk *chunk, probed_error *error)
+{
+    if (!os_code_make_writable(chunk->code.bytes, CODE_BYTES, error))
+        return false;
+    data_init(&chunk->data);
+    chunk->code.size = chunk->form_count = chunk->kernel_count = 0;
+
+    /* Thousands of costs rest on these, so they are timed with more care. */
+    for (enum helper helper = 0; helper < HELPER_COUNT; helper++) {
+        kernel_generate_helper(&chunk->code, &chunk->data, helper,
+                               &chunk->kernels[helper].generated);
+        text_format(chunk->keys[helper], RECORDING_KEY_SIZE, "helper %u", helper);
+        enlist(chunk, EXPOSURE_LATENCY, PRECISION_FINE);
+    }
+    return true;
+}
+
+static void name_kernel(const struct isa_form *form, struct recipe recipe,
+                        char key[RECORDING_KEY_SIZE])
+{
+    const struct operand *operands = form->sample.operands;
+    const char *data = recipe.simple_data ? " with simple data" : "";
+
+    if (recipe.kind == KERNEL_LATENCY)
+        text_format(key, RECORDING_KEY_SIZE, "%s: %s to %s%s", form->name,
+                    place_names[operands[recipe.from].place],
+                    place_names[operands[recipe.to].place], data);
+    else
+        text_format(key, RECORDING_KEY_SIZE, "%s: %s%s", form->name,
+                    recipe.kind == KERNEL_THROUGHPUT ? "rthroughput" : "same sources", data);
+}
+
+bool chunk_add(struct chunk *chunk, const struct isa_form *form)
+{
+    struct recipe recipes[RECIPES_MAX];
+    size_t count = kernel_recipes(form, recipes);
+
+    if (chunk->kernel_count + count > CHUNK_KERNELS || chunk->form_count == CHUNK_KERNELS ||
+        chunk->code.size + FORM_CODE_BYTES_MAX > CODE_BYTES)
+        return false;
+
+    struct chunk_form *added = &chunk->forms[chunk->form_count++];
+    *added = (struct chunk_form){.form = form, .first = chunk->kernel_count};
+    for (size_t i = 0; i < count; i++) {
+        struct timed_kernel *kernel = &chunk->kernels[chunk->kernel_count];
+
+        kernel->recipe = recipes[i];
+        if (!kernel_generate(&chunk->code, &chunk->data, form, recipes[i], &kernel->generated,
+                             &added->failure)) {
+            chunk->kernel_count = added->first;
+            return true;
+        }
+        name_kernel(form, recipes[i], chunk->keys[chunk->kernel_count]);
+        enlist(chunk, recipes[i].kind == KERNEL_LATENCY ? EXPOSURE_LATENCY : EXPOSURE_THROUGHPUT,
+               PRECISION_QUICK);
+    }
+    added->count = count;
+    return true;
+}
+
+/* Runs each kernel once. Returns how many subjects are left, having moved them to the front. */
+static size_t drop_those_that_trap(struct chunk *chunk)
+{
+    size_t kept = 0;
+
+    for (size_t i = 0; i < HELPER_COUNT; i++) {
+        guard_run(&chunk->calls[i], 1);
+        if (!chunk->calls[i].signal)
+            chunk->subjects[kept++] = chunk->subjects[i];
+    }
+    for (const struct chunk_form *form = chunk->forms; form < chunk->forms + chunk->form_count;
+         form++) {
+        for (size_t i = form->first; i < form->first + form->count; i++) {
+            guard_run(&chunk->calls[i], 1);
+            if (chunk->calls[form->first].signal)
+                break;
+
+            size_t bytes = isa_vector_bytes(form->form);
+            chunk->subjects[i].wide_bytes = bytes >= WIDE_BYTES ? bytes : 0;
+            if (!chunk->calls[i].signal)
+                chunk->subjects[kept++] = chunk->subjects[i];
+        }
+    }
+    return kept;
+}
+
+bool chunk_measure(struct chunk *chunk, struct sampler *sampler, double patience_ns,
+                   probed_error *error)
+{
+    if (!os_code_make_executable(chunk->code.bytes, CODE_BYTES, error))
+        return false;
+    for (size_t i = 0; i < chunk->kernel_count; i++)
+        chunk->kernels[i].cycles = (struct estimate){0};
+
+    size_t count = drop_those_that_trap(chunk);
+    sampler_run(sampler, chunk->subjects, count, patience_ns);
+    for (struct subject *subject = chunk->subjects; subject < chunk->subjects + count; subject++) {
+        struct guarded_kernel *call = subject->kernel.context;
+        struct estimate *cycles = &chunk->kernels[call - chunk->calls].cycles;
+
+        /* Short of the visits that prove a kernel flat, it may only have been interrupted. */
+        if (!call->signal && sampler_cost(sampler, subject, cycles) != TIMING_DONE)
+            cycles->noisy = !sampler_is_finished(subject);
+        readings_free(&subject->readings);
+    }
+    evaluate_helpers(chunk->kernels, chunk->helpers);
+    return true;
+}
+
+struct form_entry chunk_result(struct chunk *chunk, size_t index, struct cost costs[COSTS_MAX])
+{
+    struct chunk_form *timed = &chunk->forms[index];
+    const struct timed_kernel *kernels = &chunk->kernels[timed->first];
+    int signal = chunk->calls[timed->first].signal;
+    struct form_entry entry = {.name = timed->form->name,
+                               .extension = timed->form->extension,
+                               .costs = costs,
+                               .code = GAP_FAILED,
+                               .message = timed->failure.message};
+
+    if (timed->count == 0)
+        return entry;
+    if (signal == SIGILL) {
+        entry.code = GAP_UNSUPPORTED;
+        entry.message = "this chip does not have it";
+    } else if (signal) {
+        error_set(&timed->failure, PROBED_ERROR_INTERNAL, "its kernel ended in %s",
+                  guard_describe(signal));
+    } else if (kernels->cycles.value > 0) {
+        entry.cost_count = evaluate_form(timed->form, kernels, timed->count, chunk->helpers, costs);
+    } else if (kernels->cycles.noisy) {
+        entry.code = GAP_PENDING;
+        entry.message = "not measured yet";
+    } else {
+        entry.message = "its kernel's time did not grow with its trip count";
+    }
+    return entry;
+}

@@ -1,0 +1,14 @@
+/* The methods that need only an instruction table. */
+#pragma once
+
+#include "proto/form_codec.h"
+
+/* A page of so many forms is under half a megabyte. Each pattern is a pass over all names. */
+enum { INSTRUCTIONS_PAGE = 500, INSTRUCTIONS_PATTERNS_MAX = 8 };
+
+/* Fails, with the nearest names or a reason, if a pattern matches no entry. */
+bool answer_check_pattern(const struct form_table *table, const struct form_pattern *pattern,
+                          const char *typed, probed_error *error);
+
+bool answer_instructions(const struct form_table *table, const msgpack_object *params,
+                         struct writer *result, probed_error *error);

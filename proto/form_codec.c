@@ -1,0 +1,236 @@
+#include "proto/form_codec.h"
+
+#include "lib/base/text.h"
+#include "lib/profile/table.h"
+#include "proto/codec.h"
+
+bool form_selection_has(const struct form_selection *selection, const char *name)
+{
+    if (selection->after && strcmp(name, selection->after) <= 0)
+        return false;
+    for (size_t i = 0; i < selection->pattern_count; i++)
+        if (form_pattern_matches(&selection->patterns[i], name))
+            return true;
+    return selection->pattern_count == 0;
+}
+
+void codec_write_cost(struct writer *writer, const struct form_entry *entry,
+                      const struct cost *cost)
+{
+    codec_write_record(writer, &(probed_record){.value = cost_cycles(cost->value),
+                                                .error = cost_cycles(cost->error),
+                                                .measured_at = entry->measured_at,
+                                                .unit = "cycles",
+                                                .origin = origin_names[ORIGIN_MEASURED],
+                                                .thermal_state = thermal_names[THERMAL_UNKNOWN],
+                                                .stable = true,
+                                                .noisy = cost->noisy});
+}
+
+static void write_path(struct writer *writer, const struct cost *path)
+{
+    write_map(writer, 5);
+    write_text_field(writer, "from", place_names[path->from]);
+    write_text_field(writer, "to", place_names[path->to]);
+    write_double_field(writer, "value", cost_cycles(path->value));
+    write_double_field(writer, "error", cost_cycles(path->error));
+    write_bool_field(writer, "noisy", path->noisy);
+}
+
+static void write_form(struct writer *writer, const struct form_entry *entry)
+{
+    const struct cost *end = entry->costs + entry->cost_count;
+    size_t paths = 0;
+
+    for (const struct cost *cost = entry->costs; cost < end; cost++)
+        paths += cost->kind == COST_PATH;
+    write_map(writer, 5 + entry->cost_count - paths);
+    write_text_field(writer, "extension", entry->extension);
+    for (const struct cost *cost = entry->costs; cost < end; cost++) {
+        if (cost->kind != COST_PATH) {
+            write_text(writer, cost_names[cost->kind]);
+            codec_write_cost(writer, entry, cost);
+        }
+    }
+    write_text(writer, "paths");
+    write_array(writer, paths);
+    for (const struct cost *cost = entry->costs; cost < end; cost++)
+        if (cost->kind == COST_PATH)
+            write_path(writer, cost);
+    write_bool_field(writer, "eliminated", form_is_eliminated(entry));
+    write_bool_field(writer, "breaks_dependency", form_cost(entry, COST_IDIOM_RTHROUGHPUT));
+    write_bool_field(writer, "data_dependent", form_depends_on_data(entry));
+}
+
+static void write_absence(struct writer *writer, const struct form_entry *entry)
+{
+    write_map(writer, 3);
+    write_text_field(writer, "code", gap_names[entry->code]);
+    write_text_field(writer, "message", entry->message);
+    write_text_field(writer, "extension", entry->extension);
+}
+
+static void write_section(struct writer *writer, const char *name, struct writer *entries,
+                          size_t count)
+{
+    write_text(writer, name);
+    write_map(writer, count);
+    if (count > 0)
+        write_raw(writer, entries->data, entries->size);
+    writer->failed |= entries->failed;
+    writer_free(entries);
+}
+
+void codec_write_forms(struct writer *writer, const struct form_table *table,
+                       const struct form_selection *selection)
+{
+    const struct form_table_info *info = form_table_info(table);
+    struct writer sections[2] = {0}; /* without costs, and with */
+    size_t counts[2] = {0};
+    const char *last = NULL;
+    bool more = false;
+    struct form_entry entry;
+
+    for (size_t i = 0; !more && form_table_at(table, i, &entry); i++) {
+        bool measured = entry.cost_count > 0;
+
+        if (!form_selection_has(selection, entry.name) ||
+            (more = selection->limit && counts[0] + counts[1] == selection->limit))
+            continue;
+        write_text(&sections[measured], last = entry.name);
+        (measured ? write_form : write_absence)(&sections[measured], &entry);
+        counts[measured]++;
+    }
+    write_map(writer, 7 + more);
+    write_uint_field(writer, "format", FORM_TABLE_FORMAT);
+    write_bool_field(writer, "settled", info->settled);
+    write_hash_field(writer, "fingerprint", form_table_fingerprint(table));
+    write_bool_field(writer, "whole", !more && !selection->after && !selection->pattern_count);
+    write_text(writer, "machine");
+    write_map(writer, 3);
+    write_text_field(writer, "id", info->machine_id);
+    write_text_field(writer, "arch", info->arch);
+    write_text_field(writer, "cpu_name", info->cpu_name);
+    write_section(writer, "forms", &sections[true], counts[true]);
+    write_section(writer, "unavailable", &sections[false], counts[false]);
+    if (more)
+        write_text_field(writer, "next", last);
+}
+
+static bool read_numbers(const msgpack_object *record, struct cost *cost)
+{
+    double value = value_number(value_field(record, "value"));
+    double error = value_number(value_field(record, "error"));
+
+    cost->value = cost_thousandths(value);
+    cost->error = cost_thousandths(error);
+    cost->noisy = value_true(value_field(record, "noisy"));
+    return value >= 0 && value <= COST_CYCLES_MAX && error >= 0 && error <= COST_CYCLES_MAX;
+}
+
+static bool read_costs(const msgpack_object *map, struct form_entry *entry,
+                       struct cost costs[COSTS_MAX])
+{
+    const msgpack_object *paths = value_field(map, "paths");
+    char from[COST_LABEL_SIZE];
+    char to[COST_LABEL_SIZE];
+
+    for (enum cost_kind kind = 0; kind < COST_KIND_COUNT; kind++) {
+        const msgpack_object *record =
+            kind == COST_PATH ? NULL : value_field(map, cost_names[kind]);
+
+        costs[entry->cost_count] = (struct cost){.kind = (uint8_t)kind};
+        if (record && !read_numbers(record, &costs[entry->cost_count++]))
+            return false;
+    }
+    for (size_t i = 0; i < value_count(paths); i++) {
+        const msgpack_object *path = value_item(paths, i);
+
+        value_text(value_field(path, "from"), from, sizeof from);
+        value_text(value_field(path, "to"), to, sizeof to);
+        if (entry->cost_count == COSTS_MAX ||
+            (cost_parse(cost_names[COST_PATH], from, to, &costs[entry->cost_count]) &&
+             !read_numbers(path, &costs[entry->cost_count++])))
+            return false;
+    }
+    entry->measured_at = value_number(value_field(value_field(map, "rthroughput"), "measured_at"));
+    return entry->measured_at >= 0;
+}
+
+static bool add_section(const msgpack_object *section, bool measured, struct form_builder *builder,
+                        probed_error *error)
+{
+    for (size_t i = 0; value_is(section, MSGPACK_OBJECT_MAP) && i < value_count(section); i++) {
+        const msgpack_object *fields = &section->via.map.ptr[i].val;
+        char name[FORM_SIZE];
+        char extension[FORM_SIZE];
+        char code[FORM_SIZE];
+        char message[MESSAGE_SIZE];
+        struct cost costs[COSTS_MAX];
+
+        value_text(value_field(fields, "extension"), extension, sizeof extension);
+        value_text(value_field(fields, "code"), code, sizeof code);
+        value_text(value_field(fields, "message"), message, sizeof message);
+
+        struct form_entry entry = {.name = name,
+                                   .extension = extension,
+                                   .costs = costs,
+                                   .code = gap_parse(code),
+                                   .message = message};
+        if (!value_text(&section->via.map.ptr[i].key, name, sizeof name))
+            return FAIL(error, PROBED_ERROR_DAMAGED, "\"%s\" is too long for a form's name", name);
+        if (measured && !read_costs(fields, &entry, costs))
+            return FAIL(error, PROBED_ERROR_DAMAGED,
+                        "a cost of \"%s\" lacks a value, an error or a time in range", name);
+        form_builder_add(builder, &entry);
+    }
+    return true;
+}
+
+bool codec_add_forms(const msgpack_object *map, struct form_builder *builder,
+                     struct form_table_info *info, probed_error *error)
+{
+    const msgpack_object *machine = value_field(map, "machine");
+    uint64_t format;
+
+    if (!value_uint(value_field(map, "format"), &format) ||
+        !value_is(value_field(map, "forms"), MSGPACK_OBJECT_MAP))
+        return FAIL(error, PROBED_ERROR_DAMAGED, "not an instruction table: no format or no forms");
+    if (format > FORM_TABLE_FORMAT)
+        return FAIL(error, PROBED_ERROR_TOO_NEW,
+                    "the instruction table is in a later release's format; upgrade probed");
+    *info = (struct form_table_info){.settled = value_true(value_field(map, "settled"))};
+    value_text(value_field(machine, "id"), info->machine_id, sizeof info->machine_id);
+    value_text(value_field(machine, "arch"), info->arch, sizeof info->arch);
+    value_text(value_field(machine, "cpu_name"), info->cpu_name, sizeof info->cpu_name);
+    return add_section(value_field(map, "forms"), true, builder, error) &&
+           add_section(value_field(map, "unavailable"), false, builder, error);
+}
+
+bool codec_check_forms(const msgpack_object *map, const struct form_table *table,
+                       probed_error *error)
+{
+    uint64_t fingerprint;
+
+    return (value_hash(value_field(map, "fingerprint"), &fingerprint) &&
+            fingerprint == form_table_fingerprint(table)) ||
+           FAIL(error, PROBED_ERROR_DAMAGED,
+                "the instruction table's costs do not match its fingerprint");
+}
+
+struct form_table *codec_read_form_image(const msgpack_object *bytes, probed_error *error)
+{
+    size_t size = value_is(bytes, MSGPACK_OBJECT_BIN) ? bytes->via.bin.size : 0;
+    void *copy = malloc(size + 1); /* for its alignment */
+
+    if (!copy) {
+        (void)FAIL_MEMORY(error);
+        return NULL;
+    }
+    if (size > 0)
+        memcpy(copy, bytes->via.bin.ptr, size);
+    if (form_table_from_bytes(copy, size, error) && form_table_check(copy, error))
+        return copy;
+    free(copy);
+    return NULL;
+}

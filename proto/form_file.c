@@ -1,0 +1,94 @@
+#include "proto/form_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "lib/base/text.h"
+
+bool form_file_read(const char *path, struct form_file *file, probed_error *error)
+{
+    struct file_content content;
+
+    if (!file_read(path, FORM_TABLE_SIZE_MAX, &content, error))
+        return false;
+    if (form_table_from_bytes(content.data, content.size, error) &&
+        form_table_check(content.data, error)) {
+        *file = (struct form_file){content.data, 0};
+        return true;
+    }
+    free(content.data);
+    return FAIL_WITHIN(error, "%s", path);
+}
+
+bool form_file_map(const char *path, struct form_file *file, probed_error *error)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    struct stat status;
+    void *bytes = MAP_FAILED;
+
+    if (fd < 0)
+        return FAIL_ERRNO(error, "cannot open %s", path);
+    if (fstat(fd, &status) == 0)
+        bytes = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+    if (bytes == MAP_FAILED)
+        error_set_errno(error, "cannot read %s", path);
+    close(fd);
+    if (bytes == MAP_FAILED)
+        return false;
+    if (form_table_from_bytes(bytes, (size_t)status.st_size, error)) {
+        *file = (struct form_file){bytes, (size_t)status.st_size};
+        return true;
+    }
+    munmap(bytes, (size_t)status.st_size);
+    return FAIL_WITHIN(error, "%s", path);
+}
+
+void form_file_rest(const struct form_file *file)
+{
+    if (file->mapped_size)
+        madvise((void *)file->table, file->mapped_size, MADV_DONTNEED);
+}
+
+void form_file_close(struct form_file *file)
+{
+    if (file->mapped_size)
+        munmap((void *)file->table, file->mapped_size);
+    else
+        free((void *)file->table);
+    *file = (struct form_file){0};
+}
+
+bool form_file_write(const char *path, const struct form_table *table, probed_error *error)
+{
+    return file_replace(path, table, form_table_size(table), error);
+}
+
+bool form_file_beside(const char *profile_path, char out[PATH_SIZE], probed_error *error)
+{
+    return text_format(out, PATH_SIZE, "%s.instructions", profile_path) ||
+           FAIL(error, PROBED_ERROR_LIMIT, "the path is too long: %s", profile_path);
+}
+
+bool form_file_read_saved(const char *path, struct form_file *file, probed_error *error)
+{
+    char beside[PATH_SIZE];
+    char start[sizeof(uint64_t)];
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+
+    if (fd < 0)
+        return FAIL_ERRNO(error, "cannot open %s", path);
+
+    ssize_t size = read(fd, start, sizeof start);
+    close(fd);
+    if (size > 0 && form_table_is_image(start, (size_t)size))
+        return form_file_read(path, file, error);
+    if (!form_file_beside(path, beside, error))
+        return false;
+    if (access(beside, F_OK) != 0 && errno == ENOENT)
+        return FAIL(error, PROBED_ERROR_UNAVAILABLE, "%s has no instruction table: %s is missing",
+                    path, beside);
+    return form_file_read(beside, file, error);
+}
