@@ -1,9 +1,9 @@
 -- The probed database. This file is compiled into the daemon and is its only definition.
--- The views at the end are public. The tables are not, and change through the migrations in
+-- The views at the end are public. The rest is not, and changes through the migrations in
 -- daemon/store/schema.c. Times are Unix times, in seconds.
 
 PRAGMA application_id = 1347568196; -- "PRBD"
-PRAGMA user_version = 1;
+PRAGMA user_version = 2;
 
 -- A CPU model, microcode and CPU set. Figures never carry over from one machine to another.
 CREATE TABLE machines (
@@ -96,6 +96,64 @@ CREATE TABLE run_values (
     PRIMARY KEY (run_id, key_id)
 ) WITHOUT ROWID;
 
+-- The instruction table. Only the latest machine's is kept, and its history is a list of changes.
+CREATE TABLE form_table (
+    id          INTEGER PRIMARY KEY CHECK (id = 1),
+    machine     TEXT NOT NULL,    -- as machines.identity
+    method      INTEGER NOT NULL,
+    started_at  REAL NOT NULL,    -- costs from before this are to be measured again
+    settled     INTEGER NOT NULL,
+    pages       INTEGER NOT NULL  -- that these four tables take, which --keep-mib leaves out
+);
+
+CREATE TABLE forms (
+    id          INTEGER PRIMARY KEY,
+    name        TEXT NOT NULL UNIQUE,
+    extension   TEXT NOT NULL,
+    code        TEXT,             -- why it has no costs, or NULL
+    message     TEXT NOT NULL,
+    measured_at REAL NOT NULL,
+    digest      INTEGER NOT NULL  -- of the form and its costs; shows what has to be written again
+);
+
+CREATE TABLE form_costs (
+    form_id     INTEGER NOT NULL REFERENCES forms ON DELETE CASCADE,
+    kind        TEXT NOT NULL,
+    source      TEXT NOT NULL,    -- these two are empty except for a path
+    destination TEXT NOT NULL,
+    value       INTEGER,          -- in thousandths of a cycle; NULL while the form lacks this cost
+    error       INTEGER NOT NULL,
+    noisy       INTEGER NOT NULL,
+    clean_value INTEGER,          -- the last that was not noisy, even from before new microcode
+    PRIMARY KEY (form_id, kind, source, destination)
+) WITHOUT ROWID;
+
+CREATE TABLE form_changes (
+    id          INTEGER PRIMARY KEY,
+    form        TEXT NOT NULL,
+    kind        TEXT NOT NULL,
+    source      TEXT NOT NULL,
+    destination TEXT NOT NULL,
+    old_value   INTEGER NOT NULL,
+    new_value   INTEGER NOT NULL,
+    changed_at  REAL NOT NULL,
+    machine     TEXT NOT NULL
+);
+
+CREATE TRIGGER form_changed AFTER UPDATE OF clean_value ON form_costs
+WHEN old.clean_value != new.clean_value BEGIN
+    INSERT INTO form_changes
+    SELECT NULL, name, new.kind, new.source, new.destination, old.clean_value, new.clean_value,
+           measured_at, machine
+    FROM forms, form_table WHERE forms.id = new.form_id;
+END;
+
+CREATE VIEW current_forms AS
+SELECT forms.* FROM forms, form_table, publication, machines
+WHERE machines.id = machine_id AND identity = machine;
+
+-- The public views.
+
 CREATE VIEW current_costs AS
 SELECT key, value, unit, error, origin, stable, noisy, measured_at, thermal_state
 FROM figures JOIN publication USING (machine_id);
@@ -113,3 +171,23 @@ CREATE VIEW cost_history AS
 SELECT key, value, unit, error, origin, stable, noisy, rejection, run_id, started_at, trigger,
        thermal_state
 FROM run_values JOIN keys ON keys.id = key_id JOIN runs ON runs.id = run_id;
+
+CREATE VIEW current_instructions AS
+SELECT name AS form, extension, l.value / 1e3 AS latency, l.error / 1e3 AS latency_error,
+       t.value / 1e3 AS rthroughput, t.error / 1e3 AS rthroughput_error, t.noisy AS noisy,
+       measured_at
+FROM current_forms
+JOIN form_costs AS t ON t.form_id = id AND t.kind = 'rthroughput' AND t.value NOT NULL
+LEFT JOIN form_costs AS l ON l.form_id = id AND l.kind = 'latency' AND l.value NOT NULL;
+
+CREATE VIEW current_instruction_costs AS
+SELECT name AS form, kind, source, destination, value / 1e3 AS value, error / 1e3 AS error, noisy
+FROM current_forms JOIN form_costs ON form_id = id WHERE value NOT NULL;
+
+CREATE VIEW current_instructions_unavailable AS
+SELECT name AS form, extension, code, message FROM current_forms WHERE code NOT NULL;
+
+CREATE VIEW instruction_history AS
+SELECT form, kind, source, destination, old_value / 1e3 AS old_value, new_value / 1e3 AS new_value,
+       changed_at, machine
+FROM form_changes;

@@ -42,6 +42,7 @@ def judge_settling(profiles: tuple[Profile, ...], seconds: tuple[float, ...]) ->
 
 def judge_costs(profiles: tuple[Profile, ...]) -> None:
     near, covered, bounds = [], [], []
+    misses: Counter[str] = Counter()
     for profile in profiles:
         for key, text in published_costs(profile).items():
             record, published = profile["values"].get(key), float(text)
@@ -52,11 +53,15 @@ def judge_costs(profiles: tuple[Profile, ...]) -> None:
             near.append(distance <= TOLERANCES[key.rpartition(".")[2]] * published)
             covered.append(distance <= record["error"] + rounding)
             bounds.append(record["error"] / record["value"])
+            if not (near[-1] and covered[-1]):
+                misses[f"{key} is {record['value']:g}, published as {text}"] += 1
     share = statistics.mean(near)
     verdict(f"near the published, of {len(near)} figures", f"{share:.1%}", "98%", share >= 0.98)
     share = statistics.mean(covered)
     verdict("published figure inside the bound", f"{share:.1%}", "97%", share >= 0.97)
     print(f"median bound: {statistics.median(bounds):.1%}")
+    for miss, count in misses.most_common():
+        print(f"in {count} starts, {miss}")
 
 
 def main() -> None:

@@ -1,27 +1,45 @@
-libprobed_sources = client_sources + files('libprobed/lookup.c', 'libprobed/open.c',
-                                          'libprobed/watch.c')
+shared_sources = client_sources + files('libprobed/options.c')
+libprobed_sources = shared_sources + files('libprobed/lookup.c', 'libprobed/open.c',
+                                           'libprobed/watch.c')
+libraries = {
+  'probed': {
+    'sources': libprobed_sources, 'dependencies': [],
+    'description': 'The measured costs of this machine',
+  },
+  'probed-code': {
+    'sources': shared_sources + code_sources + files('libprobed-code/table.c'), 'dependencies': [],
+    'description': 'The cost of instructions and code on this machine',
+  },
+}
 
-libprobed = shared_library('probed', libprobed_sources,
-  include_directories: includes, dependencies: msgpack, version: '1.0.0', install: true)
-
-unsealed = static_library('probed-unsealed', libprobed_sources,
-  include_directories: includes, dependencies: msgpack, override_options: ['b_lto=false'])
-libprobed_static = custom_target(input: unsealed, output: 'libprobed.a',
-  command: [find_program('../scripts/seal-archive'), '@OUTPUT@', '@INPUT@', find_program('ar'),
-            os == 'darwin' ? 'none' : find_program('objcopy'), cc.cmd_array()],
-  install: true, install_dir: get_option('libdir'))
-
-install_headers('../include/probed.h')
-import('pkgconfig').generate(libprobed, description: 'The measured costs of this machine',
-                             requires_private: msgpack.name())
+shared = {}
+static = {}
+foreach name, library : libraries
+  unsealed = static_library(name + '-unsealed', library['sources'],
+    include_directories: includes, dependencies: [msgpack, library['dependencies']],
+    override_options: ['b_lto=false'])
+  shared += {name: shared_library(name, objects: unsealed.extract_all_objects(recursive: false),
+    dependencies: [msgpack, library['dependencies']], version: '1.0.0', install: true)}
+  static += {name: custom_target(input: unsealed, output: 'lib@0@.a'.format(name),
+    command: [find_program('../scripts/seal-archive'), '@OUTPUT@', '@INPUT@', find_program('ar'),
+              os == 'darwin' ? 'none' : find_program('objcopy'), cc.cmd_array()],
+    install: true, install_dir: get_option('libdir'))}
+  import('pkgconfig').generate(shared[name], description: library['description'],
+                               requires_private: msgpack.name())
+endforeach
+libprobed = shared['probed']
+libprobed_static = static['probed']
+libprobed_code = shared['probed-code']
+install_headers('../include/probed.h', '../include/probed_code.h')
 
 probectl_sources = files(
-  'probectl/command.c', 'probectl/curve.c', 'probectl/diff.c', 'probectl/fingerprint.c',
-  'probectl/format.c', 'probectl/waiting.c',
-  'probectl/get.c', 'probectl/grid.c', 'probectl/history.c', 'probectl/load.c', 'probectl/main.c',
-  'probectl/measure.c', 'probectl/overview.c', 'probectl/roofline.c',
-  'probectl/save.c', 'probectl/show.c', 'probectl/source.c', 'probectl/status.c',
-  'probectl/trend.c', 'probectl/verify.c', 'probectl/watch.c',
+  'probectl/await.c', 'probectl/command.c', 'probectl/csv.c', 'probectl/curve.c', 'probectl/diff.c',
+  'probectl/diff_forms.c', 'probectl/fingerprint.c', 'probectl/form_text.c', 'probectl/format.c',
+  'probectl/get.c', 'probectl/grid.c', 'probectl/history.c', 'probectl/instructions.c',
+  'probectl/load.c', 'probectl/main.c', 'probectl/measure.c', 'probectl/overview.c',
+  'probectl/roofline.c', 'probectl/save.c', 'probectl/show.c', 'probectl/source.c',
+  'probectl/status.c', 'probectl/trend.c', 'probectl/verify.c', 'probectl/waiting.c',
+  'probectl/watch.c',
 )
 
 probectl_sources += files(
@@ -32,11 +50,14 @@ probectl_sources += files(
 )
 
 probectl_sources += files(
+  'probectl/report/forms.c',
   'probectl/report/history.c', 'probectl/report/instructions.c', 'probectl/report/memory.c',
   'probectl/report/page.c', 'probectl/report/plot.c', 'probectl/report/report.c',
   'probectl/report/roofline.c', 'probectl/report/summary.c', 'probectl/report/tables.c',
 )
 probectl_sources += custom_target(input: 'probectl/report/report.css', output: 'report_css.c',
                                   capture: true, command: [embed, 'embedded_report_css', '@INPUT@'])
+probectl_sources += custom_target(input: 'probectl/report/forms.js', output: 'forms_js.c',
+                                  capture: true, command: [embed, 'embedded_forms_js', '@INPUT@'])
 
 probectl = executable('probectl', probectl_sources, dependencies: core, install: true)

@@ -85,8 +85,10 @@ static void start_run(struct daemon *daemon, const struct plan *plan)
 
     if (plan->trigger == TRIGGER_MANUAL)
         move_callers(&daemon->next_callers, &daemon->current_callers);
-    if (!plan_only_waits(plan))
+    if (!plan_only_waits(plan)) {
         climate_run_started(&daemon->climate);
+        table_runner_pause(&daemon->table_runner);
+    }
     runner_start(&daemon->runner, plan,
                  &(struct run){.id = last_id + 1,
                                .thermal_state = daemon->climate.state,
@@ -119,31 +121,27 @@ static double watch_load(struct daemon *daemon, double now_s)
     return load->started_s + LOAD_INTERVAL_S;
 }
 
-static void mind_waiting_retry(struct daemon *daemon)
+static double mind_waiting_retry(struct daemon *daemon)
 {
     double now_s = clock_monotonic();
+    double look_s = watch_load(daemon, now_s);
 
-    set_alarm(daemon, watch_load(daemon, now_s));
     if (scheduler_has_work(&daemon->scheduler, now_s))
         runner_hurry(&daemon->runner);
+    return look_s;
 }
 
-void cycle_advance(void *context)
+/* Returns when to be called again. */
+static double advance_runs(struct daemon *daemon)
 {
-    struct daemon *daemon = context;
     double wake_s = daemon->blind_until_s;
     struct plan plan;
 
-    if (daemon->stopping)
-        return;
-    if (runner_has_worker(&daemon->runner)) {
-        if (plan_only_waits(&daemon->runner.plan))
-            mind_waiting_retry(daemon);
-        return;
-    }
+    if (runner_has_worker(&daemon->runner))
+        return plan_only_waits(&daemon->runner.plan) ? mind_waiting_retry(daemon) : INFINITY;
     if (daemon->runner.run.id) {
         if (!publisher_is_idle(&daemon->publisher) || !archive_is_idle(&daemon->archive))
-            return;
+            return INFINITY;
         finish_run(daemon, clock_monotonic());
     }
     events_check_resume(daemon);
@@ -157,7 +155,44 @@ void cycle_advance(void *context)
             wake_s = INFINITY;
         }
     }
-    set_alarm(daemon, fmin(wake_s, look_s));
+    return fmin(wake_s, look_s);
+}
+
+static void request_run(struct daemon *daemon, unsigned groups, struct ticket **callers)
+{
+    move_callers(callers, &daemon->next_callers);
+    scheduler_request(&daemon->scheduler, TRIGGER_MANUAL, groups, clock_monotonic());
+}
+
+static void answer_table_callers(struct daemon *daemon)
+{
+    const struct run *run = &daemon->table_runner.run;
+    struct writer result = {0};
+
+    if (run->outcome == OUTCOME_RUNNING || !table_publisher_is_idle(&daemon->table))
+        return;
+    if (run->outcome == OUTCOME_OK && daemon->mixed_callers)
+        request_run(daemon, daemon->mixed_groups, &daemon->mixed_callers);
+    daemon->mixed_groups = 0;
+    move_callers(&daemon->mixed_callers, &daemon->table_callers);
+    run_write(&result, run, 1);
+    write_bool_field(&result, "stored", daemon->table.stored);
+    answer_callers(&daemon->table_callers, &result, NULL);
+    writer_free(&result);
+}
+
+void cycle_advance(void *context)
+{
+    struct daemon *daemon = context;
+
+    if (daemon->stopping)
+        return;
+    answer_table_callers(daemon);
+
+    double wake_s = advance_runs(daemon);
+    if (!cycle_is_measuring(daemon) && daemon->blind_until_s == 0 && !daemon->scheduler.critical)
+        wake_s = fmin(wake_s, table_runner_advance(&daemon->table_runner, clock_monotonic()));
+    set_alarm(daemon, wake_s);
 }
 
 void cycle_on_report(void *context, const struct report *report)
@@ -190,13 +225,20 @@ void cycle_on_report(void *context, const struct report *report)
 
 void cycle_measure(struct daemon *daemon, unsigned groups, struct ticket *ticket)
 {
-    move_callers(&ticket, &daemon->next_callers);
-    scheduler_request(&daemon->scheduler, TRIGGER_MANUAL, groups, clock_monotonic());
+    if (groups & GROUP_BIT(GROUP_INSTRUCTIONS)) {
+        groups &= GROUPS_PROFILE;
+        daemon->mixed_groups |= groups;
+        move_callers(&ticket, groups ? &daemon->mixed_callers : &daemon->table_callers);
+        table_runner_restart(&daemon->table_runner, true);
+    } else {
+        request_run(daemon, groups, &ticket);
+    }
     cycle_advance(daemon);
 }
 
 void cycle_abort(struct daemon *daemon, enum outcome outcome, const char *why)
 {
+    table_runner_pause(&daemon->table_runner);
     if (!runner_has_worker(&daemon->runner))
         return;
     runner_abort(&daemon->runner, outcome, why);
@@ -210,6 +252,8 @@ void cycle_refuse_callers(struct daemon *daemon, const char *why)
     error_set(&error, PROBED_ERROR_UNAVAILABLE, "%s", why);
     answer_callers(&daemon->current_callers, NULL, &error);
     answer_callers(&daemon->next_callers, NULL, &error);
+    answer_callers(&daemon->table_callers, NULL, &error);
+    answer_callers(&daemon->mixed_callers, NULL, &error);
     scheduler_cancel(&daemon->scheduler, TRIGGER_MANUAL);
 }
 

@@ -48,7 +48,10 @@ static void on_published(void *context)
 
 static void on_emptied(void *context)
 {
-    cycle_store(context, NULL);
+    struct daemon *daemon = context;
+
+    cycle_store(daemon, NULL);
+    table_publisher_save(&daemon->table);
 }
 
 static bool is_spoiled(void *context)
@@ -132,6 +135,7 @@ static void stop(struct daemon *daemon)
     watcher_close(&daemon->watcher);
     server_close(&daemon->server);
     publisher_close(&daemon->publisher);
+    table_publisher_close(&daemon->table);
     archive_close(&daemon->archive);
     uv_timer_start(&daemon->last_resort, on_last_resort, LAST_RESORT_MS, 0);
 }
@@ -174,6 +178,16 @@ static void connect_parts(struct daemon *daemon)
                                      .is_spoiled = is_spoiled,
                                      .on_report = cycle_on_report,
                                      .context = daemon};
+    daemon->table = (struct table_publisher){.options = options,
+                                             .archive = &daemon->archive,
+                                             .on_idle = cycle_advance,
+                                             .context = daemon};
+    daemon->table_runner = (struct table_runner){.loop = daemon->loop,
+                                                 .options = options,
+                                                 .profile = &daemon->publisher,
+                                                 .table = &daemon->table,
+                                                 .on_finished = cycle_advance,
+                                                 .context = daemon};
     daemon->watcher = (struct watcher){.sysfs = options->sysfs,
                                        .interval_s = options->poll_interval_s,
                                        .on_observation = events_on_observation,
@@ -200,7 +214,8 @@ static bool start(struct daemon *daemon, probed_error *error)
     if (!ok ||
         !publisher_start(&daemon->publisher, daemon->loop, options->run_dir, stored.generation,
                          error) ||
-        !resume(daemon, &stored, error))
+        !resume(daemon, &stored, error) ||
+        !table_publisher_start(&daemon->table, daemon->loop, &daemon->machine, error))
         return false;
 
     uint64_t heartbeat_ms =
@@ -232,6 +247,7 @@ bool daemon_run(uv_loop_t *loop, const struct options *options, probed_error *er
     runner_forget(&daemon->runner, GROUPS_PROFILE);
     archive_free(&daemon->archive);
     publisher_free(&daemon->publisher);
+    table_publisher_free(&daemon->table);
     listener_release(&daemon->listener);
     for (size_t i = 0; i < COUNT(stop_signals); i++)
         uv_close((uv_handle_t *)&daemon->signals[i], NULL);

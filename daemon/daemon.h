@@ -16,6 +16,7 @@
 #include "daemon/server/listener.h"
 #include "daemon/server/server.h"
 #include "daemon/store/archive.h"
+#include "daemon/table_runner.h"
 #include "lib/host/load.h"
 #include "lib/host/service.h"
 
@@ -29,6 +30,9 @@ struct daemon {
     struct run last_run;
     struct ticket *next_callers;    /* of `measure`, waiting for a run to start */
     struct ticket *current_callers; /* and for the one under way to end */
+    struct ticket *table_callers;   /* and for the instruction table */
+    struct ticket *mixed_callers;   /* and for the table first, and then for a run of: */
+    unsigned mixed_groups;
     double manual_runs_forgotten_s; /* when none counts against the rate limit any more */
     double blind_until_s; /* no run starts before this, or the first look at the sensors */
     bool stopping;
@@ -40,6 +44,8 @@ struct daemon {
     struct publisher publisher;
     struct scheduler scheduler;
     struct runner runner;
+    struct table_publisher table;
+    struct table_runner table_runner;
     struct server server;
     struct watcher watcher;
     struct climate climate;
@@ -75,7 +81,7 @@ void cycle_advance(void *daemon);
 
 void cycle_on_report(void *daemon, const struct report *report);
 
-/* Answers the ticket once a run that starts after now is published. */
+/* Answers the ticket once a measurement of the groups that starts after now is published. */
 void cycle_measure(struct daemon *daemon, unsigned groups, struct ticket *ticket);
 
 /* Ends the run under way, if there is one. What it had not finished is wanted again. */

@@ -55,6 +55,10 @@ static void change_machine(struct daemon *daemon, const struct machine *machine)
         daemon->state = (struct state){0};
         runner_forget(&daemon->runner, GROUPS_PROFILE);
     }
+    if (other_cpu || other_boot) {
+        table_runner_restart(&daemon->table_runner, daemon->table_callers || daemon->mixed_callers);
+        table_publisher_restore(&daemon->table, machine);
+    }
     if (!events_adopt_state(daemon, other_cpu || other_boot ? GROUPS_PROFILE : GROUP_BIT(GROUP_GPU),
                             TRIGGER_HARDWARE, &error))
         log_error("cannot publish: %s", error.message);
@@ -85,6 +89,7 @@ static void change_thermal_state(struct daemon *daemon)
     if (!daemon->scheduler.critical)
         return;
     cycle_refuse_callers(daemon, "the chip is critically hot");
+    table_runner_pause(&daemon->table_runner);
     if (runner_has_worker(runner) && runner->plan.scopes[runner_group(runner)] != SCOPE_LIGHT) {
         /* As a failure it backs off, in case the probe itself is what overheats the chip. */
         runner->verdict.failed |= GROUP_BIT(runner_group(runner));

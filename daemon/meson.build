@@ -1,13 +1,17 @@
-schema = custom_target(input: '../schema.sql', output: 'schema_sql.c', capture: true,
-                       command: [embed, 'embedded_schema_sql', '@INPUT@'])
+schema = [
+  custom_target(input: '../schema.sql', output: 'schema_sql.c', capture: true,
+                command: [embed, 'embedded_schema_sql', '@INPUT@']),
+  custom_target(input: 'store/format_2.sql', output: 'format_2_sql.c', capture: true,
+                command: [embed, 'embedded_format_2_sql', '@INPUT@']),
+]
 
 daemon_sources = files(
   'cycle.c', 'daemon.c', 'events.c', 'lane.c', 'log.c', 'once.c', 'options.c', 'publisher.c',
-  'run.c', 'runner.c', 'scheduler.c', 'supervisor.c',
+  'run.c', 'runner.c', 'scheduler.c', 'supervisor.c', 'table_publisher.c', 'table_runner.c',
   'climate/climate.c', 'climate/speed.c', 'climate/watcher.c',
   'server/client.c', 'server/listener.c', 'server/methods.c', 'server/server.c', 'server/user.c',
-  'store/archive.c', 'store/database.c', 'store/history.c', 'store/open.c', 'store/prune.c',
-  'store/read.c', 'store/schema.c', 'store/sql.c', 'store/write.c',
+  'store/archive.c', 'store/database.c', 'store/forms.c', 'store/history.c', 'store/open.c',
+  'store/prune.c', 'store/read.c', 'store/schema.c', 'store/sql.c', 'store/write.c',
 )
 daemon = declare_dependency(
   link_with: static_library('daemon', daemon_sources, schema, dependencies: [core, libuv, sqlite]),

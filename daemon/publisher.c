@@ -56,7 +56,8 @@ static void remove_unfinished_files(const char *run_dir)
     if (!directory)
         return;
     for (const struct dirent *entry; (entry = readdir(directory));)
-        if (text_starts(entry->d_name, "profile.new-"))
+        if (text_starts(entry->d_name, "profile.new-") ||
+            text_starts(entry->d_name, "instructions.new-"))
             unlinkat(dirfd(directory), entry->d_name, 0);
     closedir(directory);
 }

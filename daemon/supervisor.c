@@ -136,7 +136,8 @@ static bool handle_message(struct worker *worker, const msgpack_object *message,
             return false;
         assignment->on_forms(assignment->context, forms);
     } else if (value_equals(word, WORKER_SAVED)) {
-        keep_readings(assignment->readings, value_item(message, 1));
+        if (assignment->readings)
+            keep_readings(assignment->readings, value_item(message, 1));
     } else if (value_equals(word, WORKER_SLEPT)) {
         worker->report.slept_s = fmax(0, value_number(value_item(message, 1)));
     } else if (!take_table(worker, value_item(message, 1), error)) {
@@ -276,8 +277,10 @@ struct worker *worker_start(uv_loop_t *loop, const struct assignment *assignment
     worker->alive = status == 0;
 
     codec_write_profile(&worker->known, assignment->known);
-    write_string(&worker->known, assignment->readings->size ? assignment->readings->data : "",
-                 assignment->readings->size);
+    if (assignment->readings && assignment->readings->size > 0)
+        write_string(&worker->known, assignment->readings->data, assignment->readings->size);
+    else
+        write_text(&worker->known, "");
     if (assignment->forms)
         write_bytes(&worker->known, assignment->forms, form_table_size(assignment->forms));
     uv_buf_t known = uv_buf_init(worker->known.data, (unsigned)worker->known.size);

@@ -19,7 +19,8 @@ struct assignment {
     const struct profile *known;
     const struct form_table *forms; /* for the instructions group */
     double wait_s;                  /* for undisturbed moments */
-    struct writer *readings; /* of unsettled figures: the worker resumes these, and replaces them */
+    struct writer
+        *readings; /* of unsettled figures, or NULL: the worker resumes and replaces them */
 
     /*
      * Called from the loop for each early report, then exactly once with a final one, after which

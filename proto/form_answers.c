@@ -45,3 +45,12 @@ bool answer_instructions(const struct form_table *table, const msgpack_object *p
     codec_write_forms(result, table, &selection);
     return true;
 }
+
+void answer_table_fields(const struct form_table *table, bool published, struct writer *result)
+{
+    write_uint_field(result, "forms", form_table_measured_count(table));
+    write_bool_field(result, "ready",
+                     published && form_table_count(table) > 0 && !form_table_pending_count(table));
+    write_bool_field(result, "settled", published && form_table_info(table)->settled);
+    write_hash_field(result, "fingerprint", form_table_fingerprint(table));
+}

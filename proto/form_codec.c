@@ -1,5 +1,6 @@
 #include "proto/form_codec.h"
 
+#include "lib/base/hash.h"
 #include "lib/base/text.h"
 #include "lib/profile/table.h"
 #include "proto/codec.h"
@@ -81,6 +82,18 @@ static void write_section(struct writer *writer, const char *name, struct writer
     writer_free(entries);
 }
 
+static uint64_t integrity_of(const struct form_table *table)
+{
+    const struct form_table_info *info = form_table_info(table);
+    uint64_t hash = fnv_text(fnv_text(FNV_START, info->machine_id), info->arch);
+    struct form_entry entry;
+
+    hash = fnv_byte(fnv_text(hash, info->cpu_name), info->settled != 0);
+    for (size_t i = 0; form_table_at(table, i, &entry); i++)
+        hash = fnv_u64(hash, form_digest(&entry));
+    return hash;
+}
+
 void codec_write_forms(struct writer *writer, const struct form_table *table,
                        const struct form_selection *selection)
 {
@@ -101,11 +114,13 @@ void codec_write_forms(struct writer *writer, const struct form_table *table,
         (measured ? write_form : write_absence)(&sections[measured], &entry);
         counts[measured]++;
     }
-    write_map(writer, 7 + more);
+    bool whole = !more && !selection->after && !selection->pattern_count;
+    write_map(writer, 6 + more + whole);
     write_uint_field(writer, "format", FORM_TABLE_FORMAT);
     write_bool_field(writer, "settled", info->settled);
     write_hash_field(writer, "fingerprint", form_table_fingerprint(table));
-    write_bool_field(writer, "whole", !more && !selection->after && !selection->pattern_count);
+    if (whole)
+        write_hash_field(writer, "integrity", integrity_of(table));
     write_text(writer, "machine");
     write_map(writer, 3);
     write_text_field(writer, "id", info->machine_id);
@@ -216,6 +231,28 @@ bool codec_check_forms(const msgpack_object *map, const struct form_table *table
             fingerprint == form_table_fingerprint(table)) ||
            FAIL(error, PROBED_ERROR_DAMAGED,
                 "the instruction table's costs do not match its fingerprint");
+}
+
+struct form_table *codec_read_forms(const msgpack_object *map, probed_error *error)
+{
+    struct form_builder builder = {0};
+    struct form_table_info info;
+    struct form_table *table = NULL;
+    uint64_t integrity = 0;
+
+    if (codec_add_forms(map, &builder, &info, error) &&
+        (value_hash(value_field(map, "integrity"), &integrity) ||
+         FAIL(error, PROBED_ERROR_DAMAGED,
+              "it holds only part of an instruction table; export one with no pattern")))
+        table = form_builder_freeze(&builder, &info, error);
+    form_builder_free(&builder);
+    if (table && codec_check_forms(map, table, error) &&
+        (integrity == integrity_of(table) ||
+         FAIL(error, PROBED_ERROR_DAMAGED,
+              "the instruction table does not match its integrity key")))
+        return table;
+    free(table);
+    return NULL;
 }
 
 struct form_table *codec_read_form_image(const msgpack_object *bytes, probed_error *error)

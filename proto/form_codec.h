@@ -28,5 +28,8 @@ bool codec_add_forms(const msgpack_object *map, struct form_builder *builder,
 bool codec_check_forms(const msgpack_object *map, const struct form_table *table,
                        probed_error *error);
 
+/* Rebuilds a whole table, and checks it against its integrity key. Release it with free(). */
+struct form_table *codec_read_forms(const msgpack_object *map, probed_error *error);
+
 /* A table from the bytes of an image in a message, checked. Release it with free(). */
 struct form_table *codec_read_form_image(const msgpack_object *bytes, probed_error *error);

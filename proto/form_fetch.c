@@ -2,6 +2,7 @@
 
 #include "lib/base/text.h"
 #include "lib/host/os.h"
+#include "proto/connection.h"
 #include "proto/form_codec.h"
 #include "proto/paths.h"
 
@@ -20,6 +21,9 @@ static const msgpack_object *ask_for_page(struct connection *connection, const c
     const msgpack_object *page =
         connection_call(connection, "instructions", &params, deadline, error);
     writer_free(&params);
+    if (!page && error->code == PROBED_ERROR_UNKNOWN_METHOD)
+        error_set(error, PROBED_ERROR_UNAVAILABLE,
+                  "the daemon is from a release with no instruction table; restart or upgrade it");
     return page;
 }
 
@@ -46,8 +50,8 @@ static bool fetch_pages(struct connection *connection, double deadline, struct f
     return false;
 }
 
-bool form_fetch_by_socket(struct connection *connection, double deadline, struct form_file *file,
-                          probed_error *error)
+static bool fetch_by_socket(struct connection *connection, double deadline, struct form_file *file,
+                            probed_error *error)
 {
     for (int tries = 1; !fetch_pages(connection, deadline, file, error); tries++)
         if (tries == TRIES || error->code != PROBED_ERROR_DAMAGED)
@@ -82,7 +86,10 @@ bool form_fetch(const char *chosen_dir, double deadline, struct form_file *file,
     if (!connection_find(&connection, chosen_dir, deadline, error))
         return false;
 
-    bool ok = form_fetch_by_socket(&connection, deadline, file, error);
+    bool ok = fetch_by_socket(&connection, deadline, file, error);
     connection_close(&connection);
-    return ok;
+    if (!ok || form_table_count(file->table) > 0)
+        return ok;
+    form_file_close(file);
+    return FAIL(error, PROBED_ERROR_NOT_READY, "no instruction has been measured yet");
 }

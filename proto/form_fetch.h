@@ -1,12 +1,7 @@
 /* Getting a daemon's instruction table. */
 #pragma once
 
-#include "proto/connection.h"
 #include "proto/form_file.h"
-
-/* Page by page, through the socket. */
-bool form_fetch_by_socket(struct connection *connection, double deadline, struct form_file *file,
-                          probed_error *error);
 
 /* The published file, or else by the socket, in the first run directory that has either. */
 bool form_fetch(const char *chosen_dir, double deadline, struct form_file *file,

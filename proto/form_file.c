@@ -23,18 +23,16 @@ bool form_file_read(const char *path, struct form_file *file, probed_error *erro
     return FAIL_WITHIN(error, "%s", path);
 }
 
-bool form_file_map(const char *path, struct form_file *file, probed_error *error)
+/* Closes the descriptor. */
+static bool map(int fd, struct form_file *file, probed_error *error)
 {
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
     struct stat status;
     void *bytes = MAP_FAILED;
 
-    if (fd < 0)
-        return FAIL_ERRNO(error, "cannot open %s", path);
     if (fstat(fd, &status) == 0)
         bytes = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
     if (bytes == MAP_FAILED)
-        error_set_errno(error, "cannot read %s", path);
+        error_set_errno(error, "cannot read it");
     close(fd);
     if (bytes == MAP_FAILED)
         return false;
@@ -43,7 +41,30 @@ bool form_file_map(const char *path, struct form_file *file, probed_error *error
         return true;
     }
     munmap(bytes, (size_t)status.st_size);
-    return FAIL_WITHIN(error, "%s", path);
+    return false;
+}
+
+bool form_file_map(const char *path, struct form_file *file, probed_error *error)
+{
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+
+    if (fd < 0)
+        return FAIL_ERRNO(error, "cannot open %s", path);
+    return map(fd, file, error) || FAIL_WITHIN(error, "%s", path);
+}
+
+bool form_file_map_copy(const char *directory, const struct form_table *table,
+                        struct form_file *file)
+{
+    char path[PATH_SIZE];
+
+    text_format(path, sizeof path, "%s/instructions.XXXXXX", directory);
+    int fd = mkostemp(path, O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    unlink(path);
+    file_write_all(fd, table, form_table_size(table)); /* a part of one is refused below */
+    return map(fd, file, NULL);
 }
 
 void form_file_rest(const struct form_file *file)
@@ -72,9 +93,20 @@ bool form_file_beside(const char *profile_path, char out[PATH_SIZE], probed_erro
            FAIL(error, PROBED_ERROR_LIMIT, "the path is too long: %s", profile_path);
 }
 
+bool form_file_read_beside(const char *profile_path, struct form_file *file, probed_error *error)
+{
+    char path[PATH_SIZE];
+
+    if (!form_file_beside(profile_path, path, error))
+        return false;
+    if (access(path, F_OK) != 0 && (errno == ENOENT || errno == ENAMETOOLONG))
+        return FAIL(error, PROBED_ERROR_UNAVAILABLE, "%s has no instruction table: %s is missing",
+                    profile_path, path);
+    return form_file_read(path, file, error);
+}
+
 bool form_file_read_saved(const char *path, struct form_file *file, probed_error *error)
 {
-    char beside[PATH_SIZE];
     char start[sizeof(uint64_t)];
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 
@@ -83,12 +115,7 @@ bool form_file_read_saved(const char *path, struct form_file *file, probed_error
 
     ssize_t size = read(fd, start, sizeof start);
     close(fd);
-    if (size > 0 && form_table_is_image(start, (size_t)size))
-        return form_file_read(path, file, error);
-    if (!form_file_beside(path, beside, error))
-        return false;
-    if (access(beside, F_OK) != 0 && errno == ENOENT)
-        return FAIL(error, PROBED_ERROR_UNAVAILABLE, "%s has no instruction table: %s is missing",
-                    path, beside);
-    return form_file_read(beside, file, error);
+    return size > 0 && form_table_is_image(start, (size_t)size)
+               ? form_file_read(path, file, error)
+               : form_file_read_beside(path, file, error);
 }

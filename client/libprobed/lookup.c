@@ -1,14 +1,6 @@
 /* Reading an open profile. */
-#include <string.h>
-
 #include "client/libprobed/handle.h"
 #include "lib/profile/roofline.h"
-
-void copy_versioned(void *to, size_t to_size, const void *from, size_t from_size)
-{
-    memset(to, 0, to_size);
-    memcpy(to, from, size_min(to_size, from_size));
-}
 
 double probed_value(const probed_profile *profile, const char *key, double fallback)
 {

@@ -10,22 +10,6 @@
 #include "proto/paths.h"
 #include "proto/profile_file.h"
 
-enum { TIMEOUT_DEFAULT_MS = 100 };
-
-probed_options options_complete(const probed_options *given)
-{
-    probed_options options = {0};
-
-    if (given)
-        copy_versioned(&options, sizeof options, given,
-                       given->size ? given->size : OPTIONS_FIRST_SIZE);
-    if (options.timeout_ms == 0)
-        options.timeout_ms = TIMEOUT_DEFAULT_MS;
-    if (!options.path || !*options.path)
-        options.path = paths_environment("PROBED_PROFILE");
-    return options;
-}
-
 /* Takes the image, which may be NULL. */
 static probed_profile *wrap(struct profile *image, unsigned source, const char *published_path,
                             probed_error *error)

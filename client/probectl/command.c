@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "client/probectl/waiting.h"
+#include "client/probectl/await.h"
 #include "lib/base/clock.h"
 #include "lib/base/terminal.h"
 #include "proto/json.h"
@@ -10,53 +10,6 @@
 
 /* How long --wait waits for a socket, as in `probed & probectl status --wait`. */
 static const double STARTUP_PATIENCE_S = 2;
-
-void command_show_progress(const msgpack_object *status, double started_s)
-{
-    const msgpack_object *cause = value_item(value_field(status, "waiting"), 0);
-    struct text activity = cause && !value_true(value_field(status, "measuring"))
-                               ? waiting_describe(cause)
-                               : format_field(status, "activity");
-
-    terminal_show_status(format("%4.1f s  %s", clock_monotonic() - started_s,
-                                *activity.chars ? activity.chars : "waiting for a run")
-                             .chars);
-}
-
-static bool fail_unsettled(const msgpack_object *status, const char *what, probed_error *error)
-{
-    const msgpack_object *cause = value_item(value_field(status, "waiting"), 0);
-
-    return FAIL(error, PROBED_ERROR_TIMEOUT, "%s%s%s; \"probectl status\" says more", what,
-                cause ? ": " : "", cause ? waiting_describe(cause).chars : "");
-}
-
-static bool await_profile(struct source *source, bool settled, double timeout_s,
-                          probed_error *error)
-{
-    double started_s = clock_monotonic();
-    const msgpack_object *status;
-
-    while ((status = source_call(source, "status", NULL, SOURCE_TIMEOUT_S, error))) {
-        bool unsettled = settled && !value_true(value_field(status, "settled"));
-        bool busy = !source->file && (value_true(value_field(status, "measuring")) ||
-                                      !value_true(value_field(status, "ready")));
-
-        if (!unsettled && !busy)
-            return true;
-        if (source->file)
-            return fail_unsettled(status, "the saved profile is not settled", error);
-        if (clock_monotonic() - started_s >= timeout_s)
-            return fail_unsettled(
-                status,
-                format("%s after %g s", unsettled ? "not settled" : "still measuring", timeout_s)
-                    .chars,
-                error);
-        command_show_progress(status, started_s);
-        source_pause();
-    }
-    return false;
-}
 
 bool command_open_source(struct invocation *invocation, probed_error *error)
 {
@@ -76,7 +29,12 @@ bool command_open_source(struct invocation *invocation, probed_error *error)
     if (!waits)
         return true;
 
-    bool ok = await_profile(&invocation->source, flags[FLAG_SETTLED], timeout_s, error);
+    /* Released programs that pass --wait to save or diff must not wait for the table. */
+    struct patience patience = {flags[FLAG_SETTLED], clock_monotonic(), timeout_s};
+    bool needed = invocation->table == TABLE_NEEDED;
+    bool ok = (needed || await_profile(&invocation->source, &patience, error)) &&
+              (!(needed || (invocation->table == TABLE_COVERED && patience.settled)) ||
+               await_table(&invocation->source, &patience, error));
     terminal_show_status("");
     return ok;
 }
@@ -85,7 +43,7 @@ struct profile *command_profile_to_keep(struct invocation *invocation, probed_er
 {
     struct profile *profile = source_profile(&invocation->source, error);
 
-    if (!profile || invocation->source.file)
+    if (!profile || invocation->source.saved)
         return profile;
     if (profile_count(profile) == 0) {
         error_set(error, PROBED_ERROR_NOT_READY, "nothing has been measured yet");
@@ -97,6 +55,20 @@ struct profile *command_profile_to_keep(struct invocation *invocation, probed_er
               "--settled waits for that\n",
               stderr);
     return profile;
+}
+
+bool command_forms_to_keep(struct invocation *invocation, const struct form_table **forms,
+                           probed_error *error)
+{
+    struct source *source = &invocation->source;
+
+    if (!source_optional_forms(source, forms, error))
+        return false;
+    if (!source->saved && (*forms ? !form_table_info(*forms)->settled
+                                  : !source->forms.table && error->code == PROBED_ERROR_NOT_READY))
+        fprintf(stderr, "probectl: note: the instruction table is %s; --settled waits for it\n",
+                *forms ? "not settled" : "not measured yet");
+    return true;
 }
 
 struct writer command_words_as_params(const struct invocation *invocation)

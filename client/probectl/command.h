@@ -6,6 +6,7 @@
 
 enum flag {
     FLAG_JSON,
+    FLAG_CSV,
     FLAG_WAIT,
     FLAG_SETTLED,
     FLAG_TIMEOUT,
@@ -33,7 +34,8 @@ struct invocation {
     const char *const *flags; /* by enum flag; NULL if absent */
     char **words;             /* after the command's name */
     size_t word_count;
-    bool may_be_pinned; /* by $PROBED_PROFILE */
+    bool may_be_pinned;                                       /* by $PROBED_PROFILE */
+    enum { TABLE_UNUSED, TABLE_COVERED, TABLE_NEEDED } table; /* the instruction table */
 };
 
 /* An error with the code BAD_PARAMS is wrong usage. */
@@ -42,6 +44,7 @@ typedef bool command_fn(struct invocation *invocation, probed_error *error);
 command_fn command_status;
 command_fn command_get;
 command_fn command_fingerprint;
+command_fn command_instructions;
 command_fn command_measure;
 command_fn command_history;
 command_fn command_watch;
@@ -59,8 +62,9 @@ bool command_open_source(struct invocation *invocation, probed_error *error);
 /* For a file or a build: refuses a daemon's empty profile, and warns of an unsettled one. */
 struct profile *command_profile_to_keep(struct invocation *invocation, probed_error *error);
 
-/* What the daemon is measuring, on a terminal. */
-void command_show_progress(const msgpack_object *status, double started_s);
+/* The same for the instruction table, which is NULL if there is none. */
+bool command_forms_to_keep(struct invocation *invocation, const struct form_table **forms,
+                           probed_error *error);
 
 /* Prints the MessagePack value, and frees it. */
 bool command_print_json(struct writer *value, probed_error *error);

@@ -3,8 +3,8 @@
 #include <math.h>
 
 #include "client/probectl/command.h"
+#include "client/probectl/diff_forms.h"
 #include "client/probectl/grid.h"
-#include "client/probectl/load.h"
 #include "proto/codec.h"
 
 /* A record whose key is NULL is absent. */
@@ -20,7 +20,8 @@ struct walk {
 
 static probed_record peek(const struct profile *profile, size_t index)
 {
-    return index < profile_count(profile) ? profile_record(profile, index) : (probed_record){0};
+    return profile && index < profile_count(profile) ? profile_record(profile, index)
+                                                     : (probed_record){0};
 }
 
 static bool changes_fingerprint(probed_record a, probed_record b)
@@ -62,11 +63,11 @@ static void write_side(struct writer *result, const char *name, const probed_rec
         write_nil(result);
 }
 
-static bool print_json(struct walk walk, probed_error *error)
+static bool print_json(struct walk walk, struct form_tables tables, probed_error *error)
 {
     struct writer result = {0};
     struct difference found;
-    size_t count = 0;
+    size_t count = diff_forms_write(tables, NULL);
 
     for (struct walk counting = walk; next_difference(&counting, &found);)
         count++;
@@ -77,10 +78,11 @@ static bool print_json(struct walk walk, probed_error *error)
         write_side(&result, "a", &found.a);
         write_side(&result, "b", &found.b);
     }
+    diff_forms_write(tables, &result);
     return command_print_json(&result, error);
 }
 
-static bool print_table(struct walk walk, probed_error *error)
+static bool print_table(struct walk walk, struct form_tables tables, probed_error *error)
 {
     struct grid grid = {.alignment = "lrrrl"};
     struct difference found;
@@ -103,9 +105,29 @@ static bool print_table(struct walk walk, probed_error *error)
         printf("The fingerprints, %016" PRIx64 " and %016" PRIx64 ", differ in %zu stable %s.\n",
                profile_summary(walk.a).fingerprint, profile_summary(walk.b).fingerprint, stable,
                stable == 1 ? "value" : "values");
-    if (grid.count == 0)
+    if (grid.count == 0 && diff_forms_write(tables, NULL) == 0)
         puts("Nothing differs beyond the error bounds.");
-    return grid_print(&grid, error);
+    return grid_print(&grid, error) && diff_forms_print(tables, error);
+}
+
+/* Only what both have is compared. */
+static bool compare(struct source *a, struct source *b, bool json, probed_error *error)
+{
+    bool profiles = a->profile && (b->profile || !b->saved);
+    struct form_tables tables = {0};
+
+    if (profiles ? !source_optional_forms(a, &tables.a, error) ||
+                       (tables.a && !source_optional_forms(b, &tables.b, error))
+                 : !(tables.a = source_forms(a, error)) || !(tables.b = source_forms(b, error)))
+        return false;
+    if (tables.a && !tables.b)
+        fputs("probectl: note: only A has an instruction table\n", stderr);
+
+    struct profile *other = profiles ? source_profile(b, error) : NULL;
+    struct walk walk = {.a = other ? a->profile : NULL, .b = other};
+    bool ok = (other || !profiles) && (json ? print_json : print_table)(walk, tables, error);
+    free(other);
+    return ok;
 }
 
 bool command_diff(struct invocation *invocation, probed_error *error)
@@ -116,17 +138,13 @@ bool command_diff(struct invocation *invocation, probed_error *error)
         return FAIL(error, PROBED_ERROR_BAD_PARAMS,
                     "--profile and --run-dir stand in for B; give one or the other");
 
-    struct profile *a = load_profile(invocation->words[0], error);
-    struct profile *b = NULL;
+    struct source a;
+    bool ok = source_open(&a, invocation->words[0], NULL, 0, error) &&
+              (invocation->word_count == 2
+                   ? source_open(&invocation->source, invocation->words[1], NULL, 0, error)
+                   : command_open_source(invocation, error)) &&
+              compare(&a, &invocation->source, flags[FLAG_JSON], error);
 
-    if (a && invocation->word_count == 2)
-        b = load_profile(invocation->words[1], error);
-    else if (a && command_open_source(invocation, error))
-        b = source_profile(&invocation->source, error);
-
-    struct walk walk = {.a = a, .b = b};
-    bool ok = b && (flags[FLAG_JSON] ? print_json : print_table)(walk, error);
-    free(a);
-    free(b);
+    source_close(&a);
     return ok;
 }

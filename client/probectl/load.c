@@ -4,21 +4,38 @@
 
 #include "lib/base/text.h"
 #include "proto/codec.h"
+#include "proto/form_codec.h"
 #include "proto/json.h"
+
+/* For JSON that holds an instruction table: about three times the largest real one. */
+#define DOCUMENT_SIZE_MAX (64 * MIB)
 
 static bool read_stream(FILE *in, struct writer *bytes, probed_error *error)
 {
     char chunk[16 * KIB];
     size_t got;
 
-    while (bytes->size <= PROFILE_SIZE_MAX && (got = fread(chunk, 1, sizeof chunk, in)) > 0)
+    while (bytes->size <= DOCUMENT_SIZE_MAX && (got = fread(chunk, 1, sizeof chunk, in)) > 0)
         write_raw(bytes, chunk, got);
     if (ferror(in))
         return FAIL_ERRNO(error, "cannot read it");
-    if (bytes->size > PROFILE_SIZE_MAX)
-        return FAIL(error, PROBED_ERROR_LIMIT, "it is larger than the limit of %zu MiB",
-                    PROFILE_SIZE_MAX / MIB);
     return !bytes->failed || FAIL_MEMORY(error);
+}
+
+static const msgpack_object *table_map(const struct document *document)
+{
+    const msgpack_object *root = &document->message.root;
+
+    return value_field(root, "forms") && !value_field(root, "values")
+               ? root
+               : value_field(root, "instructions");
+}
+
+static bool fail_too_large(probed_error *error)
+{
+    return FAIL(error, PROBED_ERROR_LIMIT,
+                "it is larger than the limit of %zu MiB, or of %zu MiB with an instruction table",
+                PROFILE_SIZE_MAX / MIB, DOCUMENT_SIZE_MAX / MIB);
 }
 
 bool document_parse(struct document *document, void *data, size_t size, probed_error *error)
@@ -27,6 +44,13 @@ bool document_parse(struct document *document, void *data, size_t size, probed_e
 
     if (size == 0)
         return FAIL(error, PROBED_ERROR_DAMAGED, "it is empty");
+    if (size > DOCUMENT_SIZE_MAX)
+        return fail_too_large(error);
+    if (form_table_is_image(data, size)) {
+        write_raw(bytes, data, size);
+        document->is_table_image = true;
+        return !bytes->failed || FAIL_MEMORY(error);
+    }
     if (profile_is_image(data, size)) {
         const struct profile *image = profile_from_bytes(data, size, error);
 
@@ -37,7 +61,8 @@ bool document_parse(struct document *document, void *data, size_t size, probed_e
         return false;
     }
     return (!bytes->failed || FAIL_MEMORY(error)) &&
-           message_decode(&document->message, bytes->data, bytes->size, error);
+           message_decode(&document->message, bytes->data, bytes->size, error) &&
+           (size <= PROFILE_SIZE_MAX || table_map(document) || fail_too_large(error));
 }
 
 bool document_load(struct document *document, const char *path, probed_error *error)
@@ -45,7 +70,7 @@ bool document_load(struct document *document, const char *path, probed_error *er
     FILE *in = text_equal(path, "-") ? stdin : fopen(path, "rb");
     struct writer content = {0};
 
-    *document = (struct document){0};
+    *document = (struct document){.path = path};
     if (!in)
         return FAIL_ERRNO(error, "cannot open %s", path);
     bool ok = read_stream(in, &content, error) &&
@@ -62,14 +87,33 @@ void document_free(struct document *document)
     writer_free(&document->bytes);
 }
 
-struct profile *load_profile(const char *path, probed_error *error)
+bool document_has_profile(const struct document *document)
 {
-    struct document document;
+    return !document->is_table_image && table_map(document) != &document->message.root;
+}
+
+struct profile *document_profile(const struct document *document, probed_error *error)
+{
     struct profile *profile = NULL;
 
-    if (document_load(&document, path, error) &&
-        !(profile = codec_read_profile(&document.message.root, error)))
-        error_prefix(error, "%s", path);
-    document_free(&document);
+    if (!document_has_profile(document))
+        error_set(error, PROBED_ERROR_UNAVAILABLE, "it holds an instruction table, and no profile");
+    else
+        profile = codec_read_profile(&document->message.root, error);
+    if (!profile)
+        error_prefix(error, "%s", document->path);
     return profile;
+}
+
+bool document_forms(const struct document *document, struct form_file *forms, probed_error *error)
+{
+    const msgpack_object *map = table_map(document);
+    msgpack_object image = {MSGPACK_OBJECT_BIN,
+                            .via.bin = {(uint32_t)document->bytes.size, document->bytes.data}};
+
+    if (!document->is_table_image && !value_field(map, "forms"))
+        return form_file_read_beside(document->path, forms, error);
+    *forms = (struct form_file){
+        map ? codec_read_forms(map, error) : codec_read_form_image(&image, error), 0};
+    return forms->table || FAIL_WITHIN(error, "%s", document->path);
 }

@@ -1,14 +1,20 @@
-/* Files that people hand to probectl: a saved profile, or a JSON export however it was saved. */
+/*
+ * Files that people hand to probectl: a saved profile or instruction table, or JSON that holds
+ * either or both, however it was saved.
+ */
 #pragma once
 
 #include "lib/profile/profile.h"
+#include "proto/form_file.h"
 #include "proto/value.h"
 #include "proto/writer.h"
 
-/* Either kind as the profile map of the protocol, not yet checked against its integrity key. */
+/* Not yet checked against its integrity keys. */
 struct document {
+    const char *path;
     struct writer bytes;
-    struct message message;
+    struct message message; /* as the map of the protocol, unless the bytes are: */
+    bool is_table_image;
 };
 
 /* The path may be a pipe, or "-" for standard input. Free the document even after a failure. */
@@ -16,5 +22,10 @@ bool document_load(struct document *document, const char *path, probed_error *er
 bool document_parse(struct document *document, void *data, size_t size, probed_error *error);
 void document_free(struct document *document);
 
+bool document_has_profile(const struct document *document);
+
 /* Checked, and with text that is safe to print. Release it with free(). */
-struct profile *load_profile(const char *path, probed_error *error);
+struct profile *document_profile(const struct document *document, probed_error *error);
+
+/* Checked. The table is in the document or beside it; if neither, this fails with UNAVAILABLE. */
+bool document_forms(const struct document *document, struct form_file *forms, probed_error *error);

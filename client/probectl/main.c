@@ -11,10 +11,13 @@ enum { EXIT_NO_DAEMON = 3 };
 #define WRITE_FLAGS (FILE_FLAGS & ~FLAG_BIT(FLAG_JSON))
 #define EXPORT_FLAGS (FLAG_BIT(FLAG_OUTPUT) | FLAG_BIT(FLAG_COMPILER) | FLAG_BIT(FLAG_LONG_LOOPS))
 #define OPENS_SOURCE FLAG_BIT(FLAG_COUNT) /* no option: it does so itself, if it needs one */
+#define COVERS_TABLE FLAG_BIT(FLAG_COUNT + 1)
+#define NEEDS_TABLE FLAG_BIT(FLAG_COUNT + 2)
 #define WORK_FLAGS (FLAG_BIT(FLAG_DEVICE + 1) - FLAG_BIT(FLAG_FLOPS))
 
 static const struct option_spec specs[FLAG_COUNT] = {
     [FLAG_JSON] = {"json", NULL, "print the daemon's answer as JSON"},
+    [FLAG_CSV] = {"csv", NULL, "instructions: print CSV"},
     [FLAG_WAIT] = {"wait", NULL, "first wait until there is a profile and no run is under way"},
     [FLAG_SETTLED] = {"settled", NULL, "the same, and until its stable figures are final"},
     [FLAG_TIMEOUT] = {"timeout", "S", "fail if either wait takes more seconds than this"},
@@ -52,15 +55,16 @@ static const struct command {
     {"get", "KEY...", 1, SIZE_MAX, FILE_FLAGS, command_get, "figures by key or glob; one exact key prints the bare number"},
     {"fingerprint", "[KEY...]", 0, SIZE_MAX, FILE_FLAGS, command_fingerprint, "a cache key over all stable figures, or over these"},
     {"show", "[GROUP]", 0, 1, FILE_FLAGS, command_show, "all figures in tables: cpu, memory, matrix, gpu, advice"},
-    {"measure", "[GROUP...]", 0, SIZE_MAX, COMMON_FLAGS, command_measure, "measure now: cpu, memory, matrix, gpu"},
+    {"instructions", "[PATTERN]", 0, SIZE_MAX, FILE_FLAGS | FLAG_BIT(FLAG_CSV) | NEEDS_TABLE, command_instructions, "the costs of instruction forms, by name, mnemonic or glob"},
+    {"measure", "[GROUP...]", 0, SIZE_MAX, COMMON_FLAGS, command_measure, "measure now: cpu, memory, matrix, gpu, instructions"},
     {"history", "[KEY]", 0, 1, COMMON_FLAGS | FLAG_BIT(FLAG_LIMIT), command_history, "past runs, or one figure over time"},
     {"watch", "", 0, 0, COMMON_FLAGS, command_watch, "a line for each new profile, until Ctrl-C"},
     {"roofline", "", 0, 0, FILE_FLAGS | WORK_FLAGS, command_roofline, "the time for some --flops and --bytes, and what bounds it"},
     {"export", "FORMAT", 1, 1, WRITE_FLAGS | EXPORT_FLAGS | OPENS_SOURCE, command_export, "json, csv, env, c-header, gcc, clang, glibc or prometheus"},
-    {"report", "[FILE]", 0, 1, WRITE_FLAGS, command_report, "one self-contained HTML page"},
-    {"save", "FILE", 1, 1, WRITE_FLAGS, command_save, "the profile, as the file that libprobed pins"},
+    {"report", "[FILE]", 0, 1, WRITE_FLAGS | COVERS_TABLE, command_report, "one self-contained HTML page"},
+    {"save", "FILE", 1, 1, WRITE_FLAGS | COVERS_TABLE, command_save, "the profile and the instruction table, for pinning"},
     {"verify", "FILE", 1, 1, FLAG_BIT(FLAG_JSON) | OPENS_SOURCE, command_verify, "check a profile's integrity and physics"},
-    {"diff", "A [B]", 1, 2, FILE_FLAGS | OPENS_SOURCE, command_diff, "stable values that differ, and live ones beyond their errors; B is this machine"},
+    {"diff", "A [B]", 1, 2, FILE_FLAGS | OPENS_SOURCE | COVERS_TABLE, command_diff, "stable values that differ, and live ones beyond their errors; B is this machine"},
 };
 /* clang-format on */
 
@@ -79,7 +83,7 @@ static void print_help(FILE *out)
     fputs("Usage: probectl COMMAND [OPTION]...\nAsks probed about this machine.\n\nCommands:\n",
           out);
     for (size_t i = 0; i < COUNT(commands); i++)
-        fprintf(out, "  %s %-*s %s\n", commands[i].name, 21 - (int)strlen(commands[i].name),
+        fprintf(out, "  %s %-*s %s\n", commands[i].name, 22 - (int)strlen(commands[i].name),
                 commands[i].usage, commands[i].help);
     fputs("\nOptions:\n", out);
     arguments_print_help(out, specs, COUNT(specs));
@@ -128,6 +132,9 @@ static bool run(const struct arguments *arguments, probed_error *error)
     if (!command || !check_usage(command, &invocation, error))
         return false;
     invocation.may_be_pinned = command->flags & FLAG_BIT(FLAG_PROFILE);
+    invocation.table = command->flags & NEEDS_TABLE    ? TABLE_NEEDED
+                       : command->flags & COVERS_TABLE ? TABLE_COVERED
+                                                       : TABLE_UNUSED;
 
     bool ok = (command->flags & OPENS_SOURCE || command_open_source(&invocation, error)) &&
               command->run(&invocation, error);

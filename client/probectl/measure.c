@@ -1,6 +1,7 @@
 #include <math.h>
 #include <unistd.h>
 
+#include "client/probectl/await.h"
 #include "client/probectl/command.h"
 #include "client/probectl/format.h"
 #include "lib/base/clock.h"
@@ -22,8 +23,8 @@ static const msgpack_object *await_run(struct invocation *invocation, probed_err
         return connection_await(connection, INFINITY, error);
     while (!(run = connection_await(connection, clock_monotonic() + PROGRESS_INTERVAL_S, error)) &&
            error->code == PROBED_ERROR_TIMEOUT)
-        command_show_progress(source_call(&onlooker, "status", NULL, SOURCE_TIMEOUT_S, error),
-                              started_s);
+        await_show_progress(source_call(&onlooker, "status", NULL, SOURCE_TIMEOUT_S, error),
+                            started_s);
     terminal_show_status("");
     source_close(&onlooker);
     return run;
@@ -39,8 +40,10 @@ bool command_measure(struct invocation *invocation, probed_error *error)
     writer_free(&params);
     if (!run)
         return false;
+
+    double id = value_number(value_field(run, "id"));
     if (!invocation->flags[FLAG_JSON])
-        printf("run %.0f: %s in %.1f s%s\n", value_number(value_field(run, "id")),
+        printf("%s: %s in %.1f s%s\n", id > 0 ? format("run %.0f", id).chars : "instructions",
                format_field(run, "outcome").chars, value_number(value_field(run, "seconds")),
                value_true(value_field(run, "stored")) ? "" : "; served, but not stored yet");
     else if (!json_print(stdout, run, JSON_INDENTED, error))

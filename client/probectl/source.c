@@ -1,10 +1,10 @@
 #include "client/probectl/source.h"
 
-#include "client/probectl/load.h"
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
 #include "proto/answers.h"
 #include "proto/codec.h"
+#include "proto/form_fetch.h"
 
 enum { PAUSE_NS = 20000000 };
 
@@ -18,11 +18,11 @@ bool source_open(struct source *source, const char *path, const char *run_dir, d
 {
     double deadline = clock_monotonic() + patience_s;
 
-    *source = (struct source){.connection.fd = -1};
-    if (path) {
-        source->file = load_profile(path, error);
-        return source->file != NULL;
-    }
+    *source = (struct source){.connection.fd = -1, .run_dir = run_dir, .saved = path};
+    if (path)
+        return document_load(&source->document, path, error) &&
+               (!document_has_profile(&source->document) ||
+                (source->profile = document_profile(&source->document, error)));
     while (!connection_find(&source->connection, run_dir, clock_monotonic() + SOURCE_TIMEOUT_S,
                             error)) {
         if (error->code != PROBED_ERROR_NO_DAEMON || clock_monotonic() >= deadline)
@@ -35,7 +35,9 @@ bool source_open(struct source *source, const char *path, const char *run_dir, d
 void source_close(struct source *source)
 {
     connection_close(&source->connection);
-    free(source->file);
+    document_free(&source->document);
+    free(source->profile);
+    form_file_close(&source->forms);
     writer_free(&source->answer);
     message_free(&source->decoded);
 }
@@ -62,12 +64,14 @@ static const struct {
 static bool call_file(struct source *source, const char *method, const struct writer *params,
                       probed_error *error)
 {
+    if (!source->profile && !(source->profile = document_profile(&source->document, error)))
+        return false;
     for (size_t i = 0; i < COUNT(file_methods); i++) {
         if (!text_equal(method, file_methods[i].method))
             continue;
         source->answer.size = 0;
         return (!params || message_decode(&source->decoded, params->data, params->size, error)) &&
-               file_methods[i].answer(source->file, params ? &source->decoded.root : NULL,
+               file_methods[i].answer(source->profile, params ? &source->decoded.root : NULL,
                                       &source->answer, error) &&
                (!source->answer.failed || FAIL_MEMORY(error)) &&
                message_decode(&source->decoded, source->answer.data, source->answer.size, error);
@@ -80,7 +84,7 @@ const msgpack_object *source_call(struct source *source, const char *method, str
 {
     const msgpack_object *result;
 
-    if (source->file)
+    if (source->saved)
         result = call_file(source, method, params, error) ? &source->decoded.root : NULL;
     else
         result = connection_call(&source->connection, method, params, clock_monotonic() + timeout_s,
@@ -95,4 +99,26 @@ struct profile *source_profile(struct source *source, probed_error *error)
     const msgpack_object *result = source_call(source, "profile", NULL, SOURCE_TIMEOUT_S, error);
 
     return result ? codec_read_profile(result, error) : NULL;
+}
+
+const struct form_table *source_forms(struct source *source, probed_error *error)
+{
+    if (source->forms.table)
+        return source->forms.table;
+    if (source->saved)
+        document_forms(&source->document, &source->forms, error);
+    else
+        form_fetch(source->run_dir, clock_monotonic() + SOURCE_TIMEOUT_S, &source->forms, error);
+    return source->forms.table;
+}
+
+bool source_optional_forms(struct source *source, const struct form_table **forms,
+                           probed_error *error)
+{
+    *forms = source_forms(source, error);
+    if (!*forms)
+        return error->code == PROBED_ERROR_UNAVAILABLE || error->code == PROBED_ERROR_NOT_READY;
+    if (form_table_measured_count(*forms) == 0)
+        *forms = NULL;
+    return true;
 }

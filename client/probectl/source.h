@@ -1,7 +1,7 @@
 /* Where answers come from: the daemon, or a saved profile that stands in for it. */
 #pragma once
 
-#include "lib/profile/profile.h"
+#include "client/probectl/load.h"
 #include "proto/connection.h"
 
 /* For an answer that needs no measurement. Far above any real delay. */
@@ -9,7 +9,11 @@
 
 struct source {
     struct connection connection;
-    struct profile *file; /* NULL for the daemon */
+    const char *run_dir;
+    bool saved;
+    struct document document; /* what was saved */
+    struct profile *profile;  /* its profile, if it has one */
+    struct form_file forms;   /* once they have been asked for */
     struct writer answer;
     struct message decoded;
 };
@@ -25,5 +29,12 @@ const msgpack_object *source_call(struct source *source, const char *method, str
 
 /* Release the result with free(). */
 struct profile *source_profile(struct source *source, probed_error *error);
+
+/* Lasts as long as the source. Fails with UNAVAILABLE if the source has no instruction table. */
+const struct form_table *source_forms(struct source *source, probed_error *error);
+
+/* The same, where having none, or none yet, is no failure: the result is then NULL. */
+bool source_optional_forms(struct source *source, const struct form_table **forms,
+                           probed_error *error);
 
 void source_pause(void);

@@ -83,6 +83,24 @@ static struct text describe_profile(const struct profile *profile)
                   summary.settled ? "settled" : "not settled", summary.fingerprint);
 }
 
+static struct text describe_table(const msgpack_object *table)
+{
+    struct text failure = format_field(table, "failure");
+    double forms = value_number(value_field(table, "forms"));
+
+    if (*failure.chars)
+        return format("%.0f forms; failed: %s", forms, failure.chars);
+    if (value_true(value_field(table, "measuring")))
+        return format("%.0f forms; measuring now", forms);
+    if (!value_true(value_field(table, "settled")))
+        return format("%.0f forms; waiting for %s", forms,
+                      value_true(value_field(table, "ready")) ? "an idle core"
+                                                              : "the other groups");
+    return forms > 0 ? format("%.0f forms, settled; fingerprint %s", forms,
+                              format_field(table, "fingerprint").chars)
+                     : format("unsupported on this architecture");
+}
+
 static bool print_header(const struct profile *profile, const msgpack_object *status, bool saved,
                          probed_error *error)
 {
@@ -97,6 +115,8 @@ static bool print_header(const struct profile *profile, const msgpack_object *st
                  format_thermal(value_field(thermal, "state"), value_field(thermal, "celsius")));
     add_line(&grid, "Measured", describe_age(profile, status));
     add_line(&grid, "Profile", describe_profile(profile));
+    if (value_field(status, "instructions"))
+        add_line(&grid, "Instructions", describe_table(value_field(status, "instructions")));
     if (storage && !value_true(value_field(storage, "ok")))
         add_line(&grid, "Database",
                  format("not being written: %s", format_field(storage, "message").chars));
@@ -115,7 +135,7 @@ bool command_status(struct invocation *invocation, probed_error *error)
                         : NULL;
 
     bool ok = status && (json ? json_print(stdout, status, JSON_INDENTED, error)
-                              : print_header(profile, status, invocation->source.file, error) &&
+                              : print_header(profile, status, invocation->source.saved, error) &&
                                     overview_print(profile, error));
     free(profile);
     return ok;

@@ -8,6 +8,7 @@
 #include "lib/base/text.h"
 #include "lib/profile/metric.h"
 #include "proto/answers.h"
+#include "proto/form_answers.h"
 #include "proto/rpc.h"
 
 enum { HISTORY_DEFAULT = 20, HISTORY_MAX = 1000 };
@@ -33,7 +34,7 @@ static bool call_status(struct daemon *daemon, struct call *call, probed_error *
 
     if (!answer_expect_no_params("status", call->params, error))
         return false;
-    write_map(result, ANSWER_SUMMARY_FIELDS + 6);
+    write_map(result, ANSWER_SUMMARY_FIELDS + 7);
     answer_summary_fields(daemon->publisher.profile, result);
     write_text_field(result, "version", PROBED_VERSION);
     write_bool_field(result, "measuring", cycle_is_measuring(daemon));
@@ -47,7 +48,25 @@ static bool call_status(struct daemon *daemon, struct call *call, probed_error *
     write_map(result, 2);
     write_bool_field(result, "ok", !daemon->archive.failure.code);
     write_text_field(result, "message", daemon->archive.failure.message);
+    write_text(result, "instructions");
+    table_runner_write_status(&daemon->table_runner, result);
     return true;
+}
+
+static const struct form_table *served_table(struct daemon *daemon, probed_error *error)
+{
+    const struct form_table *table = table_publisher_table(&daemon->table);
+
+    if (!table)
+        error_set(error, PROBED_ERROR_UNAVAILABLE, "instructions is turned off by --probes");
+    return table;
+}
+
+static bool call_instructions(struct daemon *daemon, struct call *call, probed_error *error)
+{
+    const struct form_table *table = served_table(daemon, error);
+
+    return table && answer_instructions(table, call->params, call->result, error);
 }
 
 static void on_history(void *ticket, const struct writer *result, const probed_error *error)
@@ -106,7 +125,9 @@ static bool allow_run(struct daemon *daemon, probed_error *error)
 
 static bool call_measure(struct daemon *daemon, struct call *call, probed_error *error)
 {
-    unsigned enabled = daemon->options->groups;
+    const struct options *options = daemon->options;
+    unsigned enabled =
+        options->groups | (options->instructions ? GROUP_BIT(GROUP_INSTRUCTIONS) : 0);
     unsigned groups = 0;
 
     if (call->peer->uid != 0 && call->peer->uid != geteuid() && !call->peer->in_our_group)
@@ -126,11 +147,15 @@ static bool call_measure(struct daemon *daemon, struct call *call, probed_error 
         return FAIL(error, PROBED_ERROR_UNAVAILABLE,
                     "the chip is critically hot; let it cool first");
 
+    /* The table takes longer than the rest, so it is measured only for those who name it. */
+    if (!groups)
+        groups = options->groups ? options->groups : enabled;
+
     /* Callers who wait together share a run, which counts once. */
-    struct ticket *ticket =
-        daemon->next_callers || allow_run(daemon, error) ? server_defer(call, error) : NULL;
+    bool shares = daemon->next_callers && !(groups & GROUP_BIT(GROUP_INSTRUCTIONS));
+    struct ticket *ticket = shares || allow_run(daemon, error) ? server_defer(call, error) : NULL;
     if (ticket)
-        cycle_measure(daemon, groups ? groups : enabled, ticket);
+        cycle_measure(daemon, groups, ticket);
     return ticket != NULL;
 }
 
@@ -171,7 +196,7 @@ static const struct {
     {"get", answer_get, NULL},           {"status", NULL, call_status},
     {"profile", answer_profile, NULL},   {"roofline", answer_roofline, NULL},
     {"history", NULL, call_history},     {"measure", NULL, call_measure},
-    {"subscribe", NULL, call_subscribe},
+    {"subscribe", NULL, call_subscribe}, {"instructions", NULL, call_instructions},
 };
 
 bool methods_call(void *context, struct call *call, probed_error *error)

@@ -16,6 +16,7 @@ struct flush {
     struct archive *archive;
     struct commit *commits;
     size_t written;
+    bool began_anew;
     probed_error failure;
 };
 
@@ -77,15 +78,16 @@ static bool write_commit(sqlite3 *db, void *commit, probed_error *error)
     return store_commit(db, commit, error);
 }
 
-/* The last commit has the whole state, so a database that begins anew here lacks nothing. */
 static void write_commits(struct job *job)
 {
     struct flush *flush = CONTAINER_OF(job, struct flush, job);
 
     for (struct commit *commit = flush->commits; commit; commit = commit->next) {
         struct attempt attempt = {.operation = write_commit, .argument = commit};
+        bool written = database_try(&flush->archive->database, &attempt);
 
-        if (!database_try(&flush->archive->database, &attempt)) {
+        flush->began_anew |= attempt.began_anew;
+        if (!written) {
             flush->failure = attempt.failure;
             return;
         }
@@ -175,6 +177,8 @@ static void on_flushed(struct job *job)
         drop_first(archive);
     }
     note_failure(archive, &flush->failure);
+    if (flush->began_anew && !archive->closing)
+        archive->on_emptied(archive->context);
     free(flush);
     archive->flush = NULL;
 

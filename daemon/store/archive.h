@@ -2,8 +2,8 @@
  * The store, off the loop. Commits are written in order; while the database is full, read-only or
  * locked they wait in memory and are tried again.
  *
- * Commits, pruning and `history` share a lane. Each has at most one short job in it, so none waits
- * long for the others.
+ * Commits, pruning, `history` and the instruction table share a lane. Each has at most one short
+ * job in it, so none waits long for the others.
  */
 #pragma once
 

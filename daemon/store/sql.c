@@ -85,6 +85,12 @@ void sql_finish(struct session *session)
         sqlite3_exec(session->db, "ROLLBACK", NULL, NULL, NULL);
 }
 
+int64_t sql_used_pages(struct session *session)
+{
+    return sql_run(session, "PRAGMA page_count", "") -
+           sql_run(session, "PRAGMA freelist_count", "");
+}
+
 const char *sql_text(sqlite3_stmt *statement, int column)
 {
     const unsigned char *text = sqlite3_column_text(statement, column);

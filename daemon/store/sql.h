@@ -32,6 +32,8 @@ void sql_script(struct session *session, const char *text);
 /* Commits, or after a failure rolls back. */
 void sql_finish(struct session *session);
 
+int64_t sql_used_pages(struct session *session);
+
 /* A NULL reads as "" or NaN. */
 const char *sql_text(sqlite3_stmt *statement, int column);
 double sql_real(sqlite3_stmt *statement, int column);

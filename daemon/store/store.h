@@ -62,8 +62,18 @@ bool store_commit(sqlite3 *db, struct commit *commit, probed_error *error);
 /* How much history is kept. 0 is no limit. */
 struct retention {
     double days;
-    double mib; /* of the whole database */
+    double mib; /* of the database, less the instruction table */
 };
 
 /* Deletes a little of the oldest history, and never the latest run or the published figures. */
 bool store_prune(sqlite3 *db, const struct retention *retention, bool *more, probed_error *error);
+
+/* forms.c */
+
+/* The stored table if it is of this machine and method, else an empty one. Release it by free(). */
+struct form_table *store_read_forms(sqlite3 *db, const struct form_table_info *wanted,
+                                    probed_error *error);
+
+/* Writes the forms that differ from the stored ones, and drops changes that are too old. */
+bool store_write_forms(sqlite3 *db, const struct form_table *table,
+                       const struct retention *retention, probed_error *error);

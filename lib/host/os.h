@@ -42,6 +42,9 @@ int os_roaming_cpu(void);
 
 void os_prefer_huge_pages(void *address, size_t size);
 
+/* Gives freed memory back to the system, where the allocator would keep it. */
+void os_release_memory(void);
+
 /* machine.c */
 
 /* What makes figures belong to one machine. A field that the system does not tell is empty. */

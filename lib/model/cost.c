@@ -14,6 +14,12 @@ void cost_label(const struct cost *cost, char label[COST_LABEL_SIZE])
         text_copy(label, COST_LABEL_SIZE, cost_names[cost->kind]);
 }
 
+struct cost_words cost_spell(const struct cost *cost)
+{
+    return (struct cost_words){cost_names[cost->kind], place_names[cost->from],
+                               place_names[cost->to]};
+}
+
 bool cost_parse(const char *kind, const char *from, const char *to, struct cost *cost)
 {
     int kind_index = text_index(kind, cost_names, COST_KIND_COUNT);

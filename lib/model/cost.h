@@ -51,5 +51,12 @@ enum { COST_LABEL_SIZE = 32 };
 /* As "latency" or "op2 to flags". */
 void cost_label(const struct cost *cost, char label[COST_LABEL_SIZE]);
 
-/* From the words in JSON or the database. False for one that a later release has added. */
+/* What a cost is of, in the words of JSON and the database. */
+struct cost_words {
+    const char *kind, *from, *to;
+};
+
+struct cost_words cost_spell(const struct cost *cost);
+
+/* The reverse. False for a word that a later release has added. */
 bool cost_parse(const char *kind, const char *from, const char *to, struct cost *cost);

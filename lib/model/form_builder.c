@@ -113,6 +113,7 @@ static void index_record(struct form_table *table, size_t index, uint32_t offset
         slot = (slot + 1) & (table->slot_count - 1);
     table_slots(table)[slot] = table_offsets(table)[index] = offset;
 
+    table->pending_count += record->code == GAP_PENDING;
     if (record->cost_count == 0)
         return;
     table->measured_count++;

@@ -82,6 +82,11 @@ size_t form_table_measured_count(const struct form_table *table)
     return table->measured_count;
 }
 
+size_t form_table_pending_count(const struct form_table *table)
+{
+    return table->pending_count;
+}
+
 static const struct record *record_at(const struct form_table *table, uint32_t offset)
 {
     const struct record *record = (const void *)((const char *)table + (offset & ~7U));
@@ -158,6 +163,20 @@ const struct cost *form_cost_like(const struct form_entry *entry, const struct c
         if (cost->kind == like->kind && cost->from == like->from && cost->to == like->to)
             return cost;
     return NULL;
+}
+
+uint64_t form_digest(const struct form_entry *entry)
+{
+    uint64_t hash = fnv_text(fnv_text(FNV_START, entry->name), entry->extension);
+    uint64_t sum =
+        fnv_double(fnv_byte(fnv_text(hash, entry->message), entry->code), entry->measured_at);
+
+    for (const struct cost *cost = entry->costs; cost < entry->costs + entry->cost_count; cost++) {
+        uint64_t subject = fnv_byte(fnv_byte(fnv_byte(hash, cost->kind), cost->from), cost->to);
+
+        sum += fnv_u64(fnv_byte(subject, cost->noisy), (uint64_t)cost->value << 32 | cost->error);
+    }
+    return sum;
 }
 
 bool form_is_noisy(const struct form_entry *entry)

@@ -53,9 +53,10 @@ size_t form_table_size(const struct form_table *table);
 const struct form_table_info *form_table_info(const struct form_table *table);
 uint64_t form_table_fingerprint(const struct form_table *table);
 
-/* All entries, and those among them that have costs. */
+/* All entries, those among them that have costs, and those that are still to get them. */
 size_t form_table_count(const struct form_table *table);
 size_t form_table_measured_count(const struct form_table *table);
+size_t form_table_pending_count(const struct form_table *table);
 
 /* Entries are in the order of their names. */
 bool form_table_at(const struct form_table *table, size_t index, struct form_entry *entry);
@@ -68,6 +69,9 @@ const struct cost *form_cost(const struct form_entry *entry, enum cost_kind kind
 
 /* The one that says the same thing of this form, or NULL. */
 const struct cost *form_cost_like(const struct form_entry *entry, const struct cost *like);
+
+/* A hash of all that it says, on any machine and in any order of its costs. */
+uint64_t form_digest(const struct form_entry *entry);
 
 bool form_is_noisy(const struct form_entry *entry);
 

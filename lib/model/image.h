@@ -25,7 +25,7 @@ struct form_table {
     uint64_t fingerprint;
     uint32_t count, measured_count;
     uint32_t slot_count; /* a power of two, above count */
-    uint32_t reserved;
+    uint32_t pending_count;
     struct form_table_info info;
 };
 

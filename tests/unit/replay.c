@@ -46,6 +46,15 @@ static const struct chip {
       {"cpu.popcnt.i64.latency", 3, 0},
       {"cpu.mul.i32x8.latency", 10, 0},
       {"cpu.fma.f32x8.rthroughput", 0.5, 0}}},
+    {"zen5.csv",
+     8,
+     {{"cpu.add.i64.rthroughput", 0.1875, 0},
+      {"cpu.shl.i64.rthroughput", 1.0 / 3, 0},
+      {"cpu.mul.i64.latency", 3, 0},
+      {"cpu.load.i64.latency", 4, 0},
+      {"cpu.sqrt.f32x8.rthroughput", 4.5, 0},
+      {"cpu.add.i32x8.latency", 2, 0},
+      {"cpu.fma.f32x16.rthroughput", 0.5, 0}}},
 };
 
 struct replay {
@@ -113,7 +122,7 @@ START_TEST(zen4_gives_the_same_costs_wherever_the_run_starts)
 }
 END_TEST
 
-START_TEST(intel_cores_give_their_costs)
+START_TEST(other_cores_give_their_costs)
 {
     expect_the_true_costs(&chips[_i], 0);
 }
@@ -167,7 +176,7 @@ END_TEST
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, zen4_gives_the_same_costs_wherever_the_run_starts, 0, 6);
-    tcase_add_loop_test(tests, intel_cores_give_their_costs, 1, COUNT(chips));
+    tcase_add_loop_test(tests, other_cores_give_their_costs, 1, COUNT(chips));
     tcase_add_loop_test(tests, without_its_idle_moments_a_recording_settles_nothing, 0,
                         COUNT(chips));
     tcase_add_test(tests, a_reading_survives_being_written_and_damaged_lines_are_passed_over);

@@ -39,11 +39,11 @@ END_TEST
 
 START_TEST(migrations_run_in_order_and_keep_the_data)
 {
-    const char *const steps[] = {"ALTER TABLE machines ADD extra", "UPDATE machines SET extra = 5",
-                                 NULL};
+    const char *const steps[] = {"NOT RUN", "ALTER TABLE machines ADD extra",
+                                 "UPDATE machines SET extra = 5", NULL};
 
     ck_assert(schema_apply(session.db, &(struct schema){"", steps}, NULL));
-    ck_assert_int_eq(ask("PRAGMA user_version"), 3);
+    ck_assert_int_eq(ask("PRAGMA user_version"), 4);
     ck_assert_int_eq(ask("SELECT extra FROM machines WHERE identity = 'kept'"), 5);
 
     probed_error error;
@@ -54,10 +54,10 @@ END_TEST
 
 START_TEST(a_failed_migration_changes_nothing)
 {
-    const char *const steps[] = {"DELETE FROM machines", "NOT SQL", NULL};
+    const char *const steps[] = {"NOT RUN", "DELETE FROM machines", "NOT SQL", NULL};
 
     ck_assert(!schema_apply(session.db, &(struct schema){"", steps}, NULL));
-    ck_assert_int_eq(ask("PRAGMA user_version"), 1);
+    ck_assert_int_eq(ask("PRAGMA user_version"), 2);
     ck_assert_int_eq(ask("SELECT count(*) FROM machines"), 1);
 }
 END_TEST

@@ -1,24 +1,6 @@
 /* A row for each record, by RFC 4180. */
-#include <string.h>
-
+#include "client/probectl/csv.h"
 #include "client/probectl/export/export.h"
-
-/* A spreadsheet runs a cell that starts like a formula, quoted or not. An apostrophe stops it. */
-static void put_text(FILE *out, const char *text)
-{
-    char first = text[strspn(text, " \t\r\n")];
-    const char *quote = strpbrk(text, "\",;\t\r\n") ? "\"" : "";
-
-    fputs(quote, out);
-    if (first && strchr("=+-@", first))
-        fputc('\'', out);
-    for (; *text; text++) {
-        if (*text == '"')
-            fputc('"', out);
-        fputc(*text, out);
-    }
-    fputs(quote, out);
-}
 
 bool export_csv(const struct export_job *job, probed_error *error)
 {
@@ -27,9 +9,9 @@ bool export_csv(const struct export_job *job, probed_error *error)
     for (size_t i = 0; i < profile_count(job->profile); i++) {
         probed_record record = profile_record(job->profile, i);
 
-        put_text(job->out, profile_key(job->profile, i));
+        csv_put_text(job->out, profile_key(job->profile, i));
         fprintf(job->out, ",%.15g,", record.value);
-        put_text(job->out, record.unit);
+        csv_put_text(job->out, record.unit);
         fprintf(job->out, ",%.15g,%s,%s,%s,%.15g,%s\r\n", record.error, record.origin,
                 record.stable ? "true" : "false", record.noisy ? "true" : "false",
                 record.measured_at, record.thermal_state);

@@ -126,7 +126,7 @@ void report_history(struct page *page, struct source *source)
     bool any = false;
     probed_error error;
 
-    if (source->file) {
+    if (source->saved) {
         add_absence(page, "A saved profile has no history. A report from the daemon has.");
         return;
     }

@@ -4,7 +4,7 @@
 
 enum { TYPES_MAX = 32 }; /* an ISA with three vector widths has about twenty */
 
-struct instruction {
+struct figure_name {
     char operation[KEY_SIZE], type[KEY_SIZE];
 };
 
@@ -16,7 +16,7 @@ struct columns {
 
 /* From DEVICE.OPERATION.TYPE.latency or .rthroughput, if the type is of the columns' sort. */
 static bool parse(const char *key, const char *device, const struct columns *columns,
-                  struct instruction *instruction)
+                  struct figure_name *instruction)
 {
     char *stem = instruction->operation;
 
@@ -44,7 +44,7 @@ static int by_type(const void *a, const void *b)
 
 static void find_columns(const struct page *page, const char *device, struct columns *columns)
 {
-    struct instruction instruction;
+    struct figure_name instruction;
 
     for (size_t i = 0; i < profile_count(page->profile) && columns->count < TYPES_MAX; i++) {
         size_t at = 0;
@@ -82,7 +82,7 @@ static void add_row(struct page *page, const char *device, const struct columns 
 static void add_table(struct page *page, const char *device, const struct columns *columns)
 {
     struct text headings = format("%s", columns->vector ? "Vector" : "Scalar");
-    struct instruction instruction;
+    struct figure_name instruction;
     char last[KEY_SIZE] = "";
 
     if (columns->count == 0)

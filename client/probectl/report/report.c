@@ -23,24 +23,27 @@ static const struct {
     {"cpu", {report_instructions}},
 };
 
-static void write_head(struct page *page)
+static void write_head(struct page *page, bool has_script)
 {
+    page_add(page, "<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
+                   "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+                   "<meta http-equiv=\"Content-Security-Policy\" "
+                   "content=\"default-src 'none'; style-src 'unsafe-inline'");
+    if (has_script)
+        page_add(page, "; script-src 'unsafe-inline'");
     page_add(page,
-             "<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
-             "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
-             "<meta http-equiv=\"Content-Security-Policy\" "
-             "content=\"default-src 'none'; style-src 'unsafe-inline'\">\n"
+             "\">\n"
              "<title>%s · probed</title>\n<style>\n",
              report_machine_name(page));
     write_raw(&page->html, embedded_report_css, strlen(embedded_report_css));
     page_add(page, "</style></head>\n");
 }
 
-static void write_page(struct page *page, struct source *source)
+static void write_page(struct page *page, struct source *source, const struct form_table *forms)
 {
     char device[DEVICE_SIZE];
 
-    write_head(page);
+    write_head(page, forms);
     page_add(page, "<body>\n");
     report_summary(page);
     page_add(page, "<main>\n");
@@ -51,6 +54,8 @@ static void write_page(struct page *page, struct source *source)
                 layout[row].cards[i](page, device);
         }
     }
+    if (forms)
+        report_forms(page, forms);
     report_history(page, source);
     report_unavailable(page);
     report_every_figure(page);
@@ -72,13 +77,13 @@ bool command_report(struct invocation *invocation, probed_error *error)
 {
     struct profile *profile = command_profile_to_keep(invocation, error);
     struct page page = {.profile = profile};
+    const struct form_table *forms;
+    bool ok = profile && command_forms_to_keep(invocation, &forms, error);
 
-    if (!profile)
-        return false;
-    write_page(&page, &invocation->source);
-
-    bool ok = (!page.html.failed || FAIL_MEMORY(error)) &&
-              deliver(&page.html, invocation->word_count ? invocation->words[0] : NULL, error);
+    if (ok)
+        write_page(&page, &invocation->source, forms);
+    ok = ok && (!page.html.failed || FAIL_MEMORY(error)) &&
+         deliver(&page.html, invocation->word_count ? invocation->words[0] : NULL, error);
     writer_free(&page.html);
     free(profile);
     return ok;

@@ -18,6 +18,7 @@ report_device_fn report_instructions;
 report_device_fn report_matrix_rates;
 report_device_fn report_gpu_rates;
 
+void report_forms(struct page *page, const struct form_table *forms);
 void report_history(struct page *page, struct source *source);
 void report_unavailable(struct page *page);
 void report_every_figure(struct page *page);

@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <malloc/malloc.h>
 #include <pthread.h>
 #include <pthread/qos.h>
 #include <sched.h>
@@ -82,4 +83,9 @@ void os_prefer_huge_pages(void *address, size_t size)
 {
     (void)address;
     (void)size;
+}
+
+void os_release_memory(void)
+{
+    malloc_zone_pressure_relief(NULL, 0);
 }

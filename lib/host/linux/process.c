@@ -1,3 +1,4 @@
+#include <malloc.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -59,4 +60,11 @@ int os_roaming_cpu(void)
 void os_prefer_huge_pages(void *address, size_t size)
 {
     madvise(address, size, MADV_HUGEPAGE);
+}
+
+void os_release_memory(void)
+{
+#ifdef __GLIBC__
+    malloc_trim(0);
+#endif
 }

@@ -136,6 +136,7 @@ static void mark_operands(const struct decoded *decoded, struct isa_form *form)
     }
     form->opaque = sample->flow != FLOW_NEXT || sample->stack_bytes != 0 ||
                    decoded->head.meta.category == ZYDIS_CATEGORY_STRINGOP ||
+                   strstr(form->name, "moffs") ||
                    (accesses && instruction_operand(sample, PLACE_MEMORY)->fixed);
     for (unsigned i = 0; i < sample->operand_count; i++) {
         const struct operand *operand = &sample->operands[i];

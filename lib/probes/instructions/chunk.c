@@ -101,6 +101,8 @@ bool chunk_add(struct chunk *chunk, const struct isa_form *form)
         kernel->recipe = recipes[i];
         if (!kernel_generate(&chunk->code, &chunk->data, form, recipes[i], &kernel->generated,
                              &added->failure)) {
+            if (recipes[i].kind == KERNEL_SAME_SOURCES) /* some forms forbid that */
+                continue;
             chunk->kernel_count = added->first;
             return true;
         }
@@ -108,7 +110,7 @@ bool chunk_add(struct chunk *chunk, const struct isa_form *form)
         enlist(chunk, recipes[i].kind == KERNEL_LATENCY ? EXPOSURE_LATENCY : EXPOSURE_THROUGHPUT,
                PRECISION_QUICK);
     }
-    added->count = count;
+    added->count = chunk->kernel_count - added->first;
     return true;
 }
 

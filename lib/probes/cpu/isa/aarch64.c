@@ -228,9 +228,9 @@ static const char *const features[] = {
 #define NOP "nop"
 
 FORMS(FORM_KERNELS)
-NOP_KERNEL(NOP)
+NOP_KERNEL(BASE, NOP)
 
-static const struct form forms[] = {FORMS(FORM_ROW) NOP_ROW(NOP)};
+static const struct form forms[] = {FORMS(FORM_ROW) NOP_ROW(BASE, NOP)};
 /* clang-format on */
 
 static uint64_t detect(void)

@@ -58,9 +58,10 @@
       form_##operation##_##lane##_##registers##_##feature##_throughput}, \
      "form_" #operation "_" #lane "_" #registers "_" #feature, text},
 
-#define NOP_KERNEL(text) KERNEL(form_nop_none_R64_BASE_throughput, R64, text, NOP_STEPS, R64_FIRST)
-#define NOP_ROW(text) \
-    {&op_nop, LANE_none, WIDTH_SCALAR, 1, BASE, \
-     {form_nop_none_R64_BASE_throughput, form_nop_none_R64_BASE_throughput}, \
-     "form_nop_none_R64_BASE", text},
+#define NOP_KERNEL(feature, text) \
+    KERNEL(form_nop_none_R64_##feature##_throughput, R64, text, NOP_STEPS, R64_FIRST)
+#define NOP_ROW(feature, text) \
+    {&op_nop, LANE_none, WIDTH_SCALAR, 1, feature, \
+     {form_nop_none_R64_##feature##_throughput, form_nop_none_R64_##feature##_throughput}, \
+     "form_nop_none_R64_" #feature, text},
 /* clang-format on */

@@ -239,9 +239,9 @@ static const char *const features[] = {NULL, "zba", "zbb", "zicond", "zacas", "v
 #define NOP "nop"
 
 FORMS(FORM_KERNELS)
-NOP_KERNEL(NOP)
+NOP_KERNEL(BASE, NOP)
 
-static const struct form forms[] = {FORMS(FORM_ROW) NOP_ROW(NOP)};
+static const struct form forms[] = {FORMS(FORM_ROW) NOP_ROW(BASE, NOP)};
 /* clang-format on */
 
 /* 0 on a core with the 0.7 draft, which rejects this mode but which some kernels report as "v". */

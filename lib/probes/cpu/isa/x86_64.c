@@ -8,6 +8,7 @@
 enum {
     BASE, SSE4_1, POPCNT, LZCNT, BMI2, AVX, FMA, AVX2, AVX_VNNI, AVX512, AVX512_VNNI, AVX512_BF16,
     AVX512_FP16,
+    LONG_NOPS, /* no feature of the ISA, so it has no name and no key */
 };
 
 static const char *const features[] = {
@@ -265,12 +266,18 @@ static const char *const features[] = {
 #define ZMM_ENTER VECTOR_ENTER(ZMM_EACH, "vmovaps", "zmm")
 #define ZMM_LEAVE FOR_CHAINS(ZMM_EACH, "vmovaps " RESULT ", \\r") "vzeroupper\n"
 
+/*
+ * How a micro-op cache packs no-ops decides which length fills the issue slots. Zen 5 runs 6.7 of
+ * four bytes a cycle, and 8 of six bytes. Other cores' caches deliver too few of the longer ones.
+ */
 #define NOP "nop dword ptr [rax+1]"
+#define LONG_NOP "nop word ptr [rax+rax+1]"
 
 FORMS(FORM_KERNELS)
-NOP_KERNEL(NOP)
+NOP_KERNEL(LONG_NOPS, LONG_NOP)
+NOP_KERNEL(BASE, NOP)
 
-static const struct form forms[] = {FORMS(FORM_ROW) NOP_ROW(NOP)};
+static const struct form forms[] = {FORMS(FORM_ROW) NOP_ROW(LONG_NOPS, LONG_NOP) NOP_ROW(BASE, NOP)};
 
 enum { EAX, EBX, ECX, EDX };
 enum { XCR0_YMM = 0x06, XCR0_ZMM = 0xe6 };
@@ -306,10 +313,21 @@ static unsigned enabled_registers(void)
     return words[EAX] | (os_cpu_flag("avx512f") ? XCR0_ZMM : 0);
 }
 
+static bool is_zen_5_or_later(void)
+{
+    enum { ZEN_5_EXTENDED_FAMILY = 0x0b };
+    unsigned words[4];
+
+    return __get_cpuid(0, &words[EAX], &words[EBX], &words[ECX], &words[EDX]) &&
+           words[EBX] == signature_AMD_ebx &&
+           __get_cpuid(1, &words[EAX], &words[EBX], &words[ECX], &words[EDX]) &&
+           (words[EAX] >> 20 & 0xff) >= ZEN_5_EXTENDED_FAMILY;
+}
+
 static uint64_t detect(void)
 {
     unsigned xcr0 = enabled_registers();
-    uint64_t found = 1 << BASE;
+    uint64_t found = 1 << BASE | is_zen_5_or_later() << LONG_NOPS;
 
     for (size_t i = 0; i < COUNT(tests); i++) {
         unsigned words[4];

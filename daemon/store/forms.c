@@ -1,0 +1,167 @@
+/* The instruction table in the database. */
+#include "daemon/store/sql.h"
+#include "daemon/store/store.h"
+#include "lib/base/text.h"
+
+/* A few moves between unlike machines, in about 20 MiB. */
+enum { CHANGES_MAX = 200000 };
+
+/* Never negative. */
+static int64_t digest_of(const struct form_entry *entry)
+{
+    return (int64_t)(form_digest(entry) >> 1);
+}
+
+static size_t read_costs(struct session *session, sqlite3_stmt *row, struct cost costs[COSTS_MAX])
+{
+    size_t count = 0;
+
+    while (count < COSTS_MAX && sql_step(session, row)) {
+        costs[count] = (struct cost){.value = (uint32_t)sqlite3_column_int64(row, 3),
+                                     .error = (uint32_t)sqlite3_column_int64(row, 4),
+                                     .noisy = sqlite3_column_int(row, 5) != 0};
+        count += cost_parse(sql_text(row, 0), sql_text(row, 1), sql_text(row, 2), &costs[count]);
+    }
+    return count;
+}
+
+/* An altered number passes SQLite's own checks, but not the digest. Returns whether all did. */
+static bool read_forms(struct session *session, struct form_builder *builder)
+{
+    sqlite3_stmt *row = sql_prepare(
+        session, "SELECT id, name, extension, code, message, measured_at, digest FROM forms");
+    sqlite3_stmt *cost_row =
+        sql_prepare(session, "SELECT kind, source, destination, value, error, noisy"
+                             " FROM form_costs WHERE form_id = ? AND value NOT NULL");
+    bool intact = true;
+
+    while (sql_step(session, row)) {
+        struct cost costs[COSTS_MAX];
+
+        sql_bind(session, cost_row, "i", (int64_t)sqlite3_column_int64(row, 0));
+        struct form_entry entry = {.name = sql_text(row, 1),
+                                   .extension = sql_text(row, 2),
+                                   .code = gap_parse(sql_text(row, 3)),
+                                   .message = sql_text(row, 4),
+                                   .measured_at = sqlite3_column_double(row, 5),
+                                   .costs = costs,
+                                   .cost_count = read_costs(session, cost_row, costs)};
+        if (digest_of(&entry) == sqlite3_column_int64(row, 6)) {
+            form_builder_add(builder, &entry);
+        } else {
+            sql_run(session, "UPDATE forms SET digest = -1 WHERE id = ?", "i",
+                    (int64_t)sqlite3_column_int64(row, 0));
+            intact = false;
+        }
+    }
+    sqlite3_finalize(row);
+    sqlite3_finalize(cost_row);
+    return intact;
+}
+
+struct form_table *store_read_forms(sqlite3 *db, const struct form_table_info *wanted,
+                                    probed_error *error)
+{
+    struct session session = {.db = db};
+    struct form_table_info info = *wanted;
+    struct form_builder builder = {0};
+
+    sql_script(&session, "BEGIN");
+    sqlite3_stmt *row = sql_prepare(
+        &session, "SELECT started_at, settled FROM form_table WHERE machine = ? AND method = ?");
+    sql_bind(&session, row, "si", info.machine_id, (int64_t)info.method);
+    if (sql_step(&session, row)) {
+        info.started_at = sqlite3_column_double(row, 0);
+        info.settled = read_forms(&session, &builder) && sqlite3_column_int(row, 1);
+    }
+    sqlite3_finalize(row);
+    sql_finish(&session);
+
+    struct form_table *table =
+        sql_succeeded(&session, error) ? form_builder_freeze(&builder, &info, error) : NULL;
+    form_builder_free(&builder);
+    return table;
+}
+
+enum { FIND, PUT_FORM, CLEAR_COSTS, PUT_COST, STATEMENTS };
+
+static const char *const statement_texts[STATEMENTS] = {
+    [FIND] = "SELECT id, digest FROM forms WHERE name = ?",
+    [PUT_FORM] =
+        "INSERT INTO forms VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT (name) DO"
+        " UPDATE SET extension = ?2, code = ?3, message = ?4, measured_at = ?5, digest = ?6",
+    [CLEAR_COSTS] = "UPDATE form_costs SET value = NULL WHERE form_id = ?",
+    [PUT_COST] = "INSERT INTO form_costs VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, CASE WHEN NOT ?7 THEN"
+                 " ?5 END) ON CONFLICT (form_id, kind, source, destination) DO UPDATE SET value ="
+                 " ?5, error = ?6, noisy = ?7, clean_value = coalesce(excluded.clean_value,"
+                 " clean_value)",
+};
+
+static void write_form(struct session *session, sqlite3_stmt *const *statements,
+                       const struct form_entry *entry)
+{
+    int64_t digest = digest_of(entry);
+
+    sql_bind(session, statements[FIND], "s", entry->name);
+    bool known = sql_step(session, statements[FIND]);
+    int64_t id = known ? sqlite3_column_int64(statements[FIND], 0) : 0;
+    if (known && sqlite3_column_int64(statements[FIND], 1) == digest)
+        return;
+
+    sql_bind(session, statements[PUT_FORM], "ssssdi", entry->name, entry->extension,
+             entry->cost_count ? NULL : gap_names[entry->code], entry->message, entry->measured_at,
+             digest);
+    sql_step(session, statements[PUT_FORM]);
+    id = known ? id : sqlite3_last_insert_rowid(session->db);
+    sql_bind(session, statements[CLEAR_COSTS], "i", id);
+    sql_step(session, statements[CLEAR_COSTS]);
+    for (const struct cost *cost = entry->costs; cost < entry->costs + entry->cost_count; cost++) {
+        struct cost_words words = cost_spell(cost);
+
+        sql_bind(session, statements[PUT_COST], "isssiib", id, words.kind, words.from, words.to,
+                 (int64_t)cost->value, (int64_t)cost->error, cost->noisy);
+        sql_step(session, statements[PUT_COST]);
+    }
+}
+
+static void delete_other_forms(struct session *session, const struct form_table *table)
+{
+    sqlite3_stmt *row = sql_prepare(session, "SELECT name FROM forms");
+    struct form_entry entry;
+
+    while (sql_step(session, row))
+        if (!form_table_find(table, sql_text(row, 0), &entry) ||
+            !text_equal(entry.name, sql_text(row, 0)))
+            sql_run(session, "DELETE FROM forms WHERE name = ?", "s", sql_text(row, 0));
+    sqlite3_finalize(row);
+}
+
+bool store_write_forms(sqlite3 *db, const struct form_table *table,
+                       const struct retention *retention, probed_error *error)
+{
+    const struct form_table_info *info = form_table_info(table);
+    struct session session = {.db = db};
+    sqlite3_stmt *statements[STATEMENTS];
+    struct form_entry entry;
+
+    sql_script(&session, "BEGIN IMMEDIATE");
+    int64_t other_pages =
+        sql_used_pages(&session) - sql_run(&session, "SELECT pages FROM form_table", "");
+    sql_run(&session, "REPLACE INTO form_table VALUES (1, ?, ?, ?, ?, 0)", "sidb", info->machine_id,
+            (int64_t)info->method, info->started_at, info->settled != 0);
+    for (size_t i = 0; i < STATEMENTS; i++)
+        statements[i] = sql_prepare(&session, statement_texts[i]);
+    for (size_t i = 0; form_table_at(table, i, &entry); i++)
+        write_form(&session, statements, &entry);
+    for (size_t i = 0; i < STATEMENTS; i++)
+        sqlite3_finalize(statements[i]);
+    delete_other_forms(&session, table);
+    sql_run(&session,
+            "DELETE FROM form_changes WHERE id <= (SELECT max(id) FROM form_changes) - ?1"
+            " OR (?2 > 0 AND changed_at < (SELECT max(changed_at) FROM form_changes) - ?2)",
+            "id", (int64_t)CHANGES_MAX, retention->days * DAY_S);
+    sql_run(&session, "UPDATE form_table SET pages = ?", "i",
+            sql_used_pages(&session) - other_pages);
+    sql_finish(&session);
+    return sql_succeeded(&session, error);
+}
