@@ -19,6 +19,9 @@ executable('client-static', 'tools/client.c', libprobed_static, include_director
            dependencies: msgpack)
 executable('watcher', 'tools/watcher.c', include_directories: includes, link_with: libprobed)
 executable('contract', 'tools/contract.c', include_directories: includes, link_with: libprobed)
+if generates
+  executable('check-generated', 'tools/check_generated.c', dependencies: [probes, core])
+endif
 executable('foldable', 'tools/foldable.c', dependencies: [probes, core])
 if os == 'linux'
   subdir('gpu/cuda')

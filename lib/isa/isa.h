@@ -91,7 +91,7 @@ struct kernel_call {
     unsigned registers;  /* as in the form */
 };
 
-/* At least one trip. Denormals are flushed meanwhile. */
+/* At least one trip. Denormals are flushed meanwhile, and perhaps from then on. */
 void isa_run(const struct kernel_call *call, uint64_t trips);
 
 /* The value of `registers` for helper instructions that use that file. */

@@ -21,6 +21,11 @@ static bool has_path(const struct isa_form *form, unsigned from, unsigned to)
         (form->consumed >> to & 1))
         return false;
 
+    /* A store that moves its base leaves nothing at a known address to load again. */
+    const struct operand *base = instruction_operand(&form->sample, PLACE_ADDRESS);
+    if (output->file == FILE_MEMORY && base && base->written)
+        return false;
+
     /* The time from a store to a load is the store's path. An updated base has only its own. */
     return from == to || (input->file != FILE_MEMORY && output->place != PLACE_ADDRESS);
 }

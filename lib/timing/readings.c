@@ -28,9 +28,9 @@ enum { WATCH_READINGS = 32 };
 static const double CONTENDED_ERROR[] = {[EXPOSURE_LATENCY] = 0.3, [EXPOSURE_THROUGHPUT] = 0.6};
 static const double PROVISIONAL_ERROR = 0.06;
 
-/* For PRECISION_QUICK: the readings for a whole cost, for another, and for any at all. */
-enum { QUICK_WHOLE = 3, QUICK_AGREEING = 5, QUICK_MOST = 10 };
-static const double QUICK_AGREEMENT = 0.02;
+/* For PRECISION_QUICK: the clean readings for a cost that is not whole, and for any at all. */
+enum { QUICK_AGREEING = 3, QUICK_MOST = 8 };
+static const double QUICK_AGREEMENT = 0.025;
 
 enum { CONTENDED_KEPT = 9 };
 
@@ -156,21 +156,32 @@ static bool fastest_agree(const struct clean *clean, size_t count)
            clean->cycles[count - 1] <= clean->cycles[0] * (1 + QUICK_AGREEMENT);
 }
 
-static bool is_quickly_settled(const struct clean *clean)
+/*
+ * Idle moments are scarce, so a whole cost needs only one of them, and a second reading of any
+ * quality. Two disturbances would hardly add up to the same whole number.
+ */
+static bool is_confirmed_whole(const struct clean *clean, const struct readings *readings)
 {
-    bool whole =
-        fastest_agree(clean, QUICK_WHOLE) &&
-        fabs(clean->cycles[1] / cycles_nearest_whole(clean->cycles[1]) - 1) <= LOOP_OVERHEAD;
+    double fastest = clean->cycles[0];
+    size_t agreeing = 0;
 
-    return is_spread_like(clean, whole                                  ? QUICK_WHOLE
-                                 : fastest_agree(clean, QUICK_AGREEING) ? QUICK_AGREEING
-                                                                        : QUICK_MOST);
+    for (size_t i = 0; i < readings->count; i++)
+        agreeing += fabs(reading_cycles(&readings->items[i]) / fastest - 1) <= QUICK_AGREEMENT;
+    return agreeing >= 2 && fabs(fastest / cycles_nearest_whole(fastest) - 1) <= LOOP_OVERHEAD;
+}
+
+static bool is_quickly_settled(const struct clean *clean, const struct readings *readings)
+{
+    return clean->count > 0 &&
+           (is_confirmed_whole(clean, readings) ||
+            is_spread_like(clean,
+                           fastest_agree(clean, QUICK_AGREEING) ? QUICK_AGREEING : QUICK_MOST));
 }
 
 static bool is_settled(const struct clean *clean, const struct readings *readings)
 {
     if (readings->precision == PRECISION_QUICK)
-        return is_quickly_settled(clean);
+        return is_quickly_settled(clean, readings);
 
     /* A slower reading is an interruption or a second speed, and a few more will tell which. */
     bool any_slower = clean->count > 0 &&

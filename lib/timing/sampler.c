@@ -9,6 +9,9 @@ static const double SAMPLE_CYCLES = 7000;
 
 /* The share of a core that waiting may use, wake-ups included. */
 static const double WAITING_SHARE = 0.016;
+
+/* Thousands of kernels need most of a busy host's idle moments, and they are measured only once. */
+static const double BATCH_WAITING_SHARE = 0.07;
 static const double SLEEP_MIN_NS = 1e6;
 
 /* Even on an idle core the sampler moves on, so that no cost comes from one core alone. */
@@ -23,6 +26,7 @@ static const double WARM_SHORT_NS = 30e3, WARM_LONG_NS = 500e3;
 
 enum {
     WINDOW_SHORTENING = 4, /* that kernel has only to tell a whole window from half of one */
+    QUICK_SHORTENING = 2,
     LENGTHENING = 4,
     POLL_SHORTENING = 4,
     NEWS_READINGS = 40, /* enough for a peak */
@@ -181,7 +185,9 @@ static bool find_idle(struct sampler *sampler)
 
 static double sample_ns_of(const struct sampler *sampler, const struct subject *subject)
 {
-    return fmax(subject->sample_ns, sampler->sample_ns);
+    bool quick = subject->readings.precision == PRECISION_QUICK;
+
+    return fmax(subject->sample_ns, sampler->sample_ns / (quick ? QUICK_SHORTENING : 1));
 }
 
 static double wide_warm_up_ns(struct sampler *sampler, const struct subject *subject)
@@ -263,7 +269,8 @@ bool sampler_is_finished(const struct subject *subject)
 static void resize(const struct sampler *sampler, struct subject *subject, double step_ns)
 {
     bool scatters = !subject->judgement.plain && subject->judgement.clean_count >= 3;
-    double wanted_ns = fmax(subject->sample_ns, sampler->sample_ns * (scatters ? LENGTHENING : 1));
+    double wanted_ns =
+        fmax(sample_ns_of(sampler, subject), scatters ? sampler->sample_ns * LENGTHENING : 0);
 
     if (step_ns > 0 && !subject->control.run)
         subject->trips = (uint64_t)fmin(
@@ -396,6 +403,7 @@ static void wait_and_measure(struct sampler *sampler, struct run *run)
 {
     const struct sampler_host *host = &sampler->host;
     double used_ns = host->cpu_ns(host->context);
+    double share = sampler->batch ? BATCH_WAITING_SHARE : WAITING_SHARE;
 
     for (unsigned poll = 1; !is_complete(sampler, run); poll++) {
         bool gained = find_idle(sampler) && run_stretch(sampler, run);
@@ -403,11 +411,13 @@ static void wait_and_measure(struct sampler *sampler, struct run *run)
         double before_ns = used_ns;
 
         used_ns = host->cpu_ns(host->context);
-        double sleep_ns = fmax(SLEEP_MIN_NS, gained ? 0 : (used_ns - before_ns) / WAITING_SHARE);
+        double sleep_ns = fmax(SLEEP_MIN_NS, gained ? 0 : (used_ns - before_ns) / share);
         if (left_ns <= 0 || !host->sleep(host->context, fmin(left_ns, sleep_ns)))
             return;
         forget_core(sampler);
-        if (gained || poll % POLLS_ON_CORE == 0)
+        if (gained && sampler->batch) /* this core is the likeliest to be idle again */
+            poll = 0;
+        else if (gained || poll % POLLS_ON_CORE == 0)
             sampler_move(sampler);
     }
 }
@@ -451,6 +461,8 @@ void sampler_run(struct sampler *sampler, struct subject *subjects, size_t count
         subject->judgement = readings_judge(&subject->readings, &sampler->contention);
     }
     forget_core(sampler);
+    if (sampler->batch > 0) /* these readings may confirm the first clean ones */
+        measure_regardless(sampler, &run);
     wait_and_measure(sampler, &run);
     measure_regardless(sampler, &run);
     forget_core(sampler);

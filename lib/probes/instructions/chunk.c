@@ -114,6 +114,12 @@ bool chunk_add(struct chunk *chunk, const struct isa_form *form)
     return true;
 }
 
+/* A helper keeps its time from one chunk to the next. */
+static bool is_known(const struct timed_kernel *helper)
+{
+    return helper->cycles.value > 0 && !helper->cycles.noisy;
+}
+
 /* Runs each kernel once. Returns how many subjects are left, having moved them to the front. */
 static size_t drop_those_that_trap(struct chunk *chunk)
 {
@@ -121,7 +127,7 @@ static size_t drop_those_that_trap(struct chunk *chunk)
 
     for (size_t i = 0; i < HELPER_COUNT; i++) {
         guard_run(&chunk->calls[i], 1);
-        if (!chunk->calls[i].signal)
+        if (!chunk->calls[i].signal && !is_known(&chunk->kernels[i]))
             chunk->subjects[kept++] = chunk->subjects[i];
     }
     for (const struct chunk_form *form = chunk->forms; form < chunk->forms + chunk->form_count;
@@ -145,7 +151,7 @@ bool chunk_measure(struct chunk *chunk, struct sampler *sampler, double patience
 {
     if (!os_code_make_executable(chunk->code.bytes, CODE_BYTES, error))
         return false;
-    for (size_t i = 0; i < chunk->kernel_count; i++)
+    for (size_t i = HELPER_COUNT; i < chunk->kernel_count; i++)
         chunk->kernels[i].cycles = (struct estimate){0};
 
     size_t count = drop_those_that_trap(chunk);

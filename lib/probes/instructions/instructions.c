@@ -9,7 +9,7 @@
 #include "lib/probes/station.h"
 
 /* With short samples, the calibrations are then a third of the work. */
-enum { BATCH = 8 };
+enum { BATCH = 16 };
 
 struct job {
     struct station *station;

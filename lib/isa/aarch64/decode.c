@@ -1,0 +1,128 @@
+/* From a word to what it reads and writes. It needs no AArch64 to run on. */
+#include <string.h>
+
+#include "lib/base/text.h"
+#include "lib/isa/aarch64/table.h"
+
+#include "lib/isa/aarch64/forms.inc"
+
+static unsigned number_in(uint32_t word, const struct register_field *field)
+{
+    return word >> __builtin_ctz(field->unit) & ((1U << field->bits) - 1);
+}
+
+static bool matches(const struct encoding *encoding, uint32_t word)
+{
+    const struct register_field *fields = aarch64_layouts[encoding->layout].registers;
+    unsigned rotation = word >> 16 & 63;
+    unsigned top = word >> 10 & 63;
+
+    if ((encoding->traits & SHIFTS_LEFT && top + 1 != rotation) ||
+        (encoding->traits & INSERTS && top >= rotation))
+        return false;
+    for (const struct register_field *field = fields; field < fields + FIELDS_MAX && field->unit;
+         field++)
+        if ((word & field->unit * ((1U << field->bits) - 1)) !=
+            field->unit * number_in(word, field))
+            return false;
+    return true;
+}
+
+/* An unconditional branch's distance reaches into bit 25, so its group is one of two. */
+const struct encoding *aarch64_find(uint32_t word)
+{
+    unsigned group = (word & 0x7c000000) == 0x14000000 ? 10 : word >> 25 & 15;
+
+    for (const struct encoding *encoding = &aarch64_encodings[aarch64_groups[group]];
+         encoding < &aarch64_encodings[aarch64_groups[group + 1]]; encoding++)
+        if (((word ^ encoding->word) & encoding->fixed) == 0 && matches(encoding, word))
+            return encoding;
+    return NULL;
+}
+
+uint32_t aarch64_target_field(const struct encoding *encoding)
+{
+    if (!text_ends(encoding->name, "label"))
+        return 0;
+    return !(encoding->traits & BRANCHES) ? 0x3ffffff : *encoding->name == 't' ? 0x7ffe0 : 0xffffe0;
+}
+
+static int64_t sign_extend(uint32_t value, unsigned bits)
+{
+    return (int64_t)value - (int64_t)(value >> (bits - 1) & 1) * (INT64_C(1) << bits);
+}
+
+static void add_registers(const struct layout *layout, uint32_t word,
+                          struct instruction *instruction)
+{
+    for (uint8_t i = 0; i < FIELDS_MAX && layout->registers[i].unit; i++) {
+        const struct register_field *field = &layout->registers[i];
+        uint8_t number = (uint8_t)number_in(word, field);
+
+        if (field->file != FILE_GENERAL || number != ZERO_OR_SP || field->access & MAY_BE_SP)
+            instruction_add(instruction, (struct operand){.place = field->place,
+                                                          .file = field->file,
+                                                          .number = number,
+                                                          .span = field->span,
+                                                          .read = field->access & READ,
+                                                          .written = field->access & WRITTEN,
+                                                          .field = i});
+    }
+}
+
+static void add_memory(const struct encoding *encoding, uint32_t word,
+                       struct instruction *instruction)
+{
+    const struct layout *layout = &aarch64_layouts[encoding->layout];
+    uint32_t offset = word >> layout->offset.shift & ((1U << layout->offset.bits) - 1);
+
+    instruction->memory_bytes = encoding->memory_bytes;
+    instruction->scale = strstr(encoding->name, "lsl") ? encoding->memory_bytes : 1;
+    instruction->displacement =
+        layout->offset.step *
+        (layout->offset.is_signed ? sign_extend(offset, layout->offset.bits) : offset);
+    instruction_add(instruction, (struct operand){.place = PLACE_MEMORY,
+                                                  .file = FILE_MEMORY,
+                                                  .read = encoding->traits & LOADS,
+                                                  .written = encoding->traits & STORES,
+                                                  .fixed = layout->offset.bits == 0});
+}
+
+static void add_flow(const struct encoding *encoding, uint32_t word,
+                     struct instruction *instruction)
+{
+    unsigned traits = encoding->traits;
+    uint32_t field = traits & (BRANCHES | JUMPS) ? aarch64_target_field(encoding) : 0;
+
+    instruction->flow = traits & BRANCHES      ? FLOW_BRANCH
+                        : traits & JUMPS       ? (field ? FLOW_JUMP : FLOW_INDIRECT)
+                        : traits & CALLS       ? FLOW_CALL
+                        : traits & RETURNS     ? FLOW_RETURN
+                        : traits & SYSTEM_CALL ? FLOW_SYSTEM
+                                               : FLOW_NEXT;
+    if (field)
+        instruction->target = 4 * sign_extend((word & field) >> __builtin_ctz(field),
+                                              (unsigned)__builtin_popcount(field));
+}
+
+bool aarch64_decode(const uint8_t *bytes, size_t size, struct instruction *instruction)
+{
+    uint32_t word = 0;
+
+    for (size_t i = 0; i < size_min(size, sizeof word); i++)
+        word |= (uint32_t)bytes[i] << 8 * i;
+
+    const struct encoding *encoding = size < sizeof word ? NULL : aarch64_find(word);
+    if (!encoding)
+        return false;
+    *instruction = (struct instruction){.length = sizeof word,
+                                        .flags_read = encoding->traits & TESTS ? FLAGS_ALL : 0,
+                                        .flags_written = encoding->traits & SETS ? FLAGS_ALL : 0};
+    text_copy(instruction->form, FORM_SIZE, encoding->name);
+    add_registers(&aarch64_layouts[encoding->layout], word, instruction);
+    if (encoding->traits & (LOADS | STORES))
+        add_memory(encoding, word, instruction);
+    add_flow(encoding, word, instruction);
+    instruction_finish(instruction);
+    return true;
+}

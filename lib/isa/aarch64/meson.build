@@ -1,0 +1,1 @@
+isa_sources = files('decode.c', 'emit.c', 'list.c', 'run.c')

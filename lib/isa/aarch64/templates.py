@@ -1,0 +1,238 @@
+"""The AArch64 forms, as assembly. generate.py turns them into forms.inc.
+
+In a template, (a|b) gives alternatives, and $0, $1 and so on are filled from each of its variants.
+A combination that does not exist is left out. A capital letter is a register that a kernel chooses:
+
+    X W B H S D Q V Z P   as in assembly; read, or with = written, or with + both
+    G                     a governing predicate
+    A; I J Y              an address's base; its index, in an X, W or Z register
+    L2                    a list of so many V registers
+    ^                     the first register again
+
+A number after # stands for any immediate, unless it is written #!n.
+"""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Template:
+    text: str
+    variants: str = ""  # separated by spaces, with commas between the parts of each
+    traits: str = ""  # as in table.h
+    free: int = 0  # bits that may have any value, where the assembler cannot show them
+    name: str = ""  # if it is better known by an alias
+
+
+T = Template
+GP = "X W"
+FP = "S D"
+INT = "8b 16b 4h 8h 2s 4s 2d"
+FLOAT = "2s 4s 2d"
+BYTES = "8b 16b"
+WIDE = "8h,8b 4s,4h 2d,2s 8h,16b 4s,8h 2d,4s"
+LANES = "16b,b 8b,b 8h,h 4h,h 4s,s 2s,s 2d,d"
+SIZES = "b h s d"
+ELEMENTS = "b,b,1 h,h,1 w,s,2 d,d,3"
+DATA = "X W B H S D Q"
+SHIFT = "(lsl|lsr|asr|ror) #3"
+EXTEND = "(W|X), (uxtb|uxth|uxtw|sxtb|sxth|sxtw|sxtx) #2"
+MODES = "([A, #16]|[A+, #16]!|[A+], #16|[A, I]|[A, I, lsl #$1]|[A, J, (sxtw|uxtw) #$1])"
+ACCESSES = "X,3 W,2 B,0 H,1 S,2 D,3 Q,4"
+CONDITIONS = "(eq|ne|cs|cc|mi|pl|vs|vc|hi|ls|ge|lt|gt|le)"
+ORDERS = "(|a|l|al)(|b|h)"
+ROUND = "frint(a|i|m|n|p|x|z)"
+TO_INTEGER = "fcvt(a|m|n|p|z)(s|u)"
+IMM19 = 0xFFFFE0
+
+BASE = [
+    T(f"(add|sub) $0=, $0, (#5|$0|$0, {SHIFT}|{EXTEND})", GP),
+    T(f"(adds|subs) $0=, $0, (#5|$0|$0, {SHIFT}|{EXTEND})", GP, "SETS"),
+    T(f"(cmp|cmn) $0, (#5|$0|$0, {SHIFT}|{EXTEND})", GP, "SETS"),
+    T(f"(and|orr|eor) $0=, $0, (#7|$0|$0, {SHIFT})", GP),
+    T(f"(bic|orn|eon) $0=, $0, ($0|$0, {SHIFT})", GP),
+    T(f"ands $0=, $0, (#7|$0|$0, {SHIFT})", GP, "SETS"),
+    T("bics $0=, $0, $0", GP, "SETS"),
+    T(f"tst $0, (#7|$0|$0, {SHIFT})", GP, "SETS"),
+    T(f"(neg|mvn) $0=, ($0|$0, {SHIFT})", GP),
+    T("negs $0=, $0", GP, "SETS"),
+    T("(adc|sbc) $0=, $0, $0", GP, "TESTS"),
+    T("(adcs|sbcs) $0=, $0, $0", GP, "TESTS SETS"),
+    T("(mov|clz|cls|rbit|rev|rev16|rev32) $0=, $0", GP),
+    T("(movz|movn) $0=, #5", GP, free=0x600000, name="mov $0, #imm"),
+    T("movk $0+, #5", GP, free=0x600000),
+    T("(lsl|lsr|asr|ror|mul|mneg|smulh|umulh) $0=, $0, $0", GP),
+    T("(lsr|asr|ror) $0=, $0, #5", GP),
+    T("lsl $0=, $0, #5", GP, "SHIFTS_LEFT"),
+    T("(ubfx|sbfx) $0=, $0, #3, #5", GP),
+    T("(ubfiz|sbfiz) $0=, $0, #3, #5", GP, "INSERTS"),
+    T("bfxil $0+, $0, #3, #5", GP),
+    T("bfi $0+, $0, #3, #5", GP, "INSERTS"),
+    T("extr $0=, $0, $0, #5", GP),
+    T("(sxtb|sxth|sxtw) $0=, W", GP),
+    T("(uxtb|uxth) W=, W"),
+    T("(madd|msub) $0=, $0, $0, $0", GP),
+    T("(s|u)(maddl|msubl) X=, W, W, X"),
+    T("(s|u)mull X=, W, W"),
+    T("(s|u)div $0=, $0, $0", GP, "DIVIDES"),
+    T("(csel|csinc|csinv|csneg) $0=, $0, $0, cond", GP, "TESTS"),
+    T("(cinc|cinv|cneg) $0=, $0, cond", GP, "TESTS"),
+    T("(cset|csetm) $0=, cond", GP, "TESTS"),
+    T("(ccmp|ccmn) $0, ($0|#5), #4, cond", GP, "TESTS SETS"),
+    T("(adr|adrp) X=, label", free=0x60000000 | IMM19),
+    T(f"ldr $0=, {MODES}", ACCESSES, "LOADS"),
+    T(f"str $0, {MODES}", ACCESSES, "STORES"),
+    T(f"ldr(b|h|sb|sh|sw) $0=, {MODES}", "W,0 W,1 X,0 X,1 X,2", "LOADS"),
+    T(f"str(b|h) $0, {MODES}", "W,0 W,1", "STORES"),
+    T("ldur(|b|h|sb|sh|sw) $0=, [A, #16]", DATA, "LOADS"),
+    T("stur(|b|h) $0, [A, #16]", DATA, "STORES"),
+    T("ldr $0=, label", DATA, free=IMM19),
+    T("(ldp|ldpsw|ldnp) $0=, $0=, ([A, #32]|[A+, #32]!|[A+], #32)", DATA, "LOADS"),
+    T("(stp|stnp) $0, $0, ([A, #32]|[A+, #32]!|[A+], #32)", DATA, "STORES"),
+    T("(ldar|ldxr|ldaxr)(|b|h) $0=, [A]", GP, "LOADS"),
+    T("stlr(|b|h) $0, [A]", GP, "STORES"),
+    T("(stxr|stlxr)(|b|h) W=, $0, [A]", GP, "STORES OPAQUE"),
+    T("prfm (pldl1keep|pldl1strm|pldl2keep|pstl1keep), [A, #16]", traits="LOADS"),
+    T("(nop|yield|isb|dmb (ish|ishld|ishst|sy)|dsb (ish|sy)|bti (c|j|jc)|xpaclri)"),
+    T("mrs X=, (tpidr_el0|fpcr|fpsr)"),
+    T("b label", traits="JUMPS", free=0x3FFFFFF),
+    T(f"b.{CONDITIONS} label", traits="TESTS BRANCHES", free=IMM19),
+    T("(cbz|cbnz) $0, label", GP, "BRANCHES", IMM19),
+    T("(tbz|tbnz) (W, #5|X, #37), label", traits="BRANCHES", free=0x7FFE0),
+    T("br X", traits="JUMPS"),
+    T("bl label", traits="CALLS", free=0x3FFFFFF),
+    T("blr X", traits="CALLS"),
+    T("ret", traits="RETURNS"),
+    T("svc #5", traits="SYSTEM_CALL"),
+    T("(udf #5|brk #5|msr (fpcr|fpsr), X|dc zva, X|paciasp|autiasp)", traits="SYSTEM"),
+]
+
+
+def floating_point(scalar: str, vector: str, lanes: str) -> list[Template]:
+    binary = "f(add|sub|mul|nmul|abd|min|max|minnm|maxnm|recps|rsqrts|cmeq|cmge|cmgt)"
+    unary = f"(fabs|fneg|frecpe|frsqrte|{ROUND}|{TO_INTEGER}|scvtf|ucvtf)"
+    return [
+        T(f"{binary} $0=, $0, $0", scalar, "FLOAT"),
+        T(f"(fmov|{unary}) $0=, $0", scalar, "FLOAT"),
+        T("(fdiv $0=, $0|fsqrt $0=), $0", scalar, "FLOAT DIVIDES"),
+        T("f(madd|msub|nmadd|nmsub) $0=, $0, $0, $0", scalar, "FLOAT"),
+        T("(fcmp|fcmpe) $0, ($0|#!0.0)", scalar, "FLOAT SETS"),
+        T("(fccmp|fccmpe) $0, $0, #4, cond", scalar, "FLOAT TESTS SETS"),
+        T("fcsel $0=, $0, $0, cond", scalar, "FLOAT TESTS"),
+        T("fmov $0=, #1.0", scalar, "FLOAT"),
+        T(f"(fmov|{TO_INTEGER}) (W|X)=, $0", scalar, "FLOAT"),
+        T("(fmov|scvtf|ucvtf) $0=, (W|X)", scalar, "FLOAT"),
+        T(f"({binary}|faddp|fmaxp|fminp) V=.$0, V.$0, V.$0", vector, "FLOAT"),
+        T(f"{unary} V=.$0, V.$0", vector, "FLOAT"),
+        T("(fdiv V=.$0, V.$0|fsqrt V=.$0), V.$0", vector, "FLOAT DIVIDES"),
+        T("(fmla|fmls) V+.$0, V.$0, V.$0", vector, "FLOAT"),
+        T("(fmla V+|fmls V+|fmul V=).$0, V.$0, V.$1[1]", lanes, "FLOAT"),
+        T("fcm(eq|ge|gt|le|lt) V=.$0, V.$0, #!0.0", vector, "FLOAT"),
+        T("fmov V=.$0, #1.0", vector, "FLOAT"),
+    ]
+
+
+NEON = [
+    *floating_point(FP, FLOAT, "2s,s 4s,s 2d,d"),
+    T("fcvt (H|S|D)=, (H|S|D)", traits="FLOAT"),
+    T("(fcvtl|fcvtl2) V=.$0, V.$1", WIDE, "FLOAT"),
+    T("(fcvtn V=|fcvtn2 V+).$1, V.$0", WIDE, "FLOAT"),
+    T("(faddp|fmaxv|fminv|fmaxnmv|fminnmv) (S|D)=, V.$0", FLOAT, "FLOAT"),
+    T("(fmov X=, V.d[1]|fmov V+.d[1], X)"),
+    T("(add|sub|mul|addp|cm(eq|ge|gt|hi|hs|tst)|sqdmulh|sqrdmulh) V=.$0, V.$0, V.$0", INT),
+    T("(s|u)(min|max|minp|maxp|abd|qadd|qsub|hadd|rhadd|shl) V=.$0, V.$0, V.$0", INT),
+    T("(zip|uzp|trn)(1|2) V=.$0, V.$0, V.$0", INT),
+    T("(mla|mls|saba|uaba) V+.$0, V.$0, V.$0", INT),
+    T("(mla V+|mul V=).$0, V.$0, V.$1[1]", LANES),
+    T("(and|orr|eor|bic|orn) V=.$0, V.$0, V.$0", BYTES),
+    T("(bsl|bit|bif) V+.$0, V.$0, V.$0", BYTES),
+    T("(mov|mvn|cnt|rbit) V=.$0, V.$0", BYTES),
+    T("ext V=.$0, V.$0, V.$0, #5", BYTES),
+    T("(tbl V=|tbx V+).$0, L(1|2|3|4).16b, V.$0", BYTES),
+    T("(abs|neg|clz|rev16|rev32|rev64) V=.$0, V.$0", INT),
+    T("cm(eq|ge|gt|le|lt) V=.$0, V.$0, #!0", INT),
+    T("(shl|sshr|ushr|srshr|urshr) V=.$0, V.$0, #5", INT),
+    T("(ssra|usra|sli|sri) V+.$0, V.$0, #5", INT),
+    T("((add|sub) D=, D, D|(shl|sshr|ushr) D=, D, #5|addp D=, V.2d)"),
+    T("(addv|(s|u)(maxv|minv|addlv)) (B|H|S|D)=, V.$0", INT),
+    T("(s|u)(addl|subl|mull|abdl)(|2) V=.$0, V.$1, V.$1", WIDE),
+    T("(s|u)(mlal|mlsl)(|2) V+.$0, V.$1, V.$1", WIDE),
+    T("(s|u)(addw|subw)(|2) V=.$0, V.$0, V.$1", WIDE),
+    T("((s|u)xtl(|2) V=|(s|u)addlp V=|(s|u)adalp V+).$0, V.$1", WIDE),
+    T("(s|u)shll(|2) V=.$0, V.$1, #5", WIDE),
+    T("(xtn|sqxtn|uqxtn|sqxtun)( V=|2 V+).$1, V.$0", WIDE),
+    T("(shrn|rshrn|sqshrn|uqshrn)( V=|2 V+).$1, V.$0, #5", WIDE),
+    T("(movi|mvni) V=.$0, (#5|#5, lsl #8)", INT),
+    T("movi (D=|V=.2d), #0xff00"),
+    T("dup V=.$0, (W|X|V.$1[1])", LANES),
+    T("mov V+.$0[1], (W|X|V.$0[1])", SIZES),
+    T("(mov (B|H|S|D)=|mov (W|X)=|smov (W|X)=), V.$0[1]", SIZES),
+    T("umov W=, V.(b|h)[1]"),
+    T("ld(1|2|3|4) L(1|2|3|4)=.$0, ([A]|[A+], (#8|#16|#24|#32|#48|#64))", INT, "LOADS"),
+    T("st(1|2|3|4) L(1|2|3|4).$0, ([A]|[A+], (#8|#16|#24|#32|#48|#64))", INT, "STORES"),
+    T("ld1r L1=.$0, [A]", INT, "LOADS"),
+    T("ld1 L1+.$0[1], [A]", SIZES, "LOADS"),
+    T("st1 L1.$0[1], [A]", SIZES, "STORES"),
+]
+
+SVE = [
+    T("(add|sub|zip1|zip2|uzp1|uzp2|trn1|trn2|(s|u)q(add|sub)) Z=.$0, Z.$0, Z.$0", SIZES),
+    T("((and|orr|eor|bic) Z=.d, Z.d|mov Z=.d), Z.d"),
+    T("(add|sub|mul|and|orr|eor|lsl|lsr|asr|(s|u)(min|max|abd)) Z+.$0, G/m, ^.$0, Z.$0", SIZES),
+    T("(s|u)div Z+.$0, G/m, ^.$0, Z.$0", SIZES, "DIVIDES"),
+    T("(lsl|lsr|asr) Z=.$0, Z.$0, #5", SIZES),
+    T("(add|sub|mul) Z+.$0, ^.$0, #5", SIZES),
+    T("(abs|neg|not|cnt|clz) Z+.$0, G/m, Z.$0", SIZES),
+    T("(mla|mls|mad) Z+.$0, G/m, Z.$0, Z.$0", SIZES),
+    T("(sdot|udot) Z+.$0, Z.$1, Z.$1", "s,b d,h"),
+    T("(sel Z=.$0, G, Z.$0|compact Z=.$0, G|rev Z=.$0), Z.$0", SIZES),
+    T("(mov Z=.$0, (W|X|#5)|index Z=.$0, #0, #1)", SIZES),
+    T("(uaddv|saddv|umaxv|smaxv) (B|H|S|D)=, G, Z.$0", SIZES),
+    T("cmp(eq|ne|gt|ge|hi|hs) P=.$0, G/z, Z.$0, Z.$0", SIZES, "SETS"),
+    T("cmp(eq|ne) P=.$0, G/z, Z.$0, #5", SIZES, "SETS"),
+    T("while(lo|lt) P=.$0, (X, X|W, W)", SIZES, "SETS"),
+    T("ptrue P=.$0", SIZES),
+    T("ptest G, P.b", traits="SETS"),
+    T("cntp X=, G, P.$0", SIZES),
+    T("(cnt(b|h|w|d) X=|(inc|dec)(b|h|w|d) X+|addvl X=, X, #1)"),
+    T("f(add|sub|mul) Z=.$0, Z.$0, Z.$0", SIZES, "FLOAT"),
+    T("f(add|sub|mul|min|max|minnm|maxnm) Z+.$0, G/m, ^.$0, Z.$0", SIZES, "FLOAT"),
+    T("(fdiv Z+.$0, G/m, ^.$0|fsqrt Z+.$0, G/m), Z.$0", SIZES, "FLOAT DIVIDES"),
+    T("f(mla|mls|mad|nmla) Z+.$0, G/m, Z.$0, Z.$0", SIZES, "FLOAT"),
+    T("(fabs|fneg|frintn|fcvtzs|scvtf) Z+.$0, G/m, Z.$0", SIZES, "FLOAT"),
+    T("fcm(eq|gt|ge) P=.$0, G/z, Z.$0, Z.$0", SIZES, "FLOAT"),
+    T("(faddv|fmaxv) (H|S|D)=, G, Z.$0", SIZES, "FLOAT"),
+    T("ld1$0 {Z=.$1}, G/z, [A, (#1, mul vl|I|I, lsl #$2)]", ELEMENTS, "LOADS"),
+    T("st1$0 {Z.$1}, G, [A, (#1, mul vl|I|I, lsl #$2)]", ELEMENTS, "STORES"),
+    T("ld1r$0 {Z=.$1}, G/z, [A, #16]", "w,s d,d", "LOADS"),
+    T("(ld1w {Z=.s}, G/z, [A, Y.s, uxtw #2]|ld1d {Z=.d}, G/z, [A, Y.d, lsl #3])", "", "LOADS"),
+    T("(st1w {Z.s}, G, [A, Y.s, uxtw #2]|st1d {Z.d}, G, [A, Y.d, lsl #3])", "", "STORES OPAQUE"),
+]
+
+EXTENSIONS = {
+    "base": BASE,
+    "asimd": NEON,
+    "fp16": floating_point("H", "4h 8h", "4h,h 8h,h"),
+    "dotprod": [T("(s|u)dot V+.$0, V.$1, (V.$1|V.4b[1])", "2s,8b 4s,16b")],
+    "i8mm": [T("(smmla|ummla|usdot) V+.4s, V.16b, V.16b")],
+    "bf16": [T("(bfdot|bfmmla|bfmlalb|bfmlalt) V+.4s, V.8h, V.8h")],
+    "crc32": [T("crc32(|c)(b|h|w|x) W=, W, (W|X)")],
+    "aes": [
+        T("((aese|aesd) V+|(aesmc|aesimc) V=).16b, V.16b"),
+        T("(pmull V=.1q, V.1d, V.1d|pmull2 V=.1q, V.2d, V.2d)"),
+    ],
+    "sha2": [
+        T("(sha1(c|m|p) Q+, S|sha256(h|h2) Q+, Q|(sha1su0|sha256su1) V+.4s, V.4s), V.4s"),
+        T("((sha1su1|sha256su0) V+.4s, V.4s|sha1h S=, S)"),
+    ],
+    "sha3": [
+        T("(eor3|bcax) V=.16b, V.16b, V.16b, V.16b"),
+        T("(rax1 V=.2d, V.2d|sha512(h|h2) Q+, Q|sha512su1 V+.2d, V.2d|sha512su0 V+.2d), V.2d"),
+    ],
+    "lse": [
+        T(f"(ldadd|ldclr|ldset|ldeor|swp){ORDERS} $0, $0=, [A]", GP, "LOADS STORES"),
+        T(f"cas{ORDERS} $0+, $0, [A]", GP, "LOADS STORES"),
+    ],
+    "rcpc": [T("ldapr(|b|h) $0=, [A]", GP, "LOADS")],
+    "sve": SVE,
+}
