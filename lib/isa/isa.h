@@ -21,6 +21,7 @@ struct isa_form {
     unsigned registers;    /* which ones a kernel must load, in the architecture's own terms */
     enum pattern pattern;
     bool data_dependent; /* some cores have short cuts for some values */
+    bool stores;         /* in its kernel, with no memory operand to show it */
     bool taken;          /* a branch that is */
     bool opaque;         /* no chain can be led through it */
 

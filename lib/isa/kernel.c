@@ -336,13 +336,13 @@ bool kernel_generate(struct code *code, struct data *data, const struct isa_form
                      struct recipe recipe, struct generated *generated, probed_error *error)
 {
     const struct operand *memory = instruction_operand(&form->sample, PLACE_MEMORY);
+    bool stores = form->stores || (memory && memory->written);
     enum pattern pattern = recipe.simple_data ? pattern_simplest(form->pattern) : form->pattern;
 
-    *generated = (struct generated){
-        .start = code->size,
-        .registers = form->registers,
-        .pattern = pattern,
-        .data = data_pointer(data, memory && memory->written ? PATTERN_COUNT : pattern)};
+    *generated = (struct generated){.start = code->size,
+                                    .registers = form->registers,
+                                    .pattern = pattern,
+                                    .data = data_pointer(data, stores ? PATTERN_COUNT : pattern)};
     struct builder builder = {.assembly = {code, form, recipe.simple_data, generated->data},
                               .sample = &form->sample,
                               .generated = generated};

@@ -7,8 +7,8 @@ static const double CLOCK_TOLERANCE = 0.008;
 static const double NOP_TOLERANCE = 0.012, NOP_SLOWER_TOLERANCE = 0.02;
 static const double PROMISING_TOLERANCE = 0.08; /* for a shorter sample, just after a sleep */
 
-/* Well above that kernel's own scatter, and below what half a window costs it. */
-static const double WINDOW_TOLERANCE = 0.1;
+/* That kernel's own scatter reaches 15%. Half a window costs it 37% and more. */
+static const double WINDOW_TOLERANCE = 0.2;
 
 /* Both histograms are of the logarithm of a cost in cycles. */
 static const double LOWEST_CYCLES = 1.0 / 64;

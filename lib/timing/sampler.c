@@ -11,7 +11,7 @@ static const double SAMPLE_CYCLES = 7000;
 static const double WAITING_SHARE = 0.016;
 
 /* Thousands of kernels need most of a busy host's idle moments, and they are measured only once. */
-static const double BATCH_WAITING_SHARE = 0.07;
+static const double BULK_WAITING_SHARE = 0.07;
 static const double SLEEP_MIN_NS = 1e6;
 
 /* Even on an idle core the sampler moves on, so that no cost comes from one core alone. */
@@ -37,8 +37,11 @@ enum {
     FLAT_VISITS = 15,
     BLIND_VISITS = 5,
     BLIND_STRAYS = 50,
-    BATCH_MAX = 16,
 };
+
+/* Calibrations take longer than a kernel, and idle moments are scarce, so kernels share them. */
+static const size_t BATCH = 4, BULK_BATCH = 16;
+enum { BATCH_MAX = 16 };
 
 /* Subjects that are timed between the same two calibrations. */
 struct batch {
@@ -103,6 +106,9 @@ static struct calibration calibrate(struct sampler *sampler)
     struct calibration taken;
     bool strayed = has_strayed(sampler, &sampler->chain);
 
+    /* Its long code needs a few trips to get back into the front end's caches. */
+    sampler->window.run(sampler->window.context, 2);
+
     /* In this order, since the last kernel's after-effects matter least to the first. */
     taken.window_ns = (float)stopwatch_step_ns(stopwatch, &sampler->window, sampler->window_trips);
     taken.nop_ns = (float)stopwatch_step_ns(stopwatch, &sampler->nops, sampler->nop_trips);
@@ -157,6 +163,10 @@ void sampler_spin(struct sampler *sampler, double duration_ns)
 static bool looks_promising(struct sampler *sampler)
 {
     struct stopwatch *stopwatch = &sampler->stopwatch;
+
+    /* Just after a sleep, even an idle core starts slowly. */
+    sampler->nops.run(sampler->nops.context, sampler->nop_trips);
+
     double nop_ns =
         stopwatch_step_ns(stopwatch, &sampler->nops, 2 + sampler->nop_trips / POLL_SHORTENING);
     double cycle_ns =
@@ -194,7 +204,7 @@ static double wide_warm_up_ns(struct sampler *sampler, const struct subject *sub
 {
     struct judgement so_far = subject->judgement;
     /* Among thousands of kernels, the others keep the units awake. */
-    bool hungry = subject->readings.exposure == EXPOSURE_THROUGHPUT && sampler->batch == 0;
+    bool hungry = subject->readings.exposure == EXPOSURE_THROUGHPUT && !sampler->bulk;
     bool same_units = sampler->warm && sampler->warm->wide_bytes == subject->wide_bytes;
     double usual_ns = sampler->warm == subject || (same_units && !(hungry && subject->varies))
                           ? 0
@@ -333,7 +343,7 @@ static bool join(const struct sampler *sampler, struct batch *batch, struct subj
     const struct subject *first = batch->count > 0 ? batch->subjects[0] : subject;
     size_t halvings = size_min(size_max(first->failures, subject->failures), BATCH_MAX);
 
-    if (batch->count > 0 && (batch->count >= size_min(sampler->batch, BATCH_MAX) >> halvings ||
+    if (batch->count > 0 && (batch->count >= (sampler->bulk ? BULK_BATCH : BATCH) >> halvings ||
                              subject->wide_bytes != first->wide_bytes || subject == first))
         return false;
     batch->subjects[batch->count++] = subject;
@@ -403,7 +413,7 @@ static void wait_and_measure(struct sampler *sampler, struct run *run)
 {
     const struct sampler_host *host = &sampler->host;
     double used_ns = host->cpu_ns(host->context);
-    double share = sampler->batch ? BATCH_WAITING_SHARE : WAITING_SHARE;
+    double share = sampler->bulk ? BULK_WAITING_SHARE : WAITING_SHARE;
 
     for (unsigned poll = 1; !is_complete(sampler, run); poll++) {
         bool gained = find_idle(sampler) && run_stretch(sampler, run);
@@ -415,7 +425,7 @@ static void wait_and_measure(struct sampler *sampler, struct run *run)
         if (left_ns <= 0 || !host->sleep(host->context, fmin(left_ns, sleep_ns)))
             return;
         forget_core(sampler);
-        if (gained && sampler->batch) /* this core is the likeliest to be idle again */
+        if (gained && sampler->bulk) /* this core is the likeliest to be idle again */
             poll = 0;
         else if (gained || poll % POLLS_ON_CORE == 0)
             sampler_move(sampler);
@@ -461,7 +471,7 @@ void sampler_run(struct sampler *sampler, struct subject *subjects, size_t count
         subject->judgement = readings_judge(&subject->readings, &sampler->contention);
     }
     forget_core(sampler);
-    if (sampler->batch > 0) /* these readings may confirm the first clean ones */
+    if (sampler->bulk) /* these readings may confirm the first clean ones */
         measure_regardless(sampler, &run);
     wait_and_measure(sampler, &run);
     measure_regardless(sampler, &run);

@@ -48,7 +48,7 @@ struct sampler {
     struct sampler_host host;
     struct kernel chain, nops, window; /* as struct calibration describes them */
     struct contention contention;
-    size_t batch;    /* how many subjects may share a pair of calibrations; 0 for one */
+    bool bulk;       /* the subjects come by the thousand, and are measured only once */
     FILE *recording; /* gets every reading; may be NULL */
 
     /* The sampler's own. */

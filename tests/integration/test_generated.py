@@ -61,7 +61,7 @@ def test_every_aarch64_kernel_runs_and_disassembles_to_its_name(aarch64, tmp_pat
     forms = [form for form in forms if form.verdict == "ok"]
     (tmp_path / "code").write_bytes(bytes.fromhex("".join(form.code for form in forms)))
     pairs = zip(forms, disassemble(tmp_path / "code"), strict=True)
-    assert [(f.name, text) for f, text in pairs if skeleton(text) != skeleton(f.name)] == []
+    assert not [(f.name, text) for f, text in pairs if skeleton(text) != skeleton(f.name)]
 
     usual = {"madd x, x, x, x", "fmla v.4s, v.4s, v.4s", "sdot v.4s, v.16b, v.16b"}
     usual |= {"aese v.16b, v.16b", "ldaddal x, x, [x]", "fmla z.s, p/m, z.s, z.s"}

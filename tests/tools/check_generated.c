@@ -14,13 +14,23 @@
 
 #define CODE_BYTES (128 * KIB)
 
-static struct data data;
+static struct data data, pristine;
+
+static struct instruction decode_or_skip(const uint8_t *bytes, size_t size)
+{
+    struct instruction next;
+
+    return isa_decode(bytes, size, &next)
+               ? next
+               : (struct instruction){.form = "?", .length = PROBED_ARCH[0] == 'a' ? 4 : 1};
+}
 
 static void print_first_copy(const struct code *code, const struct isa_form *form)
 {
     struct instruction next;
 
-    for (size_t at = 0; isa_decode(code->bytes + at, code->size - at, &next); at += next.length) {
+    for (size_t at = 0; at < code->size; at += next.length) {
+        next = decode_or_skip(code->bytes + at, code->size - at);
         if (strcmp(next.form, form->sample.form) != 0 || next.same_sources)
             continue;
         for (size_t i = 0; i < next.length; i++)
@@ -38,6 +48,7 @@ static const char *check(struct code *code, const struct isa_form *form, probed_
 
     mprotect(code->bytes, CODE_BYTES, PROT_READ | PROT_WRITE);
     code->size = 0;
+    memcpy(data.regions[form->pattern], pristine.regions[form->pattern], sizeof *data.regions);
     for (size_t i = 0; i < count; i++) {
         if (kernel_generate(code, &data, form, recipes[i], &generated[i], error))
             continue;
@@ -56,7 +67,10 @@ static const char *check(struct code *code, const struct isa_form *form, probed_
         if (kernel.signal)
             return guard_describe(kernel.signal);
     }
-    return NULL;
+    return memcmp(data.regions[form->pattern], pristine.regions[form->pattern],
+                  sizeof *data.regions)
+               ? "it changes the data that other kernels read"
+               : NULL;
 }
 
 static int name_instructions(const char *path)
@@ -67,8 +81,7 @@ static int name_instructions(const char *path)
     if (!file_read(path, 64 * MIB, &file, NULL))
         return EXIT_FAILURE;
     for (size_t at = 0; at < file.size; at += next.length) {
-        if (!isa_decode((uint8_t *)file.data + at, file.size - at, &next))
-            next = (struct instruction){.form = "?", .length = PROBED_ARCH[0] == 'a' ? 4 : 1};
+        next = decode_or_skip((uint8_t *)file.data + at, file.size - at);
         printf("%zx\t%s\n", at, next.form);
     }
     free(file.data);
@@ -88,6 +101,7 @@ int main(int argc, char **argv)
     struct isa_form *forms = isa_list(&count);
     bool ready = forms && code.bytes != MAP_FAILED && guard_start(NULL);
     data_init(&data);
+    data_init(&pristine);
     for (const struct isa_form *form = forms; ready && form < forms + count; form++) {
         const char *problem = form->excluded ? "excluded" : check(&code, form, &error);
 

@@ -36,7 +36,7 @@ SIZES = "b h s d"
 ELEMENTS = "b,b,1 h,h,1 w,s,2 d,d,3"
 DATA = "X W B H S D Q"
 SHIFT = "(lsl|lsr|asr|ror) #3"
-EXTEND = "(W|X), (uxtb|uxth|uxtw|sxtb|sxth|sxtw|sxtx) #2"
+EXTEND = "W, (uxtb|uxth|uxtw|sxtb|sxth|sxtw) #2"
 MODES = "([A, #16]|[A+, #16]!|[A+], #16|[A, I]|[A, I, lsl #$1]|[A, J, (sxtw|uxtw) #$1])"
 ACCESSES = "X,3 W,2 B,0 H,1 S,2 D,3 Q,4"
 CONDITIONS = "(eq|ne|cs|cc|mi|pl|vs|vc|hi|ls|ge|lt|gt|le)"
@@ -44,6 +44,7 @@ ORDERS = "(|a|l|al)(|b|h)"
 ROUND = "frint(a|i|m|n|p|x|z)"
 TO_INTEGER = "fcvt(a|m|n|p|z)(s|u)"
 IMM19 = 0xFFFFE0
+BIT_FIELD = 0x3FFC00
 
 BASE = [
     T(f"(add|sub) $0=, $0, (#5|$0|$0, {SHIFT}|{EXTEND})", GP),
@@ -63,11 +64,11 @@ BASE = [
     T("movk $0+, #5", GP, free=0x600000),
     T("(lsl|lsr|asr|ror|mul|mneg|smulh|umulh) $0=, $0, $0", GP),
     T("(lsr|asr|ror) $0=, $0, #5", GP),
-    T("lsl $0=, $0, #5", GP, "SHIFTS_LEFT"),
-    T("(ubfx|sbfx) $0=, $0, #3, #5", GP),
-    T("(ubfiz|sbfiz) $0=, $0, #3, #5", GP, "INSERTS"),
-    T("bfxil $0+, $0, #3, #5", GP),
-    T("bfi $0+, $0, #3, #5", GP, "INSERTS"),
+    T("lsl $0=, $0, #5", GP, "SHIFTS_LEFT", free=BIT_FIELD),
+    T("(ubfx|sbfx) $0=, $0, #3, #5", GP, free=BIT_FIELD),
+    T("(ubfiz|sbfiz) $0=, $0, #3, #5", GP, "INSERTS", free=BIT_FIELD),
+    T("bfxil $0+, $0, #3, #5", GP, free=BIT_FIELD),
+    T("bfi $0+, $0, #3, #5", GP, "INSERTS", free=BIT_FIELD),
     T("extr $0=, $0, $0, #5", GP),
     T("(sxtb|sxth|sxtw) $0=, W", GP),
     T("(uxtb|uxth) W=, W"),

@@ -129,7 +129,9 @@ static void mark_operands(const struct decoded *decoded, struct isa_form *form)
     const struct operand *index = instruction_operand(sample, PLACE_INDEX);
     bool accesses = instruction_operand(sample, PLACE_MEMORY);
 
-    /* Its destination is a register that holds an address. */
+    /* The first two store through a register. An indirect jump's kernel stores its target. */
+    form->stores = decoded->head.mnemonic == ZYDIS_MNEMONIC_MOVDIR64B ||
+                   decoded->head.mnemonic == ZYDIS_MNEMONIC_CLZERO || sample->flow == FLOW_INDIRECT;
     if (decoded->head.mnemonic == ZYDIS_MNEMONIC_MOVDIR64B) {
         form->sample.operands[0].fixed = true;
         form->special = 1;

@@ -236,7 +236,7 @@ size_t isa_emit(const struct assembly *assembly, const uint8_t *numbers, unsigne
 
 static bool holds_address(const struct isa_form *form, const struct operand *operand)
 {
-    if (text_starts(form->name, "movdir64b") || text_starts(form->name, "clzero"))
+    if (form->stores && form->sample.flow == FLOW_NEXT)
         return true;
     return operand->place == PLACE_ADDRESS ||
            (form->opaque && operand->fixed && operand->number >= RBX);

@@ -8,9 +8,6 @@
 #include "lib/probes/instructions/chunk.h"
 #include "lib/probes/station.h"
 
-/* With short samples, the calibrations are then a third of the work. */
-enum { BATCH = 16 };
-
 struct job {
     struct station *station;
     struct form_table_info info;
@@ -147,7 +144,7 @@ static bool measure_forms(struct station *station, probed_error *error)
 
     if (station->kind != &probe->topology->kinds[0])
         return true;
-    station->sampler.batch = BATCH;
+    station->sampler.bulk = true;
 
     bool ok = choose_forms(&job, error);
     job.trusts_timing = !station_siblings_were_busy(station);
