@@ -251,15 +251,21 @@ static double time_step(struct sampler *sampler, const struct subject *subject)
     return control_ns > 0 ? fmax(0, ns - control_ns) : 0;
 }
 
-/* Some kernels slow whatever follows them. Such a one would never be clean without a second try. */
-static struct calibration calibrate_after(struct sampler *sampler, const struct subject *subject)
+/*
+ * Some kernels slow whatever follows them, and would never be clean without a second try. If that
+ * fails time and again, thousands of others must not wait, and the calibration before has to do.
+ */
+static struct calibration calibrate_after(struct sampler *sampler, const struct subject *subject,
+                                          struct calibration before)
 {
-    struct calibration first = calibrate(sampler);
+    struct calibration after = calibrate(sampler);
 
-    return subject->failures >= FAILURES_TO_SUSPECT &&
-                   !contention_is_idle(&sampler->contention, first)
-               ? calibrate(sampler)
-               : first;
+    if (subject->failures < FAILURES_TO_SUSPECT || contention_is_idle(&sampler->contention, after))
+        return after;
+    after = calibrate(sampler);
+    return sampler->bulk && subject->failures >= 2 * FAILURES_TO_SUSPECT && before.cycle_ns > 0
+               ? before
+               : after;
 }
 
 static bool is_flat(const struct subject *subject)
@@ -309,7 +315,8 @@ static bool visit(struct sampler *sampler, const struct batch *batch)
     float step_ns[BATCH_MAX];
 
     warm_up(sampler, first);
-    reading.before = sampler->last.cycle_ns > 0 ? sampler->last : calibrate_after(sampler, first);
+    reading.before =
+        sampler->last.cycle_ns > 0 ? sampler->last : calibrate_after(sampler, first, sampler->last);
     bool strayed = has_strayed(sampler, &first->kernel);
     for (size_t i = 0; i < batch->count; i++) {
         if (i > 0)
@@ -317,7 +324,7 @@ static bool visit(struct sampler *sampler, const struct batch *batch)
         step_ns[i] = (float)time_step(sampler, batch->subjects[i]);
     }
     strayed |= has_strayed(sampler, &first->kernel);
-    reading.after = calibrate_after(sampler, first);
+    reading.after = calibrate_after(sampler, first, reading.before);
     if (strayed || reading_cycle_ns(&reading) == 0) {
         for (size_t i = 0; i < batch->count; i++)
             batch->subjects[i]->stray_visits++;

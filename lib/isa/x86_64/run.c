@@ -74,13 +74,13 @@ void isa_run(const struct kernel_call *call, uint64_t trips)
         ENTER(LOAD("movups", "xmm", LOW), "");
         break;
     case LOAD_VEX_128:
-        ENTER(LOAD("vmovups", "xmm", LOW), "");
+        ENTER(LOAD("vmovups", "xmm", LOW), "vzeroupper\n"); /* a gather marks the upper halves */
         break;
     case LOAD_VEX_256:
         ENTER(LOAD("vmovups", "ymm", LOW), "vzeroupper\n");
         break;
     case LOAD_EVEX_128:
-        ENTER(LOAD_EVEX("xmm"), "");
+        ENTER(LOAD_EVEX("xmm"), "vzeroupper\n");
         break;
     case LOAD_EVEX_256:
         ENTER(LOAD_EVEX("ymm"), LEAVE_EVEX);
