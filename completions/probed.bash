@@ -10,7 +10,7 @@ _probed() {
     case $prev in
     --run-dir | --state-dir | --sysfs | --procfs) _filedir -d ;;
     --worker | --record) _filedir ;;
-    --probes) choices=("$before"{cpu,memory,matrix,gpu}) ;;
+    --probes) choices=("$before"{cpu,memory,matrix,gpu,instructions}) ;;
     --gpu-api) choices=(cuda metal vulkan opencl) ;;
     --sweep) choices=(amx sme) ;;
     --settle | --poll-interval | --min-interval | --deadline | --keep-* | --sweep-*) ;;

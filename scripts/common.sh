@@ -30,15 +30,20 @@ have() {
 install_build_tools() {
     have cc meson ninja pkg-config && pkg-config --exists libuv sqlite3 hwloc jansson &&
         { pkg-config --exists msgpack-c || pkg-config --exists msgpack; } &&
-        pkg-config --exists OpenCL-Headers SPIRV-Headers vulkan && return
+        pkg-config --exists OpenCL-Headers SPIRV-Headers vulkan &&
+        { [ "$(uname)" != Linux ] || pkg-config --exists libseccomp; } &&
+        { [ "$(uname -m)" != x86_64 ] || echo '#include <Zydis/Zydis.h>' | cc -E - >/dev/null 2>&1; } &&
+        return
     echo "Installing the compiler and libraries..." >&2
     install_packages \
         "gcc libc6-dev meson ninja-build pkg-config libuv1-dev libmsgpack-dev libsqlite3-dev
-         libhwloc-dev libjansson-dev opencl-c-headers libvulkan-dev spirv-headers" \
+         libhwloc-dev libjansson-dev opencl-c-headers libvulkan-dev spirv-headers
+         libzydis-dev libzycore-dev libseccomp-dev" \
         "gcc meson ninja-build pkgconf-pkg-config libuv-devel msgpack-devel sqlite-devel
-         hwloc-devel jansson-devel opencl-headers vulkan-loader-devel spirv-headers-devel" \
+         hwloc-devel jansson-devel opencl-headers vulkan-loader-devel spirv-headers-devel
+         zydis-devel libseccomp-devel" \
         "meson ninja pkg-config libuv msgpack sqlite hwloc jansson opencl-headers vulkan-headers
-         vulkan-loader spirv-headers"
+         vulkan-loader spirv-headers zydis"
 }
 
 # build DIRECTORY [MESON-OPTION...]

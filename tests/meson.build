@@ -1,7 +1,11 @@
 unit = static_library('unit', 'unit/unit.c', 'unit/simulator.c', dependencies: [check, core])
 
-names = ['advice', 'climate', 'curve', 'cycles', 'frame', 'gpu_kernels', 'gpu_roster', 'gpu_trial', 'merge',
-         'profile', 'roofline', 'replay', 'sampler', 'search', 'store', 'text', 'tick', 'week']
+names = ['advice', 'climate', 'curve', 'cycles', 'form_table', 'frame', 'gpu_kernels', 'gpu_roster',
+         'gpu_trial', 'merge', 'profile', 'roofline', 'replay', 'sampler', 'search', 'store', 'text',
+         'tick', 'week']
+if generates
+  names += ['evaluate', 'guard']
+endif
 if os == 'linux'
   names += ['peaks', 'quota', 'topology']
 endif
@@ -19,11 +23,15 @@ executable('client-static', 'tools/client.c', libprobed_static, include_director
            dependencies: msgpack)
 executable('watcher', 'tools/watcher.c', include_directories: includes, link_with: libprobed)
 executable('contract', 'tools/contract.c', include_directories: includes, link_with: libprobed)
+executable('table-client', 'tools/table_client.c', include_directories: includes,
+           link_with: libprobed_code)
+executable('make-table', 'tools/make_table.c', dependencies: core)
 if generates
   executable('check-generated', 'tools/check_generated.c', dependencies: [probes, core])
 endif
 executable('foldable', 'tools/foldable.c', dependencies: [probes, core])
 if os == 'linux'
+  executable('confined', 'tools/confined.c', dependencies: [probes, core])
   subdir('gpu/cuda')
   subdir('gpu/metal')
   shared_module('sleeper', 'tools/sleeper.c', dependencies: cc.find_library('dl'),

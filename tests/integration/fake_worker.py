@@ -7,6 +7,7 @@ import json
 import os
 import signal
 import socket
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -22,6 +23,13 @@ def table(figures):
     return {"values": values}
 
 
+def add_forms(directory, forms):
+    (directory / "forms.json").write_text(json.dumps(forms))
+    paths = [directory / "table", directory / "forms.json"]
+    subprocess.run([os.environ["FAKE_MAKE_TABLE"], *paths], check=True)
+    return msgpack.packb(["forms", paths[0].read_bytes()])
+
+
 def main():
     directory = Path(os.environ["FAKE_DIR"])
     group, scope = sys.argv[1:3]
@@ -31,6 +39,8 @@ def main():
     messages = msgpack.Unpacker(channel.makefile("rb", buffering=0))
     _, resumed = next(messages), next(messages)
     (directory / f"resumed-{group}").write_text(resumed)
+    if group == "instructions":
+        (directory / "table").write_bytes(next(messages))
     with open(directory / "calls", "a") as calls:
         calls.write(f"{group} {scope} {os.getpid()}\n")
 
@@ -38,10 +48,14 @@ def main():
         channel.sendall(msgpack.packb(["progress", steps["progress"]]))
     if "early" in steps:
         channel.sendall(msgpack.packb(["early", table(steps["early"])]))
+    if "early_forms" in steps:
+        channel.sendall(add_forms(directory, steps["early_forms"]))
     while steps.get("hold") and not (directory / "release").exists():
         time.sleep(0.005)
     if steps.get("wait"):
         channel.recv(1)
+    if "forms" in steps:
+        channel.sendall(add_forms(directory, steps["forms"]))
     if "save" in steps:
         channel.sendall(msgpack.packb(["saved", resumed + steps["save"]]))
     if "signal" in steps:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 import shutil
 import sqlite3
 from contextlib import closing
@@ -76,6 +77,16 @@ def released(daemon):
     assert {view: len(rows) for view, rows in views.items()} == VIEWS
     daemon.start("--min-interval", "1000", probes="cpu,memory,matrix,gpu")
     return views
+
+
+def test_a_migrated_database_has_the_schema_of_a_new_one(daemon, released):
+    def definitions(rows):
+        return {" ".join(re.sub("--.*", "", text).split()) for text, in rows}
+
+    query = "SELECT sql FROM sqlite_master WHERE sql NOT NULL"
+    with closing(sqlite3.connect(":memory:")) as new:
+        new.executescript((ROOT / "schema.sql").read_text())
+        assert definitions(daemon.sql(query)) == definitions(new.execute(query))
 
 
 def is_kept(row):

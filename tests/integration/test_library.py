@@ -106,14 +106,15 @@ def symbols(name, *flags):
 
 
 @reads_elf
-def test_only_the_public_functions_are_visible():
-    listed = set((ROOT / "client/libprobed/symbols.txt").read_text().split())
-    header = (ROOT / "include/probed.h").read_text()
+@pytest.mark.parametrize("name", ["probed", "probed-code"])
+def test_only_the_public_functions_are_visible(name):
+    listed = set((ROOT / f"client/lib{name}/symbols.txt").read_text().split())
+    header = (ROOT / f"include/{name.replace('-', '_')}.h").read_text()
     assert set(re.findall(r"^PROBED_API .*?(\w+)\(", header, re.MULTILINE)) == listed
-    assert symbols("libprobed.so", "-D", "--defined-only") == listed
-    assert symbols("libprobed.a", "-g", "--defined-only") == listed
-    assert symbols("libprobed-unsealed.a", "-g", "--defined-only") > listed | {"table_free"}
-    assert "[libprobed.so.1]" in output("readelf", "-d", BUILD / "client/libprobed.so")
+    assert symbols(f"lib{name}.so", "-D", "--defined-only") == listed
+    assert symbols(f"lib{name}.a", "-g", "--defined-only") == listed
+    assert symbols(f"lib{name}-unsealed.a", "-g", "--defined-only") > listed | {"table_free"}
+    assert f"[lib{name}.so.1]" in output("readelf", "-d", BUILD / f"client/lib{name}.so")
 
 
 @reads_elf

@@ -217,6 +217,31 @@ START_TEST(thirty_thousand_kernels_take_a_few_readings_each)
 }
 END_TEST
 
+START_TEST(in_bulk_a_busy_host_settles_them_from_fewer_readings)
+{
+    enum { MANY = 8000 };
+    struct subject *subjects = calloc(MANY, sizeof *subjects);
+    const struct accounts *used = simulator_reset(&BUSY_HOST, _i);
+    size_t wrong = 0;
+
+    for (size_t i = 0; i < MANY; i++) {
+        subjects[i] = simulator_subject("key", &kernels[i % 6].kernel);
+        subjects[i].readings.precision = PRECISION_QUICK;
+    }
+    simulator_start(&sampler);
+    sampler.bulk = true;
+    sampler_run(&sampler, subjects, MANY, PATIENCE_NS);
+    for (size_t i = 0; i < MANY; i++) {
+        struct estimate cycles = take_cost(&subjects[i]);
+
+        wrong += cycles.noisy || fabs(cycles.value / kernels[i % 6].kernel.cycles - 1) > 0.03;
+    }
+    ck_assert_uint_lt(wrong, MANY / 100);
+    ck_assert_double_lt(used->cpu_ns, 1e9);
+    free(subjects);
+}
+END_TEST
+
 START_TEST(it_stops_waiting_when_told_to)
 {
     struct accounts *used = simulator_reset(&(struct core){.width = 4, .busy_share = 1}, 1);
@@ -295,6 +320,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, readings_carry_over_to_the_next_process, 0, SEEDS);
     tcase_add_test(tests, readings_of_another_kind_of_core_are_not_resumed);
     tcase_add_test(tests, thirty_thousand_kernels_take_a_few_readings_each);
+    tcase_add_loop_test(tests, in_bulk_a_busy_host_settles_them_from_fewer_readings, 0, 2);
     tcase_add_test(tests, it_stops_waiting_when_told_to);
     tcase_add_loop_test(tests, what_cannot_be_timed_gives_the_reason, 0, COUNT(untimeable));
     tcase_add_loop_test(tests, a_shared_resource_is_timed_on_the_right_kind_of_core, 0, SEEDS);

@@ -1,0 +1,172 @@
+"""How the daemon keeps the instruction table: beside the profile, and never in its way."""
+
+import json
+import shutil
+import sys
+
+import pytest
+from harness import BUILD, FIGURES, MUL, PROBED, RpcError, eventually, output, run
+from tables import ABSENT, FORMS, IMUL, form, serve, state, table
+
+MICROCODE = "sys/devices/system/cpu/cpu0/microcode/version"
+BOTH = "cpu,instructions"
+
+
+def table_calls(daemon):
+    return [call for call in daemon.worker_calls() if call[0] == "instructions"]
+
+
+def latency(daemon):
+    return daemon.call("instructions", IMUL)["forms"][IMUL]["latency"]["value"]
+
+
+def test_it_has_its_own_file_and_leaves_the_profile_alone(daemon):
+    alone = daemon.start().call("profile")
+    daemon.stop()
+    shutil.rmtree(daemon.state_dir)
+    profile = serve(daemon).call("profile")
+    assert profile["fingerprint"] == alone["fingerprint"] != state(daemon)["fingerprint"]
+    assert profile["values"].keys() == alone["values"].keys()
+    assert profile["unavailable"].keys() == alone["unavailable"].keys()
+    assert (daemon.run_dir / "instructions").read_bytes().startswith(b"PROBEI")
+
+
+def test_a_released_list_of_probes_leaves_it_out(daemon):
+    serve(daemon).stop()
+    daemon.start(probes="cpu,memory,matrix,gpu")
+    assert state(daemon) is None and not (daemon.run_dir / "instructions").exists()
+    with pytest.raises(RpcError, match="turned off by --probes"):
+        daemon.call("instructions")
+
+
+def test_once_measures_it_only_when_named(daemon):
+    daemon.script(cpu={"done": FIGURES}, instructions={"forms": table()})
+    plain = [PROBED, "--once", "--worker", daemon.worker, "--procfs", daemon.procfs]
+    assert "instructions" not in json.loads(output(*plain, env=daemon.env))
+    assert not table_calls(daemon)
+    both = json.loads(output(*daemon.command("--once", probes=BOTH), env=daemon.env))
+    assert both["instructions"]["forms"].keys() == FORMS.keys() and MUL in both["values"]
+
+
+def test_nothing_that_was_released_waits_for_it(daemon):
+    daemon.script(cpu={"done": FIGURES}, instructions={"hold": True, "forms": table()})
+    daemon.start(probes=BOTH)
+    eventually(lambda: table_calls(daemon))
+    for words in ["--wait"], ["--settled"], ["measure"], ["save", "--wait", daemon.sysfs / "p"]:
+        assert daemon.ctl(*words).returncode == 0
+    assert not state(daemon)["ready"]
+    assert "not complete after" in daemon.ctl("instructions", "--wait", "--timeout=0").stderr
+    daemon.release()
+    assert IMUL in daemon.ctl("instructions", "--settled").stdout
+
+
+def test_it_survives_a_reboot(daemon):
+    before = serve(daemon).call("instructions")
+    daemon.stop()
+    shutil.rmtree(daemon.run_dir)
+    daemon.sql("UPDATE publication SET boot_id = 'an earlier one'")
+    assert serve(daemon).call("instructions") == before
+    assert len(table_calls(daemon)) == 1 and (daemon.run_dir / "instructions").exists()
+
+
+def test_it_resumes_after_a_kill(daemon):
+    first = table({IMUL: FORMS[IMUL]}, settled=False)
+    daemon.script(cpu={"done": FIGURES}, instructions={"early_forms": first, "hold": True})
+    daemon.start(probes=BOTH)
+    eventually(lambda: daemon.sql("SELECT * FROM current_instructions"))
+    daemon.kill()
+    serve(daemon, table({"nop": form(0.2)}))
+    assert daemon.call("instructions")["forms"].keys() == {IMUL, "nop"}
+
+
+def test_new_microcode_withdraws_it_and_has_it_measured_again(daemon):
+    daemon.put(MICROCODE, "0x1")
+    serve(daemon, None, "--poll-interval=0.02", "--min-interval=0")
+    steps = {"hold": True, "forms": table({IMUL: form(1, 4)})}
+    daemon.script(cpu={"done": FIGURES}, instructions=steps)
+    daemon.put(MICROCODE, "0x2")
+    eventually(lambda: len(table_calls(daemon)) > 1)
+    assert state(daemon)["forms"] == 0 and not (daemon.run_dir / "instructions").exists()
+    daemon.release()
+    eventually(lambda: state(daemon)["settled"])
+    assert (state(daemon)["forms"], latency(daemon)) == (1, 4)
+
+
+def test_the_history_keeps_changes_and_no_copies(daemon):
+    serve(daemon)
+    assert daemon.call("measure", "instructions")["stored"]
+    assert daemon.sql("SELECT * FROM instruction_history") == []
+    changed = {IMUL: {**FORMS[IMUL], "latency": form(1, 4)["latency"]}}
+    daemon.script(instructions={"forms": table(changed)})
+    assert daemon.ctl("measure", "instructions").returncode == 0
+    history = daemon.sql("SELECT form, kind, old_value, new_value FROM instruction_history")
+    assert history == [(IMUL, "latency", 3, 4)] and len(table_calls(daemon)) == 3
+
+
+def test_the_views_show_it(daemon):
+    serve(daemon)
+    rows = daemon.sql("SELECT form, latency, rthroughput FROM current_instructions")
+    assert len(rows) == len(FORMS) and {(IMUL, 3, 1), ("mov m64, r64", None, 0.5)} < set(rows)
+    query = "SELECT destination, value FROM current_instruction_costs WHERE source = 'address'"
+    assert daemon.sql(query) == [("op1", 8)]
+    query = "SELECT form, message FROM current_instructions_unavailable"
+    assert daemon.sql(query) == [("hlt", "privileged")]
+
+
+def test_a_cost_altered_in_the_database_is_measured_again(daemon):
+    serve(daemon).stop()
+    daemon.sql("UPDATE form_costs SET value = 9000 WHERE kind = 'latency'")
+    assert latency(serve(daemon)) == 3 and len(table_calls(daemon)) == 2
+
+
+def test_a_dead_worker_is_reported_and_the_costs_stay(daemon):
+    serve(daemon).script(instructions={"signal": "SIGSEGV"})
+    result = daemon.ctl("measure", "instructions")
+    assert result.returncode == 1 and "signal 11" in result.stderr
+    assert "signal 11" in state(daemon)["failure"] and latency(daemon) == 3
+
+
+def test_the_method_gives_a_large_table_in_pages(daemon):
+    forms = {f"op{i} r64": form(1) for i in range(1200)}
+    serve(daemon, table(forms))
+    page, seen = {"next": ""}, []
+    while "next" in page:
+        page = daemon.call("instructions", {"after": page["next"]})
+        assert len(page["forms"]) <= 500
+        seen += [*page["forms"], *page["unavailable"]]
+    assert sorted(seen) == sorted([*forms, *ABSENT])
+
+
+@pytest.mark.parametrize(
+    "params, problem",
+    [
+        ([3], "^bad_params"),
+        ([{"after": 3}], "^bad_params"),
+        (["imul"] * 9, "^limit"),
+        (["x" * 500], "^limit"),
+        (["imull r64, r64"], f'^unknown_key.*nearest are "{IMUL}"'),
+    ],
+)
+def test_the_method_refuses_bad_params(daemon, params, problem):
+    with pytest.raises(RpcError, match=problem):
+        serve(daemon).call("instructions", *params)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has seccomp")
+def test_the_sandbox_denies_files_sockets_processes_and_writable_code():
+    output(BUILD / "tests/confined")
+
+
+def test_the_real_worker_gives_every_form_a_cost_or_a_reason(daemon):
+    command = daemon.command("--once", "--settle=0", probes="instructions", fake=False)
+    text = output(*command, env=daemon.env)
+    found = json.loads(text)["instructions"]
+    assert run(BUILD / "client/probectl", "verify", "-", input=text).returncode == 0
+    assert all(absence["message"] for absence in found["unavailable"].values())
+    if not (BUILD / "tests/check-generated").exists():
+        assert found["unavailable"]["*"]["code"] == "unsupported"
+        return
+    lines = [line.split("\t") for line in output(BUILD / "tests/check-generated").splitlines()]
+    assert {name for *_, name in lines} == found["forms"].keys() | found["unavailable"].keys()
+    assert len(found["forms"]) > 0.9 * sum(verdict == "ok" for verdict, *_ in lines)
+    assert found["forms"].get(IMUL, found["forms"].get("mul x, x, x"))["paths"]

@@ -1,0 +1,128 @@
+#include "lib/base/random.h"
+#include "lib/base/text.h"
+#include "lib/model/form_rules.h"
+#include "lib/model/form_search.h"
+#include "tests/unit/unit.h"
+
+enum { FORMS = 300 };
+
+static const struct form_table_info INFO = {.arch = "x86_64"};
+
+static struct form_entry entry_of(const char *name, struct cost *cost)
+{
+    return (struct form_entry){.name = name, .costs = cost, .cost_count = 1, .measured_at = 5};
+}
+
+/* Form i costs i + 1 thousandths. The step sets the order in which they are added. */
+static struct form_table *build(unsigned step, uint32_t error)
+{
+    struct form_builder builder = {0};
+    char name[FORM_SIZE];
+
+    for (unsigned n = 0; n < FORMS; n++) {
+        unsigned i = n * step % FORMS;
+        struct cost cost = {.value = i + 1, .error = error};
+        struct form_entry entry = entry_of(name, &cost);
+
+        text_format(name, sizeof name, "op%u r64, r64", i);
+        form_builder_add(&builder, &entry);
+    }
+
+    struct form_table *table = form_builder_freeze(&builder, &INFO, NULL);
+    form_builder_free(&builder);
+    return table;
+}
+
+START_TEST(every_form_is_found_whatever_its_case_and_spaces)
+{
+    struct form_table *table = build(7, 0);
+    struct form_entry entry;
+    char name[FORM_SIZE];
+
+    for (unsigned i = 0; i < 2 * FORMS; i++) {
+        text_format(name, sizeof name, " OP%u\tR64 ,r64", i);
+        ck_assert_int_eq(form_table_find(table, name, &entry), i < FORMS);
+        ck_assert(i >= FORMS || entry.costs->value == i + 1);
+    }
+    free(table);
+}
+END_TEST
+
+START_TEST(the_fingerprint_covers_the_values_alone)
+{
+    struct form_table *a = build(1, 0);
+    struct form_table *b = build(7, 9);
+    struct form_builder builder = {0};
+    struct form_entry changed = entry_of("op5 r64, r64", &(struct cost){.value = 7});
+
+    form_builder_add_all(&builder, a);
+    form_builder_add(&builder, &changed);
+
+    struct form_table *c = form_builder_freeze(&builder, &INFO, NULL);
+    ck_assert_uint_eq(form_table_fingerprint(a), form_table_fingerprint(b));
+    ck_assert_uint_ne(form_table_fingerprint(a), form_table_fingerprint(c));
+    ck_assert_uint_eq(form_table_count(c), FORMS);
+    form_builder_free(&builder);
+    free(a);
+    free(b);
+    free(c);
+}
+END_TEST
+
+/* A published table is opened without its checksum, so lookups must survive what that would find.
+ */
+START_TEST(a_damaged_table_fails_its_check_and_is_safe_to_read)
+{
+    struct form_table *table = build(1, 0);
+    size_t size = form_table_size(table);
+    uint64_t random = 1;
+    struct form_entry entry;
+    probed_error error;
+
+    for (unsigned trial = 0; trial < 1000; trial++) {
+        uint8_t *byte = (uint8_t *)table + random_next(&random) % (trial % 2 ? size : 400);
+        uint8_t flips = 1 + random_next(&random) % UINT8_MAX;
+
+        *byte ^= flips;
+        if (form_table_from_bytes(table, size, NULL)) {
+            ck_assert(!form_table_check(table, NULL));
+            form_table_find(table, "op7 r64, r64", &entry);
+            form_table_explain(table, "zzzz", &error);
+        }
+        *byte ^= flips;
+    }
+    ck_assert(!form_table_from_bytes(table, size - 8, NULL));
+    ck_assert(form_table_from_bytes(table, size, NULL) && form_table_check(table, NULL));
+    free(table);
+}
+END_TEST
+
+static const struct {
+    struct cost known, fresh;
+    uint32_t kept;
+} merges[] = {
+    {{.value = 1000, .error = 30}, {.value = 1050, .error = 30}, 1000},
+    {{.value = 1000, .error = 30}, {.value = 1100, .error = 30}, 1100},
+    {{.value = 1000, .error = 30}, {.value = 2000, .noisy = true}, 1000},
+    {{.value = 1000, .error = 600, .noisy = true}, {.value = 1050}, 1050},
+};
+
+START_TEST(a_clean_cost_stays_until_a_clean_one_contradicts_it)
+{
+    struct cost costs[] = {merges[_i].known, merges[_i].fresh};
+    struct form_entry known = entry_of("a", &costs[0]);
+    struct form_entry fresh = entry_of("a", &costs[1]);
+
+    form_merge(&known, &fresh, &costs[1]);
+    ck_assert_uint_eq(fresh.costs->value, merges[_i].kept);
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+    tcase_add_test(tests, every_form_is_found_whatever_its_case_and_spaces);
+    tcase_add_test(tests, the_fingerprint_covers_the_values_alone);
+    tcase_add_test(tests, a_damaged_table_fails_its_check_and_is_safe_to_read);
+    tcase_add_loop_test(tests, a_clean_cost_stays_until_a_clean_one_contradicts_it, 0,
+                        COUNT(merges));
+}
