@@ -117,6 +117,8 @@ def judge_against(forms: Forms, path: str) -> None:
     results: dict[str, list[bool]] = defaultdict(list)
     misses: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
 
+    inside = []
+
     def note(kind: str, name: str, matches: bool, theirs: object) -> None:
         results[kind].append(matches)
         if not matches:
@@ -127,6 +129,8 @@ def judge_against(forms: Forms, path: str) -> None:
         form = forms[name]
         if row.latencies and "latency" in form:
             matches = latency_matches(form["latency"]["value"], row.latencies)
+            ends = [float(end.lstrip("≤")) for end in row.latencies]
+            inside.append(matches or ends[0] <= form["latency"]["value"] <= ends[-1])
             note("latency", name, matches, " to ".join(row.latencies))
         if row.rthroughput:
             matches = abs(form["rthroughput"]["value"] / row.rthroughput - 1) <= 0.05
@@ -135,10 +139,12 @@ def judge_against(forms: Forms, path: str) -> None:
     print(os.path.basename(path))
     for kind, target in zip(("latency", "rthroughput"), (0.96, 0.92) if is_uops else (0.88, 0.9)):
         share = statistics.mean(results[kind])
-        verdict(f"{kind}, of {len(results[kind])}", f"{share:.1%}", f"{target:.0%}", share >= target)
+        what = f"{kind}, of {len(results[kind])}"
+        verdict(what, f"{share:.1%}", f"{target:.0%}", share >= target)
         sizes = Counter({group: len(rows) for group, rows in misses[kind].items()})
         for group, size in sizes.most_common(15):
             print(f"    {size:4} {group}, such as {misses[kind][group][0]}")
+    print(f"latencies that match, or lie inside a published range: {statistics.mean(inside):.1%}")
 
 
 def main() -> None:

@@ -10,3 +10,4 @@ executable('load', 'load.c', dependencies: core)
 executable('echo', 'echo.c', dependencies: core)
 executable('open', 'open.c', include_directories: includes, link_with: libprobed,
            dependencies: libdl)
+executable('lookup', 'lookup.c', include_directories: includes, link_with: libprobed_code)

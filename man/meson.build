@@ -1,1 +1,1 @@
-install_man('probectl.1', 'probed.3', 'probed.8')
+install_man('probectl.1', 'probed.3', 'probed_code.3', 'probed.8')

@@ -23,8 +23,7 @@ static bool add_pattern(struct query *query, const char *text, probed_error *err
     return true;
 }
 
-/* A name that was typed without quotes arrives as several words. Failing that, each is a pattern.
- */
+/* An unquoted name arrives as several words. Failing that, each word is a pattern. */
 static bool parse_patterns(const struct invocation *invocation, struct query *query,
                            probed_error *error)
 {

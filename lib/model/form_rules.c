@@ -3,8 +3,7 @@
 /* No core issues 32 instructions a cycle, and none that programs use takes a third of a ms. */
 static const double RTHROUGHPUT_MIN = 1.0 / 32, CYCLES_MAX = 1e6;
 
-/* A bound such as "at most" has an error as large as its value. A cost of 0 still has a small one.
- */
+/* An upper bound has an error as large as its value, and a cost of 0 still has a small one. */
 static const double ERROR_SLACK_CYCLES = 8;
 
 bool form_is_plausible(const struct form_entry *entry, probed_error *error)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lib/base/file.h"
+#include "lib/model/form_table.h"
 #include "lib/profile/profile.h"
 #include "proto/value.h"
 #include "proto/writer.h"
@@ -31,3 +32,6 @@ struct profile *require_profile(const struct table *table);
 
 /* Adds those figures, gaps and notes of a small made-up machine whose keys match the glob. */
 void sample_add(struct table *table, const char *glob);
+
+/* The instruction table of the same machine. Release it with free(). */
+struct form_table *sample_forms(void);

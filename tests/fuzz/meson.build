@@ -10,7 +10,7 @@ commands = static_library('fuzz-commands', probectl_sources, dependencies: fuzz,
                           c_args: ['-Dmain=probectl_main', '-Wno-missing-prototypes'],
                           override_options: ['optimization=0'], build_by_default: false)
 programs = [executable('fuzz-seeds', 'seeds.c', dependencies: fuzz, build_by_default: false)]
-foreach name, extra : {'request': [], 'profile': [], 'json': [],
+foreach name, extra : {'request': [], 'profile': [], 'table': [], 'json': [],
                        'sensors': files('../../daemon/climate/climate.c')}
   programs += executable('fuzz-' + name, name + '.c', extra, dependencies: [fuzz, libuv],
                          link_with: name == 'json' ? commands : [],

@@ -1,15 +1,17 @@
-/* What a client sends: framing, decoding, and the methods that answer from a profile. */
+/* What a client sends: framing, decoding, and the methods that answer from what is published. */
 #include <math.h>
 
 #include "daemon/server/server.h"
 #include "lib/base/text.h"
 #include "proto/answers.h"
+#include "proto/form_answers.h"
 #include "proto/frame.h"
 #include "proto/profile_file.h"
 #include "proto/rpc.h"
 #include "tests/fuzz/fuzz.h"
 
 static struct profile *profile;
+static struct form_table *forms;
 
 static void check_get(const msgpack_object *params, const msgpack_object *result)
 {
@@ -48,6 +50,22 @@ static void check_roofline(const msgpack_object *params, const msgpack_object *r
         REQUIRE(!value_is(&result->via.map.ptr[i].val, MSGPACK_OBJECT_NIL));
 }
 
+static bool answer_from_forms(const struct profile *unused, const msgpack_object *params,
+                              struct writer *result, probed_error *error)
+{
+    (void)unused;
+    return answer_instructions(forms, params, result, error);
+}
+
+static void check_instructions(const msgpack_object *params, const msgpack_object *result)
+{
+    size_t count =
+        value_count(value_field(result, "forms")) + value_count(value_field(result, "unavailable"));
+
+    REQUIRE(count <= form_table_count(forms));
+    REQUIRE(value_count(params) > 0 || count == form_table_count(forms));
+}
+
 static const struct method {
     const char *name;
     answer_fn *answer;
@@ -56,6 +74,7 @@ static const struct method {
     {"get", answer_get, check_get},
     {"profile", answer_profile, check_profile},
     {"roofline", answer_roofline, check_roofline},
+    {"instructions", answer_from_forms, check_instructions},
 };
 
 static void call(const struct method *method, const msgpack_object *params)
@@ -127,6 +146,7 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
     table_sweep(&table);
     sample_add(&table, "*");
     profile = require_profile(&table);
+    forms = sample_forms();
     table_free(&table);
     free(real);
     return 0;

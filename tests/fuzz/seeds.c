@@ -16,6 +16,9 @@ static const char *const requests[][2] = {
     {"get", "[\"cpu.mul.i64.latncy\"]"},
     {"get", "[\"gpu:1.f64.*\"]"},
     {"profile", "[]"},
+    {"instructions", "[]"},
+    {"instructions", "[\"IMUL r64,r64\", \"v*{k}*\", {\"after\": \"hlt\"}]"},
+    {"instructions", "[\"imul r46\"]"},
     {"roofline", "[{\"flops\": 2e9, \"bytes\": 4e9, \"working_set\": 9000, \"threads\": 2}]"},
     {"roofline", "[{\"flops\": 2e9, \"type\": \"f16_f32\", \"device\": \"cpu\"}]"},
     {"roofline", "[{\"flops\": 1e9, \"device\": \"gpu\", \"host_to_device\": 1e6}]"},
@@ -139,5 +142,9 @@ int main(void)
         save_profile(i);
     for (size_t i = 0; i < COUNT(sysfs_files); i++)
         save_sensors(i);
+
+    struct form_table *forms = sample_forms();
+    save("table", "image", 0, forms, form_table_size(forms));
+    free(forms);
     return 0;
 }

@@ -81,7 +81,7 @@ def entries(page, macro):
     return set(re.findall(rf"^\.{macro} ([\w-]+)", text, re.MULTILINE))
 
 
-@pytest.mark.parametrize("page", ["probectl.1", "probed.3", "probed.8"])
+@pytest.mark.parametrize("page", ["probectl.1", "probed.3", "probed_code.3", "probed.8"])
 def test_mandoc_finds_no_fault(page):
     need("mandoc")
     faults = run("mandoc", "-Tlint", ROOT / "man" / page).stdout.splitlines()
@@ -95,11 +95,12 @@ def test_the_pages_cover_the_programs():
     assert entries("probectl.1", "It Cm") == commands() | listed_for("export")
 
 
-def test_the_library_page_has_the_headers_prototypes():
-    header = (ROOT / "include/probed.h").read_text()
-    synopsis, description = (ROOT / "man/probed.3").read_text().split(".Sh DESCRIPTION")
+@pytest.mark.parametrize("library", ["probed", "probed_code"])
+def test_the_library_page_has_the_headers_prototypes(library):
+    header = (ROOT / f"include/{library}.h").read_text()
+    synopsis, description = (ROOT / f"man/{library}.3").read_text().split(".Sh DESCRIPTION")
     prototypes = re.findall(r"^PROBED_API (.*?) ?(probed_\w+)\(([^)]*)\);", header, re.MULTILINE)
-    assert {name for _, name, _ in prototypes} == entries("probed.3", "Nm")
+    assert {name for _, name, _ in prototypes} == entries(f"{library}.3", "Nm")
     for result, name, parameters in prototypes:
         quoted = " ".join(f'"{parameter.strip()}"' for parameter in parameters.split(","))
         assert f".Ft {result}\n.Fn {name} {quoted}\n" in synopsis

@@ -100,6 +100,9 @@ static int64_t slot_offset(const struct isa_form *form, unsigned slot)
     const struct operand *memory = instruction_operand(&form->sample, PLACE_MEMORY);
     unsigned stride = 8;
 
+    /* Across lines, these would time the way to memory. In one place they are combined. */
+    if (memory->written && strstr(form->name, "movnt"))
+        return 0;
     while (stride < form->sample.memory_bytes && stride < 64)
         stride *= 2;
     return (int64_t)stride * (memory->written ? slot : slot % (128 / stride));
