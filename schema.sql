@@ -103,8 +103,15 @@ CREATE TABLE form_table (
     method      INTEGER NOT NULL,
     started_at  REAL NOT NULL,    -- costs from before this are to be measured again
     settled     INTEGER NOT NULL,
-    pages       INTEGER NOT NULL  -- that these four tables take, which --keep-mib leaves out
+    pages       INTEGER NOT NULL, -- that these five tables take, which --keep-mib leaves out
+    modelled_at REAL NOT NULL,    -- the time of form_model's figures, or 0
+    digest      INTEGER NOT NULL  -- of those figures
 );
+
+CREATE TABLE form_model (
+    name        TEXT PRIMARY KEY,
+    value       INTEGER NOT NULL  -- in thousandths
+) WITHOUT ROWID;
 
 CREATE TABLE forms (
     id          INTEGER PRIMARY KEY,
@@ -119,7 +126,7 @@ CREATE TABLE forms (
 CREATE TABLE form_costs (
     form_id     INTEGER NOT NULL REFERENCES forms ON DELETE CASCADE,
     kind        TEXT NOT NULL,
-    source      TEXT NOT NULL,    -- these two are empty except for a path
+    source      TEXT NOT NULL,    -- these two are the ends of a path; for a use, this is the resource
     destination TEXT NOT NULL,
     value       INTEGER,          -- in thousandths of a cycle; NULL while the form lacks this cost
     error       INTEGER NOT NULL,
@@ -186,6 +193,9 @@ FROM current_forms JOIN form_costs ON form_id = id WHERE value NOT NULL;
 
 CREATE VIEW current_instructions_unavailable AS
 SELECT name AS form, extension, code, message FROM current_forms WHERE code NOT NULL;
+
+CREATE VIEW current_model AS
+SELECT name, value / 1e3 AS value FROM form_model WHERE EXISTS (SELECT 1 FROM current_forms);
 
 CREATE VIEW instruction_history AS
 SELECT form, kind, source, destination, old_value / 1e3 AS old_value, new_value / 1e3 AS new_value,

@@ -10,4 +10,5 @@ executable('load', 'load.c', dependencies: core)
 executable('echo', 'echo.c', dependencies: core)
 executable('open', 'open.c', include_directories: includes, link_with: libprobed,
            dependencies: libdl)
+executable('predict', 'predict.c', include_directories: includes, link_with: libprobed_code)
 executable('lookup', 'lookup.c', include_directories: includes, link_with: libprobed_code)

@@ -3,11 +3,14 @@ libprobed_sources = shared_sources + files('libprobed/lookup.c', 'libprobed/open
                                            'libprobed/watch.c')
 libraries = {
   'probed': {
-    'sources': libprobed_sources, 'dependencies': [],
+    'sources': libprobed_sources, 'objects': [], 'dependencies': [],
     'description': 'The measured costs of this machine',
   },
   'probed-code': {
-    'sources': shared_sources + code_sources + files('libprobed-code/table.c'), 'dependencies': [],
+    'sources': shared_sources + code_sources + sampler_sources + files(
+      'libprobed-code/predict.c', 'libprobed-code/table.c', 'libprobed-code/timer.c'),
+    'objects': cpu_kernels.extract_all_objects(recursive: false),
+    'dependencies': [libm, zydis],
     'description': 'The cost of instructions and code on this machine',
   },
 }
@@ -15,17 +18,18 @@ libraries = {
 shared = {}
 static = {}
 foreach name, library : libraries
-  unsealed = static_library(name + '-unsealed', library['sources'],
+  unsealed = static_library(name + '-unsealed', library['sources'], objects: library['objects'],
     include_directories: includes, dependencies: [msgpack, library['dependencies']],
     override_options: ['b_lto=false'])
-  shared += {name: shared_library(name, objects: unsealed.extract_all_objects(recursive: false),
+  shared += {name: shared_library(name, objects: unsealed.extract_all_objects(recursive: true),
     dependencies: [msgpack, library['dependencies']], version: '1.0.0', install: true)}
   static += {name: custom_target(input: unsealed, output: 'lib@0@.a'.format(name),
     command: [find_program('../scripts/seal-archive'), '@OUTPUT@', '@INPUT@', find_program('ar'),
               os == 'darwin' ? 'none' : find_program('objcopy'), cc.cmd_array()],
     install: true, install_dir: get_option('libdir'))}
   import('pkgconfig').generate(shared[name], description: library['description'],
-                               requires_private: msgpack.name())
+                               requires_private: msgpack.name(),
+                               libraries_private: library['dependencies'])
 endforeach
 libprobed = shared['probed']
 libprobed_static = static['probed']
@@ -40,6 +44,11 @@ probectl_sources = files(
   'probectl/roofline.c', 'probectl/save.c', 'probectl/show.c', 'probectl/source.c',
   'probectl/status.c', 'probectl/trend.c', 'probectl/verify.c', 'probectl/waiting.c',
   'probectl/watch.c',
+)
+
+probectl_sources += files(
+  'probectl/code/assembler.c', 'probectl/code/input.c', 'probectl/code/listing.c',
+  'probectl/code/predict.c', 'probectl/code/time.c',
 )
 
 probectl_sources += files(
@@ -60,4 +69,4 @@ probectl_sources += custom_target(input: 'probectl/report/report.css', output: '
 probectl_sources += custom_target(input: 'probectl/report/forms.js', output: 'forms_js.c',
                                   capture: true, command: [embed, 'embedded_forms_js', '@INPUT@'])
 
-probectl = executable('probectl', probectl_sources, dependencies: core, install: true)
+probectl = executable('probectl', probectl_sources, dependencies: [blocks, core], install: true)

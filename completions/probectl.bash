@@ -23,6 +23,8 @@ _probectl_options() {
     '') _probectl_offer --version ;;
     status | get | fingerprint | show | diff) _probectl_offer --json "${file[@]}" ;;
     instructions) _probectl_offer --json "${file[@]}" --csv ;;
+    predict) _probectl_offer --json "${file[@]}" --hex ;;
+    time) _probectl_offer --json --hex --timeout --run-dir ;;
     measure | watch) _probectl_offer --json "${daemon[@]}" ;;
     history) _probectl_offer --json "${daemon[@]}" --limit ;;
     roofline)
@@ -40,13 +42,13 @@ _probectl_argument() {
     case $command:$given in
     :0)
         _probectl_offer status get show measure history watch roofline export report save verify \
-            diff fingerprint instructions
+            diff fingerprint instructions predict time
         ;;
     get:* | fingerprint:* | history:0) _probectl_keys ;;
     show:0) _probectl_offer cpu memory matrix gpu advice ;;
     measure:*) _probectl_offer cpu memory matrix gpu instructions ;;
     export:0) _probectl_offer json csv env c-header gcc clang glibc prometheus ;;
-    report:0 | save:0 | verify:0 | diff:[01]) _filedir ;;
+    predict:0 | time:0 | report:0 | save:0 | verify:0 | diff:[01]) _filedir ;;
     esac
 }
 
@@ -59,7 +61,7 @@ _probectl() {
     for ((i = 1; i < cword; i++)); do
         word=${words[i]}
         case $word in
-        --json | --csv | --wait | --settled | --long-loops | --help | --version | -h) continue ;;
+        --json | --csv | --hex | --wait | --settled | --long-loops | --help | --version | -h) continue ;;
         --*=*) value=${word#*=} word=${word%%=*} ;;
         --*) value=${words[++i]} ;;
         *)

@@ -58,7 +58,7 @@ static void outdate(struct table_runner *runner)
     struct form_table_info info = *form_table_info(served(runner));
     struct form_entry entry;
 
-    info.started_at = clock_wall();
+    info.started_at = fmax(clock_wall(), info.model.measured_at + 1e-3);
     for (size_t i = 0; form_table_at(served(runner), i, &entry); i++)
         info.started_at = fmax(info.started_at, entry.measured_at + 1e-3);
     info.settled = false;

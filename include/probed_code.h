@@ -1,5 +1,5 @@
 /*
- * libprobed-code: what each instruction costs on this machine.
+ * libprobed-code: what an instruction, a block of code or a function costs on this machine.
  *
  *     probed_table *table = probed_table_open(NULL, NULL);
  *     double cycles = probed_latency(table, "imul r64, r64", 3);
@@ -71,8 +71,79 @@ PROBED_API bool probed_table_at(const probed_table *table, size_t index, probed_
 /* A cache key: equal fingerprints mean identical costs. 0 for NULL. */
 PROBED_API uint64_t probed_table_fingerprint(const probed_table *table);
 
-/* False while a cost is pending or noisy, so that the fingerprint may still change. */
+/* False until every cost and the model are final, so that the fingerprint may still change. */
 PROBED_API bool probed_table_is_settled(const probed_table *table);
+
+/* Predicting */
+
+enum { PROBED_BLOCK_BYTES_MAX = 16384, PROBED_BLOCK_INSTRUCTIONS_MAX = 1024 };
+
+/* Its strings live as long as the table. */
+typedef struct {
+    double cycles;        /* for one repetition, back to back and with all memory in L1 */
+    const char *bound;    /* "dependency", "resource", "issue" or "frontend" */
+    const char *resource; /* the busiest one; "" if it uses none */
+    size_t unknown_count; /* of forms without a cost, which count as the simplest instruction */
+    char unknown[256];    /* as many of their names as fit, each followed by a newline */
+    bool noisy;           /* a cost that it used is not final */
+} probed_block_cost;
+
+/*
+ * Predicts machine code for the table's architecture, without running it. A block that ends in a
+ * branch to its own start is a loop. Pass sizeof(probed_block_cost).
+ */
+PROBED_API bool probed_predict(const probed_table *table, const void *code, size_t code_size,
+                               probed_block_cost *cost, size_t cost_size, probed_error *error);
+
+/* Timing */
+
+/*
+ * A timer runs functions on the calling thread, at moments when no other program shares its core.
+ * It starts no thread, and changes no signal handler or affinity. One thread may use it at a time.
+ */
+typedef struct probed_timer probed_timer;
+
+typedef struct {
+    void (*function)(void *context); /* it must do the same work in every call */
+    void *context;
+} probed_candidate;
+
+/* Of one call, the call itself included. */
+typedef struct {
+    double cycles;
+    double error; /* the true cost is within this many cycles */
+    bool noisy;   /* the core was not idle for long enough */
+} probed_timing;
+
+typedef struct {
+    size_t index;         /* of the fastest */
+    bool decisive;        /* its lead over every other is larger than their two errors */
+    double lead;          /* how much longer the runner-up takes, as 0.25 for 25% */
+    probed_timing timing; /* the fastest's */
+} probed_choice;
+
+/*
+ * Takes a few milliseconds. Both arguments may be NULL. Without a daemon, the first 0.4 s or more
+ * of a timer's results are noisy, while it learns what an idle core is like.
+ */
+PROBED_API probed_timer *probed_timer_open(const probed_options *options, probed_error *error);
+PROBED_API void probed_timer_close(probed_timer *timer);
+
+/*
+ * Returns when the cost is known, or else in time for the deadline. Only the function's first call,
+ * whose length cannot be known, can overrun that. Pass sizeof(probed_timing).
+ */
+PROBED_API bool probed_time(probed_timer *timer, void (*function)(void *context), void *context,
+                            double deadline_ms, probed_timing *timing, size_t timing_size,
+                            probed_error *error);
+
+/*
+ * The same for several, which take turns. Fails with PROBED_ERROR_TIMEOUT if the deadline passes
+ * before each has been called once. Pass sizeof(probed_choice).
+ */
+PROBED_API bool probed_pick_fastest(probed_timer *timer, const probed_candidate *candidates,
+                                    size_t count, double deadline_ms, probed_choice *choice,
+                                    size_t choice_size, probed_error *error);
 
 #ifdef __cplusplus
 }

@@ -8,14 +8,20 @@ client_sources = files(
 
 # What libprobed-code adds to that.
 code_sources = files(
-  'isa/instruction.c',
-  'model/cost.c', 'model/form_builder.c', 'model/form_search.c', 'model/form_table.c',
+  'isa/aarch64/decode.c', 'isa/block.c', 'isa/instruction.c',
+  'model/aliasing.c', 'model/cost.c', 'model/dependencies.c', 'model/form_builder.c',
+  'model/form_search.c', 'model/form_table.c', 'model/graph.c', 'model/model.c', 'model/predict.c',
 )
+if generates and arch == 'x86_64'
+  code_sources += files('isa/x86_64/decode.c', 'isa/x86_64/name.c')
+else
+  code_sources += files('isa/no_zydis.c')
+endif
 
 core_sources = files(
-  'base/arguments.c', 'base/terminal.c',
+  'base/arguments.c', 'base/encoding.c', 'base/hex.c', 'base/terminal.c',
   'profile/advice.c', 'profile/derive.c', 'profile/merge.c', 'profile/rounding.c',
-  'profile/plausibility.c', 'model/form_rules.c',
+  'profile/plausibility.c', 'model/fit.c', 'model/form_rules.c',
   'host/load.c', 'host' / os / 'load.c',
   'host/machine.c', 'host' / os / 'machine.c', 'host' / os / 'process.c',
   'host' / os / 'sensors.c', 'host' / os / 'service.c',
@@ -39,31 +45,46 @@ form_sources = files(
 )
 
 # Kernels in C are measuring instruments: no build type or sanitizer may change them.
-kernels = static_library('kernels', 'probes/cpu/isa' / isa + '.c', 'probes/cpu/scalar.c',
-  'probes/memory/stream' / stream + '.c', 'probes/memory/chase.c', 'timing/buster.c',
-  include_directories: includes,
-  override_options: ['optimization=2', 'b_sanitize=none', 'b_coverage=false', 'b_lto=false'],
+instrument = ['optimization=2', 'b_sanitize=none', 'b_coverage=false', 'b_lto=false']
+cpu_kernels = static_library('cpu-kernels', 'probes/cpu/isa' / isa + '.c', 'probes/cpu/scalar.c',
+  include_directories: includes, override_options: instrument)
+kernels = static_library('kernels', 'probes/memory/stream' / stream + '.c', 'probes/memory/chase.c',
+  'timing/buster.c', include_directories: includes, override_options: instrument)
+
+# The sampler, which libprobed-code has too. It needs those CPU kernels and libm.
+sampler_sources = form_sources + files(
+  'probes/cpu/calibration.c', 'probes/timer.c', 'timing/counter' / counter + '.c',
+  'timing/contention.c', 'timing/cycles.c', 'timing/estimate.c', 'timing/readings.c',
+  'timing/recording.c', 'timing/sampler.c', 'timing/stopwatch.c', 'timing/tick.c',
 )
 
 subdir('probes/gpu')
 
-generator_sources = files('isa/data.c', 'isa/guard.c', 'isa/kernel.c', 'isa/period.c',
-                          'isa/recipes.c', 'host' / os / 'sandbox.c')
 if generates
   subdir('isa' / arch)
-  instructions_sources = isa_sources + generator_sources + files(
-    'probes/instructions/chunk.c', 'probes/instructions/evaluate.c',
-    'probes/instructions/instructions.c')
+  blocks_sources = isa_sources + files(
+    'isa/data.c', 'isa/guard.c', 'host' / os / 'sandbox.c', 'probes/blocks/blocks.c',
+    'probes/blocks/copies.c', 'probes/blocks/pages.c', 'probes/blocks/rehearsal.c')
+  instructions_sources = files(
+    'isa/filler.c', 'isa/kernel.c', 'isa/period.c', 'isa/recipes.c',
+    'probes/instructions/chunk.c', 'probes/instructions/core.c', 'probes/instructions/evaluate.c',
+    'probes/instructions/experiments' / arch + '.c', 'probes/instructions/forms.c',
+    'probes/instructions/instructions.c', 'probes/instructions/job.c',
+    'probes/instructions/learn.c', 'probes/instructions/uses.c')
 else
+  blocks_sources = files('probes/blocks/unsupported.c')
   instructions_sources = files('probes/instructions/unsupported.c')
 endif
 
-probes_sources = instructions_sources + form_sources + units + gpu_sources + files(
-  'host/topology.c', 'host' / os / 'gpus.c', 'host' / os / 'quota.c',
-  'timing/counter' / counter + '.c',
-  'timing/contention.c', 'timing/cycles.c', 'timing/estimate.c', 'timing/readings.c',
-  'timing/recording.c', 'timing/sampler.c', 'timing/shared.c', 'timing/stopwatch.c',
-  'timing/tick.c',
+# Timing any machine code, which probectl does too.
+blocks = declare_dependency(
+  link_with: static_library('blocks', blocks_sources, sampler_sources, link_whole: cpu_kernels,
+                            include_directories: includes, dependencies: [zydis, seccomp]),
+  dependencies: [libm, zydis, seccomp],
+)
+
+probes_sources = instructions_sources + units + gpu_sources + files(
+  'host/topology.c', 'host' / os / 'gpus.c', 'host' / os / 'quota.c', 'timing/shared.c',
   'probes/probe.c', 'probes/station.c', 'probes/team.c',
   'probes/cpu/cpu.c', 'probes/cpu/facts.c', 'probes/cpu/instructions.c', 'probes/cpu/mispredict.c',
   'probes/cpu/peaks.c',
@@ -76,6 +97,6 @@ probes_sources = instructions_sources + form_sources + units + gpu_sources + fil
 probes = declare_dependency(
   link_with: static_library('probes', probes_sources, link_whole: kernels,
                             include_directories: includes,
-                            dependencies: [hwloc, threads, khronos, zydis, seccomp]),
-  dependencies: [hwloc, threads, libm, libdl, zydis, seccomp],
+                            dependencies: [hwloc, threads, khronos]),
+  dependencies: [blocks, hwloc, threads, libdl],
 )

@@ -1,5 +1,7 @@
 #include "proto/form_answers.h"
 
+#include "lib/base/hex.h"
+
 bool answer_check_pattern(const struct form_table *table, const struct form_pattern *pattern,
                           const char *typed, probed_error *error)
 {
@@ -43,6 +45,53 @@ bool answer_instructions(const struct form_table *table, const msgpack_object *p
             return false;
     }
     codec_write_forms(result, table, &selection);
+    return true;
+}
+
+void answer_write_prediction(const struct prediction *prediction, struct writer *result)
+{
+    bool names_resource = prediction->bound == BOUND_RESOURCE;
+    size_t unknown = 0;
+    const char *name;
+
+    for (size_t i = 0; predict_next_unknown(prediction, &i);)
+        unknown++;
+    write_map(result, 5 + names_resource);
+    write_double_field(result, "cycles", prediction->cycles);
+    write_text_field(result, "bound", bound_names[prediction->bound]);
+    if (names_resource)
+        write_text_field(result, "resource", prediction->resource);
+    write_text(result, "unknown");
+    write_array(result, unknown);
+    for (size_t i = 0; (name = predict_next_unknown(prediction, &i));)
+        write_text(result, name);
+    write_bool_field(result, "noisy", prediction->noisy);
+    write_text(result, "bounds");
+    write_map(result, BOUND_COUNT);
+    for (enum bound bound = 0; bound < BOUND_COUNT; bound++)
+        write_double_field(result, bound_names[bound],
+                           cost_cycles(cost_thousandths(prediction->bounds[bound])));
+}
+
+bool answer_predict(const struct form_table *table, const msgpack_object *params,
+                    struct writer *result, probed_error *error)
+{
+    const msgpack_object *code = value_item(params, 0);
+    bool is_hex = value_is(code, MSGPACK_OBJECT_STR);
+    uint8_t parsed[BLOCK_BYTES_MAX];
+    struct prediction prediction;
+
+    if (value_count(params) != 1 || !(is_hex || value_is(code, MSGPACK_OBJECT_BIN)))
+        return FAIL(error, PROBED_ERROR_BAD_PARAMS,
+                    "predict takes one block of machine code, as bin or as a string of hex digits");
+
+    size_t size = code->via.bin.size;
+    if ((is_hex && !hex_parse(code->via.str.ptr, size, parsed, sizeof parsed, &size, error)) ||
+        !predict(table, is_hex ? parsed : (const uint8_t *)code->via.bin.ptr, size, &prediction,
+                 error))
+        return false;
+    answer_write_prediction(&prediction, result);
+    predict_free(&prediction);
     return true;
 }
 

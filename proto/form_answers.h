@@ -1,6 +1,7 @@
 /* The methods that need only an instruction table. */
 #pragma once
 
+#include "lib/model/predict.h"
 #include "proto/form_codec.h"
 
 /* A page of so many forms is under half a megabyte. Each pattern is a pass over all names. */
@@ -12,6 +13,11 @@ bool answer_check_pattern(const struct form_table *table, const struct form_patt
 
 bool answer_instructions(const struct form_table *table, const msgpack_object *params,
                          struct writer *result, probed_error *error);
+
+void answer_write_prediction(const struct prediction *prediction, struct writer *result);
+
+bool answer_predict(const struct form_table *table, const msgpack_object *params,
+                    struct writer *result, probed_error *error);
 
 /* The entries with which the `instructions` field of `status` starts. */
 enum { ANSWER_TABLE_FIELDS = 4 };

@@ -1,5 +1,7 @@
 #include "proto/form_codec.h"
 
+#include <math.h>
+
 #include "lib/base/hash.h"
 #include "lib/base/text.h"
 #include "lib/profile/table.h"
@@ -28,36 +30,86 @@ void codec_write_cost(struct writer *writer, const struct form_entry *entry,
                                                 .noisy = cost->noisy});
 }
 
+static void write_numbers(struct writer *writer, const struct cost *cost)
+{
+    write_double_field(writer, "value", cost_cycles(cost->value));
+    write_double_field(writer, "error", cost_cycles(cost->error));
+    write_bool_field(writer, "noisy", cost->noisy);
+}
+
 static void write_path(struct writer *writer, const struct cost *path)
 {
     write_map(writer, 5);
     write_text_field(writer, "from", place_names[path->from]);
     write_text_field(writer, "to", place_names[path->to]);
-    write_double_field(writer, "value", cost_cycles(path->value));
-    write_double_field(writer, "error", cost_cycles(path->error));
-    write_bool_field(writer, "noisy", path->noisy);
+    write_numbers(writer, path);
+}
+
+static void write_use(struct writer *writer, const struct cost *use)
+{
+    write_map(writer, 4);
+    write_text_field(writer, "name", resource_names[use->from]);
+    write_numbers(writer, use);
+}
+
+static bool is_listed(enum cost_kind kind)
+{
+    return kind == COST_PATH || kind == COST_USE;
+}
+
+static size_t count_kind(const struct form_entry *entry, enum cost_kind kind)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < entry->cost_count; i++)
+        count += entry->costs[i].kind == kind;
+    return count;
+}
+
+static void write_list(struct writer *writer, const char *name, const struct form_entry *entry,
+                       enum cost_kind kind)
+{
+    write_text(writer, name);
+    write_array(writer, count_kind(entry, kind));
+    for (size_t i = 0; i < entry->cost_count; i++)
+        if (entry->costs[i].kind == kind)
+            (kind == COST_PATH ? write_path : write_use)(writer, &entry->costs[i]);
+}
+
+static void write_model(struct writer *writer, const struct model *model)
+{
+    char name[MODEL_NAME_SIZE];
+    size_t count = 0;
+
+    for (size_t i = 0; i < MODEL_FIGURES; i++)
+        count += model_figure(model, i) > 0;
+    write_text(writer, "model");
+    write_map(writer, 2);
+    write_double_field(writer, "measured_at", model->measured_at);
+    write_text(writer, "values");
+    write_map(writer, count);
+    for (size_t i = 0; i < MODEL_FIGURES; i++) {
+        model_figure_name(i, name);
+        if (model_figure(model, i) > 0)
+            write_double_field(writer, name, cost_cycles(model_figure(model, i)));
+    }
 }
 
 static void write_form(struct writer *writer, const struct form_entry *entry)
 {
     const struct cost *end = entry->costs + entry->cost_count;
-    size_t paths = 0;
 
-    for (const struct cost *cost = entry->costs; cost < end; cost++)
-        paths += cost->kind == COST_PATH;
-    write_map(writer, 5 + entry->cost_count - paths);
+    write_map(writer,
+              6 + entry->cost_count - count_kind(entry, COST_PATH) - count_kind(entry, COST_USE));
     write_text_field(writer, "extension", entry->extension);
     for (const struct cost *cost = entry->costs; cost < end; cost++) {
-        if (cost->kind != COST_PATH) {
+        if (!is_listed(cost->kind)) {
             write_text(writer, cost_names[cost->kind]);
             codec_write_cost(writer, entry, cost);
         }
     }
-    write_text(writer, "paths");
-    write_array(writer, paths);
-    for (const struct cost *cost = entry->costs; cost < end; cost++)
-        if (cost->kind == COST_PATH)
-            write_path(writer, cost);
+    write_list(writer, "paths", entry, COST_PATH);
+    write_list(writer, "resources", entry, COST_USE);
     write_bool_field(writer, "eliminated", form_is_eliminated(entry));
     write_bool_field(writer, "breaks_dependency", form_cost(entry, COST_IDIOM_RTHROUGHPUT));
     write_bool_field(writer, "data_dependent", form_depends_on_data(entry));
@@ -89,6 +141,7 @@ static uint64_t integrity_of(const struct form_table *table)
     struct form_entry entry;
 
     hash = fnv_byte(fnv_text(hash, info->cpu_name), info->settled != 0);
+    hash = fnv_double(model_hash(hash, &info->model), info->model.measured_at);
     for (size_t i = 0; form_table_at(table, i, &entry); i++)
         hash = fnv_u64(hash, form_digest(&entry));
     return hash;
@@ -115,7 +168,7 @@ void codec_write_forms(struct writer *writer, const struct form_table *table,
         counts[measured]++;
     }
     bool whole = !more && !selection->after && !selection->pattern_count;
-    write_map(writer, 6 + more + whole);
+    write_map(writer, 7 + more + whole);
     write_uint_field(writer, "format", FORM_TABLE_FORMAT);
     write_bool_field(writer, "settled", info->settled);
     write_hash_field(writer, "fingerprint", form_table_fingerprint(table));
@@ -126,6 +179,7 @@ void codec_write_forms(struct writer *writer, const struct form_table *table,
     write_text_field(writer, "id", info->machine_id);
     write_text_field(writer, "arch", info->arch);
     write_text_field(writer, "cpu_name", info->cpu_name);
+    write_model(writer, &info->model);
     write_section(writer, "forms", &sections[true], counts[true]);
     write_section(writer, "unavailable", &sections[false], counts[false]);
     if (more)
@@ -143,33 +197,52 @@ static bool read_numbers(const msgpack_object *record, struct cost *cost)
     return value >= 0 && value <= COST_CYCLES_MAX && error >= 0 && error <= COST_CYCLES_MAX;
 }
 
-static bool read_costs(const msgpack_object *map, struct form_entry *entry,
-                       struct cost costs[COSTS_MAX])
+static bool read_list(const msgpack_object *list, enum cost_kind kind, struct form_entry *entry,
+                      struct cost costs[COSTS_MAX])
 {
-    const msgpack_object *paths = value_field(map, "paths");
     char from[COST_LABEL_SIZE];
     char to[COST_LABEL_SIZE];
 
+    for (size_t i = 0; i < value_count(list); i++) {
+        const msgpack_object *item = value_item(list, i);
+
+        value_text(value_field(item, kind == COST_PATH ? "from" : "name"), from, sizeof from);
+        value_text(value_field(item, "to"), to, sizeof to);
+        if (entry->cost_count == COSTS_MAX ||
+            (cost_parse(cost_names[kind], from, to, &costs[entry->cost_count]) &&
+             !read_numbers(item, &costs[entry->cost_count++])))
+            return false;
+    }
+    return true;
+}
+
+static bool read_costs(const msgpack_object *map, struct form_entry *entry,
+                       struct cost costs[COSTS_MAX])
+{
     for (enum cost_kind kind = 0; kind < COST_KIND_COUNT; kind++) {
-        const msgpack_object *record =
-            kind == COST_PATH ? NULL : value_field(map, cost_names[kind]);
+        const msgpack_object *record = is_listed(kind) ? NULL : value_field(map, cost_names[kind]);
 
         costs[entry->cost_count] = (struct cost){.kind = (uint8_t)kind};
         if (record && !read_numbers(record, &costs[entry->cost_count++]))
             return false;
     }
-    for (size_t i = 0; i < value_count(paths); i++) {
-        const msgpack_object *path = value_item(paths, i);
-
-        value_text(value_field(path, "from"), from, sizeof from);
-        value_text(value_field(path, "to"), to, sizeof to);
-        if (entry->cost_count == COSTS_MAX ||
-            (cost_parse(cost_names[COST_PATH], from, to, &costs[entry->cost_count]) &&
-             !read_numbers(path, &costs[entry->cost_count++])))
-            return false;
-    }
     entry->measured_at = value_number(value_field(value_field(map, "rthroughput"), "measured_at"));
-    return entry->measured_at >= 0;
+    return entry->measured_at >= 0 &&
+           read_list(value_field(map, "paths"), COST_PATH, entry, costs) &&
+           read_list(value_field(map, "resources"), COST_USE, entry, costs);
+}
+
+static void read_model(const msgpack_object *map, struct model *model)
+{
+    const msgpack_object *values = value_field(map, "values");
+    double measured_at = value_number(value_field(map, "measured_at"));
+    char name[MODEL_NAME_SIZE];
+
+    model->measured_at = measured_at > 0 && isfinite(measured_at) ? measured_at : 0;
+    for (size_t i = 0; i < MODEL_FIGURES; i++) {
+        model_figure_name(i, name);
+        model_set_figure(model, name, cost_thousandths(value_number(value_field(values, name))));
+    }
 }
 
 static bool add_section(const msgpack_object *section, bool measured, struct form_builder *builder,
@@ -218,6 +291,7 @@ bool codec_add_forms(const msgpack_object *map, struct form_builder *builder,
     value_text(value_field(machine, "id"), info->machine_id, sizeof info->machine_id);
     value_text(value_field(machine, "arch"), info->arch, sizeof info->arch);
     value_text(value_field(machine, "cpu_name"), info->cpu_name, sizeof info->cpu_name);
+    read_model(value_field(map, "model"), &info->model);
     return add_section(value_field(map, "forms"), true, builder, error) &&
            add_section(value_field(map, "unavailable"), false, builder, error);
 }

@@ -1,6 +1,6 @@
-#include <iconv.h>
 #include <jansson.h>
 
+#include "lib/base/encoding.h"
 #include "lib/base/text.h"
 #include "proto/json.h"
 
@@ -60,11 +60,9 @@ static bool convert(json_t *json, unsigned depth, struct writer *out, probed_err
 
 static bool read_utf8(const char *text, size_t size, struct writer *out, probed_error *error)
 {
-    static const char bom[] = {'\xef', '\xbb', '\xbf'};
-    size_t skipped = size >= sizeof bom && memcmp(text, bom, sizeof bom) == 0 ? sizeof bom : 0;
     json_error_t problem;
-    json_t *json = json_loadb(text + skipped, size - skipped,
-                              JSON_REJECT_DUPLICATES | JSON_DECODE_INT_AS_REAL, &problem);
+    json_t *json =
+        json_loadb(text, size, JSON_REJECT_DUPLICATES | JSON_DECODE_INT_AS_REAL, &problem);
     char why[sizeof problem.text];
 
     if (!json) {
@@ -77,30 +75,14 @@ static bool read_utf8(const char *text, size_t size, struct writer *out, probed_
     return ok;
 }
 
-/* As Windows PowerShell writes a redirected file. */
-static bool read_utf16(const char *text, size_t size, struct writer *out, probed_error *error)
-{
-    size_t room = 2 * size;
-    char *utf8 = malloc(room);
-    char *end = utf8;
-
-    if (!utf8)
-        return FAIL_MEMORY(error);
-    iconv_t decoder = iconv_open("UTF-8", "UTF-16");
-    bool opened = (intptr_t)decoder != -1;
-    bool ok = ((opened && iconv(decoder, (char **)&text, &size, &end, &room) != (size_t)-1) ||
-               FAIL_ERRNO(error, "cannot read it as UTF-16")) &&
-              read_utf8(utf8, (size_t)(end - utf8), out, error);
-    if (opened)
-        iconv_close(decoder);
-    free(utf8);
-    return ok;
-}
-
 bool json_read(const char *text, size_t size, struct writer *out, probed_error *error)
 {
-    bool utf16 =
-        size >= 2 && (memcmp(text, "\xff\xfe", 2) == 0 || memcmp(text, "\xfe\xff", 2) == 0);
+    struct file_content utf8;
 
-    return (utf16 ? read_utf16 : read_utf8)(text, size, out, error);
+    if (!encoding_to_utf8(text, size, &utf8, error))
+        return false;
+
+    bool ok = read_utf8(utf8.data, utf8.size, out, error);
+    free(utf8.data);
+    return ok;
 }

@@ -12,7 +12,7 @@ fuzz_args = get_option('fuzz') ? ['-fsanitize=fuzzer-no-link,float-cast-overflow
 core = declare_dependency(
   link_with: static_library('core', client_sources, code_sources, core_sources,
                             include_directories: includes,
-                            c_args: fuzz_args, dependencies: [msgpack, jansson]),
+                            c_args: fuzz_args, dependencies: [msgpack, jansson, zydis]),
   include_directories: includes,
-  dependencies: [msgpack, jansson, iconv, libm, threads],
+  dependencies: [msgpack, jansson, iconv, libm, threads, zydis],
 )

@@ -5,6 +5,9 @@
 #include <unistd.h>
 
 #include "lib/base/file.h"
+#include "lib/base/text.h"
+#include "lib/host/os.h"
+#include "proto/paths.h"
 
 /* Read, not mapped: a mapping would turn a truncated file into SIGBUS in somebody's compiler. */
 struct profile *profile_file_read(const char *path, probed_error *error)
@@ -37,4 +40,38 @@ bool profile_file_peek(const char *path, struct profile_summary *summary)
     ssize_t size = read(fd, start, sizeof start);
     close(fd);
     return size > 0 && profile_peek(start, (size_t)size, summary);
+}
+
+struct profile *profile_file_read_published(const char *path, probed_error *error)
+{
+    struct profile *image = profile_file_read(path, error);
+    char boot_id[BOOT_ID_SIZE];
+
+    if (!image)
+        return NULL;
+    /* A sandbox without /proc cannot tell, and trusts the file. */
+    os_boot_id(boot_id);
+    if (!*boot_id || text_equal(boot_id, profile_text(image, "machine.boot_id")))
+        return image;
+    error_set(error, PROBED_ERROR_NOT_READY, "%s is from another boot", path);
+    free(image);
+    return NULL;
+}
+
+double profile_file_nop_rate(const char *chosen_dir)
+{
+    struct run_dirs dirs = {.chosen = chosen_dir};
+    struct profile *profile = NULL;
+    char path[PATH_SIZE];
+    size_t index;
+
+    while (!profile && paths_next_run_dir(&dirs))
+        if (paths_profile(dirs.path, path, NULL))
+            profile = profile_file_read_published(path, NULL);
+
+    probed_record width = profile && profile_find(profile, "cpu.issue.width", &index)
+                              ? profile_record(profile, index)
+                              : (probed_record){0};
+    free(profile);
+    return width.noisy ? 0 : width.value - width.error;
 }

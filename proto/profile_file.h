@@ -9,3 +9,9 @@ bool profile_file_write(const char *path, const struct profile *profile, probed_
 
 /* Reads only the summary, unchecked. */
 bool profile_file_peek(const char *path, struct profile_summary *summary);
+
+/* Reads a daemon's file, unless it is from another boot. Release the result with free(). */
+struct profile *profile_file_read_published(const char *path, probed_error *error);
+
+/* The no-ops a cycle that this machine's daemon has proved possible, or 0. It asks no socket. */
+double profile_file_nop_rate(const char *chosen_dir);

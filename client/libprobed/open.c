@@ -3,8 +3,6 @@
 
 #include "client/libprobed/handle.h"
 #include "lib/base/clock.h"
-#include "lib/base/text.h"
-#include "lib/host/os.h"
 #include "proto/codec.h"
 #include "proto/connection.h"
 #include "proto/paths.h"
@@ -27,22 +25,6 @@ static probed_profile *wrap(struct profile *image, unsigned source, const char *
     profile->source = source;
     memcpy(profile->published_path, published_path, path_size);
     return profile;
-}
-
-static struct profile *read_published(const char *path, probed_error *error)
-{
-    struct profile *image = profile_file_read(path, error);
-    char boot_id[BOOT_ID_SIZE];
-
-    if (!image)
-        return NULL;
-    /* A sandbox without /proc cannot tell, and trusts the file. */
-    os_boot_id(boot_id);
-    if (!*boot_id || text_equal(boot_id, profile_text(image, "machine.boot_id")))
-        return image;
-    error_set(error, PROBED_ERROR_NOT_READY, "%s is from another boot", path);
-    free(image);
-    return NULL;
 }
 
 static struct profile *ask_daemon(const char *run_dir, double deadline, probed_error *error)
@@ -68,7 +50,7 @@ static probed_profile *open_in(const char *run_dir, double deadline, probed_erro
 
     if (!paths_profile(run_dir, path, error))
         return NULL;
-    struct profile *image = read_published(path, &file_error);
+    struct profile *image = profile_file_read_published(path, &file_error);
     if (image)
         return wrap(image, FROM_FILE, path, error);
 

@@ -7,6 +7,7 @@
 enum flag {
     FLAG_JSON,
     FLAG_CSV,
+    FLAG_HEX,
     FLAG_WAIT,
     FLAG_SETTLED,
     FLAG_TIMEOUT,
@@ -45,6 +46,8 @@ command_fn command_status;
 command_fn command_get;
 command_fn command_fingerprint;
 command_fn command_instructions;
+command_fn command_predict;
+command_fn command_time;
 command_fn command_measure;
 command_fn command_history;
 command_fn command_watch;

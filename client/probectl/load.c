@@ -10,12 +10,12 @@
 /* For JSON that holds an instruction table: about three times the largest real one. */
 #define DOCUMENT_SIZE_MAX (64 * MIB)
 
-static bool read_stream(FILE *in, struct writer *bytes, probed_error *error)
+static bool read_stream(FILE *in, size_t limit, struct writer *bytes, probed_error *error)
 {
     char chunk[16 * KIB];
     size_t got;
 
-    while (bytes->size <= DOCUMENT_SIZE_MAX && (got = fread(chunk, 1, sizeof chunk, in)) > 0)
+    while (bytes->size <= limit && (got = fread(chunk, 1, sizeof chunk, in)) > 0)
         write_raw(bytes, chunk, got);
     if (ferror(in))
         return FAIL_ERRNO(error, "cannot read it");
@@ -65,20 +65,29 @@ bool document_parse(struct document *document, void *data, size_t size, probed_e
            (size <= PROFILE_SIZE_MAX || table_map(document) || fail_too_large(error));
 }
 
-bool document_load(struct document *document, const char *path, probed_error *error)
+bool load_bytes(const char *path, size_t limit, struct writer *bytes, probed_error *error)
 {
     FILE *in = text_equal(path, "-") ? stdin : fopen(path, "rb");
+
+    if (!in)
+        return FAIL_ERRNO(error, "cannot open %s", path);
+
+    bool ok = read_stream(in, limit, bytes, error) || FAIL_WITHIN(error, "%s", path);
+    if (in != stdin)
+        fclose(in);
+    return ok;
+}
+
+bool document_load(struct document *document, const char *path, probed_error *error)
+{
     struct writer content = {0};
 
     *document = (struct document){.path = path};
-    if (!in)
-        return FAIL_ERRNO(error, "cannot open %s", path);
-    bool ok = read_stream(in, &content, error) &&
-              document_parse(document, content.data, content.size, error);
-    if (in != stdin)
-        fclose(in);
+    bool ok = load_bytes(path, DOCUMENT_SIZE_MAX, &content, error) &&
+              (document_parse(document, content.data, content.size, error) ||
+               FAIL_WITHIN(error, "%s", path));
     writer_free(&content);
-    return ok || FAIL_WITHIN(error, "%s", path);
+    return ok;
 }
 
 void document_free(struct document *document)

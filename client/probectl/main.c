@@ -10,6 +10,8 @@ enum { EXIT_NO_DAEMON = 3 };
 #define FILE_FLAGS (COMMON_FLAGS | FLAG_BIT(FLAG_PROFILE))
 #define WRITE_FLAGS (FILE_FLAGS & ~FLAG_BIT(FLAG_JSON))
 #define EXPORT_FLAGS (FLAG_BIT(FLAG_OUTPUT) | FLAG_BIT(FLAG_COMPILER) | FLAG_BIT(FLAG_LONG_LOOPS))
+#define TIME_FLAGS \
+    (FLAG_BIT(FLAG_JSON) | FLAG_BIT(FLAG_HEX) | FLAG_BIT(FLAG_TIMEOUT) | FLAG_BIT(FLAG_RUN_DIR))
 #define OPENS_SOURCE FLAG_BIT(FLAG_COUNT) /* no option: it does so itself, if it needs one */
 #define COVERS_TABLE FLAG_BIT(FLAG_COUNT + 1)
 #define NEEDS_TABLE FLAG_BIT(FLAG_COUNT + 2)
@@ -18,9 +20,11 @@ enum { EXIT_NO_DAEMON = 3 };
 static const struct option_spec specs[FLAG_COUNT] = {
     [FLAG_JSON] = {"json", NULL, "print the daemon's answer as JSON"},
     [FLAG_CSV] = {"csv", NULL, "instructions: print CSV"},
+    [FLAG_HEX] = {"hex", NULL, "predict, time: read machine code, one block a line"},
     [FLAG_WAIT] = {"wait", NULL, "first wait until there is a profile and no run is under way"},
     [FLAG_SETTLED] = {"settled", NULL, "the same, and until its stable figures are final"},
-    [FLAG_TIMEOUT] = {"timeout", "S", "fail if either wait takes more seconds than this"},
+    [FLAG_TIMEOUT] = {"timeout", "S",
+                      "the most seconds for either wait, or for time to find an idle core"},
     [FLAG_PROFILE] = {"profile", "FILE",
                       "read a saved profile or JSON export, not the daemon ($PROBED_PROFILE)"},
     [FLAG_RUN_DIR] = {"run-dir", "DIR", "where the daemon's socket is ($PROBED_RUN_DIR)"},
@@ -56,6 +60,8 @@ static const struct command {
     {"fingerprint", "[KEY...]", 0, SIZE_MAX, FILE_FLAGS, command_fingerprint, "a cache key over all stable figures, or over these"},
     {"show", "[GROUP]", 0, 1, FILE_FLAGS, command_show, "all figures in tables: cpu, memory, matrix, gpu, advice"},
     {"instructions", "[PATTERN]", 0, SIZE_MAX, FILE_FLAGS | FLAG_BIT(FLAG_CSV) | NEEDS_TABLE, command_instructions, "the costs of instruction forms, by name, mnemonic or glob"},
+    {"predict", "[FILE]", 0, 1, FILE_FLAGS | FLAG_BIT(FLAG_HEX) | NEEDS_TABLE, command_predict, "the cycles that some assembly will take, and what bounds them"},
+    {"time", "[FILE]", 0, 1, TIME_FLAGS | OPENS_SOURCE, command_time, "the cycles that it takes when it is run; needs no daemon"},
     {"measure", "[GROUP...]", 0, SIZE_MAX, COMMON_FLAGS, command_measure, "measure now: cpu, memory, matrix, gpu, instructions"},
     {"history", "[KEY]", 0, 1, COMMON_FLAGS | FLAG_BIT(FLAG_LIMIT), command_history, "past runs, or one figure over time"},
     {"watch", "", 0, 0, COMMON_FLAGS, command_watch, "a line for each new profile, until Ctrl-C"},

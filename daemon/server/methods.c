@@ -69,6 +69,13 @@ static bool call_instructions(struct daemon *daemon, struct call *call, probed_e
     return table && answer_instructions(table, call->params, call->result, error);
 }
 
+static bool call_predict(struct daemon *daemon, struct call *call, probed_error *error)
+{
+    const struct form_table *table = served_table(daemon, error);
+
+    return table && answer_predict(table, call->params, call->result, error);
+}
+
 static void on_history(void *ticket, const struct writer *result, const probed_error *error)
 {
     server_answer(ticket, result, error);
@@ -197,6 +204,7 @@ static const struct {
     {"profile", answer_profile, NULL},   {"roofline", answer_roofline, NULL},
     {"history", NULL, call_history},     {"measure", NULL, call_measure},
     {"subscribe", NULL, call_subscribe}, {"instructions", NULL, call_instructions},
+    {"predict", NULL, call_predict},
 };
 
 bool methods_call(void *context, struct call *call, probed_error *error)

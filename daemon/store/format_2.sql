@@ -6,8 +6,15 @@ CREATE TABLE form_table (
     method      INTEGER NOT NULL,
     started_at  REAL NOT NULL,
     settled     INTEGER NOT NULL,
-    pages       INTEGER NOT NULL
+    pages       INTEGER NOT NULL,
+    modelled_at REAL NOT NULL,
+    digest      INTEGER NOT NULL
 );
+
+CREATE TABLE form_model (
+    name        TEXT PRIMARY KEY,
+    value       INTEGER NOT NULL
+) WITHOUT ROWID;
 
 CREATE TABLE forms (
     id          INTEGER PRIMARY KEY,
@@ -69,6 +76,9 @@ FROM current_forms JOIN form_costs ON form_id = id WHERE value NOT NULL;
 
 CREATE VIEW current_instructions_unavailable AS
 SELECT name AS form, extension, code, message FROM current_forms WHERE code NOT NULL;
+
+CREATE VIEW current_model AS
+SELECT name, value / 1e3 AS value FROM form_model WHERE EXISTS (SELECT 1 FROM current_forms);
 
 CREATE VIEW instruction_history AS
 SELECT form, kind, source, destination, old_value / 1e3 AS old_value, new_value / 1e3 AS new_value,

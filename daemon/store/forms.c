@@ -59,6 +59,38 @@ static bool read_forms(struct session *session, struct form_builder *builder)
     return intact;
 }
 
+static int64_t model_digest(const struct model *model)
+{
+    return (int64_t)(model_hash(0, model) >> 1);
+}
+
+/* Returns whether it matches its digest. */
+static bool read_model(struct session *session, int64_t digest, struct model *model)
+{
+    sqlite3_stmt *row = sql_prepare(session, "SELECT name, value FROM form_model");
+
+    while (sql_step(session, row))
+        model_set_figure(model, sql_text(row, 0), (uint32_t)sqlite3_column_int64(row, 1));
+    sqlite3_finalize(row);
+    if (model_digest(model) == digest)
+        return true;
+    *model = (struct model){0};
+    return false;
+}
+
+static void write_model(struct session *session, const struct model *model)
+{
+    char name[MODEL_NAME_SIZE];
+
+    sql_script(session, "DELETE FROM form_model");
+    for (size_t i = 0; i < MODEL_FIGURES; i++) {
+        model_figure_name(i, name);
+        if (model_figure(model, i) > 0)
+            sql_run(session, "INSERT INTO form_model VALUES (?, ?)", "si", name,
+                    (int64_t)model_figure(model, i));
+    }
+}
+
 struct form_table *store_read_forms(sqlite3 *db, const struct form_table_info *wanted,
                                     probed_error *error)
 {
@@ -67,12 +99,15 @@ struct form_table *store_read_forms(sqlite3 *db, const struct form_table_info *w
     struct form_builder builder = {0};
 
     sql_script(&session, "BEGIN");
-    sqlite3_stmt *row = sql_prepare(
-        &session, "SELECT started_at, settled FROM form_table WHERE machine = ? AND method = ?");
+    sqlite3_stmt *row =
+        sql_prepare(&session, "SELECT started_at, settled, modelled_at, digest FROM form_table"
+                              " WHERE machine = ? AND method = ?");
     sql_bind(&session, row, "si", info.machine_id, (int64_t)info.method);
     if (sql_step(&session, row)) {
         info.started_at = sqlite3_column_double(row, 0);
         info.settled = read_forms(&session, &builder) && sqlite3_column_int(row, 1);
+        info.model.measured_at = sqlite3_column_double(row, 2);
+        info.settled &= read_model(&session, sqlite3_column_int64(row, 3), &info.model);
     }
     sqlite3_finalize(row);
     sql_finish(&session);
@@ -147,8 +182,10 @@ bool store_write_forms(sqlite3 *db, const struct form_table *table,
     sql_script(&session, "BEGIN IMMEDIATE");
     int64_t other_pages =
         sql_used_pages(&session) - sql_run(&session, "SELECT pages FROM form_table", "");
-    sql_run(&session, "REPLACE INTO form_table VALUES (1, ?, ?, ?, ?, 0)", "sidb", info->machine_id,
-            (int64_t)info->method, info->started_at, info->settled != 0);
+    sql_run(&session, "REPLACE INTO form_table VALUES (1, ?, ?, ?, ?, 0, ?, ?)", "sidbdi",
+            info->machine_id, (int64_t)info->method, info->started_at, info->settled != 0,
+            info->model.measured_at, model_digest(&info->model));
+    write_model(&session, &info->model);
     for (size_t i = 0; i < STATEMENTS; i++)
         statements[i] = sql_prepare(&session, statement_texts[i]);
     for (size_t i = 0; form_table_at(table, i, &entry); i++)

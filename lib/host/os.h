@@ -37,6 +37,9 @@ void os_die_with_parent(pid_t parent);
 /* Confines the calling thread to a CPU of the kind with that rank, as far as the OS allows. */
 bool os_place_thread(unsigned cpu, size_t kind_rank);
 
+/* Some of the fastest CPUs that the process may use, for os_place_thread(). Returns how many. */
+size_t os_fastest_cpus(unsigned *cpus, size_t count_max);
+
 /* Where placing is only a hint, the CPU that the calling thread is on now. Otherwise -1. */
 int os_roaming_cpu(void);
 

@@ -5,6 +5,8 @@
 
 #include "lib/base/base.h"
 
+enum { CODE_ALIGNMENT = 64 };
+
 struct code {
     uint8_t *bytes; /* aligned to a cache line */
     size_t size, capacity;

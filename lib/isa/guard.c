@@ -9,13 +9,16 @@ enum { WATCHDOG_US = 200000 };
 
 static sigjmp_buf escape;
 static volatile sig_atomic_t running, watched;
+static volatile uintptr_t fault_address;
 
-static void on_signal(int number)
+static void on_signal(int number, siginfo_t *info, void *unused)
 {
+    (void)unused;
     if (number == SIGPROF && !(running && watched)) {
         watched = true;
     } else if (running) {
         running = false;
+        fault_address = (uintptr_t)info->si_addr;
         siglongjmp(escape, number);
     } else {
         signal(number, SIG_DFL); /* a fault of our own, which now happens again */
@@ -26,8 +29,8 @@ bool guard_start(probed_error *error)
 {
     static const int signals[] = {SIGILL, SIGSEGV, SIGBUS, SIGFPE, SIGTRAP, SIGPROF};
     static char stack[256 * KIB]; /* a kernel's stack pointer may be anywhere */
-    const struct sigaction action = {.sa_handler = on_signal,
-                                     .sa_flags = SA_ONSTACK | SA_NODEFER | SA_RESTART};
+    const struct sigaction action = {.sa_sigaction = on_signal,
+                                     .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_NODEFER | SA_RESTART};
     const struct itimerval period = {{0, WATCHDOG_US}, {0, WATCHDOG_US}};
     bool ok = sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = sizeof stack}, NULL) == 0;
 
@@ -47,6 +50,7 @@ void guard_run(void *context, uint64_t trips)
     int number = sigsetjmp(escape, 0);
     if (number) {
         kernel->signal = number;
+        kernel->address = fault_address;
         return;
     }
     watched = false;

@@ -9,7 +9,8 @@
 
 struct guarded_kernel {
     struct kernel_call call;
-    int signal; /* that ended a call, or 0. Later calls then do nothing. */
+    int signal;        /* that ended a call, or 0. Later calls then do nothing. */
+    uintptr_t address; /* of the memory that it could not reach, or else of the instruction */
 };
 
 bool guard_start(probed_error *error);

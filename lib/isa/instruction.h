@@ -51,6 +51,7 @@ enum flow {
 struct instruction {
     char form[FORM_SIZE];
     const char *encoding; /* a pseudo-prefix that tells it from a form of the same name, or NULL */
+    unsigned offset;      /* in its block */
     unsigned length;
     struct operand operands[OPERANDS_MAX];
     unsigned operand_count;
@@ -60,6 +61,11 @@ struct instruction {
     /* Of its memory operand. */
     unsigned memory_bytes, scale;
     int64_t displacement;
+    unsigned relative_at; /* where a displacement from the instruction's end is encoded, or 0 */
+
+    /* Its general result is the sum of its sources, a scaled index, and these two numbers. */
+    bool is_sum;
+    int64_t immediate;
 
     int stack_bytes; /* by which a push or pop moves the stack pointer */
     enum flow flow;
@@ -74,3 +80,16 @@ void instruction_add(struct instruction *instruction, struct operand operand);
 
 /* For decoders, last: adds the flags as an operand, and sets `same_sources`. */
 void instruction_finish(struct instruction *instruction);
+
+/* One architecture's decoder. Each works on any machine, so that a saved table can travel. */
+struct decoder {
+    const char *arch;
+    bool (*decode)(const uint8_t *bytes, size_t size, struct instruction *instruction);
+
+    /* As assembly. NULL where the form's name is all that the decoder knows. */
+    void (*print)(const uint8_t *bytes, const struct instruction *instruction, char *text,
+                  size_t size);
+};
+
+/* The first has no functions in a build without Zydis. */
+extern const struct decoder x86_decoder, aarch64_decoder;

@@ -36,6 +36,7 @@ struct assembly {
     const struct isa_form *form; /* NULL in a kernel of helper instructions alone */
     bool simple_data;
     const void *data; /* the kernel's data pointer */
+    bool apart;       /* memory operands go below that pointer, away from those of another form */
 };
 
 /* Decoding */
@@ -50,8 +51,11 @@ struct isa_form *isa_list(size_t *count);
 /* A bit for each register that a kernel may give to the form's operands. */
 uint32_t isa_free_registers(const struct isa_form *form, enum file file);
 
-/* The general or vector register that is kept for helper instructions. */
+/* The register that is kept for helper instructions to write. */
 unsigned isa_temporary(enum file file);
+
+/* One that no kernel writes. The general one is the data pointer. */
+unsigned isa_constant(enum file file);
 
 /*
  * One copy of the form, with a register for each operand, and its memory operand in that slot.
@@ -77,6 +81,23 @@ void isa_link(const struct assembly *assembly, enum file file, unsigned source,
 size_t isa_begin_loop(const struct assembly *assembly);
 void isa_end_loop(const struct assembly *assembly, size_t start);
 
+/* Repeating a block */
+
+/* Saves what the caller needs back, gives each general register its value, and lets all finish. */
+void isa_begin_block(struct code *code, uint64_t *saved, const uint64_t values[REGISTERS_MAX]);
+
+/* Lets the block finish, its stores too, and returns. */
+void isa_end_block(struct code *code, const uint64_t *saved);
+
+/* Changes a copy of a direct branch. `distance` is from its start. */
+void isa_retarget(uint8_t *bytes, const struct instruction *branch, int64_t distance);
+
+/* False if it has no opposite. */
+bool isa_invert(uint8_t *bytes, const struct instruction *branch);
+
+void isa_append_trap(struct code *code);
+void isa_append_nops(struct code *code, size_t size); /* fewer bytes than CODE_ALIGNMENT */
+
 /* Running, on that architecture alone */
 
 /* Whether the chip would take the form for another instruction, where most forms would trap. */
@@ -94,6 +115,15 @@ struct kernel_call {
 
 /* At least one trip. Denormals are flushed meanwhile, and perhaps from then on. */
 void isa_run(const struct kernel_call *call, uint64_t trips);
+
+/* The value of `registers` for an instruction of a block, as far as this chip has them. */
+unsigned isa_block_registers(const uint8_t *bytes, size_t size);
+
+/* That value's widest vector, in bytes. */
+size_t isa_block_vector_bytes(unsigned registers);
+
+/* Clears what a block may have left in registers that isa_run() does not set. */
+void isa_clean_up(void);
 
 /* The value of `registers` for helper instructions that use that file. */
 unsigned isa_helper_registers(enum file file);

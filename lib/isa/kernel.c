@@ -4,6 +4,7 @@ enum {
     /* Enough to hide the loop's branch, and few enough for any micro-op cache. */
     THROUGHPUT_STEPS = 96,
     LATENCY_STEPS = 24,
+    MIXED_INSTRUCTIONS = 192,
 
     /* Destinations that are not read need to differ only against false dependencies. */
     UNREAD_DESTINATIONS = 12,
@@ -22,6 +23,7 @@ struct builder {
     uint32_t free[FILE_COUNT];
     uint8_t numbers[PERIOD_MAX][OPERANDS_MAX]; /* for each copy */
     struct period period;
+    const struct filler *filler;
     struct generated *generated;
 };
 
@@ -93,7 +95,9 @@ static size_t begin_loop(struct builder *builder)
 static unsigned count_destinations(const struct builder *builder)
 {
     unsigned needed[FILE_COUNT] = {0};
-    unsigned count = PERIOD_MAX;
+    unsigned count = builder->filler
+                         ? size_min(PERIOD_MAX, 1 + MIXED_INSTRUCTIONS / builder->filler->count)
+                         : PERIOD_MAX;
     bool any_read = false;
 
     for (unsigned i = 0; i < builder->sample->operand_count; i++) {
@@ -145,6 +149,8 @@ static size_t build_throughput(struct builder *builder)
             }
         }
         emit_copy(builder, copy, copy);
+        if (builder->filler)
+            filler_append(builder->assembly.code, builder->filler, builder->filler->count);
     }
     builder->generated->extras = (double)extras / count;
     return start;
@@ -336,15 +342,18 @@ bool kernel_generate(struct code *code, struct data *data, const struct isa_form
                      struct recipe recipe, struct generated *generated, probed_error *error)
 {
     const struct operand *memory = instruction_operand(&form->sample, PLACE_MEMORY);
+    const struct filler *filler = recipe.filler;
     bool stores = form->stores || (memory && memory->written);
     enum pattern pattern = recipe.simple_data ? pattern_simplest(form->pattern) : form->pattern;
 
-    *generated = (struct generated){.start = code->size,
-                                    .registers = form->registers,
-                                    .pattern = pattern,
-                                    .data = data_pointer(data, stores ? PATTERN_COUNT : pattern)};
-    struct builder builder = {.assembly = {code, form, recipe.simple_data, generated->data},
+    *generated =
+        (struct generated){.start = code->size,
+                           .registers = size_max(form->registers, filler ? filler->registers : 0),
+                           .pattern = pattern,
+                           .data = data_pointer(data, stores ? PATTERN_COUNT : pattern)};
+    struct builder builder = {.assembly = {code, form, recipe.simple_data, generated->data, false},
                               .sample = &form->sample,
+                              .filler = filler,
                               .generated = generated};
     struct period *period = &builder.period;
 
@@ -357,16 +366,34 @@ bool kernel_generate(struct code *code, struct data *data, const struct isa_form
 
     size_t start = build(&builder, recipe);
     period->end = code->size;
-    generated->steps = period->copy_count *
-                       repeat(code, period->start, period->copy_count,
-                              recipe.kind == KERNEL_LATENCY ? LATENCY_STEPS : THROUGHPUT_STEPS);
+    generated->steps =
+        period->copy_count * repeat(code, period->start, period->copy_count,
+                                    filler ? 1 + MIXED_INSTRUCTIONS / 2 / filler->count
+                                    : recipe.kind == KERNEL_LATENCY ? LATENCY_STEPS
+                                                                    : THROUGHPUT_STEPS);
     isa_end_loop(&builder.assembly, start);
 
+    /* The form's own kernel and the filler have each been decoded already. */
     bool ok = (!code->failed || FAIL(error, PROBED_ERROR_INTERNAL, "it cannot be encoded")) &&
-              period_verify(period, code, form, recipe, error);
+              (filler || period_verify(period, code, form, recipe, error));
     if (!ok)
         *code = (struct code){code->bytes, generated->start, code->capacity, false};
     return ok;
+}
+
+void kernel_generate_filler(struct code *code, struct data *data, const struct filler *filler,
+                            struct generated *generated)
+{
+    *generated = (struct generated){.start = code->size,
+                                    .steps = MIXED_INSTRUCTIONS,
+                                    .registers = filler->registers,
+                                    .pattern = PATTERN_F32,
+                                    .data = data_pointer(data, PATTERN_COUNT)};
+    struct assembly assembly = {.code = code, .data = generated->data};
+    size_t start = isa_begin_loop(&assembly);
+
+    filler_append(code, filler, generated->steps);
+    isa_end_loop(&assembly, start);
 }
 
 void kernel_generate_helper(struct code *code, struct data *data, enum helper helper,
@@ -391,7 +418,7 @@ void kernel_generate_helper(struct code *code, struct data *data, enum helper he
     *generated = (struct generated){.start = code->size,
                                     .registers = isa_helper_registers(from > to ? from : to),
                                     .data = data_pointer(data, PATTERN_ONE)};
-    struct builder builder = {.assembly = {code, NULL, false, generated->data},
+    struct builder builder = {.assembly = {.code = code, .data = generated->data},
                               .generated = generated};
     size_t start = isa_begin_loop(&builder.assembly);
 

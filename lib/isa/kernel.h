@@ -9,7 +9,7 @@
 #pragma once
 
 #include "lib/base/error.h"
-#include "lib/isa/isa.h"
+#include "lib/isa/filler.h"
 
 enum kernel_kind {
     KERNEL_THROUGHPUT,
@@ -21,6 +21,7 @@ struct recipe {
     enum kernel_kind kind;
     uint8_t from, to; /* of a latency: indices among the sample's operands */
     bool simple_data;
+    const struct filler *filler; /* in a throughput kernel; may be NULL */
 };
 
 enum { RECIPES_MAX = 64 };
@@ -57,6 +58,10 @@ bool kernel_starts_at_register(const struct isa_form *form, struct recipe recipe
 /* Appends a kernel, and decodes it again to confirm its form and its chain. */
 bool kernel_generate(struct code *code, struct data *data, const struct isa_form *form,
                      struct recipe recipe, struct generated *generated, probed_error *error);
+
+/* Appends a loop of a filler alone. A step is one instruction. */
+void kernel_generate_filler(struct code *code, struct data *data, const struct filler *filler,
+                            struct generated *generated);
 
 /*
  * Appends a chain of one helper. Where only a round trip can be timed, a step has the helper that

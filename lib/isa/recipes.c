@@ -59,7 +59,7 @@ size_t kernel_recipes(const struct isa_form *form, struct recipe recipes[RECIPES
     for (unsigned simple = 0; simple <= form->data_dependent; simple++) {
         recipes[count++] = (struct recipe){KERNEL_THROUGHPUT, .simple_data = simple};
         for (unsigned i = 0; i < operands * operands && count + 2 < RECIPES_MAX; i++) {
-            struct recipe path = {KERNEL_LATENCY, i / operands, i % operands, simple};
+            struct recipe path = {KERNEL_LATENCY, i / operands, i % operands, simple, NULL};
 
             if (has_path(form, path.from, path.to) &&
                 (!simple || kernel_starts_at_register(form, path)))

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lib/isa/instruction.h"
+#include "lib/model/model.h"
 
 enum cost_kind {
     COST_RTHROUGHPUT,
@@ -10,6 +11,7 @@ enum cost_kind {
     COST_IDIOM_RTHROUGHPUT,  /* only if naming one register twice breaks the dependency */
     COST_SIMPLE_RTHROUGHPUT, /* these two only if simple data change the cost */
     COST_SIMPLE_LATENCY,
+    COST_USE, /* of a resource. Noisy if it is from before the form was last measured. */
     COST_KIND_COUNT,
 };
 
@@ -21,7 +23,7 @@ enum { COST_SCALE = 1000, COSTS_MAX = 96 };
 
 struct cost {
     uint8_t kind;
-    uint8_t from, to; /* of a path: enum place */
+    uint8_t from, to; /* of a path: enum place. Of a use, the first is an enum resource. */
     uint8_t noisy;
     uint32_t value, error;
 };
@@ -48,7 +50,7 @@ static inline bool costs_agree(const struct cost *a, const struct cost *b)
 
 enum { COST_LABEL_SIZE = 32 };
 
-/* As "latency" or "op2 to flags". */
+/* As "latency", "op2 to flags" or "use of alu". */
 void cost_label(const struct cost *cost, char label[COST_LABEL_SIZE]);
 
 /* What a cost is of, in the words of JSON and the database. */

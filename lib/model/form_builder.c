@@ -130,7 +130,7 @@ static struct form_table *lay_out(const struct record **sorted, size_t count,
 {
     struct form_table head = {.magic = FORM_TABLE_MAGIC,
                               .format = FORM_TABLE_FORMAT,
-                              .fingerprint = FNV_START,
+                              .fingerprint = model_hash(FNV_START, &info->model),
                               .count = (uint32_t)count,
                               .slot_count = 2,
                               .info = *info};
@@ -189,6 +189,7 @@ struct form_table *form_table_copy(const struct form_table *table,
     }
     memcpy(copy, table, table->size);
     copy->info = *info;
+    copy->info.model = table->info.model;
     copy->checksum = table_checksum(copy);
     return copy;
 }

@@ -44,6 +44,12 @@ void form_merge(const struct form_entry *known, struct form_entry *fresh, struct
         if (old && costs_agree(old, cost))
             *cost = *old;
     }
+    for (const struct cost *old = known->costs; old < known->costs + known->cost_count; old++) {
+        if (old->kind == COST_USE && fresh->cost_count < COSTS_MAX) {
+            costs[fresh->cost_count] = *old;
+            costs[fresh->cost_count++].noisy = true;
+        }
+    }
 }
 
 bool form_is_settled(const struct form_entry *entry, const struct form_table_info *info)

@@ -8,7 +8,8 @@ bool form_is_plausible(const struct form_entry *entry, probed_error *error);
 
 /*
  * Hysteresis. A clean cost keeps its value while new readings agree with it, and is never replaced
- * by a noisy one. `costs` are those of `fresh`, which is changed in place.
+ * by a noisy one. The old use of resources serves until it is learned again. `costs` are those of
+ * `fresh`, which is changed in place, and have room for COSTS_MAX.
  */
 void form_merge(const struct form_entry *known, struct form_entry *fresh, struct cost *costs);
 

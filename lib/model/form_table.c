@@ -35,7 +35,7 @@ static bool header_is_sound(const struct form_table *table, size_t size, probed_
             sizeof *table + ((uint64_t)table->count + table->slot_count) * sizeof(uint32_t) <=
                 size &&
             TERMINATED(info->machine_id) && TERMINATED(info->boot_id) && TERMINATED(info->arch) &&
-            TERMINATED(info->cpu_name)) ||
+            TERMINATED(info->cpu_name) && isfinite(info->model.measured_at)) ||
            FAIL(error, PROBED_ERROR_DAMAGED, "the instruction table is damaged: bad header");
 }
 
@@ -119,7 +119,9 @@ static bool read_record(const struct record *record, struct form_entry *entry)
     entry->measured_at = record->measured_at;
     entry->code = record->code;
     for (const struct cost *cost = entry->costs; cost < entry->costs + entry->cost_count; cost++)
-        sound &= cost->kind < COST_KIND_COUNT && cost->from < PLACE_COUNT && cost->to < PLACE_COUNT;
+        sound &= cost->kind < COST_KIND_COUNT &&
+                 cost->from < (cost->kind == COST_USE ? (int)RESOURCE_COUNT : (int)PLACE_COUNT) &&
+                 cost->to < PLACE_COUNT;
     return sound;
 }
 
@@ -182,9 +184,16 @@ uint64_t form_digest(const struct form_entry *entry)
 bool form_is_noisy(const struct form_entry *entry)
 {
     for (size_t i = 0; i < entry->cost_count; i++)
-        if (entry->costs[i].noisy)
+        if (entry->costs[i].noisy && entry->costs[i].kind != COST_USE)
             return true;
     return false;
+}
+
+bool form_is_modelled(const struct form_entry *entry)
+{
+    const struct cost *use = form_cost(entry, COST_USE);
+
+    return use && !use->noisy;
 }
 
 bool form_is_eliminated(const struct form_entry *entry)

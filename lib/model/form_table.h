@@ -28,6 +28,7 @@ struct form_table_info {
     double started_at; /* costs from before this are to be measured again */
     uint32_t method;
     uint32_t settled;
+    struct model model;
 };
 
 /* A form has costs, or else a reason for having none. The pointers are into the table. */
@@ -73,7 +74,11 @@ const struct cost *form_cost_like(const struct form_entry *entry, const struct c
 /* A hash of all that it says, on any machine and in any order of its costs. */
 uint64_t form_digest(const struct form_entry *entry);
 
+/* Whether any cost is, its use of resources aside. */
 bool form_is_noisy(const struct form_entry *entry);
+
+/* Whether its use of resources is known, and up to date. */
+bool form_is_modelled(const struct form_entry *entry);
 
 /* Whether the core does it while renaming, as it may a move: its result then takes no time. */
 bool form_is_eliminated(const struct form_entry *entry);
@@ -101,6 +106,6 @@ struct form_table *form_builder_freeze(const struct form_builder *builder,
 
 void form_builder_free(struct form_builder *builder);
 
-/* The same forms under other information. Release it with free(). */
+/* The same forms and model under other information. Release it with free(). */
 struct form_table *form_table_copy(const struct form_table *table,
                                    const struct form_table_info *info, probed_error *error);

@@ -6,8 +6,8 @@
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
 #include "lib/host/os.h"
+#include "lib/probes/cpu/calibration.h"
 #include "lib/probes/cpu/operation.h"
-#include "lib/probes/cpu/scalar.h"
 #include "lib/probes/team.h"
 #include "lib/profile/metric.h"
 
@@ -70,14 +70,8 @@ static enum precision precision_of(const struct form *form, enum shape shape)
 
 struct subject station_subject(const struct form *form, enum shape shape, struct form_state *state)
 {
-    size_t steps = form_steps_per_trip(form, shape);
-
-    /* Where issue slots are what is counted, the loop's own branch counts too. */
-    if (form->operation->issue_slots)
-        steps = steps * form->operation->issue_slots + 1;
-    form_seed(form, state);
     return (struct subject){
-        .kernel = {form->kernels[shape], state, (double)steps},
+        .kernel = form_kernel(form, shape, state),
         .wide_bytes = form_bytes(form) >= WIDE_BYTES ? form_bytes(form) : 0,
         .readings.exposure = shape == SHAPE_LATENCY ? EXPOSURE_LATENCY : EXPOSURE_THROUGHPUT,
         .readings.precision = precision_of(form, shape),
@@ -95,14 +89,12 @@ static void prepare(struct station *station, struct probe *probe, size_t kind_ra
     station->sampler = (struct sampler){
         .stopwatch = {probe->tick, probe->attempt},
         .host = {move, strayed, sleep_ns, cpu_ns, station},
-        .chain = {scalar_chain, NULL, CHAIN_STEPS_PER_TRIP},
-        .nops = station_subject(isa_nop(), SHAPE_THROUGHPUT, &station->nop_state).kernel,
-        .window = {scalar_window, NULL, 1},
         .contention.no_sibling =
             station->kind->lacks_siblings && !(isa.hides_siblings && isa.hides_siblings()),
         .contention.known_nop_rate = width && !width->noisy ? width->value - width->error : 0,
         .recording = probe->recording,
     };
+    calibration_install(&station->sampler, &station->nop_state);
     sampler_start(&station->sampler, clock_monotonic() * 1e3);
 }
 

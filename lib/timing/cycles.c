@@ -35,7 +35,7 @@ double cycles_round(double cycles, enum precision precision)
 
     if (!(cycles > 0))
         return 0;
-    if (precision == PRECISION_QUICK)
+    if (precision >= PRECISION_QUICK)
         return cycles;
     if (cycles < 4)
         return round_to_mantissa(cycles, MANTISSAS[precision]);

@@ -8,6 +8,8 @@ enum precision {
     PRECISION_FINE,   /* seven steps to a doubling; half cycles from 4, and whole ones from 16 */
     PRECISION_COARSE, /* three or four steps to a doubling, for costs that never repeat exactly */
     PRECISION_QUICK,  /* not rounded, and from few readings: for kernels by the ten thousand */
+    PRECISION_ROUGH,  /* the same from still fewer, where a few percent do not matter */
+    PRECISION_EXACT,  /* not rounded, and soon: for code that someone is waiting to hear about */
 };
 
 /* Never falls as `cycles` rises. */

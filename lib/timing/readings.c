@@ -32,6 +32,10 @@ static const double PROVISIONAL_ERROR = 0.06;
 enum { QUICK_AGREEING = 3, QUICK_MOST = 8 };
 static const double QUICK_AGREEMENT = 0.025;
 
+/* The same for PRECISION_EXACT, whose readings are closer together. */
+enum { EXACT_AGREEING = 4, EXACT_MOST = 12 };
+static const double EXACT_SPACING_MS = 0.5;
+
 enum { CONTENDED_KEPT = 9 };
 
 /* The costs of the clean readings, sorted. */
@@ -131,7 +135,7 @@ static bool is_plain(const struct clean *clean, const struct readings *readings)
     double whole = cycles_nearest_whole(low);
     double margin = fmin(SAME_SPEED * low, MARGIN_CYCLES);
 
-    if (readings->precision == PRECISION_QUICK)
+    if (readings->precision >= PRECISION_QUICK)
         return high <= low * (1 + QUICK_AGREEMENT);
     if (readings->exposure == EXPOSURE_THROUGHPUT && readings->precision == PRECISION_FINE &&
         (low < whole * (1 - SAME_SPEED) || high > whole * (1 + LOOP_OVERHEAD)))
@@ -178,8 +182,29 @@ static bool is_quickly_settled(const struct clean *clean, const struct readings 
                            fastest_agree(clean, QUICK_AGREEING) ? QUICK_AGREEING : QUICK_MOST));
 }
 
+/* A disturbance only slows a kernel, so one reading at its least possible cost is proof enough. */
+static bool is_roughly_settled(const struct clean *clean, const struct readings *readings)
+{
+    return clean->count >= QUICK_AGREEING || fastest_agree(clean, 2) ||
+           (clean->count == 1 && fabs(clean->cycles[0] - readings->least_cycles) <=
+                                     QUICK_AGREEMENT * readings->least_cycles);
+}
+
+static bool is_exactly_settled(const struct clean *clean)
+{
+    size_t low = clean->count / 5;
+
+    return clean->count >= EXACT_MOST ||
+           (clean->count >= EXACT_AGREEING &&
+            clean->cycles[low + EXACT_AGREEING - 1] <= clean->cycles[low] * (1 + SAME_SPEED));
+}
+
 static bool is_settled(const struct clean *clean, const struct readings *readings)
 {
+    if (readings->precision == PRECISION_ROUGH)
+        return is_roughly_settled(clean, readings);
+    if (readings->precision == PRECISION_EXACT)
+        return is_exactly_settled(clean);
     if (readings->precision == PRECISION_QUICK)
         return is_quickly_settled(clean, readings);
 
@@ -199,10 +224,13 @@ struct judgement readings_judge(const struct readings *readings,
     struct clean clean;
 
     select_clean(readings, contention, &clean);
+
+    double due_ms = readings->precision > PRECISION_QUICK ? clean.last_ms + EXACT_SPACING_MS
+                                                          : clean.first_ms + spread_ms(clean.count);
     return (struct judgement){.settled = is_settled(&clean, readings),
                               .plain = clean.count > 0 && is_plain(&clean, readings),
                               .clean_count = clean.count,
-                              .due_ms = clean.count ? clean.first_ms + spread_ms(clean.count) : 0};
+                              .due_ms = clean.count ? due_ms : 0};
 }
 
 /* The error reaches every speed that several readings share. A lone reading is an interruption. */

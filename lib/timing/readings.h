@@ -20,10 +20,11 @@ enum exposure {
     EXPOSURE_THROUGHPUT, /* halve its speed */
 };
 
-/* Starts zeroed, but for the first two fields. */
+/* Starts zeroed, but for the first three fields. */
 struct readings {
     enum exposure exposure;
     enum precision precision;
+    double least_cycles; /* for PRECISION_ROUGH: a cost that it is known not to beat, or 0 */
     struct reading *items;
     size_t count, capacity;
 };

@@ -10,9 +10,8 @@ static const double SAMPLE_CYCLES = 7000;
 /* The share of a core that waiting may use, wake-ups included. */
 static const double WAITING_SHARE = 0.016;
 
-/* Thousands of kernels need most of a busy host's idle moments, and they are measured only once. */
-static const double BULK_WAITING_SHARE = 0.07;
-static const double SLEEP_MIN_NS = 1e6;
+/* Shorter where waiting may use a good part of a core, since someone is then in a hurry. */
+static const double SLEEP_MIN_NS = 1e6, HURRIED_SLEEP_MIN_NS = 5e4, HURRIED_SHARE = 0.25;
 
 /* Even on an idle core the sampler moves on, so that no cost comes from one core alone. */
 static const double STRETCH_MAX_MS = 20, SPIN_ON_CORE_MS = 3;
@@ -193,11 +192,16 @@ static bool find_idle(struct sampler *sampler)
     return contention_is_idle(contention, sampler->last);
 }
 
+static bool is_quick(const struct subject *subject)
+{
+    return subject->readings.precision == PRECISION_QUICK ||
+           subject->readings.precision == PRECISION_ROUGH;
+}
+
 static double sample_ns_of(const struct sampler *sampler, const struct subject *subject)
 {
-    bool quick = subject->readings.precision == PRECISION_QUICK;
-
-    return fmax(subject->sample_ns, sampler->sample_ns / (quick ? QUICK_SHORTENING : 1));
+    return fmax(subject->sample_ns,
+                sampler->sample_ns / (is_quick(subject) ? QUICK_SHORTENING : 1));
 }
 
 static double wide_warm_up_ns(struct sampler *sampler, const struct subject *subject)
@@ -232,7 +236,8 @@ static void warm_up(struct sampler *sampler, const struct subject *subject)
 
     if (left_ns > 0)
         sampler->last = (struct calibration){0};
-    kernel->run(kernel->context, 1);
+    if (subject->trip_ns == 0)
+        kernel->run(kernel->context, 1);
     while (left_ns > 0)
         left_ns -= fmax(sampler->sample_ns / 4,
                         stopwatch_run_ns(&sampler->stopwatch, kernel, subject->trips));
@@ -241,6 +246,10 @@ static void warm_up(struct sampler *sampler, const struct subject *subject)
 
 static double time_step(struct sampler *sampler, const struct subject *subject)
 {
+    if (subject->trip_ns > 0)
+        return stopwatch_run_ns(&sampler->stopwatch, &subject->kernel, 1) /
+               subject->kernel.steps_per_trip;
+
     double ns = stopwatch_step_ns(&sampler->stopwatch, &subject->kernel, subject->trips);
 
     if (!subject->control.run)
@@ -263,7 +272,8 @@ static struct calibration calibrate_after(struct sampler *sampler, const struct 
     if (subject->failures < FAILURES_TO_SUSPECT || contention_is_idle(&sampler->contention, after))
         return after;
     after = calibrate(sampler);
-    return sampler->bulk && subject->failures >= 2 * FAILURES_TO_SUSPECT && before.cycle_ns > 0
+    return sampler->bulk && subject->trip_ns == 0 && subject->failures >= 2 * FAILURES_TO_SUSPECT &&
+                   before.cycle_ns > 0
                ? before
                : after;
 }
@@ -288,7 +298,7 @@ static void resize(const struct sampler *sampler, struct subject *subject, doubl
     double wanted_ns =
         fmax(sample_ns_of(sampler, subject), scatters ? sampler->sample_ns * LENGTHENING : 0);
 
-    if (step_ns > 0 && !subject->control.run)
+    if (step_ns > 0 && !subject->control.run && subject->trip_ns == 0)
         subject->trips = (uint64_t)fmin(
             LENGTHENING * (double)subject->trips,
             fmax((double)subject->trips, wanted_ns / (step_ns * subject->kernel.steps_per_trip)));
@@ -350,11 +360,19 @@ static bool join(const struct sampler *sampler, struct batch *batch, struct subj
     const struct subject *first = batch->count > 0 ? batch->subjects[0] : subject;
     size_t halvings = size_min(size_max(first->failures, subject->failures), BATCH_MAX);
 
-    if (batch->count > 0 && (batch->count >= (sampler->bulk ? BULK_BATCH : BATCH) >> halvings ||
-                             subject->wide_bytes != first->wide_bytes || subject == first))
+    if (batch->count > 0 &&
+        (batch->count >= (sampler->bulk && is_quick(first) ? BULK_BATCH : BATCH) >> halvings ||
+         subject->trip_ns + first->trip_ns > 0 || subject->wide_bytes != first->wide_bytes ||
+         subject == first))
         return false;
     batch->subjects[batch->count++] = subject;
     return true;
+}
+
+static bool has_time(const struct sampler *sampler, const struct subject *subject)
+{
+    return sampler->cutoff_ms == 0 ||
+           sampler_now_ms(sampler) + subject->trip_ns / 1e6 < sampler->cutoff_ms;
 }
 
 /* The next subjects that are due. Each one that is looked at costs a turn. */
@@ -367,7 +385,7 @@ static struct batch gather(const struct sampler *sampler, struct run *run, size_
         struct subject *subject = &run->subjects[run->next];
 
         if (!sampler_is_finished(subject) && subject->judgement.due_ms <= now_ms &&
-            !join(sampler, &batch, subject))
+            has_time(sampler, subject) && !join(sampler, &batch, subject))
             break;
     }
     return batch;
@@ -383,7 +401,8 @@ static bool run_stretch(struct sampler *sampler, struct run *run)
     for (struct batch batch; (batch = gather(sampler, run, &turns)).count > 0;) {
         unsigned misses = 0;
 
-        while (misses < MISSES_MAX && !visit(sampler, &batch))
+        while (misses < MISSES_MAX && has_time(sampler, batch.subjects[0]) &&
+               !visit(sampler, &batch))
             misses++;
         for (size_t i = 0; i < batch.count; i++) {
             unsigned *failures = &batch.subjects[i]->failures;
@@ -420,7 +439,8 @@ static void wait_and_measure(struct sampler *sampler, struct run *run)
 {
     const struct sampler_host *host = &sampler->host;
     double used_ns = host->cpu_ns(host->context);
-    double share = sampler->bulk ? BULK_WAITING_SHARE : WAITING_SHARE;
+    double share = fmax(sampler->waiting_share, WAITING_SHARE);
+    double shortest_ns = share >= HURRIED_SHARE ? HURRIED_SLEEP_MIN_NS : SLEEP_MIN_NS;
 
     for (unsigned poll = 1; !is_complete(sampler, run); poll++) {
         bool gained = find_idle(sampler) && run_stretch(sampler, run);
@@ -428,8 +448,9 @@ static void wait_and_measure(struct sampler *sampler, struct run *run)
         double before_ns = used_ns;
 
         used_ns = host->cpu_ns(host->context);
-        double sleep_ns = fmax(SLEEP_MIN_NS, gained ? 0 : (used_ns - before_ns) / share);
-        if (left_ns <= 0 || !host->sleep(host->context, fmin(left_ns, sleep_ns)))
+        double sleep_ns = fmax(shortest_ns, gained ? 0 : (used_ns - before_ns) / share);
+        if (left_ns <= 0 || (gained && is_complete(sampler, run)) ||
+            !host->sleep(host->context, fmin(left_ns, sleep_ns)))
             return;
         forget_core(sampler);
         if (gained && sampler->bulk) /* this core is the likeliest to be idle again */
@@ -439,11 +460,12 @@ static void wait_and_measure(struct sampler *sampler, struct run *run)
     }
 }
 
-static bool lacks_readings(const struct subject *subject)
+static bool lacks_readings(const struct sampler *sampler, const struct subject *subject)
 {
-    bool has_one = subject->readings.precision == PRECISION_QUICK && !is_flat(subject);
+    bool has_one = is_quick(subject) && !is_flat(subject);
 
-    return !has_one && subject->visits < BLIND_VISITS && subject->stray_visits < BLIND_STRAYS;
+    return !has_one && subject->visits < BLIND_VISITS && subject->stray_visits < BLIND_STRAYS &&
+           has_time(sampler, subject);
 }
 
 /* So that every subject has a provisional cost. */
@@ -454,8 +476,8 @@ static void measure_regardless(struct sampler *sampler, const struct run *run)
         for (size_t i = 0; i < run->count;) {
             struct batch batch = {0};
 
-            while (i < run->count &&
-                   (!lacks_readings(&run->subjects[i]) || join(sampler, &batch, &run->subjects[i])))
+            while (i < run->count && (!lacks_readings(sampler, &run->subjects[i]) ||
+                                      join(sampler, &batch, &run->subjects[i])))
                 i++;
             if (batch.count > 0)
                 visit(sampler, &batch);
@@ -472,7 +494,7 @@ void sampler_run(struct sampler *sampler, struct subject *subjects, size_t count
     if (count == 0)
         return;
     for (struct subject *subject = subjects; subject < subjects + count; subject++) {
-        if (subject->trips == 0)
+        if (subject->trips == 0 && subject->trip_ns == 0)
             subject->trips = stopwatch_trips(&sampler->stopwatch, &subject->kernel,
                                              sample_ns_of(sampler, subject));
         subject->judgement = readings_judge(&subject->readings, &sampler->contention);

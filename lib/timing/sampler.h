@@ -23,6 +23,7 @@ struct subject {
     struct readings readings;
     double sample_ns;  /* 0 for the shortest that can be timed well */
     double warm_ns;    /* to run untimed first, if it has to fill a cache */
+    double trip_ns;    /* if one trip is a sample by itself, about how long it takes; or 0 */
     size_t wide_bytes; /* its vectors, if so wide that a core may switch their units off; or 0 */
 
     /* The sampler's own; zero at first. */
@@ -48,8 +49,10 @@ struct sampler {
     struct sampler_host host;
     struct kernel chain, nops, window; /* as struct calibration describes them */
     struct contention contention;
-    bool bulk;       /* the subjects come by the thousand, and are measured only once */
-    FILE *recording; /* gets every reading; may be NULL */
+    bool bulk;            /* the subjects come by the thousand, and are measured only once */
+    double waiting_share; /* of a core, that waiting may use; 0 for next to none */
+    double cutoff_ms;     /* no reading is begun that would end after this; 0 for no such time */
+    FILE *recording;      /* gets every reading; may be NULL */
 
     /* The sampler's own. */
     double origin_ms;

@@ -26,11 +26,13 @@ def ask(daemon, *then, program="shared", **variables):
 @pytest.mark.parametrize("source", ["file", "socket"])
 def test_it_agrees_with_the_daemon(daemon, program, source):
     profile = daemon.start().call("profile")
+    partial = output(PROBECTL, "fingerprint", MUL, env=daemon.env).strip()
     if source == "file":
         daemon.stop()
     else:
         (daemon.run_dir / "profile").unlink()
     assert ask(daemon, program=program, TIMEOUT_MS=60000) == {
+        "partial": partial,
         "error": "0",
         "value": "3",
         "record": "cycles measured stable",

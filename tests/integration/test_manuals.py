@@ -64,7 +64,7 @@ def listed_for(command):
 def accepted_by(command):
     """Each try is wrong in a way that is checked after the option, so that nothing is run."""
     needs_words = command in ("get", "export", "save", "verify", "diff")
-    takes_any = command in ("measure", "fingerprint")
+    takes_any = command in ("measure", "fingerprint", "instructions")
     wrong = [] if needs_words else ["--device=cpu"] if takes_any else ["a", "b"]
 
     def accepts(option):

@@ -41,7 +41,8 @@ int main(void)
         if (usable)
             form_name(form, name);
         for (enum shape shape = 0; shape < SHAPE_COUNT; shape++) {
-            if (usable && !form_has_shape(form, shape))
+            if (usable ? !form_has_shape(form, shape)
+                       : shape == SHAPE_LATENCY && form->kernels[0] == form->kernels[1])
                 continue;
             bool right = !usable || form_check(form, shape, state);
             printf("%s_%s %s %s %zu %zu %s\n", form->symbol, shapes[shape], name, shapes[shape],

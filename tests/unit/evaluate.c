@@ -21,12 +21,12 @@ static const struct estimate HELPERS[HELPER_COUNT] = {
             .value = (time)                         \
         }                                           \
     }
-#define PATH(from, to, time, ...)                         \
-    {                                                     \
-        {KERNEL_LATENCY, from, to, false}, {__VA_ARGS__}, \
-        {                                                 \
-            .value = (time)                               \
-        }                                                 \
+#define PATH(from, to, time, ...)                               \
+    {                                                           \
+        {KERNEL_LATENCY, from, to, false, NULL}, {__VA_ARGS__}, \
+        {                                                       \
+            .value = (time)                                     \
+        }                                                       \
     }
 
 static struct cost costs[COSTS_MAX];

@@ -53,6 +53,13 @@ void os_die_with_parent(pid_t parent)
     pthread_detach(thread);
 }
 
+/* Placing goes by kind here, so any number will do. */
+size_t os_fastest_cpus(unsigned *cpus, size_t count_max)
+{
+    cpus[0] = 0;
+    return size_min(1, count_max);
+}
+
 /* Background work stays on the slowest cores. The other classes only prefer faster ones. */
 static qos_class_t class_for(size_t kind_rank)
 {

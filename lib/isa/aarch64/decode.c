@@ -105,6 +105,18 @@ static void add_flow(const struct encoding *encoding, uint32_t word,
                                               (unsigned)__builtin_popcount(field));
 }
 
+static void add_arithmetic(uint32_t word, struct instruction *instruction)
+{
+    bool adds_immediate = (word & 0x1f800000) == 0x11000000;
+    bool copies = (word & 0x7fe0ffe0) == 0x2a0003e0;
+    int64_t magnitude = (int64_t)(word >> 10 & 0xfff) << (word >> 22 & 1) * 12;
+
+    instruction->is_sum = adds_immediate || copies;
+    instruction->immediate = adds_immediate ? (word >> 30 & 1 ? -magnitude : magnitude)
+                             : copies       ? 0
+                                            : word;
+}
+
 bool aarch64_decode(const uint8_t *bytes, size_t size, struct instruction *instruction)
 {
     uint32_t word = 0;
@@ -123,6 +135,9 @@ bool aarch64_decode(const uint8_t *bytes, size_t size, struct instruction *instr
     if (encoding->traits & (LOADS | STORES))
         add_memory(encoding, word, instruction);
     add_flow(encoding, word, instruction);
+    add_arithmetic(word, instruction);
     instruction_finish(instruction);
     return true;
 }
+
+const struct decoder aarch64_decoder = {"aarch64", aarch64_decode, NULL};

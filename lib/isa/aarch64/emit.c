@@ -4,8 +4,8 @@
 /* The helper instructions, with 0 in every register field. */
 static const uint32_t ADR = 0x10000000, CBNZ = 0xb5000000, CMP = 0xeb00001f, CSEL_EQ = 0x9a800000,
                       EOR = 0xca000000, MOV = 0xaa0003e0, MOVN = 0x92800000, MOVZ = 0xd2800000,
-                      MOVZ_HIGH = 0xd2a00000, MSR_NZCV = 0xd51b4200, NOP = 0xd503201f,
-                      RET = 0xd65f03c0, SUB_1 = 0xd1000400, UDF = 0;
+                      MOVZ_HIGH = 0xd2a00000, MSR_NZCV = 0xd51b4200, RET = 0xd65f03c0,
+                      SUB_1 = 0xd1000400, UDF = 0;
 static const uint32_t FMOV_TO_VECTOR = 0x9e670000, FMOV_FROM_VECTOR = 0x9e660000,
                       VECTOR_EOR = 0x6e201c00, VECTOR_ORR = 0x4ea01c00;
 static const uint32_t SVE_CMPEQ = 0x2400a000, SVE_INDEX = 0x04214000, SVE_MERGING_ORR = 0x04180000,
@@ -13,7 +13,6 @@ static const uint32_t SVE_CMPEQ = 0x2400a000, SVE_INDEX = 0x04214000, SVE_MERGIN
 static const uint32_t LDUR = 0x38400000, LDUR_VECTOR = 0x3c400000, LDUR_Q = 0x3cc00000;
 
 enum {
-    LOOP_ALIGNMENT = 64,
     BRANCH_SPACING = 32, /* a predictor holds only a few taken branches for each line */
     TYPICAL_DIVISOR = 3,
     OFFSET_MAX = 256, /* that every addressing mode reaches */
@@ -41,6 +40,13 @@ uint32_t isa_free_registers(const struct isa_form *form, enum file file)
 unsigned isa_temporary(enum file file)
 {
     return file == FILE_GENERAL ? GENERAL_TEMPORARY : VECTOR_TEMPORARY;
+}
+
+unsigned isa_constant(enum file file)
+{
+    return file == FILE_GENERAL  ? DATA_POINTER
+           : file == FILE_VECTOR ? VECTOR_CONSTANT
+                                 : MASK_CONSTANT;
 }
 
 unsigned isa_helper_registers(enum file file)
@@ -87,7 +93,7 @@ size_t isa_emit(const struct assembly *assembly, const uint8_t *numbers, unsigne
     }
     if (layout->offset.bits)
         word = insert(word, ((1U << layout->offset.bits) - 1) << layout->offset.shift,
-                      slot_offset(form, slot) / layout->offset.step);
+                      slot_offset(form, slot) / layout->offset.step - assembly->apart * OFFSET_MAX);
     if (form->sample.flow == FLOW_INDIRECT)
         put(assembly, ADR, numbers[0], BRANCH_SPACING / 4, 0);
     else if (form->taken)
@@ -191,7 +197,7 @@ size_t isa_begin_loop(const struct assembly *assembly)
 
     if (form && form->sample.flow == FLOW_BRANCH && form->sample.flags_read)
         set_condition(assembly);
-    pad(assembly, NOP, assembly->code->size + -assembly->code->size % LOOP_ALIGNMENT);
+    isa_append_nops(assembly->code, -assembly->code->size % CODE_ALIGNMENT);
     return assembly->code->size;
 }
 

@@ -1,1 +1,1 @@
-isa_sources = files('decode.c', 'emit.c', 'list.c', 'run.c')
+isa_sources = files('emit.c', 'list.c', 'repeat.c', 'run.c')

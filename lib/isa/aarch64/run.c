@@ -19,6 +19,21 @@ size_t isa_vector_bytes(const struct isa_form *form)
     return bytes;
 }
 
+/* Without SVE the first such instruction traps, and it is the trap that says so. */
+unsigned isa_block_registers(const uint8_t *bytes, size_t size)
+{
+    return size >= sizeof(uint32_t) && (aarch64_word(bytes) >> 25 & 15) == 2 ? LOAD_SVE : LOAD_NEON;
+}
+
+size_t isa_block_vector_bytes(unsigned registers)
+{
+    return registers == LOAD_SVE ? 32 : 16;
+}
+
+void isa_clean_up(void)
+{
+}
+
 /* clang-format off */
 #define FIRST "0,1,2,3,4,5,6,7"
 #define REST "8,9,10,11,12,13,14,15,16,17,19,20,21,22,23,24,25,26"

@@ -84,7 +84,7 @@ static void name_extension(const ZydisDecodedInstructionMeta *meta, char name[EX
             *strrchr(name, '_') = '\0';
 }
 
-static void choose_registers(const struct decoded *decoded, struct isa_form *form)
+void x86_choose_registers(const struct decoded *decoded, struct isa_form *form)
 {
     bool evex = decoded->head.encoding == ZYDIS_INSTRUCTION_ENCODING_EVEX ||
                 names_class(decoded, ZYDIS_REGCLASS_MASK);
@@ -161,7 +161,7 @@ void x86_classify(const struct decoded *decoded, struct isa_form *form)
 {
     form->excluded = why_excluded(decoded);
     name_extension(&decoded->head.meta, form->extension);
-    choose_registers(decoded, form);
+    x86_choose_registers(decoded, form);
     choose_data(decoded, form);
     mark_operands(decoded, form);
 }

@@ -103,6 +103,8 @@ static void add_memory(const struct decoded *decoded, const ZydisDecodedOperand 
         instruction->memory_bytes = given->size / 8;
         instruction->scale = given->mem.scale;
         instruction->displacement = given->mem.disp.value;
+        if (ZydisRegisterGetClass(given->mem.base) == ZYDIS_REGCLASS_IP)
+            instruction->relative_at = decoded->head.raw.disp.offset;
     }
     if (given->mem.type == ZYDIS_MEMOP_TYPE_AGEN)
         return;
@@ -177,6 +179,23 @@ static void add_flow(const struct decoded *decoded, struct instruction *instruct
         instruction->target = decoded->head.length + first->imm.value.s;
 }
 
+static void add_arithmetic(const struct decoded *decoded, struct instruction *instruction)
+{
+    ZydisMnemonic mnemonic = decoded->head.mnemonic;
+    bool has_immediate = decoded->head.raw.imm[0].size > 0;
+
+    instruction->immediate = mnemonic == ZYDIS_MNEMONIC_INC   ? 1
+                             : mnemonic == ZYDIS_MNEMONIC_DEC ? -1
+                                                              : decoded->head.raw.imm[0].value.s;
+    if (mnemonic == ZYDIS_MNEMONIC_SUB)
+        instruction->immediate = (int64_t)(0 - (uint64_t)instruction->immediate);
+    instruction->is_sum = mnemonic == ZYDIS_MNEMONIC_MOV || mnemonic == ZYDIS_MNEMONIC_LEA ||
+                          mnemonic == ZYDIS_MNEMONIC_ADD || mnemonic == ZYDIS_MNEMONIC_INC ||
+                          mnemonic == ZYDIS_MNEMONIC_DEC || mnemonic == ZYDIS_MNEMONIC_PUSH ||
+                          mnemonic == ZYDIS_MNEMONIC_POP ||
+                          (mnemonic == ZYDIS_MNEMONIC_SUB && has_immediate);
+}
+
 void x86_describe(const struct decoded *decoded, struct instruction *instruction)
 {
     enum place place = PLACE_OP1;
@@ -196,6 +215,7 @@ void x86_describe(const struct decoded *decoded, struct instruction *instruction
     }
     add_flags(decoded, instruction);
     add_flow(decoded, instruction);
+    add_arithmetic(decoded, instruction);
     instruction_finish(instruction);
 }
 
@@ -208,3 +228,23 @@ bool isa_decode(const uint8_t *bytes, size_t size, struct instruction *instructi
     x86_describe(&decoded, instruction);
     return true;
 }
+
+static void print(const uint8_t *bytes, const struct instruction *instruction, char *text,
+                  size_t size)
+{
+    ZydisFormatter formatter;
+    struct decoded decoded;
+
+    *text = '\0';
+    ZydisFormatterInit(&formatter, ZYDIS_FORMATTER_STYLE_INTEL);
+    ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_HEX_UPPERCASE, ZYAN_FALSE);
+    ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_FORCE_RELATIVE_RIPREL, ZYAN_TRUE);
+    ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_ADDR_PADDING_ABSOLUTE,
+                              ZYDIS_PADDING_DISABLED);
+    if (x86_decode(bytes, instruction->length, &decoded))
+        ZydisFormatterFormatInstruction(&formatter, &decoded.head, decoded.operands,
+                                        decoded.head.operand_count_visible, text, size,
+                                        instruction->offset, NULL);
+}
+
+const struct decoder x86_decoder = {"x86_64", isa_decode, print};

@@ -18,9 +18,9 @@
         sizeof((ZydisEncoderOperand[]){__VA_ARGS__}) / sizeof(ZydisEncoderOperand))
 
 enum {
-    LOOP_ALIGNMENT = 64,
     BRANCH_SPACING = 32, /* a predictor holds only a few taken branches for each line */
     TYPICAL_REPEATS = 16,
+    APART_BYTES = 128, /* the reach of a short displacement */
     RET = 0xc3,
     INT3 = 0xcc,
 };
@@ -86,7 +86,14 @@ uint32_t isa_free_registers(const struct isa_form *form, enum file file)
 
 unsigned isa_temporary(enum file file)
 {
-    return file == FILE_GENERAL ? GENERAL_TEMPORARY : VECTOR_TEMPORARY;
+    return file == FILE_GENERAL ? GENERAL_TEMPORARY : file == FILE_VECTOR ? VECTOR_TEMPORARY : 0;
+}
+
+unsigned isa_constant(enum file file)
+{
+    return file == FILE_GENERAL  ? DATA_POINTER
+           : file == FILE_VECTOR ? VECTOR_CONSTANT
+                                 : MASK_CONSTANT;
 }
 
 unsigned isa_helper_registers(enum file file)
@@ -175,7 +182,8 @@ static void place_operands(const struct assembly *assembly, const uint8_t *numbe
         if (field->type != ZYDIS_OPERAND_TYPE_MEMORY)
             continue;
         if (accesses)
-            field->mem.displacement = slot_offset(assembly->form, slot) +
+            field->mem.displacement = slot_offset(assembly->form, slot) -
+                                      assembly->apart * APART_BYTES +
                                       (field->mem.base ? 0 : (int64_t)(intptr_t)assembly->data);
         else if (strstr(sample->form, "disp"))
             field->mem.displacement = 8;
@@ -394,12 +402,10 @@ static bool may_move_stack(const struct assembly *assembly)
 size_t isa_begin_loop(const struct assembly *assembly)
 {
     struct code *code = assembly->code;
-    uint8_t nops[LOOP_ALIGNMENT];
 
     if (may_move_stack(assembly))
         PUT(assembly, MOV, R64(SAVED_STACK), R64(RSP));
-    ZydisEncoderNopFill(nops, -code->size % LOOP_ALIGNMENT);
-    code_append(code, nops, -code->size % LOOP_ALIGNMENT);
+    isa_append_nops(code, -code->size % CODE_ALIGNMENT);
 
     size_t start = code->size;
     if (may_move_stack(assembly))
@@ -416,11 +422,9 @@ void isa_end_loop(const struct assembly *assembly, size_t start)
     struct code *code = assembly->code;
     size_t at = code->size % CHUNK_BYTES;
     size_t padding = at + COUNT_BYTES + JUMP_BYTES >= CHUNK_BYTES ? CHUNK_BYTES - at : 0;
-    uint8_t nops[CHUNK_BYTES];
 
     /* Skylake's microcode keeps a jump that touches such a boundary out of the micro-op cache. */
-    ZydisEncoderNopFill(nops, padding);
-    code_append(code, nops, padding);
+    isa_append_nops(code, padding);
     PUT(assembly, SUB, R64(TRIP_COUNTER), IMMEDIATE(1));
     encode(code, &(ZydisEncoderRequest){
                      .mnemonic = ZYDIS_MNEMONIC_JNZ,

@@ -1,1 +1,1 @@
-isa_sources = files('classify.c', 'decode.c', 'emit.c', 'list.c', 'name.c', 'run.c')
+isa_sources = files('classify.c', 'emit.c', 'list.c', 'repeat.c', 'run.c')

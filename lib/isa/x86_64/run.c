@@ -33,6 +33,33 @@ size_t isa_vector_bytes(const struct isa_form *form)
     return form->vector_bytes;
 }
 
+unsigned isa_block_registers(const uint8_t *bytes, size_t size)
+{
+    unsigned most = __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512vl")
+                        ? LOAD_ZMM
+                    : __builtin_cpu_supports("avx") ? LOAD_VEX_256
+                                                    : LOAD_SSE;
+    struct isa_form form = {0};
+    struct decoded decoded;
+
+    if (x86_decode(bytes, size, &decoded))
+        x86_choose_registers(&decoded, &form);
+    return (unsigned)size_min(form.registers, most);
+}
+
+size_t isa_block_vector_bytes(unsigned registers)
+{
+    return registers == LOAD_ZMM                                     ? 64
+           : registers == LOAD_VEX_256 || registers == LOAD_EVEX_256 ? 32
+                                                                     : 16;
+}
+
+void isa_clean_up(void)
+{
+    /* The flags, of which one makes unaligned accesses trap; and the x87 stack. */
+    __asm__ volatile("sub $128, %%rsp\npush $0\npopf\nadd $128, %%rsp\nfninit" : : : "cc");
+}
+
 /* clang-format off */
 #define LOW "0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15"
 #define HIGH "16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31"

@@ -34,6 +34,9 @@ void x86_name(const struct decoded *decoded, char name[FORM_SIZE]);
 /* Fills in what kernels need to know of a form, from its sample. */
 void x86_classify(const struct decoded *decoded, struct isa_form *form);
 
+/* The part of that which sets `registers` and `vector_bytes`. */
+void x86_choose_registers(const struct decoded *decoded, struct isa_form *form);
+
 static inline bool x86_is_nop(const struct decoded *decoded)
 {
     return decoded->head.mnemonic == ZYDIS_MNEMONIC_NOP;

@@ -84,13 +84,18 @@ static void name_kernel(const struct isa_form *form, struct recipe recipe,
                     recipe.kind == KERNEL_THROUGHPUT ? "rthroughput" : "same sources", data);
 }
 
+bool chunk_has_room(const struct chunk *chunk, size_t kernels)
+{
+    return chunk->kernel_count + kernels <= CHUNK_KERNELS && chunk->form_count < CHUNK_KERNELS &&
+           chunk->code.size + FORM_CODE_BYTES_MAX <= CODE_BYTES;
+}
+
 bool chunk_add(struct chunk *chunk, const struct isa_form *form)
 {
     struct recipe recipes[RECIPES_MAX];
     size_t count = kernel_recipes(form, recipes);
 
-    if (chunk->kernel_count + count > CHUNK_KERNELS || chunk->form_count == CHUNK_KERNELS ||
-        chunk->code.size + FORM_CODE_BYTES_MAX > CODE_BYTES)
+    if (!chunk_has_room(chunk, count))
         return false;
 
     struct chunk_form *added = &chunk->forms[chunk->form_count++];
@@ -112,6 +117,39 @@ bool chunk_add(struct chunk *chunk, const struct isa_form *form)
     }
     added->count = chunk->kernel_count - added->first;
     return true;
+}
+
+const struct timed_kernel *chunk_add_filler(struct chunk *chunk, const struct filler *filler,
+                                            size_t vector_bytes)
+{
+    struct timed_kernel *kernel = &chunk->kernels[chunk->kernel_count];
+
+    chunk->forms[chunk->form_count++] =
+        (struct chunk_form){.first = chunk->kernel_count, .count = 1};
+    kernel_generate_filler(&chunk->code, &chunk->data, filler, &kernel->generated);
+    text_format(chunk->keys[chunk->kernel_count], RECORDING_KEY_SIZE, "filler %zu",
+                chunk->form_count);
+    enlist(chunk, EXPOSURE_THROUGHPUT, PRECISION_EXACT)->wide_bytes =
+        vector_bytes >= WIDE_BYTES ? vector_bytes : 0;
+    return kernel;
+}
+
+const struct timed_kernel *chunk_add_mix(struct chunk *chunk, const struct isa_form *form,
+                                         const struct filler *filler, double least_cycles)
+{
+    static const struct timed_kernel untimed;
+    struct timed_kernel *kernel = &chunk->kernels[chunk->kernel_count];
+
+    if (!kernel_generate(&chunk->code, &chunk->data, form,
+                         (struct recipe){KERNEL_THROUGHPUT, .filler = filler}, &kernel->generated,
+                         NULL))
+        return &untimed;
+    chunk->forms[chunk->form_count++] =
+        (struct chunk_form){.form = form, .first = chunk->kernel_count, .count = 1};
+    text_format(chunk->keys[chunk->kernel_count], RECORDING_KEY_SIZE, "%s: among %u fillers",
+                form->name, filler->count);
+    enlist(chunk, EXPOSURE_THROUGHPUT, PRECISION_ROUGH)->readings.least_cycles = least_cycles;
+    return kernel;
 }
 
 /* A helper keeps its time from one chunk to the next. */
@@ -137,8 +175,8 @@ static size_t drop_those_that_trap(struct chunk *chunk)
             if (chunk->calls[form->first].signal)
                 break;
 
-            size_t bytes = isa_vector_bytes(form->form);
-            chunk->subjects[i].wide_bytes = bytes >= WIDE_BYTES ? bytes : 0;
+            if (form->form && isa_vector_bytes(form->form) >= WIDE_BYTES)
+                chunk->subjects[i].wide_bytes = isa_vector_bytes(form->form);
             if (!chunk->calls[i].signal)
                 chunk->subjects[kept++] = chunk->subjects[i];
         }

@@ -13,8 +13,8 @@
 enum { CHUNK_KERNELS = 8000 };
 
 struct chunk_form {
-    const struct isa_form *form;
-    size_t first, count; /* of its kernels */
+    const struct isa_form *form; /* NULL for a filler */
+    size_t first, count;         /* of its kernels */
     probed_error failure;
 };
 
@@ -45,3 +45,14 @@ bool chunk_measure(struct chunk *chunk, struct sampler *sampler, double patience
 
 /* A form's costs, or why it has none. The entry lasts until the chunk begins again. */
 struct form_entry chunk_result(struct chunk *chunk, size_t index, struct cost costs[COSTS_MAX]);
+
+/* Kernels for the model. A chunk holds either these or forms. */
+
+/* Whether it has room for so many more. */
+bool chunk_has_room(const struct chunk *chunk, size_t kernels);
+
+/* Each returns the kernel, whose cycles are for one step and stay 0 if it cannot be timed. */
+const struct timed_kernel *chunk_add_filler(struct chunk *chunk, const struct filler *filler,
+                                            size_t vector_bytes);
+const struct timed_kernel *chunk_add_mix(struct chunk *chunk, const struct isa_form *form,
+                                         const struct filler *filler, double least_cycles);

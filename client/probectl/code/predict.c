@@ -1,0 +1,153 @@
+/* `probectl predict`: each block's cost, and for people the reasons for it. */
+#include "client/probectl/code/input.h"
+#include "client/probectl/form_text.h"
+#include "client/probectl/grid.h"
+#include "lib/base/text.h"
+#include "proto/form_answers.h"
+
+enum { BAR_WIDTH = 20 };
+
+static struct text format_instruction(const struct decoder *decoder,
+                                      const struct prediction *prediction, const struct step *step)
+{
+    struct text text = format("%s", step->instruction->form);
+
+    if (decoder->print)
+        decoder->print(prediction->block.bytes + step->instruction->offset, step->instruction,
+                       text.chars, sizeof text.chars);
+    return text;
+}
+
+static struct text format_uses(const struct step *step)
+{
+    static const char *const loads[] = {[FORWARDING_WHOLE] = "reads a store",
+                                        [FORWARDING_PART] = "reads a store",
+                                        [FORWARDING_FAILS] = "store forwarding fails"};
+    const struct form_entry *entry = &step->entry;
+    struct text text = format("%s", entry->cost_count == 0 ? "unknown"
+                                    : step->is_idiom       ? "idiom"
+                                    : step->forwarding     ? loads[step->forwarding]
+                                                           : "");
+
+    for (const struct cost *use = entry->costs; use < entry->costs + entry->cost_count; use++)
+        if (use->kind == COST_USE && use->from != RESOURCE_ISSUE && !step->is_idiom)
+            text_append(text.chars, sizeof text.chars, "%s%s %.2g", *text.chars ? ", " : "",
+                        resource_names[use->from], cost_cycles(use->value));
+    return text;
+}
+
+static bool print_steps(const struct form_table *table, const struct prediction *prediction,
+                        probed_error *error)
+{
+    const struct form_table_info *info = form_table_info(table);
+    const struct decoder *decoder = block_decoder(info->arch, error);
+    double slot = cost_cycles(info->model.rthroughputs[WIDTH_NARROW][RESOURCE_ISSUE]);
+    struct grid grid = {.alignment = "rlrrrl"};
+
+    grid_add_heading(&grid,
+                     "chain\tinstruction\tslots\tlatency\trthroughput\tcycles of each resource");
+    for (const struct step *step = prediction->steps;
+         step < prediction->steps + prediction->step_count; step++) {
+        const struct cost *latency = form_cost(&step->entry, COST_LATENCY);
+        const struct cost *load = step->loads ? form_load_latency(&step->entry) : NULL;
+
+        grid_add(&grid, step->critical ? format("+%.3g", step->chain_cycles) : format("%s", ""));
+        grid_add(&grid, format_instruction(decoder, prediction, step));
+        grid_add(&grid, slot > 0 ? format("%.0f", step->issue_cycles / slot) : format("-"));
+        grid_add(&grid, format_cost(step->is_idiom ? NULL : load ? load : latency));
+        grid_add(&grid, format_cost(form_cost(&step->entry, step->is_idiom ? COST_IDIOM_RTHROUGHPUT
+                                                                           : COST_RTHROUGHPUT)));
+        grid_add(&grid, format_uses(step));
+    }
+    return grid_print(&grid, error);
+}
+
+static void add_limit(struct grid *grid, const char *name, double cycles, double total)
+{
+    static const char bar[BAR_WIDTH + 1] = "####################";
+
+    if (cycles <= 0)
+        return;
+    grid_add(grid, format_name(name));
+    grid_add(grid, format("%.2f", cycles));
+    grid_add(grid,
+             paint(STYLE_CHART, format("%.*s", (int)(BAR_WIDTH * cycles / total + 0.5), bar)));
+}
+
+static bool print_limits(const struct prediction *prediction, probed_error *error)
+{
+    const double *bounds = prediction->bounds;
+    struct grid grid = {.alignment = "lrl"};
+
+    grid_add_heading(&grid, "limit\tcycles");
+    add_limit(&grid, "dependency chain", bounds[BOUND_DEPENDENCY], prediction->cycles);
+    add_limit(&grid, "front end", bounds[BOUND_FRONT_END], prediction->cycles);
+    for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++)
+        add_limit(&grid, resource_names[resource], prediction->loads[resource], prediction->cycles);
+    if (text_index(prediction->resource, resource_names, RESOURCE_COUNT) < 0)
+        add_limit(&grid, prediction->resource, bounds[BOUND_RESOURCE], prediction->cycles);
+    return grid_print(&grid, error);
+}
+
+static bool print_analysis(const struct form_table *table, const char *name,
+                           const struct prediction *prediction, probed_error *error)
+{
+    static const char *const causes[] = {[BOUND_DEPENDENCY] = "a dependency chain",
+                                         [BOUND_ISSUE] = "the issue width",
+                                         [BOUND_FRONT_END] = "the front end"};
+    const char *unknown;
+
+    printf("%s%s%s%.2f cycles for each %s, bound by %s\n", name, *name ? ": " : "",
+           prediction->noisy ? "~" : "", prediction->cycles,
+           prediction->block.is_loop ? "iteration" : "repetition",
+           prediction->bound == BOUND_RESOURCE ? format_name(prediction->resource).chars
+                                               : causes[prediction->bound]);
+    for (size_t i = 0; (unknown = predict_next_unknown(prediction, &i));)
+        printf("The table has no cost for %s, so the true cost may be higher.\n",
+               format_name(unknown).chars);
+    putchar('\n');
+    if (!print_steps(table, prediction, error))
+        return false;
+    putchar('\n');
+    return print_limits(prediction, error);
+}
+
+static bool predict_block(const struct form_table *table, struct input *input,
+                          struct input_block *block, bool as_json, probed_error *error)
+{
+    struct prediction prediction;
+    struct writer json = {0};
+
+    if (block->failure.code ||
+        !predict(table, block->bytes, block->size, &prediction, &block->failure))
+        return input_print_failure(input, block->name, &block->failure, as_json, error);
+    if (as_json)
+        answer_write_prediction(&prediction, &json);
+    else if (input->count - input->failed_count > 1)
+        putchar('\n');
+
+    bool ok = as_json ? input_print_json(&json, error)
+                      : print_analysis(table, block->name, &prediction, error);
+    predict_free(&prediction);
+    return ok;
+}
+
+bool command_predict(struct invocation *invocation, probed_error *error)
+{
+    const struct form_table *table = source_forms(&invocation->source, error);
+    const struct decoder *decoder = table ? predict_decoder(table, error) : NULL;
+    bool as_json = invocation->flags[FLAG_JSON];
+    struct input_block block;
+    struct input input;
+    bool ok = true;
+
+    if (!decoder || !input_open(&input, invocation, decoder->arch, error))
+        return false;
+    if (!form_table_info(table)->settled)
+        fputs("probectl: warning: the table is not settled, so predictions may yet change; "
+              "--settled waits for that\n",
+              stderr);
+    while (ok && input_next(&input, &block))
+        ok = predict_block(table, &input, &block, as_json, error);
+    return input_close(&input, ok, error);
+}

@@ -1,0 +1,197 @@
+/* `probectl time`: runs the blocks in a confined child, some hundreds at a time. */
+#include <poll.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "client/probectl/code/input.h"
+#include "lib/base/clock.h"
+#include "lib/host/os.h"
+#include "lib/probes/blocks/blocks.h"
+#include "lib/probes/timer.h"
+#include "proto/profile_file.h"
+
+enum { BATCH_BLOCKS = 256 };
+
+/* For each batch, unless --timeout gives the time for all. */
+static const double PATIENCE_S = 15;
+
+/* A child that is silent for this long after its wait has had its watchdog overwritten. */
+static const double STUCK_S = 3;
+
+/* The child writes here, and so may any block. */
+struct shared {
+    struct block_batch batch;
+    struct block_job jobs[BATCH_BLOCKS];
+    struct contention contention; /* from one child to the next */
+    probed_error failure;
+    bool done;
+};
+
+struct session {
+    struct input input;
+    struct input_block *blocks;
+    size_t count;
+    struct shared *shared;
+    double known_nop_rate;
+    double deadline_s; /* of all waiting; 0 for none */
+    bool as_json, any_noisy;
+};
+
+static void place(unsigned cpu)
+{
+    os_place_thread(cpu, 0);
+}
+
+static void run_child(const struct session *session, pid_t parent)
+{
+    static struct timer timer;
+    struct shared *shared = session->shared;
+
+    os_die_with_parent(parent);
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+    timer.cpu_count = os_fastest_cpus(timer.cpus, TIMER_CPUS_MAX);
+    timer.place = place;
+    timer.known_nop_rate = session->known_nop_rate;
+    timer_start(&timer);
+    if (shared->contention.count > 0)
+        timer.sampler.contention = shared->contention;
+    if (blocks_confine(&shared->failure) &&
+        blocks_time(&timer.sampler, &shared->batch, &shared->failure))
+        shared->contention = timer.sampler.contention;
+    shared->done = true;
+    _exit(EXIT_SUCCESS);
+}
+
+/* The pipe closes when the child ends. */
+static void await_child(const struct shared *shared, pid_t child, int pipe_end, double deadline_s)
+{
+    size_t steps = SIZE_MAX;
+
+    while (poll(&(struct pollfd){pipe_end, POLLIN, 0}, 1, (int)(STUCK_S * 1e3)) <= 0) {
+        if (steps == shared->batch.steps && clock_monotonic() > deadline_s)
+            kill(child, SIGKILL);
+        steps = shared->batch.steps;
+    }
+    waitpid(child, NULL, 0);
+}
+
+static bool run_once(const struct session *session, double deadline_s, probed_error *error)
+{
+    struct shared *shared = session->shared;
+    pid_t parent = getpid();
+    int ends[2];
+
+    shared->batch = (struct block_batch){
+        shared->jobs, session->count, fmax(0, deadline_s - clock_monotonic()) * 1e9, SIZE_MAX, 0};
+    shared->failure = (probed_error){0};
+    shared->done = false;
+    for (size_t i = 0; i < session->count; i++)
+        shared->jobs[i] = (struct block_job){.bytes = session->blocks[i].bytes,
+                                             .size = session->blocks[i].size,
+                                             .failure = session->blocks[i].failure};
+    if (pipe(ends) != 0)
+        return FAIL_ERRNO(error, "cannot create a pipe");
+
+    pid_t child = fork();
+    if (child == 0)
+        run_child(session, parent);
+    bool ok = child > 0 || FAIL_ERRNO(error, "cannot start a process");
+    close(ends[1]);
+    if (ok)
+        await_child(shared, child, ends[0], deadline_s);
+    close(ends[0]);
+    return ok && (!shared->failure.code ||
+                  FAIL(error, shared->failure.code, "%.200s", shared->failure.message));
+}
+
+/* A block that brings the child down is left out of the next try. */
+static bool run_batch(struct session *session, probed_error *error)
+{
+    struct shared *shared = session->shared;
+    double deadline_s = session->deadline_s ? session->deadline_s : clock_monotonic() + PATIENCE_S;
+
+    while (run_once(session, deadline_s, error)) {
+        size_t culprit = shared->batch.running;
+
+        if (shared->done)
+            return true;
+        if (culprit >= session->count || session->blocks[culprit].failure.code)
+            return FAIL(error, PROBED_ERROR_INTERNAL, "the process that times the blocks died");
+        error_set(&session->blocks[culprit].failure, PROBED_ERROR_BAD_PARAMS,
+                  "it brought down the process that ran it");
+    }
+    return false;
+}
+
+static double thousandths(double cycles)
+{
+    return round(cycles * 1e3) / 1e3;
+}
+
+static bool print_result(struct session *session, const char *name, const struct block_job *job,
+                         probed_error *error)
+{
+    struct estimate cycles = job->cycles;
+    struct writer json = {0};
+
+    if (job->failure.code)
+        return input_print_failure(&session->input, name, &job->failure, session->as_json, error);
+    session->any_noisy |= cycles.noisy;
+    if (!session->as_json) {
+        printf("%s%s%s%.2f ± %.2f cycles\n", name, *name ? ": " : "", cycles.noisy ? "~" : "",
+               cycles.value, fmax(0.01, cycles.error));
+        return true;
+    }
+    write_map(&json, 3);
+    write_double_field(&json, "cycles", thousandths(cycles.value));
+    write_double_field(&json, "error", thousandths(cycles.error + 5e-4));
+    write_bool_field(&json, "noisy", cycles.noisy);
+    return input_print_json(&json, error);
+}
+
+static bool time_all(struct session *session, probed_error *error)
+{
+    do {
+        session->count = 0;
+        while (session->count < BATCH_BLOCKS &&
+               input_next(&session->input, &session->blocks[session->count]))
+            session->count++;
+        if (session->count > 0 && !run_batch(session, error))
+            return false;
+        for (size_t i = 0; i < session->count; i++)
+            if (!print_result(session, session->blocks[i].name, &session->shared->jobs[i], error))
+                return false;
+        fflush(stdout);
+    } while (session->count == BATCH_BLOCKS);
+    if (session->any_noisy && !session->as_json)
+        fputs("probectl: warning: the core was not idle for long enough, so costs marked ~ may be "
+              "too high; stop other programs, or raise --timeout\n",
+              stderr);
+    return true;
+}
+
+bool command_time(struct invocation *invocation, probed_error *error)
+{
+    const char *const *flags = invocation->flags;
+    struct session session = {.as_json = flags[FLAG_JSON],
+                              .known_nop_rate = profile_file_nop_rate(flags[FLAG_RUN_DIR])};
+    double timeout_s = 0;
+
+    if (!arguments_number("timeout", flags[FLAG_TIMEOUT], 0, 1e7, &timeout_s, error) ||
+        !input_open(&session.input, invocation, PROBED_ARCH, error))
+        return false;
+    session.deadline_s = flags[FLAG_TIMEOUT] ? clock_monotonic() + timeout_s : 0;
+    session.blocks = malloc(BATCH_BLOCKS * sizeof *session.blocks);
+    session.shared = mmap(NULL, sizeof *session.shared, PROT_READ | PROT_WRITE,
+                          MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+
+    bool ok = ((session.blocks && session.shared != MAP_FAILED) || FAIL_MEMORY(error)) &&
+              time_all(&session, error);
+    if (session.shared != MAP_FAILED)
+        munmap(session.shared, sizeof *session.shared);
+    free(session.blocks);
+    return input_close(&session.input, ok, error);
+}

@@ -1,0 +1,31 @@
+/* A block: machine code whose cost is wanted when it is repeated back to back. */
+#pragma once
+
+#include "lib/base/error.h"
+#include "lib/isa/instruction.h"
+
+/* Two copies of the largest still fit in a core's instruction cache. */
+enum { BLOCK_INSTRUCTIONS_MAX = 1024, BLOCK_BYTES_MAX = 16384 };
+
+struct block {
+    const uint8_t *bytes; /* the caller's */
+    size_t size;
+    struct instruction *instructions;
+    size_t count;
+    bool is_loop; /* it ends in a branch to its own start */
+};
+
+/* NULL if this build has none for that architecture. */
+const struct decoder *block_decoder(const char *arch, probed_error *error);
+
+/* Release the block with block_free(), unless this fails. */
+bool block_decode(struct block *block, const struct decoder *decoder, const uint8_t *bytes,
+                  size_t size, probed_error *error);
+void block_free(struct block *block);
+
+/* The instruction that a branch leads to: `count` for the block's end, and SIZE_MAX for no other.
+ */
+size_t block_target(const struct block *block, size_t index);
+
+/* The instruction that runs next if no conditional branch is taken, or `count`. */
+size_t block_next(const struct block *block, size_t index);

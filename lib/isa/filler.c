@@ -1,0 +1,52 @@
+#include "lib/isa/filler.h"
+
+#include "lib/base/text.h"
+
+static bool encode(const struct isa_form *form, uint8_t bytes[ENCODING_MAX], uint8_t *size)
+{
+    struct code code = {.bytes = bytes, .capacity = ENCODING_MAX};
+    struct instruction decoded;
+    uint8_t numbers[OPERANDS_MAX];
+
+    for (unsigned i = 0; i < form->sample.operand_count; i++) {
+        const struct operand *operand = &form->sample.operands[i];
+
+        numbers[i] = (uint8_t)(operand->written ? isa_temporary : isa_constant)(operand->file);
+    }
+    isa_emit(&(struct assembly){.code = &code, .form = form, .apart = true}, numbers, 0);
+    *size = (uint8_t)code.size;
+    return !code.failed && isa_decode(bytes, code.size, &decoded) &&
+           text_equal(decoded.form, form->sample.form);
+}
+
+bool filler_make(struct filler *filler, const struct isa_form *const forms[2])
+{
+    *filler = (struct filler){0};
+    for (int i = 0; i < 2; i++) {
+        const struct operand *memory = instruction_operand(&forms[i]->sample, PLACE_MEMORY);
+
+        if (!encode(forms[i], filler->bytes[i], &filler->sizes[i]))
+            return false;
+        filler->registers = (unsigned)size_max(filler->registers, forms[i]->registers);
+        filler->loads |= memory && memory->read;
+        filler->stores |= memory && memory->written;
+    }
+    return true;
+}
+
+bool filler_join(struct filler *joined, const struct filler *first, const struct filler *second)
+{
+    *joined = *first;
+    memcpy(joined->bytes[1], second->bytes[0], ENCODING_MAX);
+    joined->sizes[1] = second->sizes[0];
+    joined->registers = (unsigned)size_max(first->registers, second->registers);
+    joined->loads |= second->loads;
+    joined->stores |= second->stores;
+    return !(joined->loads && joined->stores);
+}
+
+void filler_append(struct code *code, const struct filler *filler, unsigned count)
+{
+    for (unsigned i = 0; i < count; i++)
+        code_append(code, filler->bytes[i % 2], filler->sizes[i % 2]);
+}

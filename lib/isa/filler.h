@@ -1,0 +1,21 @@
+/* A filler: instructions that keep one resource busy, and share no register or memory with a form.
+ */
+#pragma once
+
+#include "lib/isa/isa.h"
+
+struct filler {
+    uint8_t bytes[2][ENCODING_MAX]; /* these two in turn */
+    uint8_t sizes[2];
+    unsigned count;     /* after each copy of the form */
+    unsigned registers; /* as in a form */
+    bool loads, stores;
+};
+
+/* From two forms, which may be the same, and which do not read what they write. */
+bool filler_make(struct filler *filler, const struct isa_form *const forms[2]);
+
+/* The first instruction of each, in turn. False if a load would wait for a store. */
+bool filler_join(struct filler *joined, const struct filler *first, const struct filler *second);
+
+void filler_append(struct code *code, const struct filler *filler, unsigned count);

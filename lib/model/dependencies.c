@@ -1,0 +1,273 @@
+#include "lib/model/dependencies.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "lib/model/graph.h"
+
+enum { NO_NODE = UINT16_MAX };
+
+/* For a form with no measured latency: every result takes at least a cycle. */
+static const double LEAST_CYCLES = 1;
+
+/* The last node that wrote a register. The two parts of the flags count as registers. */
+struct writer_node {
+    uint16_t node, step;
+};
+
+struct builder {
+    struct step *steps;
+    const struct model *model;
+    struct graph graph;
+    uint32_t edge_count;
+    struct writer_node writers[FILE_MEMORY][REGISTERS_MAX];
+};
+
+/* A bit for each of its file's registers. */
+static uint32_t registers_of(const struct instruction *instruction, const struct operand *operand,
+                             bool written)
+{
+    if (operand->file == FILE_FLAGS)
+        return written ? instruction->flags_written : instruction->flags_read;
+
+    uint64_t run = ((UINT64_C(1) << operand->span) - 1) << operand->number;
+    return (uint32_t)(run | run >> REGISTERS_MAX);
+}
+
+/* Each operand that is written is one node. Returns the number after the step's last. */
+static uint16_t note_writes(struct builder *builder, uint16_t index)
+{
+    const struct instruction *instruction = builder->steps[index].instruction;
+    uint16_t node = builder->steps[index].first_node;
+
+    for (const struct operand *operand = instruction->operands;
+         operand < instruction->operands + instruction->operand_count; operand++) {
+        if (operand->written && operand->file != FILE_MEMORY)
+            for (uint32_t left = registers_of(instruction, operand, true); left; left &= left - 1)
+                builder->writers[operand->file][__builtin_ctz(left)] =
+                    (struct writer_node){node, index};
+        node += operand->written;
+    }
+    return node;
+}
+
+static uint16_t memory_node(const struct step *step)
+{
+    uint16_t node = step->first_node;
+
+    for (const struct operand *operand = step->instruction->operands; operand->file != FILE_MEMORY;
+         operand++)
+        node += operand->written;
+    return node;
+}
+
+/* Or -1 if it was not measured. */
+static double path_cycles(const struct step *step, enum place from, enum place to)
+{
+    const struct cost *cost = form_cost_like(
+        &step->entry, &(struct cost){.kind = COST_PATH, .from = (uint8_t)from, .to = (uint8_t)to});
+
+    return cost ? cost_cycles(cost->value) : -1;
+}
+
+static double above_zero(double cycles)
+{
+    return cycles > 0 ? cycles : 0;
+}
+
+static double plain_load_cycles(const struct builder *builder, const struct step *step)
+{
+    return model_parameter(builder->model, step_uses_file(step, FILE_VECTOR) ? PARAMETER_VECTOR_LOAD
+                                                                             : PARAMETER_LOAD);
+}
+
+static bool is_plain_load(const struct step *step)
+{
+    return step->loads && !step->stores && step->instruction->memory_bytes == sizeof(uint64_t) &&
+           !step->instruction->flags_written && !form_cost(&step->entry, COST_LATENCY);
+}
+
+/* The table's loads have a computed base and no index. */
+static double address_cycles(const struct builder *builder, const struct step *step,
+                             const struct operand *output, const struct step *producer)
+{
+    double cycles = path_cycles(step, PLACE_ADDRESS, output->place);
+    double plain = model_parameter(builder->model, PARAMETER_LOAD);
+    double special = 0;
+
+    if (cycles < 0)
+        return step->loads && output->place != PLACE_ADDRESS && plain > 0 ? plain : LEAST_CYCLES;
+    if (!step->loads || output->file != FILE_GENERAL || output->place == PLACE_ADDRESS)
+        return cycles;
+    if (step->instruction->scale > 1)
+        special = model_parameter(builder->model, PARAMETER_INDEXED_LOAD);
+    else if (is_plain_load(producer) && !instruction_operand(step->instruction, PLACE_INDEX))
+        special = model_parameter(builder->model, PARAMETER_POINTER_LOAD);
+    return special > 0 && plain > 0 ? above_zero(cycles + special - plain) : cycles;
+}
+
+/* Below 0 if the output does not wait for that input. */
+static double register_cycles(const struct builder *builder, const struct step *step,
+                              const struct operand *input, const struct operand *output,
+                              const struct step *producer)
+{
+    double cycles = path_cycles(step, input->place, output->place);
+
+    if (output->place == PLACE_ADDRESS && input != output)
+        return -1;
+    if (input->place == PLACE_ADDRESS || (input->place == PLACE_INDEX && cycles < 0))
+        return address_cycles(builder, step, output, producer);
+    if (cycles < 0)
+        return step->instruction->stack_bytes < 0
+                   ? model_parameter(builder->model, PARAMETER_FORWARD_PUSH)
+                   : LEAST_CYCLES;
+    if (cycles > 0 || input->file != output->file || input->number != output->number)
+        return cycles;
+
+    /* A chain through one register that took no time was none, or else the renamer added. */
+    if (input == output)
+        return step->instruction->is_sum ? 0 : -1;
+    return input->file == FILE_GENERAL ? model_parameter(builder->model, PARAMETER_SELF_MOVE) : 0;
+}
+
+/* A store's own paths last until a plain load of the same operand has its result. */
+static double forwarding_penalty(const struct builder *builder, const struct step *step)
+{
+    const struct step *store = &builder->steps[step->store];
+    bool crosses = step_uses_file(step, FILE_VECTOR) != step_uses_file(store, FILE_VECTOR);
+    double included = store->instruction->stack_bytes < 0
+                          ? model_parameter(builder->model, PARAMETER_FORWARD_PUSH)
+                          : 0;
+
+    if (step->forwarding == FORWARDING_WHOLE && !crosses)
+        return 0;
+    for (const struct cost *cost = store->entry.costs;
+         cost < store->entry.costs + store->entry.cost_count; cost++)
+        if (cost->kind == COST_PATH && cost->to == PLACE_MEMORY &&
+            (store->loads ? cost->from == PLACE_MEMORY : cost->from <= PLACE_OP6))
+            included = cost_cycles(cost->value) - (store->loads ? LEAST_CYCLES : 0);
+    return above_zero(model_parameter(builder->model, step->forwarding == FORWARDING_FAILS
+                                                          ? PARAMETER_FORWARD_FAILURE
+                                                      : crosses ? PARAMETER_FORWARD_CROSSING
+                                                                : PARAMETER_FORWARD_PART) -
+                      above_zero(included));
+}
+
+/* What the step does with a value once it is loaded. */
+static double cycles_after_load(const struct builder *builder, const struct step *step,
+                                const struct operand *output)
+{
+    const struct cost *latency = form_cost(&step->entry, COST_LATENCY);
+
+    if (output->file == FILE_MEMORY)
+        return above_zero(path_cycles(step, PLACE_MEMORY, PLACE_MEMORY));
+    return latency ? cost_cycles(latency->value)
+                   : above_zero(path_cycles(step, PLACE_ADDRESS, output->place) -
+                                plain_load_cycles(builder, step));
+}
+
+static void add_edge(struct builder *builder, uint16_t from, unsigned distance, double cycles)
+{
+    if (cycles >= 0)
+        builder->graph.edges[builder->edge_count++] =
+            (struct edge){from, (uint16_t)distance, (float)cycles};
+}
+
+static void add_edges(struct builder *builder, uint16_t index, const struct operand *output)
+{
+    const struct step *step = &builder->steps[index];
+    const struct instruction *instruction = step->instruction;
+
+    for (const struct operand *input = instruction->operands;
+         input < instruction->operands + instruction->operand_count; input++) {
+        if (!input->read || input->file == FILE_MEMORY ||
+            (step->is_idiom && input->file != FILE_FLAGS))
+            continue;
+        for (uint32_t left = registers_of(instruction, input, false); left; left &= left - 1) {
+            struct writer_node writer = builder->writers[input->file][__builtin_ctz(left)];
+
+            if (writer.node != NO_NODE)
+                add_edge(
+                    builder, writer.node, writer.step >= index,
+                    register_cycles(builder, step, input, output, &builder->steps[writer.step]));
+        }
+    }
+    if (step->forwarding != FORWARDING_NONE && output->place != PLACE_ADDRESS)
+        add_edge(builder, memory_node(&builder->steps[step->store]), step->store_distance,
+                 forwarding_penalty(builder, step) + cycles_after_load(builder, step, output));
+}
+
+/* Numbers the nodes, and leaves each register's last writer. Returns the most edges there can be.
+ */
+static size_t number_nodes(struct builder *builder, size_t count)
+{
+    size_t edges = 0;
+
+    memset(builder->writers, UINT8_MAX, sizeof builder->writers);
+    for (size_t i = 0; i < count; i++) {
+        const struct instruction *instruction = builder->steps[i].instruction;
+        size_t inputs = 1; /* for the second part of the flags */
+
+        for (unsigned operand = 0; operand < instruction->operand_count; operand++)
+            inputs += instruction->operands[operand].span;
+        builder->steps[i].first_node = (uint16_t)builder->graph.count;
+        builder->graph.count = note_writes(builder, (uint16_t)i);
+        edges += inputs * (builder->graph.count - builder->steps[i].first_node);
+    }
+    return edges;
+}
+
+static void connect(struct builder *builder, size_t count)
+{
+    struct node *node = builder->graph.nodes;
+
+    for (size_t i = 0; i < count; i++) {
+        const struct instruction *instruction = builder->steps[i].instruction;
+
+        for (unsigned operand = 0; operand < instruction->operand_count; operand++) {
+            if (instruction->operands[operand].written) {
+                node++->first_edge = builder->edge_count;
+                add_edges(builder, (uint16_t)i, &instruction->operands[operand]);
+            }
+        }
+        note_writes(builder, (uint16_t)i);
+    }
+    node->first_edge = builder->edge_count;
+}
+
+static void mark_chain(const struct builder *builder, size_t count, size_t start)
+{
+    size_t node = start;
+    size_t step = count - 1;
+
+    do {
+        const struct edge *edge = &builder->graph.edges[builder->graph.nodes[node].chosen];
+
+        while (builder->steps[step].first_node > node)
+            step--;
+        builder->steps[step].critical = true;
+        builder->steps[step].chain_cycles += edge->cycles;
+        step = edge->distance ? count - 1 : step;
+        node = edge->from;
+    } while (node != start);
+}
+
+bool dependencies_find(struct step *steps, size_t count, const struct model *model, double *cycles,
+                       probed_error *error)
+{
+    struct builder builder = {.steps = steps, .model = model};
+    size_t edges = number_nodes(&builder, count);
+    struct graph *graph = &builder.graph;
+    size_t critical = 0;
+
+    graph->nodes = malloc((graph->count + 1) * sizeof *graph->nodes + edges * sizeof *graph->edges);
+    if (!graph->nodes)
+        return FAIL_MEMORY(error);
+    graph->edges = (struct edge *)(graph->nodes + graph->count + 1);
+    connect(&builder, count);
+    *cycles = graph_slowest_cycle(graph, &critical);
+    if (*cycles > 0)
+        mark_chain(&builder, count, critical);
+    free(graph->nodes);
+    return true;
+}

@@ -1,0 +1,38 @@
+/*
+ * The cycles for one repetition of a block: the largest of what its dependencies, the issue width,
+ * the front end and each resource would allow.
+ */
+#pragma once
+
+#include "lib/isa/block.h"
+#include "lib/model/step.h"
+
+/* Of equal bounds, the first is named. */
+enum bound { BOUND_DEPENDENCY, BOUND_RESOURCE, BOUND_ISSUE, BOUND_FRONT_END, BOUND_COUNT };
+
+extern const char *const bound_names[BOUND_COUNT];
+
+struct prediction {
+    double cycles;
+    enum bound bound;
+    double bounds[BOUND_COUNT];
+    double loads[RESOURCE_COUNT];
+    const char *resource; /* the busiest: its name, or that of a form with a unit to itself */
+    bool noisy;           /* a cost that it used is not final */
+
+    struct block block;
+    struct step *steps;
+    size_t step_count;
+};
+
+/* The one for the table's code. NULL if nothing can be predicted from that table. */
+const struct decoder *predict_decoder(const struct form_table *table, probed_error *error);
+
+/* The bytes must last as long as the result. Release that with predict_free(), unless this fails.
+ */
+bool predict(const struct form_table *table, const uint8_t *bytes, size_t size,
+             struct prediction *prediction, probed_error *error);
+void predict_free(struct prediction *prediction);
+
+/* Each form without a cost, once. Steps *index past it, and returns NULL after the last. */
+const char *predict_next_unknown(const struct prediction *prediction, size_t *index);

@@ -1,0 +1,156 @@
+#include "lib/probes/blocks/copies.h"
+
+#include "lib/probes/blocks/pages.h"
+
+static bool check_instruction(const struct block *block, size_t index, probed_error *error)
+{
+    static const char *const names[] = {[FLOW_JUMP] = "a jump",
+                                        [FLOW_INDIRECT] = "an indirect jump",
+                                        [FLOW_CALL] = "a call",
+                                        [FLOW_RETURN] = "a return",
+                                        [FLOW_SYSTEM] = "a system call or interrupt"};
+    const struct instruction *instruction = &block->instructions[index];
+    enum flow flow = instruction->flow;
+
+    return flow == FLOW_NEXT || flow == FLOW_BRANCH || block_target(block, index) != SIZE_MAX ||
+           FAIL(error, PROBED_ERROR_BAD_PARAMS, "%s at byte %u would leave the block", names[flow],
+                instruction->offset);
+}
+
+bool copies_check(const struct block *block, probed_error *error)
+{
+    bool has_branch = false;
+
+    for (size_t i = 0; i < block->count; i++) {
+        if (!check_instruction(block, i, error))
+            return false;
+        has_branch |= block->instructions[i].flow == FLOW_BRANCH;
+    }
+    return !block->is_loop || has_branch ||
+           FAIL(error, PROBED_ERROR_BAD_PARAMS, "an endless loop: no branch leads out of it");
+}
+
+static bool closes_loop(const struct block *block, size_t index)
+{
+    return block->is_loop && index == block->count - 1;
+}
+
+/* Its branches then go as its own data say. */
+static bool has_inner_loop(const struct block *block)
+{
+    for (size_t i = 0; i < block->count - block->is_loop; i++)
+        if (block_target(block, i) <= i)
+            return true;
+    return false;
+}
+
+/* Operands with one target share a line, in every copy. Its alignment suits any instruction. */
+static void relocate(const struct copies *copies, size_t index, uint8_t *bytes)
+{
+    const struct instruction *all = copies->block->instructions;
+    int64_t target = all[index].offset + all[index].length + all[index].displacement;
+    size_t line = 0;
+
+    for (const struct instruction *other = all;
+         !other->relative_at || other->offset + other->length + other->displacement != target;
+         other++)
+        line += other->relative_at > 0;
+
+    int32_t distance =
+        (int32_t)(copies->relative + line * PAGES_LINE_BYTES % COPIES_RELATIVE_BYTES -
+                  (bytes + all[index].length));
+    memcpy(bytes + all[index].relative_at, &distance, sizeof distance);
+}
+
+/* Returns the copy, or NULL if there was no room. */
+static uint8_t *append(struct copies *copies, size_t place, struct code *code)
+{
+    size_t index = place % copies->block->count;
+    const struct instruction *instruction = &copies->block->instructions[index];
+    uint8_t *bytes = code->bytes + code->size;
+
+    copies->offsets[place] = (uint32_t)code->size;
+    code_append(code, copies->block->bytes + instruction->offset, instruction->length);
+    if (code->failed)
+        return NULL;
+    if (instruction->relative_at)
+        relocate(copies, index, bytes);
+    if (copies->reversed[place])
+        isa_invert(bytes, instruction);
+    return bytes;
+}
+
+/* Only the instructions that are meant to run. A branch skips a trap if it goes the right way. */
+static void append_trial(struct copies *copies, size_t first, struct code *code)
+{
+    const struct block *block = copies->block;
+
+    for (size_t i = 0, next = 0; i < block->count; i++) {
+        const struct instruction *instruction = &block->instructions[i];
+
+        copies->offsets[first + i] = (uint32_t)code->size;
+        if (i != next)
+            continue;
+        next = block_next(block, i);
+
+        uint8_t *bytes = instruction->flow == FLOW_JUMP ? NULL : append(copies, first + i, code);
+        if (!bytes || instruction->flow != FLOW_BRANCH)
+            continue;
+        if (closes_loop(block, i) || isa_invert(bytes, instruction))
+            isa_append_trap(code);
+        isa_retarget(bytes, instruction, code->bytes + code->size - bytes);
+    }
+}
+
+static void append_copy(struct copies *copies, size_t first, struct code *code)
+{
+    const struct block *block = copies->block;
+
+    for (size_t i = 0; i < block->count; i++) {
+        const struct instruction *instruction = &block->instructions[i];
+        uint8_t *bytes = append(copies, first + i, code);
+
+        if (closes_loop(block, i))
+            isa_append_nops(code, -code->size % CODE_ALIGNMENT);
+        if (bytes && (closes_loop(block, i) ||
+                      (instruction->flow == FLOW_BRANCH && block_target(block, i) == SIZE_MAX)))
+            isa_retarget(bytes, instruction, code->bytes + code->size - bytes);
+    }
+}
+
+const uint8_t *copies_lay_out(struct copies *copies, size_t count, bool trial, struct code *code)
+{
+    const uint8_t *start = code->bytes + code->size;
+
+    trial &= !has_inner_loop(copies->block);
+    isa_begin_block(code, copies->saved_stack, copies->values);
+    isa_append_nops(code, -code->size % CODE_ALIGNMENT);
+    for (size_t copy = 0; copy < count; copy++)
+        (trial ? append_trial : append_copy)(copies, copy * copies->block->count, code);
+    isa_end_block(code, copies->saved_stack);
+    return start;
+}
+
+size_t copies_place_at(const struct copies *copies, size_t count, size_t offset)
+{
+    size_t place = count * copies->block->count;
+
+    while (place > 0 && copies->offsets[place - 1] > offset)
+        place--;
+    return place - 1;
+}
+
+bool copies_reverse(struct copies *copies, size_t place)
+{
+    const struct block *block = copies->block;
+    const struct instruction *branch = &block->instructions[place % block->count];
+    bool reversed = !copies->reversed[place];
+    uint8_t bytes[ENCODING_MAX];
+
+    memcpy(bytes, block->bytes + branch->offset, branch->length);
+    if (branch->flow != FLOW_BRANCH || !isa_invert(bytes, branch))
+        return false;
+    for (; place < COPIES_PLACES; place += block->count)
+        copies->reversed[place] = reversed;
+    return true;
+}

@@ -1,0 +1,60 @@
+/* Measures every form that the table has not settled. */
+#include "lib/model/form_rules.h"
+#include "lib/probes/instructions/job.h"
+
+static void take_result(struct job *job, struct chunk *chunk, size_t index, double now)
+{
+    struct cost costs[COSTS_MAX];
+    struct form_entry entry = chunk_result(chunk, index, costs);
+    struct form_entry known;
+    probed_error problem;
+
+    entry.measured_at = now;
+    for (size_t i = 0; i < entry.cost_count; i++)
+        costs[i].noisy |= !job->trusts_timing;
+    if (!form_is_plausible(&entry, &problem))
+        entry = (struct form_entry){.name = entry.name,
+                                    .extension = entry.extension,
+                                    .code = form_is_noisy(&entry) ? GAP_PENDING : GAP_REJECTED,
+                                    .message = problem.message};
+    if (form_table_find(job->table, entry.name, &known))
+        form_merge(&known, &entry, costs);
+    form_builder_add(&job->builder, &entry);
+}
+
+/* Once the wait is used up, it only gives provisional costs to the forms that have none. */
+static bool is_wanted(const struct job *job, const struct isa_form *form, double patience_ns)
+{
+    struct form_entry known;
+
+    return form_table_find(job->table, form->name, &known) &&
+           !form_is_settled(&known, &job->info) && (patience_ns > 0 || known.cost_count == 0);
+}
+
+bool job_measure_forms(struct job *job, probed_error *error)
+{
+    struct chunk *chunk = job->chunk;
+
+    for (size_t next = 0; next < job->count;) {
+        double patience_ns = job_patience_ns(job);
+
+        job_show_progress(job, "forms", next, job->count);
+        if (!chunk_begin(chunk, error))
+            return false;
+        while (next < job->count && (!is_wanted(job, &job->forms[next], patience_ns) ||
+                                     chunk_add(chunk, &job->forms[next])))
+            next++;
+        if (chunk->form_count == 0)
+            break;
+        if (!chunk_measure(chunk, &job->station->sampler, patience_ns, error))
+            return false;
+
+        double now = job_now(job);
+        for (size_t i = 0; i < chunk->form_count; i++)
+            take_result(job, chunk, i, now);
+        if (!job_publish(job, error))
+            return false;
+    }
+    job->has_tried_all = true;
+    return true;
+}

@@ -1,0 +1,72 @@
+#include "lib/probes/instructions/job.h"
+
+#include <stdlib.h>
+
+#include "lib/base/clock.h"
+#include "lib/base/text.h"
+#include "lib/model/form_rules.h"
+
+double job_patience_ns(const struct job *job)
+{
+    return fmax(0, job->deadline_s - clock_monotonic()) * 1e9;
+}
+
+/* A clock that was set back must not make the costs look outdated. */
+double job_now(const struct job *job)
+{
+    return fmax(ceil(clock_wall() * 1e3) / 1e3, job->info.started_at);
+}
+
+void job_show_progress(const struct job *job, const char *what, size_t done, size_t count)
+{
+    struct probe *probe = job->station->probe;
+    char activity[MESSAGE_SIZE];
+
+    text_format(activity, sizeof activity, "%zu of %zu %s", done, count, what);
+    probe->progress(probe, activity);
+}
+
+bool job_forms_are_settled(const struct job *job)
+{
+    struct form_entry entry;
+
+    for (size_t i = 0; form_table_at(job->table, i, &entry); i++)
+        if (!form_is_settled(&entry, &job->info))
+            return false;
+    return true;
+}
+
+bool job_has_core_model(const struct job *job)
+{
+    return job->info.model.measured_at > 0 && job->info.model.measured_at >= job->info.started_at;
+}
+
+bool job_lacks_uses(const struct job *job, const struct isa_form *form, struct form_entry *entry)
+{
+    return form_table_find(job->table, form->name, entry) && form_cost(entry, COST_RTHROUGHPUT) &&
+           form_is_settled(entry, &job->info) && !form_is_modelled(entry);
+}
+
+bool job_freeze(struct job *job, probed_error *error)
+{
+    free(job->table);
+    job->table = form_builder_freeze(&job->builder, &job->info, error);
+    return job->table != NULL;
+}
+
+bool job_publish(struct job *job, probed_error *error)
+{
+    struct probe *probe = job->station->probe;
+    struct form_entry entry;
+
+    if (!job_freeze(job, error))
+        return false;
+    job->info.settled = job_forms_are_settled(job) && job_has_core_model(job);
+    for (size_t i = 0; job->info.settled && i < job->count; i++)
+        job->info.settled = !job_lacks_uses(job, &job->forms[i], &entry);
+    if (job->info.settled && !job_freeze(job, error))
+        return false;
+    probe->publish_forms(probe, job->table);
+    job->has_published = true;
+    return true;
+}
