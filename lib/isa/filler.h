@@ -1,5 +1,4 @@
-/* A filler: instructions that keep one resource busy, and share no register or memory with a form.
- */
+/* Instructions that keep one resource busy, and share no register or memory with a form. */
 #pragma once
 
 #include "lib/isa/isa.h"

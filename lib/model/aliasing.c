@@ -6,7 +6,6 @@ enum {
     REPETITIONS = 4,
     RECENT_STORES = 64, /* an older one has long reached the cache */
     LINE_BYTES = 64,
-    STACK_POINTER = 4, /* only x86-64 has pushes and pops */
 };
 
 struct access {

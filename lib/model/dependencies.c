@@ -106,6 +106,26 @@ static double address_cycles(const struct builder *builder, const struct step *s
     return special > 0 && plain > 0 ? above_zero(cycles + special - plain) : cycles;
 }
 
+/*
+ * From a store's value until a plain load of the same operand has it. The table's figure is for a
+ * load through another register, which a renamer cannot match with the store.
+ */
+static double stored_cycles(const struct builder *builder, const struct step *store)
+{
+    const struct form_entry *entry = &store->entry;
+
+    if (store->instruction->stack_bytes < 0)
+        return model_parameter(builder->model, PARAMETER_FORWARD_PUSH);
+    if (store->loads)
+        return above_zero(path_cycles(store, PLACE_MEMORY, PLACE_MEMORY) - LEAST_CYCLES);
+    if (store->instruction->memory_bytes >= sizeof(uint32_t) && !step_uses_file(store, FILE_VECTOR))
+        return model_parameter(builder->model, PARAMETER_FORWARD_WHOLE);
+    for (const struct cost *cost = entry->costs; cost < entry->costs + entry->cost_count; cost++)
+        if (cost->kind == COST_PATH && cost->to == PLACE_MEMORY && cost->from <= PLACE_OP6)
+            return cost_cycles(cost->value);
+    return 0;
+}
+
 /* Below 0 if the output does not wait for that input. */
 static double register_cycles(const struct builder *builder, const struct step *step,
                               const struct operand *input, const struct operand *output,
@@ -115,12 +135,14 @@ static double register_cycles(const struct builder *builder, const struct step *
 
     if (output->place == PLACE_ADDRESS && input != output)
         return -1;
+    if (output->file == FILE_MEMORY && (!step->loads || step->instruction->stack_bytes < 0))
+        return stored_cycles(builder, step);
     if (input->place == PLACE_ADDRESS || (input->place == PLACE_INDEX && cycles < 0))
         return address_cycles(builder, step, output, producer);
     if (cycles < 0)
-        return step->instruction->stack_bytes < 0
-                   ? model_parameter(builder->model, PARAMETER_FORWARD_PUSH)
-                   : LEAST_CYCLES;
+        return LEAST_CYCLES;
+    if (step->syncs_stack && input == output && input->number == STACK_POINTER)
+        return cycles + model_parameter(builder->model, PARAMETER_STACK_SYNC_LATENCY);
     if (cycles > 0 || input->file != output->file || input->number != output->number)
         return cycles;
 
@@ -130,27 +152,18 @@ static double register_cycles(const struct builder *builder, const struct step *
     return input->file == FILE_GENERAL ? model_parameter(builder->model, PARAMETER_SELF_MOVE) : 0;
 }
 
-/* A store's own paths last until a plain load of the same operand has its result. */
+/* What a load waits beyond the store's own paths. */
 static double forwarding_penalty(const struct builder *builder, const struct step *step)
 {
     const struct step *store = &builder->steps[step->store];
     bool crosses = step_uses_file(step, FILE_VECTOR) != step_uses_file(store, FILE_VECTOR);
-    double included = store->instruction->stack_bytes < 0
-                          ? model_parameter(builder->model, PARAMETER_FORWARD_PUSH)
-                          : 0;
+    enum parameter parameter = step->forwarding == FORWARDING_FAILS ? PARAMETER_FORWARD_FAILURE
+                               : crosses                            ? PARAMETER_FORWARD_CROSSING
+                                                                    : PARAMETER_FORWARD_PART;
 
     if (step->forwarding == FORWARDING_WHOLE && !crosses)
         return 0;
-    for (const struct cost *cost = store->entry.costs;
-         cost < store->entry.costs + store->entry.cost_count; cost++)
-        if (cost->kind == COST_PATH && cost->to == PLACE_MEMORY &&
-            (store->loads ? cost->from == PLACE_MEMORY : cost->from <= PLACE_OP6))
-            included = cost_cycles(cost->value) - (store->loads ? LEAST_CYCLES : 0);
-    return above_zero(model_parameter(builder->model, step->forwarding == FORWARDING_FAILS
-                                                          ? PARAMETER_FORWARD_FAILURE
-                                                      : crosses ? PARAMETER_FORWARD_CROSSING
-                                                                : PARAMETER_FORWARD_PART) -
-                      above_zero(included));
+    return above_zero(model_parameter(builder->model, parameter) - stored_cycles(builder, store));
 }
 
 /* What the step does with a value once it is loaded. */

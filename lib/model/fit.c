@@ -45,12 +45,23 @@ double fit_use(double filler_cycles, unsigned count, double cycles, double rthro
                enum resource resource)
 {
     double operations = cycles / filler_cycles - count;
-    double whole = fmax(resource == RESOURCE_ISSUE, floor(operations + 1 - ROUNDS_UP_FROM));
+    double whole = fmax(0, floor(operations + 1 - ROUNDS_UP_FROM));
 
     /* A divider is held for as long as each operation needs. */
     if (resource == RESOURCE_DIVIDE && operations >= 1 - ROUNDS_UP_FROM)
         return rthroughput;
     return fmin(whole * tidy(filler_cycles), rthroughput);
+}
+
+double fit_issue_use(double slot_cycles, double filler_cycles, unsigned count, double cycles,
+                     double rthroughput)
+{
+    /* A front end that holds back the fillers loses from nothing to twice as much on other code. */
+    double slowest_slot = slot_cycles + 2 * fmax(0, filler_cycles - slot_cycles);
+    double slots = floor(cycles / slowest_slot - count + 1 - ROUNDS_UP_FROM);
+    double most = floor(rthroughput / slot_cycles * (1 + NEAR_WHOLE));
+
+    return fmin(fmax(1, fmin(slots, most)) * slot_cycles, rthroughput);
 }
 
 bool fit_may_be_same(double first_cycles, double second_cycles)
@@ -97,6 +108,11 @@ static double extra_slots(const double *cycles, enum trial more, enum trial fewe
                : 0;
 }
 
+static double linked_cycles(const double *cycles, enum trial trial)
+{
+    return cycles[trial] > 0 ? round(cycles[trial] - cycles[TRIAL_LINK]) : 0;
+}
+
 static bool loop_rounds_up(const double *cycles)
 {
     double exact = cycles[TRIAL_FILLERS] / TRIAL_FILLER_COUNT * (TRIAL_FILLER_COUNT + 1);
@@ -116,7 +132,9 @@ void fit_parameters(const double cycles[TRIAL_COUNT], struct model *model)
         [PARAMETER_POINTER_LOAD] = cycles[TRIAL_POINTER_LOAD],
         [PARAMETER_INDEXED_LOAD] = cycles[TRIAL_INDEXED_LOAD],
         [PARAMETER_SELF_MOVE] = cycles[TRIAL_SELF_MOVE] < 0.75 ? 0 : cycles[TRIAL_SELF_MOVE],
-        [PARAMETER_FORWARD_PUSH] = cycles[TRIAL_FORWARD_PUSH],
+        [PARAMETER_STACK_SYNC_LATENCY] = linked_cycles(cycles, TRIAL_STACK_SYNC),
+        [PARAMETER_FORWARD_WHOLE] = linked_cycles(cycles, TRIAL_FORWARD_WHOLE),
+        [PARAMETER_FORWARD_PUSH] = linked_cycles(cycles, TRIAL_FORWARD_PUSH),
         [PARAMETER_FORWARD_PART] = cycles[TRIAL_FORWARD_PART],
         [PARAMETER_FORWARD_CROSSING] = cycles[TRIAL_FORWARD_ROUND_TRIP] / 2,
         [PARAMETER_FORWARD_FAILURE] = cycles[TRIAL_FORWARD_FAILURE],
@@ -124,6 +142,9 @@ void fit_parameters(const double cycles[TRIAL_COUNT], struct model *model)
         [PARAMETER_STORE_NEW_LINE] = cycles[TRIAL_STORE_LINES] / 2,
     };
 
+    if (cycles[TRIAL_FILLERS] > 0)
+        model->rthroughputs[WIDTH_NARROW][RESOURCE_ISSUE] =
+            cost_thousandths(tidy(cycles[TRIAL_FILLERS] / TRIAL_FILLER_COUNT));
     for (enum parameter parameter = 0; parameter < PARAMETER_COUNT; parameter++)
         if (values[parameter] > 0)
             model->parameters[parameter] = cost_thousandths(tidy(values[parameter]));

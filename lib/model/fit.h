@@ -21,6 +21,10 @@ unsigned fit_filler_count(double filler_cycles, double rthroughput, enum resourc
 double fit_use(double filler_cycles, unsigned count, double cycles, double rthroughput,
                enum resource resource);
 
+/* The same for issue slots. `slot_cycles` is the model's, which fillers in a loop may not reach. */
+double fit_issue_use(double slot_cycles, double filler_cycles, unsigned count, double cycles,
+                     double rthroughput);
+
 /* Whether two fillers run at one rate, and so may turn out to be of one resource. */
 bool fit_may_be_same(double first_cycles, double second_cycles);
 
@@ -47,10 +51,15 @@ enum trial {
     TRIAL_POINTER_LOAD,
     TRIAL_INDEXED_LOAD,
     TRIAL_SELF_MOVE,
-    TRIAL_FORWARD_PUSH,
     TRIAL_FORWARD_PART,
     TRIAL_FORWARD_ROUND_TRIP, /* two steps: to a vector register, and back */
     TRIAL_FORWARD_FAILURE,
+
+    /* Chains of a step that may take no time, and of TRIAL_LINK. */
+    TRIAL_LINK,
+    TRIAL_STACK_SYNC,
+    TRIAL_FORWARD_WHOLE,
+    TRIAL_FORWARD_PUSH,
 
     TRIAL_FORWARD_FAILURES, /* one store and one load, with no chain */
     TRIAL_STORE_LINES,      /* two stores, to different lines */
@@ -60,7 +69,7 @@ enum trial {
 /* With a branch they make a prime number, which no core issues in whole cycles. */
 enum { TRIAL_FILLER_COUNT = 12 };
 
-/* Sets the parameters that trials give. A trial that the architecture lacks has 0 cycles. */
+/* Sets the issue width and the parameters. A trial that the architecture lacks has 0 cycles. */
 void fit_parameters(const double cycles[TRIAL_COUNT], struct model *model);
 
 /* Hysteresis: figures that have hardly moved keep their old values. */

@@ -34,17 +34,19 @@ enum resource {
 
 /* In cycles, unless they say otherwise. */
 enum parameter {
-    PARAMETER_FETCH,            /* for 64 bytes of code */
-    PARAMETER_LOOP_ROUNDS_UP,   /* 1 if a loop's next iteration starts in a new cycle */
-    PARAMETER_FUSED_COMPARE,    /* 1 if it shares an issue slot with a branch after it */
-    PARAMETER_FUSED_ARITHMETIC, /* the same for an add or the like */
-    PARAMETER_STACK_SYNC,       /* issue slots to name the stack pointer after a push or pop */
-    PARAMETER_INDEX_SLOTS,      /* extra ones for an index, with two other sources */
-    PARAMETER_LOAD,             /* from the address, as the table has it */
+    PARAMETER_FETCH,              /* for 64 bytes of code */
+    PARAMETER_LOOP_ROUNDS_UP,     /* 1 if a loop's next iteration starts in a new cycle */
+    PARAMETER_FUSED_COMPARE,      /* 1 if it shares an issue slot with a branch after it */
+    PARAMETER_FUSED_ARITHMETIC,   /* the same for an add or the like */
+    PARAMETER_STACK_SYNC,         /* issue slots to name the stack pointer after a push or pop */
+    PARAMETER_STACK_SYNC_LATENCY, /* added to an operation on it then */
+    PARAMETER_INDEX_SLOTS,        /* extra ones for an index, with two other sources */
+    PARAMETER_LOAD,               /* from the address, as the table has it */
     PARAMETER_VECTOR_LOAD,
     PARAMETER_POINTER_LOAD, /* from an address that was itself just loaded */
     PARAMETER_INDEXED_LOAD,
-    PARAMETER_SELF_MOVE, /* of a register to itself, which clears its upper half */
+    PARAMETER_SELF_MOVE,     /* of a register to itself, which clears its upper half */
+    PARAMETER_FORWARD_WHOLE, /* of 32 or 64 bits, to a load that repeats the store's operand */
     PARAMETER_FORWARD_PUSH,
     PARAMETER_FORWARD_PART,     /* to a load that does not repeat the store's operand */
     PARAMETER_FORWARD_CROSSING, /* between general and vector registers */

@@ -26,7 +26,6 @@ struct tally {
     double *loads;
     struct own_unit own[OWN_UNITS_MAX];
     size_t own_count;
-    bool stack_moved; /* by a push or pop, since an instruction last named its pointer */
 };
 
 static bool find_prefixed(const struct form_table *table, const char *prefix, const char *form,
@@ -113,8 +112,6 @@ static bool fuses(const struct model *model, const struct step *step, const stru
 
 static bool names_stack_pointer(const struct instruction *instruction)
 {
-    enum { STACK_POINTER = 4 };
-
     for (unsigned i = 0; i < instruction->operand_count; i++)
         if (instruction->operands[i].file == FILE_GENERAL && !instruction->operands[i].fixed &&
             instruction->operands[i].number == STACK_POINTER)
@@ -131,26 +128,23 @@ static bool has_indexed_third_operand(const struct step *step)
     return step->loads && second && second->read && instruction_operand(instruction, PLACE_INDEX);
 }
 
-static double extra_slots(struct tally *tally, const struct step *step)
+static double extra_slots(const struct model *model, const struct step *step)
 {
-    double slots =
-        has_indexed_third_operand(step) ? model_parameter(tally->model, PARAMETER_INDEX_SLOTS) : 0;
-
-    if (tally->stack_moved && names_stack_pointer(step->instruction)) {
-        slots += model_parameter(tally->model, PARAMETER_STACK_SYNC);
-        tally->stack_moved = false;
-    }
-    tally->stack_moved |= step->instruction->stack_bytes != 0;
-    return slots;
+    return (has_indexed_third_operand(step) ? model_parameter(model, PARAMETER_INDEX_SLOTS) : 0) +
+           (step->syncs_stack ? model_parameter(model, PARAMETER_STACK_SYNC) : 0);
 }
 
-/* As the last repetition has left it. */
-static bool stack_is_moved(const struct step *steps, size_t count)
+/* The first pass finds the state in which each repetition leaves the stack engine. */
+static void find_stack_syncs(struct step *steps, size_t count)
 {
-    while (count-- > 0 && !names_stack_pointer(steps[count].instruction))
-        if (steps[count].instruction->stack_bytes)
-            return true;
-    return false;
+    bool moved = false;
+
+    for (int pass = 0; pass == 0 || (pass == 1 && moved); pass++) {
+        for (struct step *step = steps; step < steps + count; step++) {
+            step->syncs_stack = moved && names_stack_pointer(step->instruction);
+            moved = (moved && !step->syncs_stack) || step->instruction->stack_bytes;
+        }
+    }
 }
 
 static void add_step(struct tally *tally, struct step *step, const struct step *previous)
@@ -160,7 +154,7 @@ static void add_step(struct tally *tally, struct step *step, const struct step *
     add_uses(tally, step);
     if (previous && fuses(model, previous, step))
         step->issue_cycles = 0;
-    step->issue_cycles += (float)(extra_slots(tally, step) * tally->slot_cycles);
+    step->issue_cycles += (float)(extra_slots(model, step) * tally->slot_cycles);
     tally->loads[RESOURCE_ISSUE] += step->issue_cycles;
     if (step->forwarding == FORWARDING_FAILS)
         add_own(tally, "store forwarding",
@@ -183,8 +177,7 @@ static void find_throughput_bounds(const struct model *model, struct prediction 
     struct tally tally = {.model = model,
                           .slot_cycles =
                               cost_cycles(model->rthroughputs[WIDTH_NARROW][RESOURCE_ISSUE]),
-                          .loads = prediction->loads,
-                          .stack_moved = stack_is_moved(steps, prediction->step_count)};
+                          .loads = prediction->loads};
     size_t bytes = 0;
 
     for (size_t i = 0; i < prediction->step_count; i++) {
@@ -243,6 +236,7 @@ bool predict(const struct form_table *table, const uint8_t *bytes, size_t size,
     prediction->steps = malloc(prediction->block.count * sizeof *prediction->steps);
     if (prediction->steps) {
         list_steps(table, prediction);
+        find_stack_syncs(prediction->steps, prediction->step_count);
         aliasing_find(prediction->steps, prediction->step_count);
     }
     if (!(prediction->steps || FAIL_MEMORY(error)) ||

@@ -4,6 +4,8 @@
 #include "lib/isa/instruction.h"
 #include "lib/model/form_table.h"
 
+enum { STACK_POINTER = 4 }; /* only x86-64 has pushes and pops */
+
 /* How a load gets its value from an earlier store. */
 enum forwarding {
     FORWARDING_NONE,
@@ -16,7 +18,8 @@ struct step {
     const struct instruction *instruction;
     struct form_entry entry; /* with no costs if the form is unknown */
     bool loads, stores;
-    bool is_idiom; /* it does not wait for its sources */
+    bool is_idiom;    /* it does not wait for its sources */
+    bool syncs_stack; /* it is the first to name the stack pointer after a push or pop */
 
     /* From aliasing.h. */
     enum forwarding forwarding;

@@ -7,6 +7,8 @@
 
 enum { SLOTS = 4 * CHUNK_KERNELS, WIDE_BYTES = 64 };
 
+enum { READS = 1, WRITES = 2 }; /* of memory */
+
 struct experiment {
     uint64_t key; /* 0 in a free slot */
     const struct timed_kernel *kernel;
@@ -72,7 +74,7 @@ static struct traits describe(const struct isa_form *form, const struct form_ent
     for (const struct operand *operand = sample->operands;
          operand < sample->operands + sample->operand_count; operand++) {
         if (operand->file == FILE_MEMORY)
-            traits.access = operand->read + 2U * operand->written;
+            traits.access = (operand->read ? READS : 0) | (operand->written ? WRITES : 0);
         else if (operand->place != PLACE_ADDRESS && operand->place != PLACE_MASK)
             traits.files |= 1U << operand->file;
     }
@@ -88,7 +90,8 @@ static bool is_memory(enum resource resource)
 static uint64_t key_of(const struct uses *uses, struct traits traits, const struct isa_form *form,
                        enum resource resource)
 {
-    bool operates = traits.files >> FILE_VECTOR & 1 && traits.has_latency && traits.access <= 1;
+    bool operates =
+        traits.files >> FILE_VECTOR & 1 && traits.has_latency && !(traits.access & WRITES);
 
     if (operates && is_memory(resource)) {
         traits.mnemonic = form->sample.memory_bytes;
@@ -112,15 +115,25 @@ static enum width filler_width(const struct uses *uses, struct traits traits,
     return uses->core->rates.cycles[traits.width][resource] > 0 ? traits.width : WIDTH_NARROW;
 }
 
+/* Stores share address units with loads, and a move between register files may use any path. */
+static bool may_use_memory_unit(struct traits traits, enum resource resource)
+{
+    unsigned crossing = 1U << FILE_GENERAL | 1U << FILE_VECTOR;
+    unsigned wanted = resource == RESOURCE_LOAD          ? READS | WRITES
+                      : resource == RESOURCE_VECTOR_LOAD ? READS
+                                                         : WRITES;
+
+    return traits.access & wanted || (traits.files & crossing) == crossing;
+}
+
 /* A branch's kernel rests on flags and distances that fillers would change. */
 static unsigned count_fillers(const struct uses *uses, struct traits traits,
                               const struct isa_form *form, enum resource resource)
 {
     enum width width = filler_width(uses, traits, resource);
-    unsigned crossing = 1U << FILE_GENERAL | 1U << FILE_VECTOR;
 
     if (!uses->model->rthroughputs[width][resource] || form->sample.flow != FLOW_NEXT ||
-        (is_memory(resource) && !traits.access && (traits.files & crossing) != crossing) ||
+        (is_memory(resource) && !may_use_memory_unit(traits, resource)) ||
         (resource == RESOURCE_DIVIDE && !(form->data_dependent && traits.files >> FILE_VECTOR & 1)))
         return 0;
     return fit_filler_count(uses->core->rates.cycles[width][resource],
@@ -161,6 +174,18 @@ bool uses_add(struct uses *uses, const struct isa_form *form, const struct form_
     return true;
 }
 
+static double fit(const struct uses *uses, enum resource resource, double filler_cycles,
+                  const struct experiment *experiment, double rthroughput)
+{
+    double slot_cycles = cost_cycles(uses->model->rthroughputs[WIDTH_NARROW][RESOURCE_ISSUE]);
+    unsigned count = experiment ? experiment->filler_count : 0;
+    double cycles = experiment ? experiment->kernel->cycles.value : 0;
+
+    if (resource == RESOURCE_ISSUE && slot_cycles > 0)
+        return fit_issue_use(slot_cycles, filler_cycles, count, cycles, rthroughput);
+    return experiment ? fit_use(filler_cycles, count, cycles, rthroughput, resource) : 0;
+}
+
 bool uses_take(struct uses *uses, const struct isa_form *form, struct form_entry *entry,
                struct cost costs[COSTS_MAX])
 {
@@ -175,18 +200,15 @@ bool uses_take(struct uses *uses, const struct isa_form *form, struct form_entry
             count_fillers(uses, traits, form, resource)
                 ? find_experiment(uses, key_of(uses, traits, form, resource))
                 : NULL;
-        struct estimate cycles = experiment ? experiment->kernel->cycles : (struct estimate){0};
         double rate = uses->core->rates.cycles[filler_width(uses, traits, resource)][resource];
-        double use = rate > 0 ? fit_use(rate, experiment ? experiment->filler_count : 0,
-                                        cycles.value, cost_cycles(traits.rthroughput), resource)
-                              : 0;
+        double use = fit(uses, resource, rate, experiment, cost_cycles(traits.rthroughput));
         struct cost fresh = {.kind = COST_USE,
                              .from = (uint8_t)resource,
                              .value = cost_thousandths(use),
                              .error = cost_thousandths(fmin(use, rate) / 4)};
         const struct cost *old = form_cost_like(entry, &fresh);
 
-        if (cycles.noisy)
+        if (experiment && experiment->kernel->cycles.noisy)
             return false;
         if (old && costs_agree(old, &fresh))
             fresh = (struct cost){COST_USE, fresh.from, 0, false, old->value, old->error};

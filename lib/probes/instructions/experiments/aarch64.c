@@ -32,6 +32,7 @@ const struct filler_forms filler_forms[RESOURCE_COUNT] = {
     } while (0)
 
 #define FILLERS ".rept 6\nmov x9, x8\nmov v9.16b, v8.16b\n.endr\n"
+#define LINK ".rept 2\neor x0, x0, x3\n.endr\n"
 
 void trials_list(struct trial_code trials[TRIAL_COUNT])
 {
@@ -43,6 +44,8 @@ void trials_list(struct trial_code trials[TRIAL_COUNT])
     TRIAL(TRIAL_POINTER_LOAD, "ldr x0, [x0]");
     TRIAL(TRIAL_INDEXED_LOAD, "ldr x0, [x1, x0, lsl #3]");
     TRIAL(TRIAL_SELF_MOVE, "mov w0, w0");
+    TRIAL(TRIAL_LINK, LINK);
+    TRIAL(TRIAL_FORWARD_WHOLE, LINK "str x0, [x1]\nldr x0, [x1]");
     TRIAL(TRIAL_FORWARD_PART, "str x0, [x1]\nldr w0, [x1, #4]");
     TRIAL(TRIAL_FORWARD_ROUND_TRIP,
           "str x0, [x1]\nldr d0, [x1]\nstr d0, [x1, #8]\nldr x0, [x1, #8]");

@@ -35,6 +35,7 @@ const struct filler_forms filler_forms[RESOURCE_COUNT] = {
     } while (0)
 
 #define FILLERS ".rept 6\nmov %%r8, %%r9\nmovaps %%xmm8, %%xmm9\n.endr\n"
+#define LINK(name) ".rept 2\nxor %%rcx, %%" name "\n.endr\n"
 
 void trials_list(struct trial_code trials[TRIAL_COUNT])
 {
@@ -51,7 +52,10 @@ void trials_list(struct trial_code trials[TRIAL_COUNT])
     TRIAL(TRIAL_POINTER_LOAD, "mov (%%rax), %%rax");
     TRIAL(TRIAL_INDEXED_LOAD, "mov (%%rbx,%%rax,2), %%rax");
     TRIAL(TRIAL_SELF_MOVE, "mov %%eax, %%eax");
-    TRIAL(TRIAL_FORWARD_PUSH, "push %%rax\npop %%rax");
+    TRIAL(TRIAL_LINK, LINK("rax"));
+    TRIAL(TRIAL_STACK_SYNC, LINK("rsp") "pop %%rax");
+    TRIAL(TRIAL_FORWARD_WHOLE, LINK("rax") "mov %%rax, (%%rbx)\nmov (%%rbx), %%rax");
+    TRIAL(TRIAL_FORWARD_PUSH, LINK("rax") "push %%rax\npop %%rax");
     TRIAL(TRIAL_FORWARD_PART, "mov %%rax, (%%rbx)\nmov 4(%%rbx), %%eax");
     TRIAL(TRIAL_FORWARD_ROUND_TRIP, "mov %%rax, (%%rbx)\nmovq (%%rbx), %%xmm0\n"
                                     "movq %%xmm0, 8(%%rbx)\nmov 8(%%rbx), %%rax");
