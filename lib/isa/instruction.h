@@ -5,6 +5,8 @@
 
 enum { FORM_SIZE = 64, OPERANDS_MAX = 12, REGISTERS_MAX = 32 };
 
+enum { STACK_POINTER = 4 }; /* that of pushes and pops, which only x86-64 has */
+
 /* In this order, each register file has a cheap instruction that copies to its neighbours. */
 enum file { FILE_FLAGS, FILE_GENERAL, FILE_VECTOR, FILE_MASK, FILE_MEMORY, FILE_COUNT };
 

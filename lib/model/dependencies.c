@@ -143,6 +143,8 @@ static double register_cycles(const struct builder *builder, const struct step *
         return LEAST_CYCLES;
     if (step->syncs_stack && input == output && input->number == STACK_POINTER)
         return cycles + model_parameter(builder->model, PARAMETER_STACK_SYNC_LATENCY);
+    if (cycles == 0 && input->file == FILE_FLAGS) /* as for a shift by a register, on some cores */
+        return -1;
     if (cycles > 0 || input->file != output->file || input->number != output->number)
         return cycles;
 

@@ -12,6 +12,9 @@ const char *const bound_names[] = {"dependency", "resource", "issue", "frontend"
 /* Costs are kept in thousandths, so sums of them are this much out. */
 static const double ROUNDING = 1.005;
 
+/* Less than this would be a gain of one unit in ten. */
+static const double QUICKER = 0.9;
+
 enum { FETCH_BYTES = 64, OWN_UNITS_MAX = 32 };
 
 /* What is busy with a form whose pace no resource of the model explains. */
@@ -75,8 +78,7 @@ static void add_uses(struct tally *tally, struct step *step)
     double most = 0;
 
     step->issue_cycles = (float)tally->slot_cycles;
-    if (!rthroughput ||
-        (idiom && !costs_agree(idiom, rthroughput) && idiom->value < rthroughput->value))
+    if (!rthroughput || (idiom && idiom->value < QUICKER * rthroughput->value))
         return;
     for (const struct cost *use = entry->costs; use < entry->costs + entry->cost_count; use++) {
         double cycles = cost_cycles(use->value);

@@ -4,8 +4,6 @@
 #include "lib/isa/instruction.h"
 #include "lib/model/form_table.h"
 
-enum { STACK_POINTER = 4 }; /* only x86-64 has pushes and pops */
-
 /* How a load gets its value from an earlier store. */
 enum forwarding {
     FORWARDING_NONE,

@@ -10,8 +10,8 @@ enum {
     FEW_LINES = 16, /* so many are restored after every trip, and more only after every run */
 };
 
-/* Only part of a run is the difference that is wanted, so a sample is up to this much longer. */
-static const double LENGTHENING_MAX = 4;
+/* A difference has two samples' errors, and is only part of a run. So its samples are longer. */
+static const double LENGTHENING = 2, LENGTHENING_MAX = 6;
 
 struct timed_block {
     struct prepared_block prepared;
@@ -63,8 +63,9 @@ static struct subject make_subject(const struct sampler *sampler, struct timed_b
         .key = "block",
         .kernel = {run_block, &block->runs[RUN_LONG], steps},
         .control = {run_block, &block->runs[RUN_SHORT], steps},
-        .sample_ns = sampler->sample_ns *
-                     fmin(LENGTHENING_MAX, prepared->run_ns[RUN_LONG] / fmax(1, wanted_ns)),
+        .sample_ns =
+            sampler->sample_ns *
+            fmin(LENGTHENING_MAX, LENGTHENING * prepared->run_ns[RUN_LONG] / fmax(1, wanted_ns)),
         .wide_bytes = vector_bytes >= WIDE_BYTES ? vector_bytes : 0,
         .readings = {.exposure = EXPOSURE_THROUGHPUT, .precision = PRECISION_EXACT}};
 }

@@ -13,13 +13,20 @@ enum {
     /* The long run fits in any micro-op cache, and a loop's in the quickest branch predictor. */
     LONG_INSTRUCTIONS = 768,
     LONG_BYTES = 8192,
-    LOOP_COPIES = 64,
+    LOOP_COPIES = 128,
     SHORT_FRACTION = 4,
     AMPLE_COPIES = 16,
 
     PAGES_TOUCHED_MAX = 96,
     GROWTH_BYTES = 20 * KIB, /* that further copies may add to the first two's memory */
-    SEEDS = 2,
+};
+
+/* The first values of the registers. */
+enum seed {
+    SEED_POINTERS,
+    SEED_STRIDES,  /* small numbers where a register may be a step or an index */
+    SEED_REVERSED, /* pointers in the opposite order, and in the vector registers too */
+    SEED_COUNT,
 };
 
 /* Longer runs would not fit in an idle moment. */
@@ -37,28 +44,47 @@ struct trial {
     bool hung;
 };
 
+/* A bit for each general register that the block changes, or uses as a base. */
+static uint32_t find_pointers(const struct block *block)
+{
+    uint32_t found = 1U << STACK_POINTER;
+
+    for (const struct instruction *each = block->instructions;
+         each < block->instructions + block->count; each++)
+        for (const struct operand *operand = each->operands;
+             operand < each->operands + each->operand_count; operand++)
+            if (operand->file == FILE_GENERAL &&
+                (operand->written ||
+                 (operand->place == PLACE_ADDRESS && instruction_operand(each, PLACE_MEMORY))))
+                found |= UINT32_C(1) << operand->number;
+    return found;
+}
+
 /*
  * Each register points to its own page, and to its own part of a page, so that none seem to alias.
  * The third is far below the rest: as rdx it holds the upper half of a dividend.
  */
-static void seed(struct trial *trial, unsigned number)
+static void seed(struct trial *trial, enum seed kind)
 {
-    static _Alignas(64) uint64_t vectors[SEEDS][8];
+    static _Alignas(64) uint64_t vectors[SEED_COUNT][8];
     struct rehearsal *rehearsal = trial->rehearsal;
     uint64_t *values = rehearsal->copies.values;
     uint64_t base = rehearsal->pages.base;
+    uint32_t pointers = kind == SEED_STRIDES ? find_pointers(trial->block) : UINT32_MAX;
+    bool reversed = kind == SEED_REVERSED;
 
-    for (unsigned i = 0; i < REGISTERS_MAX; i++) {
-        unsigned rank = number == 0 ? i + 1 : REGISTERS_MAX - i;
+    for (size_t i = 0; i < REGISTERS_MAX; i++) {
+        size_t rank = reversed ? REGISTERS_MAX - i : i + 1;
 
-        values[i] =
-            (i == 2 ? base / 4 : base) + rank * (256 * KIB + 4 * KIB) + i * 7 % 16 * 256 + 128;
+        values[i] = pointers >> i & 1 ? (i == 2 ? base / 4 : base) + rank * (256 * KIB + 4 * KIB) +
+                                            i * 7 % 16 * 256 + 128
+                                      : (3 + i % 4 * 2) * PAGES_LINE_BYTES;
     }
-    values[4] += number * sizeof(uint64_t); /* as rsp is at the start of a function */
+    values[STACK_POINTER] += reversed * sizeof(uint64_t); /* as at the start of a function */
     for (size_t i = 0; i < COUNT(vectors[0]); i++)
-        vectors[number][i] = number == 0 ? VECTOR_VALUE : base;
+        vectors[kind][i] = reversed ? base : VECTOR_VALUE;
     for (size_t run = 0; run < RUN_COUNT; run++)
-        trial->prepared->calls[run].call.pattern = vectors[number];
+        trial->prepared->calls[run].call.pattern = vectors[kind];
     memset(rehearsal->copies.reversed, 0, sizeof rehearsal->copies.reversed);
 }
 
@@ -194,14 +220,14 @@ static void close_pages(struct trial *trial)
 }
 
 /* Returns how many copies can run, or 0. */
-static size_t grow(struct trial *trial, unsigned seed_number, probed_error *error)
+static size_t grow(struct trial *trial, enum seed kind, probed_error *error)
 {
     size_t most = most_copies(trial->block);
     size_t growth = size_max(2, GROWTH_BYTES / trial->rehearsal->pages.page_bytes);
     size_t count = 2;
 
     close_pages(trial);
-    seed(trial, seed_number);
+    seed(trial, kind);
     trial->touched_max = PAGES_TOUCHED_MAX - growth;
     if (!try_copies(trial, count, error))
         return 0;
@@ -216,13 +242,19 @@ static size_t grow(struct trial *trial, unsigned seed_number, probed_error *erro
 /* Other first values may suit a block that soon faults. The first failure is the one to report. */
 static size_t find_copies(struct trial *trial, probed_error *error)
 {
-    size_t first = grow(trial, 0, error);
+    size_t ample = size_min(AMPLE_COPIES, most_copies(trial->block));
+    size_t most = 0;
+    enum seed best = SEED_POINTERS;
 
-    if (trial->hung || first >= size_min(AMPLE_COPIES, most_copies(trial->block)))
-        return first;
+    for (enum seed kind = 0; kind < SEED_COUNT; kind++) {
+        size_t count = grow(trial, kind, kind == SEED_POINTERS ? error : NULL);
 
-    size_t second = grow(trial, 1, NULL);
-    return second > first || first == 0 ? second : grow(trial, 0, error);
+        if (count >= ample || (trial->hung && most == 0))
+            return count;
+        best = count > most ? kind : best;
+        most = size_max(most, count);
+    }
+    return most > 0 ? grow(trial, best, error) : 0;
 }
 
 static size_t mapping_bytes(const struct rehearsal *rehearsal)
