@@ -22,7 +22,7 @@ Pairs = list[tuple[float, float]]  # ours and the peer's, from each turn
 class Server:
     def __init__(self, pid: int, path: str, request: bytes) -> None:
         self.pid, self.path = pid, path
-        self.request_file = Path(f"{path}.request")
+        self.request_file = Path(f"{path}.{len(request)}.request")
         self.request_file.write_bytes(request)
         self.reply = self.ask(request)
 
@@ -74,6 +74,18 @@ def during_a_run(daemon: Daemon, probed: Server) -> None:
     verdict("slowest 1% during a full run", f"{slowest_ms:.2f} ms", "5 ms", slowest_ms < 5)
 
 
+def beside_predictions(daemon: Daemon, probed: Server) -> None:
+    """Another client keeps 16 of the largest x86-64 blocks queued."""
+    while not daemon.call("status")["instructions"]["settled"]:
+        time.sleep(0.5)
+    request = msgpack.packb([0, 1, "predict", [bytes.fromhex("488903488b03") * 512]])
+    alone_ms = probed.load(LAST_CPU, 1, 1)[2] / 1e6
+    with running(*Server(probed.pid, probed.path, request).command(1, 16, 600)):
+        slowest_ms = probed.load(LAST_CPU, 1, 1)[2] / 1e6
+    figure = f"{slowest_ms:.2f} ms against {alone_ms:.3f} ms alone"
+    verdict("slowest 1% beside a flood of predictions", figure, "5 ms", slowest_ms < 5)
+
+
 def against_peers(daemon: Daemon, probed: Server) -> None:
     echo_path, redis_path = (f"{daemon.directory}/{name}.sock" for name in ("echo", "redis"))
     with running(str(BUILD / "bench/echo"), echo_path) as pid:
@@ -113,6 +125,7 @@ def main() -> None:
         daemon.wait()
         probed = Server(daemon.process.pid, daemon.socket_path, msgpack.packb([0, 1, "get", [KEY]]))
         during_a_run(daemon, probed)
+        beside_predictions(daemon, probed)
         library(daemon)
         against_peers(daemon, probed)
 

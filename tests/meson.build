@@ -1,8 +1,8 @@
 unit = static_library('unit', 'unit/unit.c', 'unit/simulator.c', dependencies: [check, core])
 
-names = ['advice', 'climate', 'curve', 'cycles', 'form_table', 'frame', 'gpu_kernels', 'gpu_roster',
-         'gpu_trial', 'merge', 'profile', 'roofline', 'replay', 'sampler', 'search', 'store', 'text',
-         'tick', 'week']
+names = ['advice', 'climate', 'curve', 'cycles', 'fit', 'form_table', 'frame', 'gpu_kernels',
+         'gpu_roster', 'gpu_trial', 'graph', 'merge', 'profile', 'roofline', 'replay', 'sampler',
+         'search', 'store', 'text', 'tick', 'week']
 if generates
   names += ['evaluate', 'guard']
 endif
@@ -24,6 +24,8 @@ executable('client-static', 'tools/client.c', libprobed_static, include_director
 executable('watcher', 'tools/watcher.c', include_directories: includes, link_with: libprobed)
 executable('contract', 'tools/contract.c', include_directories: includes, link_with: libprobed)
 executable('table-client', 'tools/table_client.c', include_directories: includes,
+           link_with: libprobed_code)
+executable('code-client', 'tools/code_client.c', include_directories: includes,
            link_with: libprobed_code)
 executable('make-table', 'tools/make_table.c', dependencies: core)
 if generates

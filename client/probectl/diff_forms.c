@@ -62,12 +62,47 @@ static void compare_form(struct listing *listing, const struct form_entry entrie
     }
 }
 
+/* These have no errors. A figure that a model lacks is 0. */
+static void compare_models(struct listing *listing, const struct model *a, const struct model *b)
+{
+    char name[MODEL_NAME_SIZE];
+
+    for (size_t i = 0; i < MODEL_FIGURES; i++) {
+        const double values[] = {cost_cycles(model_figure(a, i)), cost_cycles(model_figure(b, i))};
+
+        if (values[0] == values[1])
+            continue;
+        model_figure_name(i, name);
+        listing->listed++;
+        if (listing->grid) {
+            grid_add(listing->grid, format("model"));
+            grid_add(listing->grid, format("%s", name));
+        }
+        if (listing->writer) {
+            write_text(listing->writer, format("model: %s", name).chars);
+            write_map(listing->writer, 2);
+        }
+        for (int side = 0; side < 2; side++) {
+            if (listing->grid)
+                grid_add(listing->grid, format("%g", values[side]));
+            if (!listing->writer)
+                continue;
+            write_text(listing->writer, side ? "b" : "a");
+            write_map(listing->writer, 1);
+            write_double_field(listing->writer, "value", values[side]);
+        }
+    }
+}
+
 static void compare(struct form_tables tables, struct listing *listing)
 {
     const struct form_table *sides[] = {tables.a, tables.b};
     struct form_entry entries[2];
 
-    for (int side = 0; tables.a && tables.b && side < 2; side++) {
+    if (!tables.a || !tables.b)
+        return;
+    compare_models(listing, &form_table_info(tables.a)->model, &form_table_info(tables.b)->model);
+    for (int side = 0; side < 2; side++) {
         for (size_t i = 0; form_table_at(sides[side], i, &entries[side]); i++) {
             if (!form_table_find(sides[!side], entries[side].name, &entries[!side]))
                 entries[!side] = (struct form_entry){.costs = entries[side].costs};

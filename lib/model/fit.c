@@ -20,9 +20,10 @@ static const double SAME_RATE = 0.1, NEAR_WHOLE = 0.045, UNCHANGED = 0.04;
 /* Two sets of n units that differ in one unit are faster in turn by 1/n. */
 static const double SAME_UNITS = 0.9;
 
+/* To the nearest half, or to 1/n, if it is that near. */
 static double tidy(double cycles)
 {
-    double whole = cycles >= 0.75 ? round(cycles) : 1 / round(1 / cycles);
+    double whole = cycles >= 0.75 ? round(2 * cycles) / 2 : 1 / round(1 / cycles);
 
     return fabs(cycles - whole) <= NEAR_WHOLE * whole ? whole : cycles;
 }

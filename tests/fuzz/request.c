@@ -66,6 +66,23 @@ static void check_instructions(const msgpack_object *params, const msgpack_objec
     REQUIRE(value_count(params) > 0 || count == form_table_count(forms));
 }
 
+static bool answer_from_model(const struct profile *unused, const msgpack_object *params,
+                              struct writer *result, probed_error *error)
+{
+    (void)unused;
+    return answer_predict(forms, params, result, error);
+}
+
+static void check_predict(const msgpack_object *params, const msgpack_object *result)
+{
+    const msgpack_object *bounds = value_field(result, "bounds");
+    double cycles = value_number(value_field(result, "cycles"));
+
+    REQUIRE(value_count(params) == 1 && isfinite(cycles) && cycles > 0);
+    for (size_t i = 0; i < BOUND_COUNT; i++)
+        REQUIRE(value_number(value_field(bounds, bound_names[i])) <= cycles * 1.02);
+}
+
 static const struct method {
     const char *name;
     answer_fn *answer;
@@ -75,6 +92,7 @@ static const struct method {
     {"profile", answer_profile, check_profile},
     {"roofline", answer_roofline, check_roofline},
     {"instructions", answer_from_forms, check_instructions},
+    {"predict", answer_from_model, check_predict},
 };
 
 static void call(const struct method *method, const msgpack_object *params)

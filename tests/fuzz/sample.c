@@ -67,21 +67,25 @@ struct form_table *sample_forms(void)
         {.kind = COST_RTHROUGHPUT, .value = 1000, .error = 10},
         {.kind = COST_LATENCY, .value = 3000, .error = 20},
         {.kind = COST_PATH, .from = PLACE_OP1, .to = PLACE_FLAGS, .value = 3000, .error = 20},
+        {.kind = COST_USE, .from = RESOURCE_MULTIPLY, .value = 1000, .error = 250},
         {.kind = COST_IDIOM_RTHROUGHPUT, .value = 250, .error = 5},
     };
     static const struct form_entry entries[] = {
-        {"imul r64, r64", "base", costs, 3, 1e9, .message = ""},
-        {"xor r32, r32", "base", costs, 4, 1e9, .message = ""},
+        {"imul r64, r64", "base", costs, 4, 1e9, .message = ""},
+        {"xor r32, r32", "base", costs, 5, 1e9, .message = ""},
         {"vaddps zmm{k}, zmm, m512", "avx512f", costs, 1, 1e9, .message = ""},
         {"hlt", "base", .code = GAP_UNSUPPORTED, .message = "privileged"},
     };
+    struct form_table_info info = {.arch = "x86_64", .model.measured_at = 1e9};
     struct form_builder builder = {0};
 
+    info.model.rthroughputs[WIDTH_NARROW][RESOURCE_ISSUE] = 250;
+    for (enum parameter parameter = 0; parameter < PARAMETER_COUNT; parameter++)
+        info.model.parameters[parameter] = 1000;
     for (size_t i = 0; i < COUNT(entries); i++)
         form_builder_add(&builder, &entries[i]);
 
-    struct form_table *table =
-        form_builder_freeze(&builder, &(struct form_table_info){.arch = "x86_64"}, NULL);
+    struct form_table *table = form_builder_freeze(&builder, &info, NULL);
     form_builder_free(&builder);
     REQUIRE(table);
     return table;

@@ -19,12 +19,20 @@ static const char *const requests[][2] = {
     {"instructions", "[]"},
     {"instructions", "[\"IMUL r64,r64\", \"v*{k}*\", {\"after\": \"hlt\"}]"},
     {"instructions", "[\"imul r46\"]"},
+    {"predict", "[\"0x48 0x0f 0xaf 0xc0\"]"},
     {"roofline", "[{\"flops\": 2e9, \"bytes\": 4e9, \"working_set\": 9000, \"threads\": 2}]"},
     {"roofline", "[{\"flops\": 2e9, \"type\": \"f16_f32\", \"device\": \"cpu\"}]"},
     {"roofline", "[{\"flops\": 1e9, \"device\": \"gpu\", \"host_to_device\": 1e6}]"},
     {"roofline", "[{\"flops\": 5e-324}]"},
     {"roofline", "[{\"bytes\": 1, \"device\": \"gpu\", \"host_to_device\": 1e308, "
                  "\"device_to_host\": 1e308}]"},
+};
+
+/* A loop with a store and a load; pushes and a jump; masked vectors and a gather. */
+static const char *const blocks[] = {
+    "\x48\x0f\xaf\xc0\x48\x89\x03\x8b\x43\x04\x31\xc9\x48\x39\xf7\x75\xef",
+    "\x50\xff\x74\x24\x08\xeb\x01\x90\x48\x83\xc4\x08\x5b\xf3\xa4",
+    "\x62\xf1\x74\x49\x58\x07\xc4\xe2\x6d\x90\x04\x8f\x48\xf7\xf1",
 };
 
 /* Parts of the sample machine, some with a value that arithmetic or printing could trip over. */
@@ -63,6 +71,19 @@ static void save_request(size_t number)
     rpc_begin_request(&bytes, 300, requests[number][0]);
     REQUIRE(json_read(params, strlen(params), &bytes, NULL));
     save("request", requests[number][0], number, bytes.data, bytes.size);
+    writer_free(&bytes);
+}
+
+static void save_block(size_t number)
+{
+    struct writer bytes = {0};
+    size_t size = strlen(blocks[number]);
+
+    rpc_begin_request(&bytes, 300, "predict");
+    write_array(&bytes, 1);
+    write_raw(&bytes, (uint8_t[]){0xc4, (uint8_t)size}, 2);
+    write_raw(&bytes, blocks[number], size);
+    save("request", "block", number, bytes.data, bytes.size);
     writer_free(&bytes);
 }
 
@@ -138,6 +159,8 @@ int main(void)
 {
     for (size_t i = 0; i < COUNT(requests); i++)
         save_request(i);
+    for (size_t i = 0; i < COUNT(blocks); i++)
+        save_block(i);
     for (size_t i = 0; i < COUNT(parts); i++)
         save_profile(i);
     for (size_t i = 0; i < COUNT(sysfs_files); i++)

@@ -2,6 +2,7 @@
 #include "lib/base/text.h"
 #include "lib/model/form_rules.h"
 #include "lib/model/image.h"
+#include "lib/model/predict.h"
 #include "proto/form_codec.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -32,6 +33,18 @@ static void look_up(const struct form_table *table)
         form_table_explain(table, absent_names[i], &error);
         require_clear_error(&error);
     }
+}
+
+static void predict_block(const struct form_table *table)
+{
+    static const uint8_t code[] = {0x48, 0x0f, 0xaf, 0xc0, 0x31, 0xc9}; /* imul, and an idiom */
+    struct prediction prediction;
+    probed_error error;
+
+    if (predict(table, code, sizeof code, &prediction, &error))
+        predict_free(&prediction);
+    else
+        require_clear_error(&error);
 }
 
 static void send_and_receive(const struct form_table *table)
@@ -65,6 +78,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     }
     if (form_table_from_bytes(image, rounded, &error)) {
         look_up(image);
+        predict_block(image);
         if (form_table_check(image, &error))
             send_and_receive(image);
         else

@@ -7,13 +7,14 @@ def record(value, noisy=False):
     return {"value": value, "error": 0.02, "noisy": noisy, "measured_at": 1e9}
 
 
-def form(rthroughput, latency=None, paths=(), noisy=False, **others):
+def form(rthroughput, latency=None, paths=(), noisy=False, uses=None, **others):
     """A path is written as "op1>flags:2"."""
     costs = {"rthroughput": rthroughput, "latency": latency, **others}
     parts = [path.replace(":", ">").split(">") for path in paths]
     return {
         "extension": "base",
         "paths": [{"from": a, "to": b, **record(float(value), noisy)} for a, b, value in parts],
+        "resources": [{"name": name, **record(value)} for name, value in (uses or {}).items()],
         **{name: record(value, noisy) for name, value in costs.items() if value is not None},
     }
 

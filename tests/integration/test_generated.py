@@ -14,8 +14,9 @@ ILLEGAL = "an illegal instruction"
 SOURCES = [
     "tests/tools/check_generated.c",
     *(f"lib/base/{name}.c" for name in ("error", "file", "text")),
-    *(f"lib/isa/{name}.c" for name in "data guard instruction kernel period recipes".split()),
-    *(f"lib/isa/aarch64/{name}.c" for name in ("decode", "emit", "list", "run")),
+    *(f"lib/isa/{name}.c" for name in ("data", "filler", "guard", "instruction", "kernel")),
+    *(f"lib/isa/{name}.c" for name in ("period", "recipes")),
+    *(f"lib/isa/aarch64/{name}.c" for name in ("decode", "emit", "list", "repeat", "run")),
 ]
 
 

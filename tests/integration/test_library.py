@@ -119,6 +119,18 @@ def test_only_the_public_functions_are_visible(name):
     assert f"[lib{name}.so.1]" in output("readelf", "-d", BUILD / f"client/lib{name}.so")
 
 
+def test_a_program_times_its_own_functions(daemon):
+    output(BUILD / "tests/code-client", "time", env=daemon.env)
+
+
+@reads_elf
+def test_the_timer_has_no_means_to_leave_a_thread_handler_or_affinity():
+    imported = symbols("libprobed-code.so", "-D", "--undefined-only")
+    forbidden = r"pthread_.*|_*sig.*|.*affinity.*|fork|clone|setitimer|timer_create"
+    assert "nanosleep" in imported
+    assert not [name for name in imported if re.fullmatch(forbidden, name)]
+
+
 @reads_elf
 def test_it_has_no_means_to_lock_signal_print_or_exit():
     imported = symbols("libprobed.so", "-D", "--undefined-only")
