@@ -57,6 +57,7 @@ def cold_run() -> Forms:
     met = table["settled"] and seconds <= 30 and cpu_s <= 5
     state = "settled" if table["settled"] else "not settled"
     verdict("a cold run", f"{state} in {seconds:.1f} s, {cpu_s:.1f} s of CPU", "30 s, 5 s", met)
+    verdict("the model, which is part of that", f"under {cpu_s:.1f} s", "10 s", cpu_s <= 10)
     forms: Forms = table["forms"]
     return forms
 

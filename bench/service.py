@@ -35,6 +35,9 @@ def idle_cost(daemon: Daemon) -> tuple[float, float]:
     """The share of a core, and MiB resident."""
     clock = (~daemon.process.pid << 3) | 2  # the process's CPU clock, with threads that have ended
     daemon.wait()
+    while not daemon.call("status")["instructions"]["settled"]:
+        time.sleep(0.5)
+    time.sleep(5)
     before = time.clock_gettime(clock)
     time.sleep(IDLE_S)
     share = (time.clock_gettime(clock) - before) / IDLE_S

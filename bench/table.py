@@ -14,6 +14,7 @@ from pathlib import Path
 from common import BUILD, HERE, PROBECTL, Daemon, fresh_daemon, verdict
 
 OPENS = 21
+X87 = re.compile(r"f\w+( (st0?|m\d+|ax)\b|$)")
 
 
 def text_of(*command: object, **environment: str) -> str:
@@ -41,7 +42,9 @@ def judge_coverage(forms: Container[str], scratch: Path) -> None:
         missing = Counter(name for name in names if name not in forms)
         share = 1 - sum(missing.values()) / len(names)
         verdict(f"of {len(names)} instructions in {what}", f"{share:.2%}", "99%", share >= 0.99)
-        print("   ", *missing.most_common(4))
+        x87 = sum(count for name, count in missing.items() if X87.match(name))
+        rest = 1 - (missing.total() - x87) / (len(names) - x87)
+        print(f"    {rest:.2%} without x87;", *missing.most_common(4))
 
 
 def judge_lookups(daemon: Daemon, name: str) -> None:

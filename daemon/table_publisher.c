@@ -84,7 +84,21 @@ static void serve(struct table_publisher *publisher, struct form_file *file)
 {
     form_file_close(&publisher->served);
     publisher->served = *file;
+    publisher->settled = form_table_info(file->table)->settled;
     *file = (struct form_file){0};
+}
+
+static void on_rest(uv_timer_t *timer)
+{
+    form_file_rest(&CONTAINER_OF(timer, struct table_publisher, rest)->served);
+    os_release_memory();
+}
+
+/* Reading one word may map the whole file, where the system has it in huge pages. */
+static void rest_soon(struct table_publisher *publisher)
+{
+    if (publisher->started && !publisher->closing)
+        uv_timer_start(&publisher->rest, on_rest, REST_MS, 0);
 }
 
 static void on_job_done(struct job *lane_job)
@@ -103,9 +117,9 @@ static void on_job_done(struct job *lane_job)
     form_file_close(&job->mapped);
     form_file_close(&copy);
     free(job);
-    os_release_memory();
     if (publisher->closing)
         return;
+    rest_soon(publisher);
     if (began_anew)
         publisher->archive->on_emptied(publisher->archive->context);
     if (publisher->outdated)
@@ -177,16 +191,9 @@ void table_publisher_save(struct table_publisher *publisher)
         begin_job(publisher);
 }
 
-static void on_rest(uv_timer_t *timer)
-{
-    form_file_rest(&CONTAINER_OF(timer, struct table_publisher, rest)->served);
-    os_release_memory();
-}
-
 const struct form_table *table_publisher_table(struct table_publisher *publisher)
 {
-    if (publisher->started && !publisher->closing)
-        uv_timer_start(&publisher->rest, on_rest, REST_MS, 0);
+    rest_soon(publisher);
     return publisher->served.table;
 }
 

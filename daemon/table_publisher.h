@@ -17,6 +17,7 @@ struct table_publisher {
     bool stored;
 
     struct form_file served;
+    bool settled;          /* as `served` says, for an idle daemon that must not touch its pages */
     struct table_job *job; /* in progress */
     bool outdated;         /* by a change since that job began */
     char path[PATH_SIZE];

@@ -13,7 +13,7 @@ static const double FAILED_FIRST_S = 30, FAILED_LAST_S = 86400;
 
 static const struct form_table *served(const struct table_runner *runner)
 {
-    return runner->table->served.table;
+    return table_publisher_table(runner->table);
 }
 
 static void on_progress(void *context, const char *activity)
@@ -47,8 +47,7 @@ static void on_report(void *context, struct report *report)
         log_warning("instructions: failed in %.1f s: %s", run->seconds, run->message);
     else
         log_info("instructions: %zu forms in %.1f s, %s", form_table_measured_count(served(runner)),
-                 run->seconds,
-                 form_table_info(served(runner))->settled ? "settled" : "not settled");
+                 run->seconds, runner->table->settled ? "settled" : "not settled");
     runner->on_finished(runner->context);
 }
 
@@ -74,7 +73,7 @@ double table_runner_advance(struct table_runner *runner, double now_s)
         return INFINITY;
     if (runner->asked)
         outdate(runner);
-    if (form_table_info(served(runner))->settled)
+    if (runner->table->settled)
         return INFINITY;
     if (now_s < runner->due_s)
         return runner->due_s;
@@ -91,7 +90,7 @@ double table_runner_advance(struct table_runner *runner, double now_s)
                                            .group = GROUP_INSTRUCTIONS,
                                            .attempt = runner->attempts++,
                                            .known = runner->profile->profile,
-                                           .forms = table_publisher_table(runner->table),
+                                           .forms = served(runner),
                                            .wait_s = fmax(BRIEF_WAIT_S, runner->options->settle_s),
                                            .on_report = on_report,
                                            .on_progress = on_progress,
@@ -106,7 +105,7 @@ void table_runner_pause(struct table_runner *runner)
         return;
     worker_cancel(runner->worker);
     runner->worker = NULL;
-    if (form_table_info(served(runner))->settled) /* it had nothing left to do but say so */
+    if (runner->table->settled) /* it had nothing left to do but say so */
         runner->run.outcome = OUTCOME_OK;
 }
 

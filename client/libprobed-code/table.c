@@ -47,8 +47,7 @@ static bool find(const probed_table *table, const char *name, struct form_entry 
 static double cycles_of(const probed_table *table, const char *name, enum cost_kind kind,
                         double fallback)
 {
-    struct form_entry entry;
-    const struct cost *cost = find(table, name, &entry) ? form_cost(&entry, kind) : NULL;
+    const struct cost *cost = table && name ? form_table_cost(table->file.table, name, kind) : NULL;
 
     return cost ? cost_cycles(cost->value) : fallback;
 }

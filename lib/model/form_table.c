@@ -133,7 +133,7 @@ bool form_table_at(const struct form_table *table, size_t index, struct form_ent
     return record && read_record(record, entry);
 }
 
-bool form_table_find(const struct form_table *table, const char *name, struct form_entry *entry)
+static const struct record *find_record(const struct form_table *table, const char *name)
 {
     const uint32_t *slots = table_slots(table);
     struct form_key key;
@@ -146,9 +146,27 @@ bool form_table_find(const struct form_table *table, const char *name, struct fo
 
         if (record && record->key_size == key.length + 1 &&
             memcmp(record_key(record), key.text, key.length) == 0)
-            return read_record(record, entry);
+            return record;
     }
-    return false;
+    return NULL;
+}
+
+bool form_table_find(const struct form_table *table, const char *name, struct form_entry *entry)
+{
+    const struct record *record = find_record(table, name);
+
+    return record && read_record(record, entry);
+}
+
+const struct cost *form_table_cost(const struct form_table *table, const char *name,
+                                   enum cost_kind kind)
+{
+    const struct record *record = find_record(table, name);
+
+    return record ? form_cost(&(struct form_entry){.costs = record_costs(record),
+                                                   .cost_count = record->cost_count},
+                              kind)
+                  : NULL;
 }
 
 const struct cost *form_cost(const struct form_entry *entry, enum cost_kind kind)

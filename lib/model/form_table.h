@@ -65,6 +65,10 @@ bool form_table_at(const struct form_table *table, size_t index, struct form_ent
 /* Ignores case and spaces. */
 bool form_table_find(const struct form_table *table, const char *name, struct form_entry *entry);
 
+/* One cost, or NULL. Quicker, since it does not read the rest of the entry. */
+const struct cost *form_table_cost(const struct form_table *table, const char *name,
+                                   enum cost_kind kind);
+
 /* The first cost of a kind, or NULL. */
 const struct cost *form_cost(const struct form_entry *entry, enum cost_kind kind);
 
