@@ -51,8 +51,8 @@ void form_builder_add(struct form_builder *builder, const struct form_entry *ent
         record_costs(record)[i] = entry->costs[i];
     qsort(record_costs(record), head.cost_count, sizeof(struct cost), by_subject);
 
-    char *at = put_text(record_key(record), key.text, head.key_size);
-    at = put_text(at, entry->name, head.name_size);
+    put_text(record_key(record), key.text, head.key_size);
+    char *at = put_text(record_name(record), entry->name, head.name_size);
     at = put_text(at, entry->extension, head.extension_size);
     put_text(at, entry->message, head.message_size);
     builder->size += record_size(record);
@@ -73,17 +73,12 @@ void form_builder_free(struct form_builder *builder)
     *builder = (struct form_builder){0};
 }
 
-static const char *name_of(const struct record *record)
-{
-    return record_key(record) + record->key_size;
-}
-
 /* The later of two comes first. */
 static int by_name(const void *a, const void *b)
 {
     const struct record *first = *(const struct record *const *)a;
     const struct record *second = *(const struct record *const *)b;
-    int order = strcmp(name_of(first), name_of(second));
+    int order = strcmp(record_name(first), record_name(second));
 
     return order ? order : first < second ? 1 : -1;
 }
@@ -97,7 +92,7 @@ static size_t sort_records(const struct form_builder *builder, const struct reco
         sorted[i] = (const void *)(builder->records + at);
     qsort(sorted, builder->count, sizeof(const struct record *), by_name);
     for (size_t i = 0; i < builder->count; i++)
-        if (count == 0 || strcmp(name_of(sorted[i]), name_of(sorted[count - 1])) != 0)
+        if (count == 0 || strcmp(record_name(sorted[i]), record_name(sorted[count - 1])) != 0)
             sorted[count++] = sorted[i];
     return count;
 }
@@ -107,7 +102,7 @@ static void index_record(struct form_table *table, size_t index, uint32_t offset
     const struct record *record = (const void *)((char *)table + offset);
     struct form_key key;
 
-    form_key_of(name_of(record), &key);
+    form_key_of(record_name(record), &key);
     uint32_t slot = table_first_slot(table, &key);
     while (table_slots(table)[slot])
         slot = (slot + 1) & (table->slot_count - 1);
@@ -117,7 +112,7 @@ static void index_record(struct form_table *table, size_t index, uint32_t offset
     if (record->cost_count == 0)
         return;
     table->measured_count++;
-    table->fingerprint = fnv_text(table->fingerprint, name_of(record));
+    table->fingerprint = fnv_text(table->fingerprint, record_name(record));
     for (const struct cost *cost = record_costs(record);
          cost < record_costs(record) + record->cost_count; cost++)
         table->fingerprint =

@@ -107,7 +107,7 @@ static const char *take_text(const char **at, size_t size, bool *sound)
 
 static bool read_record(const struct record *record, struct form_entry *entry)
 {
-    const char *at = record_key(record) + record->key_size;
+    const char *at = record_name(record);
     bool sound = record->code < GAP_COUNT && record->cost_count <= COSTS_MAX &&
                  record->name_size <= FORM_SIZE && isfinite(record->measured_at);
 

@@ -51,19 +51,30 @@ static inline uint32_t *table_slots(const struct form_table *table)
     return table_offsets(table) + table->count;
 }
 
-static inline struct cost *record_costs(const struct record *record)
+/* First, so that a lookup finds it and the usual costs in one or two cache lines. */
+static inline char *record_key(const struct record *record)
 {
-    return (struct cost *)(record + 1);
+    return (char *)(record + 1);
 }
 
-static inline char *record_key(const struct record *record)
+static inline size_t record_key_room(const struct record *record)
+{
+    return (record->key_size + _Alignof(struct cost) - 1) & ~(_Alignof(struct cost) - 1);
+}
+
+static inline struct cost *record_costs(const struct record *record)
+{
+    return (struct cost *)(void *)(record_key(record) + record_key_room(record));
+}
+
+static inline char *record_name(const struct record *record)
 {
     return (char *)(record_costs(record) + record->cost_count);
 }
 
 static inline size_t record_size(const struct record *record)
 {
-    return (sizeof *record + record->cost_count * sizeof(struct cost) + record->key_size +
+    return (sizeof *record + record_key_room(record) + record->cost_count * sizeof(struct cost) +
             record->name_size + record->extension_size + record->message_size + 7) &
            ~(size_t)7;
 }

@@ -11,10 +11,10 @@
 
 enum {
     /* The long run fits in any micro-op cache, and a loop's in the quickest branch predictor. */
-    LONG_INSTRUCTIONS = 768,
+    LONG_INSTRUCTIONS = 1024,
     LONG_BYTES = 8192,
     LOOP_COPIES = 128,
-    SHORT_FRACTION = 4,
+    SHORT_FRACTION = 6,
     AMPLE_COPIES = 16,
 
     PAGES_TOUCHED_MAX = 96,
