@@ -23,8 +23,7 @@ bool block_decode(struct block *block, const struct decoder *decoder, const uint
                   size_t size, probed_error *error);
 void block_free(struct block *block);
 
-/* The instruction that a branch leads to: `count` for the block's end, and SIZE_MAX for no other.
- */
+/* The instruction that a branch leads to, `count` for the block's end, or else SIZE_MAX. */
 size_t block_target(const struct block *block, size_t index);
 
 /* The instruction that runs next if no conditional branch is taken, or `count`. */

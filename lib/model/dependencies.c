@@ -212,8 +212,7 @@ static void add_edges(struct builder *builder, uint16_t index, const struct oper
                  forwarding_penalty(builder, step) + cycles_after_load(builder, step, output));
 }
 
-/* Numbers the nodes, and leaves each register's last writer. Returns the most edges there can be.
- */
+/* Also leaves each register's last writer. Returns the most edges that there can be. */
 static size_t number_nodes(struct builder *builder, size_t count)
 {
     size_t edges = 0;

@@ -6,7 +6,7 @@
  *
  * A record holds all of one form, so that a lookup touches little memory:
  *
- *     struct record | costs | key | name | extension | message
+ *     struct record | key | costs | name | extension | message
  */
 #pragma once
 

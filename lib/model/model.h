@@ -64,8 +64,7 @@ enum { MODEL_RESOURCES_MAX = 32, MODEL_PARAMETERS_MAX = 64 };
 /* All in thousandths. A zeroed one has not been learned. */
 struct model {
     double measured_at;
-    /* The time for one operation. 0 if the core lacks the resource, or it is the same as another.
-     */
+    /* The time for one operation. 0 if the core lacks the resource, or it equals another. */
     uint32_t rthroughputs[WIDTH_COUNT][MODEL_RESOURCES_MAX];
     uint32_t parameters[MODEL_PARAMETERS_MAX];
 };

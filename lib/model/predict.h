@@ -28,8 +28,7 @@ struct prediction {
 /* The one for the table's code. NULL if nothing can be predicted from that table. */
 const struct decoder *predict_decoder(const struct form_table *table, probed_error *error);
 
-/* The bytes must last as long as the result. Release that with predict_free(), unless this fails.
- */
+/* The bytes must outlast the result. Release that with predict_free(), unless this fails. */
 bool predict(const struct form_table *table, const uint8_t *bytes, size_t size,
              struct prediction *prediction, probed_error *error);
 void predict_free(struct prediction *prediction);

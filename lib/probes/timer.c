@@ -2,8 +2,7 @@
 
 #include "lib/base/clock.h"
 
-/* Polls come this densely, yet with sleeps between them, in which a host may find us a free core.
- */
+/* Polls come densely, yet with sleeps in which a host may find us a free core. */
 static const double WAITING_SHARE = 0.5;
 
 static int move(void *context)

@@ -99,7 +99,7 @@ def test_the_pages_cover_the_programs():
 def test_the_library_page_has_the_headers_prototypes(library):
     header = (ROOT / f"include/{library}.h").read_text()
     synopsis, description = (ROOT / f"man/{library}.3").read_text().split(".Sh DESCRIPTION")
-    prototypes = re.findall(r"^PROBED_API (.*?) ?(probed_\w+)\(([^)]*)\);", header, re.MULTILINE)
+    prototypes = re.findall(r"^PROBED_API (.*?) ?(probed_\w+)\(([^;]*)\);", header, re.MULTILINE)
     assert {name for _, name, _ in prototypes} == entries(f"{library}.3", "Nm")
     for result, name, parameters in prototypes:
         quoted = " ".join(f'"{parameter.strip()}"' for parameter in parameters.split(","))

@@ -171,8 +171,9 @@ static bool try_dialect(const struct workspace *workspace, struct assembly_text 
     if (!write_source(workspace, source, dialect, error) ||
         !assemble(workspace, bytes, size, error))
         return false;
-    if (define_symbols(
-            workspace)) /* a thread-local one cannot be, and the first code then stands */
+
+    /* A thread-local symbol cannot be defined so, and the first code then stands. */
+    if (define_symbols(workspace))
         assemble(workspace, bytes, size, NULL);
     return true;
 }

@@ -93,8 +93,7 @@ static struct span keep(struct span code, bool *in_code)
     return code;
 }
 
-/* Writes the lines if `out` is set. Returns whether any has AT&T's mark of a register or constant.
- */
+/* Writes the lines if `out` is set. Returns whether any is in AT&T syntax. */
 static bool copy_lines(FILE *out, struct assembly_text source, struct dialect dialect)
 {
     const char *limit = source.text + source.size;

@@ -10,7 +10,7 @@
 #define CODE_BYTES (128 * KIB)
 
 enum {
-    /* The long run fits in any micro-op cache, and a loop's in the quickest branch predictor. */
+    /* The long run fits in most micro-op caches, and a loop's in the quickest branch predictor. */
     LONG_INSTRUCTIONS = 1024,
     LONG_BYTES = 8192,
     LOOP_COPIES = 128,
