@@ -33,7 +33,7 @@ enum { QUICK_AGREEING = 3, QUICK_MOST = 8 };
 static const double QUICK_AGREEMENT = 0.025;
 
 /* The same for PRECISION_EXACT, whose readings are closer together. */
-enum { EXACT_AGREEING = 20, EXACT_MOST = 40 };
+enum { EXACT_AGREEING = 8, EXACT_MOST = 20 };
 static const double EXACT_SPACING_MS = 0.5;
 
 enum { CONTENDED_KEPT = 9 };

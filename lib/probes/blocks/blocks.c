@@ -13,6 +13,19 @@ enum {
 /* A difference has two samples' errors, and is only part of a run. So its samples are longer. */
 static const double LENGTHENING = 2, LENGTHENING_MAX = 6;
 
+/*
+ * A block's cost can rest on where its code lies and on a spell of the host's. So it is laid out
+ * and timed in rounds, until two agree.
+ */
+enum { ROUNDS_MAX = 5 };
+static const double AGREEMENT = 0.008;
+
+struct rounds {
+    struct estimate cycles[ROUNDS_MAX]; /* clean ones, in rising order */
+    size_t count;
+    bool done;
+};
+
 struct timed_block {
     struct prepared_block prepared;
     struct block_run {
@@ -22,6 +35,16 @@ struct timed_block {
     struct block_batch *batch;
     const struct pages *pages;
     size_t job;
+};
+
+struct work {
+    struct sampler *sampler;
+    struct block_batch *batch;
+    struct rehearsal *rehearsal;
+    struct timed_block *blocks;
+    struct subject *subjects;
+    struct rounds *rounds; /* for each job */
+    double deadline_ms;
 };
 
 bool blocks_confine(probed_error *error)
@@ -88,20 +111,46 @@ static bool prepare(struct rehearsal *rehearsal, struct block_job *job, struct t
     return ok;
 }
 
-static void finish(const struct sampler *sampler, const struct subject *subject)
+/* Returns the median, whose error reaches the other rounds. */
+static struct estimate add_round(struct rounds *rounds, struct estimate cycles)
+{
+    struct estimate *all = rounds->cycles;
+    size_t at = rounds->count++;
+
+    for (; at > 0 && all[at - 1].value > cycles.value; at--)
+        all[at] = all[at - 1];
+    all[at] = cycles;
+
+    size_t middle = (rounds->count - 1) / 2;
+    struct estimate median = all[middle];
+    for (size_t i = 0; i < rounds->count; i++) {
+        double distance = fabs(all[i].value - median.value);
+
+        rounds->done |= i != middle && distance <= AGREEMENT * median.value;
+        median.error = fmax(median.error, distance);
+    }
+    return median;
+}
+
+static void finish(const struct work *work, const struct subject *subject)
 {
     const struct timed_block *block = ((const struct block_run *)subject->kernel.context)->block;
-    struct block_job *job = &block->batch->jobs[block->job];
+    struct block_job *job = &work->batch->jobs[block->job];
+    struct rounds *rounds = &work->rounds[block->job];
     int signal = block->prepared.calls[RUN_LONG].signal;
+    struct estimate cycles;
 
-    if (signal || (signal = block->prepared.calls[RUN_SHORT].signal))
+    if (signal || (signal = block->prepared.calls[RUN_SHORT].signal)) {
         error_set(&job->failure, PROBED_ERROR_BAD_PARAMS, "%s, after it had run well at first",
                   guard_describe(signal));
-    else if (sampler_cost(sampler, subject, &job->cycles) != TIMING_DONE)
+    } else if (sampler_cost(work->sampler, subject, &cycles) == TIMING_DONE) {
+        cycles.error += 2 / subject->kernel.steps_per_trip; /* either run may end a cycle off */
+        if (!cycles.noisy || rounds->count == 0)
+            job->cycles = cycles.noisy ? cycles : add_round(rounds, cycles);
+    } else if (job->cycles.value == 0) {
         error_set(&job->failure, PROBED_ERROR_BAD_PARAMS,
                   "its time did not grow with its repetitions");
-    else /* either run may end a cycle sooner or later */
-        job->cycles.error += 2 / subject->kernel.steps_per_trip;
+    }
 }
 
 /* Wide units take long to wake, so the blocks that use them stay together. */
@@ -113,48 +162,66 @@ static int by_width(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
-static void time_all(struct sampler *sampler, struct block_batch *batch,
-                     struct rehearsal *rehearsal, struct timed_block *blocks,
-                     struct subject *subjects)
+static double patience_ns(const struct work *work)
 {
+    return fmax(0, work->deadline_ms - sampler_now_ms(work->sampler)) * 1e6;
+}
+
+/* Every other round goes backwards, which puts each block's code elsewhere. */
+static void run_round(const struct work *work, bool backwards)
+{
+    struct block_batch *batch = work->batch;
     size_t count = 0;
 
     for (size_t i = 0; i < batch->count; i++) {
-        struct timed_block *block = &blocks[count];
+        struct timed_block *block = &work->blocks[count];
+        size_t job = backwards ? batch->count - 1 - i : i;
 
-        batch->running = block->job = i;
+        batch->running = block->job = job;
         batch->steps++;
         block->batch = batch;
-        block->pages = &rehearsal->pages;
-        if (!batch->jobs[i].failure.code && prepare(rehearsal, &batch->jobs[i], block))
-            subjects[count++] = make_subject(sampler, block);
+        block->pages = &work->rehearsal->pages;
+        if (!batch->jobs[job].failure.code && !work->rounds[job].done &&
+            prepare(work->rehearsal, &batch->jobs[job], block))
+            work->subjects[count++] = make_subject(work->sampler, block);
     }
-    pages_open_all(&rehearsal->pages);
-    qsort(subjects, count, sizeof *subjects, by_width);
-    sampler_run(sampler, subjects, count, batch->patience_ns);
+    if (count == 0)
+        return;
+    pages_open_all(&work->rehearsal->pages);
+    qsort(work->subjects, count, sizeof *work->subjects, by_width);
+    sampler_run(work->sampler, work->subjects, count, patience_ns(work));
     for (size_t i = 0; i < count; i++) {
-        finish(sampler, &subjects[i]);
-        readings_free(&subjects[i].readings);
+        finish(work, &work->subjects[i]);
+        readings_free(&work->subjects[i].readings);
     }
     for (size_t i = 0; i < count; i++)
-        rehearsal_release(rehearsal, &blocks[i].prepared);
+        rehearsal_release(work->rehearsal, &work->blocks[i].prepared);
+    pages_stop(&work->rehearsal->pages);
 }
 
 bool blocks_time(struct sampler *sampler, struct block_batch *batch, probed_error *error)
 {
-    struct rehearsal *rehearsal = aligned_alloc(_Alignof(struct rehearsal), sizeof *rehearsal);
-    struct timed_block *blocks = calloc(batch->count + 1, sizeof *blocks);
-    struct subject *subjects = calloc(batch->count + 1, sizeof *subjects);
-    bool ok = ((rehearsal && blocks && subjects) || FAIL_MEMORY(error)) &&
-              pages_start(&rehearsal->pages, error);
+    struct work work = {.sampler = sampler,
+                        .batch = batch,
+                        .rehearsal =
+                            aligned_alloc(_Alignof(struct rehearsal), sizeof *work.rehearsal),
+                        .blocks = calloc(batch->count + 1, sizeof *work.blocks),
+                        .subjects = calloc(batch->count + 1, sizeof *work.subjects),
+                        .rounds = calloc(batch->count + 1, sizeof *work.rounds),
+                        .deadline_ms = sampler_now_ms(sampler) + batch->patience_ns / 1e6};
+    bool ok =
+        ((work.rehearsal && work.blocks && work.subjects && work.rounds) || FAIL_MEMORY(error)) &&
+        pages_start(&work.rehearsal->pages, error);
 
     if (ok) {
-        rehearsal->tick = sampler->stopwatch.tick;
-        time_all(sampler, batch, rehearsal, blocks, subjects);
-        pages_stop(&rehearsal->pages);
+        work.rehearsal->tick = sampler->stopwatch.tick;
+        for (int round = 0; round == 0 || (round < ROUNDS_MAX && patience_ns(&work) > 0); round++)
+            run_round(&work, round % 2);
+        pages_stop(&work.rehearsal->pages);
     }
-    free(rehearsal);
-    free(blocks);
-    free(subjects);
+    free(work.rehearsal);
+    free(work.blocks);
+    free(work.subjects);
+    free(work.rounds);
     return ok;
 }
