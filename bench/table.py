@@ -50,9 +50,10 @@ def judge_coverage(forms: Container[str], scratch: Path) -> None:
 def judge_lookups(daemon: Daemon, name: str) -> None:
     environment = {"PROBED_RUN_DIR": str(daemon.directory)}
     runs = [text_of(BUILD / "bench/lookup", name, **environment).split() for _ in range(OPENS)]
-    first, further = (statistics.median(map(float, column)) for column in zip(*runs))
+    first, further, few = (statistics.median(map(float, column)) for column in zip(*runs))
     verdict("open and look up", f"{first / 1e3:.0f} µs", "300 µs", first <= 300e3)
     verdict("each further lookup", f"{further:.0f} ns", "100 ns", further <= 100)
+    print(f"    among 500 forms, which stay in the caches: {few:.0f} ns")
     size = (daemon.directory / "instructions").stat().st_size / 2**20
     verdict("the file", f"{size:.1f} MiB", "4 MiB", size <= 4)
 

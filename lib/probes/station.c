@@ -208,6 +208,6 @@ bool station_time(struct station *station, const struct shared_subject *subject,
 bool station_time_shared(struct station *station, struct kernel kernel, double sample_ns,
                          double budget_ns, const char *key, struct estimate *step_ns)
 {
-    return station_time(station, &(struct shared_subject){key, kernel, sample_ns, budget_ns, NULL},
-                        step_ns);
+    return station_time(
+        station, &(struct shared_subject){key, kernel, sample_ns, budget_ns, NULL, NULL}, step_ns);
 }

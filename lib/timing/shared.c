@@ -33,6 +33,8 @@ static void visit(struct sampler *sampler, const struct shared_subject *subject,
     const struct sampler_host *host = &sampler->host;
     const struct kernel *kernel = &subject->kernel;
 
+    if (subject->warm)
+        subject->warm(kernel->context);
     kernel->run(kernel->context, 1);
     bool strayed = host->strayed(host->context, kernel);
     double ns = subject->before ? time_once(&sampler->stopwatch, subject)

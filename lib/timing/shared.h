@@ -14,6 +14,9 @@ struct shared_subject {
 
     /* If set, a reading is one trip right after this call, less a run of no trips. */
     void (*before)(void *context);
+
+    /* If set, called before each reading to bring the kernel's data back into the caches. */
+    void (*warm)(void *context);
 };
 
 enum timing shared_time(struct sampler *sampler, const struct shared_subject *subject,

@@ -98,6 +98,10 @@ START_TEST(the_chase_visits_every_line_once)
     ck_assert_ptr_ne(chase.position, start);
     kernel.run(&chase, steps / (size_t)kernel.steps_per_trip - 1);
     ck_assert_ptr_eq(chase.position, start);
+
+    kernel.run(&chase, 1);
+    chase_warm(&chase);
+    ck_assert_ptr_eq(chase.position, start);
 }
 END_TEST
 

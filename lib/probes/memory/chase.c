@@ -33,24 +33,42 @@ static void follow(void *context, uint64_t trips)
     chase->position = position;
 }
 
+static struct order first_order(size_t lines)
+{
+    unsigned bits = 2;
+
+    while (((size_t)1 << bits) < lines)
+        bits++;
+    return (struct order){.lines = lines, .mask = ((size_t)1 << bits) - 1, .half_bits = bits / 2};
+}
+
+static void **next_link(const struct chase *chase, struct order *order)
+{
+    return (void **)(chase->base + next_line(order) * chase->stride);
+}
+
+void chase_warm(void *context)
+{
+    const struct chase chase = *(struct chase *)context;
+    struct order order = first_order(chase.lines);
+
+    ((struct chase *)context)->position = *next_link(&chase, &order);
+    for (size_t i = 0; i < chase.lines; i++)
+        (void)*(void *volatile *)next_link(&chase, &order);
+}
+
 struct kernel chase_prepare(struct chase *chase, char *base, size_t size_bytes, size_t line_bytes)
 {
     size_t stride = size_max(line_bytes, USUAL_LINE_BYTES);
-    struct order order = {.lines = size_bytes / stride};
-    unsigned bits = 2;
+    const struct chase layout = {NULL, base, size_bytes / stride, stride};
+    struct order order = first_order(layout.lines);
+    void **line = next_link(&layout, &order);
 
-    while (((size_t)1 << bits) < order.lines)
-        bits++;
-    order.mask = ((size_t)1 << bits) - 1;
-    order.half_bits = bits / 2;
-
-    void **line = chase->position = (void **)(base + next_line(&order) * stride);
-    for (size_t i = 0; i < order.lines; i++) {
-        *line = base + next_line(&order) * stride;
+    for (size_t i = 0; i < layout.lines; i++) {
+        *line = next_link(&layout, &order);
         line = *line;
     }
-    /* Once more, reading, or the first misses would wait for dirty lines to be written back. */
-    for (size_t i = 1; i < order.lines; i++)
-        (void)*(void *volatile *)(base + next_line(&order) * stride);
+    *chase = layout;
+    chase_warm(chase); /* or the first misses would wait for dirty lines to be written back */
     return (struct kernel){follow, chase, LOADS_PER_TRIP};
 }

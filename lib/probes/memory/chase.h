@@ -5,6 +5,8 @@
 
 struct chase {
     void **position;
+    char *base;
+    size_t lines, stride;
 };
 
 /*
@@ -12,3 +14,9 @@ struct chase {
  * `line_bytes` may be 0 if it is unknown.
  */
 struct kernel chase_prepare(struct chase *chase, char *base, size_t size_bytes, size_t line_bytes);
+
+/*
+ * Reads every line in the chase's order, but without waiting for each, and starts the chase again.
+ * A chase that has lost its lines is too slow to win them back from others who share the cache.
+ */
+void chase_warm(void *chase);

@@ -39,7 +39,8 @@ void cold_measure(struct station *station, const struct arena *arena)
                                 .buster_size =
                                     cache_bytes ? size_min(room, buster_size(cache_bytes)) : room};
         char key[KEY_SIZE];
-        struct shared_subject cold = {key, {read_whole, &reader, 1}, 0, COLD_BUDGET_NS, bust};
+        struct shared_subject cold = {
+            key, {read_whole, &reader, 1}, 0, COLD_BUDGET_NS, .before = bust};
         struct estimate ns;
 
         reader.chunks = stream_prepare(&reader.stream, STREAM_READ, arena->base, sizes[i]);

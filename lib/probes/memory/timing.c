@@ -20,12 +20,19 @@ double memory_put_latency(struct station *station, const struct arena *arena, si
                           enum care care, const char *key)
 {
     struct chase chase;
-    struct kernel kernel =
-        chase_prepare(&chase, arena->base, size, station->kind->caches[CACHE_L1D].line_bytes);
+    const struct cache *caches = station->kind->caches;
+    bool fits = size <= caches[CACHE_L3].size_bytes / 2;
+
+    /* Short samples end before other tenants have pushed the lines out again. */
+    const struct shared_subject subject = {
+        .key = key,
+        .kernel = chase_prepare(&chase, arena->base, size, caches[CACHE_L1D].line_bytes),
+        .sample_ns = cares[fits ? CARE_BRIEF : care].sample_ns,
+        .budget_ns = cares[care].budget_ns,
+        .warm = fits ? chase_warm : NULL};
     struct estimate load_ns;
 
-    if (!station_time_shared(station, kernel, cares[care].sample_ns, cares[care].budget_ns, key,
-                             &load_ns))
+    if (!station_time(station, &subject, &load_ns))
         return 0;
     probe_put(station->probe, load_ns, "%s", key);
     return load_ns.value;
