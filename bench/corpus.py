@@ -26,7 +26,8 @@ class Block(NamedTuple):
 
 
 def disassemble(binary: str) -> list[Line]:
-    text = subprocess.check_output(["objdump", "-d", "-j.text", "--insn-width=15", binary], text=True)
+    words = ["objdump", "-d", "-j.text", "--insn-width=15", binary]
+    text = subprocess.check_output(words, text=True)
     found = filter(None, map(INSTRUCTION.match, text.splitlines()))
     return [Line(int(each[1], 16), bytes.fromhex(each[2]), each[3]) for each in found]
 

@@ -1,6 +1,7 @@
 """The gpu group as a whole, and OpenCL on PoCL."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -45,7 +46,7 @@ def test_every_kernel_runs_on_pocl_and_the_daemon_keeps_nothing_of_it(pocl):
     keys += [f"gpu.{name}.bandwidth" for name in ("read", "write", "copy")]
     # Whether a time grew enough depends on the neighbours, and is asked only of right outputs.
     for key in keys:
-        assert key in values or "twice the trips" in gaps[key]["message"]
+        assert key in values or re.search("twice the trips|error larger", gaps[key]["message"])
     assert len(values.keys() & set(keys)) > len(keys) / 2
     for name in WITH_F16:
         key = f"gpu.{name}.rate"

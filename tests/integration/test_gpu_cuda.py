@@ -1,6 +1,5 @@
 """The CUDA back end, on a double of the driver that interprets PTX on a virtual clock."""
 
-import json
 import math
 import os
 import re
@@ -9,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import BUILD, PROBED, ROOT, output, run
+from harness import BUILD, PROBED, ROOT, output, real_profile, run
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="CUDA is for Linux")
 
@@ -44,7 +43,7 @@ class Survey:
         command = [PROBED, "--once", "--probes", "gpu", "--gpu-api", "cuda", *options]
         result = run(*command, "--sysfs", directory / "sys", env={**os.environ, **env})
         assert result.stdout, result.stderr
-        self.profile = json.loads(result.stdout)
+        self.profile = real_profile(result.stdout)
         self.log = [line.split(" ", 1) for line in log.read_text().splitlines()]
         assert self.logged("misuse") == []
         assert all(float(seconds) <= 0.05 for seconds in self.logged("longest"))

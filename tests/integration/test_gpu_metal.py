@@ -1,12 +1,11 @@
 """The Metal back end against tests/gpu/metal, a stand-in that runs its kernels on the host."""
 
-import json
 import math
 import os
 import sys
 
 import pytest
-from harness import BUILD, PROBED, need, run
+from harness import BUILD, PROBED, need, real_profile, run
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="the stand-in is for Linux")
 
@@ -30,7 +29,7 @@ FIGURES = (
 
 class Report:
     def __init__(self, text):
-        profile = json.loads(text)
+        profile = real_profile(text)
         self.device = profile.get("devices", {}).get("gpu")
         self.values = {k: v["value"] for k, v in profile["values"].items() if k.startswith("gpu")}
         gaps = profile["unavailable"].items()

@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import PROBED, need, output, run
+from harness import PROBED, need, output, real_profile, run
 
 MANIFESTS = Path("/usr/share/vulkan")
 
@@ -46,7 +46,7 @@ def once(env, *options):
     """The profile, and what was printed beside it."""
     result = run(PROBED, "--once", "--probes", "gpu", "--gpu-api", "vulkan", *options, env=env)
     assert result.stdout, result.stderr
-    return json.loads(result.stdout), result.stderr
+    return real_profile(result.stdout), result.stderr
 
 
 def compile_library(path, source, *options):

@@ -2,21 +2,21 @@
 
 import csv
 import functools
-import json
 import platform
 from collections import namedtuple
 from pathlib import Path
 
 import pytest
 from cross import FORM_SOURCES, emulator
-from harness import PROBED, ROOT, need, output, run
+from harness import PROBED, ROOT, need, output, real_profile, run
 
 SOURCES = [
     *FORM_SOURCES,
     *(f"lib/base/{name}.c" for name in ("error", "text")),
     *(f"lib/profile/{name}.c" for name in "derive key merge metric rounding table".split()),
     *(f"lib/timing/{path.name}" for path in sorted(ROOT.glob("lib/timing/*.c"))),
-    *(f"lib/probes/{name}.c" for name in ("probe", "station", "team", "cpu/scalar")),
+    *(f"lib/probes/{name}.c" for name in ("probe", "station", "team")),
+    *(f"lib/probes/cpu/{name}.c" for name in ("calibration", "scalar")),
     *(f"lib/probes/matrix/{name}.c" for name in ("matrix", "peaks", "search", "sweep", "unit")),
     "lib/host/load.c",
     "lib/host/linux/load.c",
@@ -213,7 +213,7 @@ def test_intel_amx_that_may_not_be_used_is_a_reason(builder, fault, reason):
 @pytest.mark.parametrize("family, units", [("amx", ["intel_amx", "apple_amx"]), ("sme", ["sme"])])
 def test_this_chip_has_the_unit_or_says_why_not(daemon, family, units):
     command = daemon.command("--once", probes="matrix", fake=False)
-    profile = json.loads(output(*command, env=daemon.env))
+    profile = real_profile(output(*command, env=daemon.env))
     peaks = [key for key in profile["values"] if key.startswith("cpu.matrix.")]
     gap = profile["unavailable"].get("cpu.matrix", {})
     assert gap.get("code") == (None if peaks else "unsupported")

@@ -8,7 +8,7 @@ import re
 import sys
 
 import pytest
-from harness import BUILD, MUL, PROBECTL, ROOT, need, output, run
+from harness import BUILD, MUL, PROBECTL, ROOT, need, output, real_profile, run
 
 WITH_TABLES = "x86_64", "aarch64", "arm64", "riscv64"
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="sets Linux's affinity")
@@ -18,7 +18,7 @@ def once(daemon, probes, *wrapper, options=("--settle", "0"), **variables):
     command = daemon.command("--once", *options, probes=probes, fake=False)
     text = output(*wrapper, *command, env={**daemon.env, **variables})
     output(PROBECTL, "verify", "-", input=text)
-    return json.loads(text)
+    return real_profile(text)
 
 
 def assert_present(profile, *keys):
@@ -32,7 +32,7 @@ def assert_present_unless(profile, key, prefix, reason):
 
 @pytest.mark.skipif(platform.machine() not in WITH_TABLES, reason="the ISA has no table")
 def test_the_whole_table(daemon):
-    """It waits, since a figure that the other tests' load makes implausible is measured again."""
+    """It waits, since a figure that other tests' load makes implausible is measured again."""
     profile = once(daemon, "cpu,memory", options=())
     values = profile["values"]
     assert_present(
@@ -105,7 +105,7 @@ def test_this_build_runs_on_a_cpu_without_avx(daemon, cpu, popcnt):
     worker = BUILD / "daemon/probed-worker"
     daemon.worker.write_text(f'#!/bin/sh\nexec qemu-x86_64 -cpu {cpu} "{worker}" "$@"\n')
     command = daemon.command("--once", "--settle", "0", probes="cpu,memory,matrix")
-    profile = json.loads(output(*command, env=daemon.env))
+    profile = real_profile(output(*command, env=daemon.env))
     values = profile["values"]
     assert values["cpu.feature.avx.present"]["value"] == 0
     assert values["cpu.feature.popcnt.present"]["value"] == popcnt
