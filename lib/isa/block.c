@@ -50,7 +50,7 @@ bool block_decode(struct block *block, const struct decoder *decoder, const uint
         block_free(block);
         return false;
     }
-    block->is_loop = block_target(block, block->count - 1) == 0;
+    block->is_loop = block->count > 0 && block_target(block, block->count - 1) == 0;
     return true;
 }
 

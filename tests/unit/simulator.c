@@ -114,17 +114,16 @@ static double waking_loss_ns(double ns)
 static void run(void *context, uint64_t trips)
 {
     const struct simulated *kernel = context;
-    static const struct simulated *last;
+    static uintptr_t last;
     static double cycles;
     static unsigned runs;
 
     /* A core keeps to one of its speeds for a few runs. */
     update_world();
-    if (kernel != last || ++runs % 4 == 0)
+    runs = (uintptr_t)kernel == last ? runs + 1 : 0;
+    if (runs % 4 == 0)
         cycles = cycles_alone(kernel);
-    if (kernel != last)
-        runs = 0;
-    last = kernel;
+    last = (uintptr_t)kernel;
 
     double work = kernel->flat ? 20000 : cycles * slowdown(kernel) * STEPS * (double)trips;
     double ns = (work + CALL_CYCLES + (chance() < 0.5 ? MISSED_EXIT_CYCLES : 0)) / world.ghz;

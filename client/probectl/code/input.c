@@ -128,8 +128,8 @@ static bool next_assembly(struct input *input, struct input_block *block)
 
     struct assembly_text source = {input->next, region_size(input->next, block->name), input->line};
     if (source.size > REGION_SIZE_MAX)
-        error_set(&block->failure, PROBED_ERROR_LIMIT, "a block has at most %zu MiB of assembly",
-                  REGION_SIZE_MAX / MIB);
+        error_set(&block->failure, PROBED_ERROR_LIMIT, "a block has at most %zu KiB of assembly",
+                  REGION_SIZE_MAX / KIB);
     else
         assembler_run(input->arch, source, block->bytes, &block->size, &block->failure);
     if (input->has_regions && !*block->name)

@@ -103,8 +103,9 @@ static bool check_trips(const struct form *form, enum shape shape, struct form_s
     form_seed(form, state);
     struct form_state model = *state;
     memcpy(model.results, model.seeds, sizeof model.results);
-    for (size_t step = 0; step < trips * form_steps_per_trip(form, shape); step++)
-        operation_step(form, &model, step % chains);
+    for (size_t step = 0; step < trips * form_steps_per_trip(form, shape); step += chains)
+        for (size_t chain = 0; chain < chains; chain++)
+            operation_step(form, &model, chain);
 
     form->kernels[shape](state, trips);
     for (size_t chain = 0; chain < chains; chain++)

@@ -133,7 +133,7 @@ static void report(struct station *station, const struct entry *entry, struct su
         return;
     if (entry->form && entry->form->operation->issue_slots)
         cost = issue_rate(entry->form, cost);
-    else if (entry->shape == SHAPE_THROUGHPUT &&
+    else if (entry->form && entry->shape == SHAPE_THROUGHPUT &&
              !saturates_its_unit(station, entry->form, cost.value))
         cost.error = fmax(cost.error, cost.value / 2); /* there may be twice as many units */
     probe_put(station->probe, cost, "%s", entry->key);

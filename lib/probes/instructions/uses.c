@@ -103,7 +103,7 @@ static uint64_t key_of(const struct uses *uses, struct traits traits, const stru
     }
 
     uint64_t small = resource | traits.files << 8 | traits.access << 16 | traits.width << 20 |
-                     (unsigned)traits.has_latency << 21;
+                     (traits.has_latency ? 1U << 21 : 0);
     return fnv_u64(fnv_u64(traits.mnemonic, small),
                    (uint64_t)traits.latency << 32 | traits.rthroughput) |
            1;
