@@ -12,7 +12,7 @@ from harness import PROBED, ROOT, need, output, real_profile, run
 
 SOURCES = [
     *FORM_SOURCES,
-    *(f"lib/base/{name}.c" for name in ("error", "text")),
+    *(f"lib/base/{name}.c" for name in ("error", "file", "text")),
     *(f"lib/profile/{name}.c" for name in "derive key merge metric rounding table".split()),
     *(f"lib/timing/{path.name}" for path in sorted(ROOT.glob("lib/timing/*.c"))),
     *(f"lib/probes/{name}.c" for name in ("probe", "station", "team")),
