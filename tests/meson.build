@@ -38,6 +38,9 @@ if os == 'linux'
   subdir('gpu/metal')
   shared_module('sleeper', 'tools/sleeper.c', dependencies: cc.find_library('dl'),
                 override_options: ['b_sanitize=none'])
+  if get_option('b_sanitize').contains('address')
+    shared_module('unconfined', 'tools/unconfined.c', override_options: ['b_sanitize=none'])
+  endif
   if cc.has_function('__libc_malloc')
     executable('faults', 'tools/faults.c', include_directories: includes, link_with: libprobed,
                link_whole: static_library('saboteur', 'tools/saboteur.c',

@@ -15,6 +15,8 @@ static const double ROUNDING = 1.005;
 /* Less than this would be a gain of one unit in ten. */
 static const double QUICKER = 0.9;
 
+static const struct cost NO_COSTS; /* since even 0 may not be added to a null pointer */
+
 enum { FETCH_BYTES = 64, OWN_UNITS_MAX = 32 };
 
 /* What is busy with a form whose pace no resource of the model explains. */
@@ -52,7 +54,7 @@ static void look_up(const struct form_table *table, const struct instruction *in
                           .stores = accesses && memory->written};
     if (!(prefix && find_prefixed(table, prefix, instruction->form, &step->entry)) &&
         !form_table_find(table, instruction->form, &step->entry))
-        step->entry = (struct form_entry){.name = instruction->form};
+        step->entry = (struct form_entry){.name = instruction->form, .costs = &NO_COSTS};
     step->is_idiom = instruction->same_sources && form_cost(&step->entry, COST_IDIOM_RTHROUGHPUT);
 }
 

@@ -111,11 +111,14 @@ static void retire(struct table *table, const struct table *last, const struct r
     table_sweep(table);
 }
 
-/* The report's table with its provenance filled in. */
+/* The report's table with its units and provenance filled in. */
 static void stamp(const struct report *report, struct table *out)
 {
     table_add_all(out, &report->table);
     FIGURES_EACH(figure, out) {
+        const struct metric *metric = metric_find(figure->key);
+
+        text_copy(figure->unit, sizeof figure->unit, metric ? metric->unit : "");
         figure->group = report->group;
         figure->measured_at = report->measured_at;
         figure->thermal_state = report->thermal_state;

@@ -66,7 +66,7 @@ static bool is_sane(struct context context, const struct figure *figure, char wh
     else if (!isfinite(figure->value) || !isfinite(figure->error) || figure->error < 0)
         text_format(why, MESSAGE_SIZE, "not a finite figure: %g with error %g", figure->value,
                     figure->error);
-    else if (*figure->unit && !text_equal(figure->unit, metric->unit))
+    else if (!text_equal(figure->unit, metric->unit))
         text_format(why, MESSAGE_SIZE, "wrong unit: \"%s\" for %s", figure->unit, metric->unit);
     else if (!isfinite(figure->measured_at))
         text_copy(why, MESSAGE_SIZE, "no time of measurement");

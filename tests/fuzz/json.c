@@ -1,5 +1,4 @@
-/* A file handed to probectl: the import, the plausibility check, and all that is then written from
- * it. */
+/* A file handed to probectl: the import, its checks, and all that is then written from it. */
 #include <math.h>
 #include <sys/mman.h>
 #include <unistd.h>

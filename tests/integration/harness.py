@@ -138,6 +138,11 @@ class Daemon:
         self.sysfs.mkdir()
         self.script(cpu={"done": FIGURES})
 
+    def env_for_traps(self):
+        """For programs that run generated code; see tools/unconfined.c."""
+        library = BUILD / "tests/libunconfined.so"
+        return {**self.env, "LD_PRELOAD": str(library)} if library.exists() else self.env
+
     def script(self, **groups):
         """Says what the fake worker does from now on."""
         (self.directory / "release").unlink(missing_ok=True)

@@ -131,6 +131,7 @@ def test_verify_passes_a_sound_profile_of_either_kind(daemon, exported):
         ("cpu.l3.read.bandwidth_all", {"value": 5}, "all cores slower than one"),
         ("cpu.l3.read.bandwidth", {"error": 1707}, "an error larger than the figure"),
         (CLOCK, {"unit": "MHz"}, "wrong unit"),
+        (CLOCK, {"unit": ""}, "wrong unit"),
         (CLOCK, {"value": 2500}, "out of range"),
         (CLOCK, {"value": None}, "not a finite figure"),
     ],

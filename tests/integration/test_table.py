@@ -159,7 +159,7 @@ def test_the_sandbox_denies_files_sockets_processes_and_writable_code():
 
 def test_the_real_worker_gives_every_form_a_cost_or_a_reason(daemon):
     command = daemon.command("--once", "--settle=0", probes="instructions", fake=False)
-    text = output(*command, env=daemon.env)
+    text = output(*command, env=daemon.env_for_traps())
     found = json.loads(text)["instructions"]
     assert run(BUILD / "client/probectl", "verify", "-", input=text).returncode == 0
     assert all(absence["message"] for absence in found["unavailable"].values())

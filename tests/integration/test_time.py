@@ -47,7 +47,7 @@ def regions(blocks):
 @needs_generator
 def test_blocks_run_without_set_up_and_each_failure_costs_only_its_own(daemon):
     blocks = [*RUNNABLE[:2], *FAILING, *RUNNABLE[2:]]
-    found = answers("time", regions(blocks), "--timeout", "3", env=daemon.env)
+    found = answers("time", regions(blocks), "--timeout", "3", env=daemon.env_for_traps())
     for block, answer in zip(blocks, found, strict=True):
         if block in FAILING:
             assert FAILING[block] in answer["failure"], block
@@ -60,14 +60,16 @@ def test_blocks_run_without_set_up_and_each_failure_costs_only_its_own(daemon):
 @needs_generator
 def test_more_blocks_than_a_batch_keep_their_order(daemon):
     lines = ["0f0b" if i % 7 == 0 else "480fafc0" for i in range(300)]
-    found = answers("time", "\n".join(lines), "--hex", "--timeout", "1", env=daemon.env)
+    env = daemon.env_for_traps()
+    found = answers("time", "\n".join(lines), "--hex", "--timeout", "1", env=env)
     assert ["failure" in each for each in found] == [line == "0f0b" for line in lines]
 
 
 @x86
 @needs_generator
 def test_with_no_time_to_wait_a_cost_is_marked_noisy(daemon):
-    result = run(PROBECTL, "time", "--timeout", "0", input="imul rax, rax", env=daemon.env)
+    env = daemon.env_for_traps()
+    result = run(PROBECTL, "time", "--timeout", "0", input="imul rax, rax", env=env)
     assert result.stdout.startswith("~") and "not idle" in result.stderr
 
 

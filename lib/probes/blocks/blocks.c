@@ -8,6 +8,7 @@
 enum {
     WIDE_BYTES = 32,
     FEW_LINES = 16, /* so many are restored after every trip, and more only after every run */
+    RESTORES_IN_A_SAMPLE = 16,
 };
 
 /* A difference has two samples' errors, and is only part of a run. So its samples are longer. */
@@ -73,11 +74,26 @@ static void run_block(void *context, uint64_t trips)
     isa_clean_up();
 }
 
+/* Restoring memory is a fixed part of each run, which must not outweigh the rest. */
+static double shortest_sample_ns(const struct tick *tick, const struct timed_block *block)
+{
+    double restore_ns = INFINITY;
+
+    for (int i = 0; i < 3; i++) {
+        uint64_t start = tick_now(tick);
+
+        restore_memory(block);
+        restore_ns = fmin(restore_ns, tick_ns_since(tick, start));
+    }
+    return block->prepared.dirty_count > FEW_LINES ? RESTORES_IN_A_SAMPLE * restore_ns : 0;
+}
+
 static struct subject make_subject(const struct sampler *sampler, struct timed_block *block)
 {
     struct prepared_block *prepared = &block->prepared;
     double steps = (double)(prepared->copies[RUN_LONG] - prepared->copies[RUN_SHORT]);
     double wanted_ns = prepared->run_ns[RUN_LONG] - prepared->run_ns[RUN_SHORT];
+    double lengthening = LENGTHENING * prepared->run_ns[RUN_LONG] / fmax(1, wanted_ns);
     size_t vector_bytes = isa_block_vector_bytes(prepared->calls[RUN_LONG].call.registers);
 
     for (size_t run = 0; run < RUN_COUNT; run++)
@@ -86,9 +102,8 @@ static struct subject make_subject(const struct sampler *sampler, struct timed_b
         .key = "block",
         .kernel = {run_block, &block->runs[RUN_LONG], steps},
         .control = {run_block, &block->runs[RUN_SHORT], steps},
-        .sample_ns =
-            sampler->sample_ns *
-            fmin(LENGTHENING_MAX, LENGTHENING * prepared->run_ns[RUN_LONG] / fmax(1, wanted_ns)),
+        .sample_ns = fmax(sampler->sample_ns * fmin(LENGTHENING_MAX, lengthening),
+                          shortest_sample_ns(sampler->stopwatch.tick, block)),
         .wide_bytes = vector_bytes >= WIDE_BYTES ? vector_bytes : 0,
         .readings = {.exposure = EXPOSURE_THROUGHPUT, .precision = PRECISION_EXACT}};
 }
@@ -183,11 +198,13 @@ static void run_round(const struct work *work, bool backwards)
         block->pages = &work->rehearsal->pages;
         if (!batch->jobs[job].failure.code && !work->rounds[job].done &&
             prepare(work->rehearsal, &batch->jobs[job], block))
-            work->subjects[count++] = make_subject(work->sampler, block);
+            count++;
     }
     if (count == 0)
         return;
     pages_open_all(&work->rehearsal->pages);
+    for (size_t i = 0; i < count; i++)
+        work->subjects[i] = make_subject(work->sampler, &work->blocks[i]);
     qsort(work->subjects, count, sizeof *work->subjects, by_width);
     sampler_run(work->sampler, work->subjects, count, patience_ns(work));
     for (size_t i = 0; i < count; i++) {
