@@ -68,9 +68,10 @@ static void size_samples(struct sampler *sampler, struct subject *subject, doubl
 
 /* With no reading, all that is known is one call that may have been cold. */
 static probed_timing take_timing(struct sampler *sampler, const struct subject *subject,
-                                 double call_ns, double cycle_ns)
+                                 double call_ns)
 {
-    struct estimate cycles = {call_ns / cycle_ns, call_ns / cycle_ns, true};
+    double rough = call_ns / sampler_cycle_ns(sampler);
+    struct estimate cycles = {rough, rough, true};
 
     sampler_cost(sampler, subject, &cycles);
     return (probed_timing){cycles.value, cycles.error, cycles.noisy};
@@ -104,8 +105,6 @@ struct contest {
 
 static bool run_contest(struct sampler *sampler, const struct contest *contest, probed_error *error)
 {
-    double cycle_ns =
-        sampler->sample_ns / (double)sampler->chain_trips / sampler->chain.steps_per_trip;
     struct subject *subjects = contest->subjects;
 
     for (size_t i = 0; i < contest->count; i++) {
@@ -124,7 +123,7 @@ static bool run_contest(struct sampler *sampler, const struct contest *contest, 
         sampler_run(sampler, subjects, contest->count,
                     (sampler->cutoff_ms - sampler_now_ms(sampler)) * 1e6);
     for (size_t i = 0; i < contest->count; i++) {
-        contest->timings[i] = take_timing(sampler, &subjects[i], contest->call_ns[i], cycle_ns);
+        contest->timings[i] = take_timing(sampler, &subjects[i], contest->call_ns[i]);
         readings_free(&subjects[i].readings);
     }
     return true;

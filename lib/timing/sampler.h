@@ -75,6 +75,12 @@ enum timing {
 void sampler_start(struct sampler *sampler, double now_ms);
 
 double sampler_now_ms(const struct sampler *sampler);
+
+/* Roughly, as it was at the start. For a time that no reading could confirm. */
+static inline double sampler_cycle_ns(const struct sampler *sampler)
+{
+    return sampler->sample_ns / (double)sampler->chain_trips / sampler->chain.steps_per_trip;
+}
 void sampler_move(struct sampler *sampler);
 
 /* Keeps the cores busy in turn, so that a frequency governor raises their clocks. */

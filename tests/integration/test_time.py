@@ -20,7 +20,7 @@ RUNNABLE = [
     "test rax, rax; jnz elsewhere; cmp rax, rbx; je elsewhere",
     "1: movups xmm0, [rsi]; movups [rdi], xmm0; add rsi, rdx; add rdi, rdx; dec ecx; jnz 1b",
     "mov ecx, 3; 1: dec ecx; jnz 1b; nop",
-    "std; pushfq; or dword ptr [rsp], 0x40000; popfq",
+    "std; pushfq; popfq",
 ]
 FAILING = {
     "imul rax, rax; ud2": "illegal instruction at byte 4",

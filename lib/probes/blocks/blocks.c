@@ -163,8 +163,11 @@ static void finish(const struct work *work, const struct subject *subject)
         if (!cycles.noisy || rounds->count == 0)
             job->cycles = cycles.noisy ? cycles : add_round(rounds, cycles);
     } else if (job->cycles.value == 0) {
-        error_set(&job->failure, PROBED_ERROR_BAD_PARAMS,
-                  "its time did not grow with its repetitions");
+        /* The difference was lost in noise, so all that is known is the whole run's time. */
+        double most = fmax(1, block->prepared.run_ns[RUN_LONG] / sampler_cycle_ns(work->sampler)) /
+                      (double)block->prepared.copies[RUN_LONG];
+
+        job->cycles = (struct estimate){most / 2, most / 2, true};
     }
 }
 
