@@ -33,7 +33,9 @@ if generates
 endif
 executable('foldable', 'tools/foldable.c', dependencies: [probes, core])
 if os == 'linux'
-  executable('confined', 'tools/confined.c', dependencies: [probes, core])
+  if generates
+    executable('confined', 'tools/confined.c', dependencies: [probes, core])
+  endif
   subdir('gpu/cuda')
   subdir('gpu/metal')
   shared_module('sleeper', 'tools/sleeper.c', dependencies: cc.find_library('dl'),

@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import sys
 
 import pytest
 from harness import BUILD, FIGURES, MUL, PROBED, RpcError, eventually, output, run
@@ -152,7 +151,7 @@ def test_the_method_refuses_bad_params(daemon, params, problem):
         serve(daemon).call("instructions", *params)
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="only Linux has seccomp")
+@pytest.mark.skipif(not (BUILD / "tests/confined").exists(), reason="this build has no seccomp")
 def test_the_sandbox_denies_files_sockets_processes_and_writable_code():
     output(BUILD / "tests/confined")
 
