@@ -309,6 +309,11 @@ static void take_reading(struct sampler *sampler, struct subject *subject,
 {
     subject->visits++;
     subject->flat_visits += reading->ns == 0;
+
+    /* A kernel that was cold when it was sized is now too short to time. */
+    if (reading->ns == 0 && is_flat(subject) && subject->trip_ns == 0)
+        subject->trips =
+            stopwatch_trips(&sampler->stopwatch, &subject->kernel, sample_ns_of(sampler, subject));
     readings_add(&subject->readings, &sampler->contention, reading);
     if (!contention_is_clean(&sampler->contention, reading))
         return;

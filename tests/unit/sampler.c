@@ -262,6 +262,14 @@ static const struct {
     {{.width = 4, .busy_share = 0.5}, {.cycles = 0}, TIMING_FLAT},
 };
 
+START_TEST(a_kernel_that_was_cold_when_it_was_sized_is_sized_again)
+{
+    static const struct simulated chase = {.cycles = 1, .cold = true};
+
+    simulator_reset(&(struct core){.width = 8, .counter_step_ns = 40}, _i);
+    ck_assert_double_eq(measure(&chase, PATIENCE_NS).value, 1);
+}
+
 START_TEST(what_cannot_be_timed_gives_the_reason)
 {
     struct subject subject = simulator_subject("key", &untimeable[_i].kernel);
@@ -322,6 +330,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, thirty_thousand_kernels_take_a_few_readings_each);
     tcase_add_loop_test(tests, in_bulk_a_busy_host_settles_them_from_fewer_readings, 0, 2);
     tcase_add_test(tests, it_stops_waiting_when_told_to);
+    tcase_add_loop_test(tests, a_kernel_that_was_cold_when_it_was_sized_is_sized_again, 0, SEEDS);
     tcase_add_loop_test(tests, what_cannot_be_timed_gives_the_reason, 0, COUNT(untimeable));
     tcase_add_loop_test(tests, a_shared_resource_is_timed_on_the_right_kind_of_core, 0, SEEDS);
     tcase_add_test(tests, the_median_interval_covers_95_percent);

@@ -18,6 +18,7 @@ static struct world {
     double wide_since_ns, wide_used_ns;
     unsigned moves;
     bool astray;
+    unsigned cold_runs;
 } world;
 
 static const struct simulated chain = {.cycles = 1};
@@ -126,6 +127,8 @@ static void run(void *context, uint64_t trips)
     last = (uintptr_t)kernel;
 
     double work = kernel->flat ? 20000 : cycles * slowdown(kernel) * STEPS * (double)trips;
+    if (kernel->cold && world.cold_runs++ < 3)
+        work *= 1000;
     double ns = (work + CALL_CYCLES + (chance() < 0.5 ? MISSED_EXIT_CYCLES : 0)) / world.ghz;
     spend(ns + (kernel->wide ? waking_loss_ns(ns) : 0));
     if (chance() < ns / INTERRUPT_EVERY_NS)

@@ -26,6 +26,7 @@ struct simulated {
     double cycles;
     double slower_cycles, slower_share; /* a second true speed */
     bool throughput, wide, flat;
+    bool cold; /* its first runs after a reset miss the caches, and are far slower */
 };
 
 /* What the simulated thread has used, and when the sampler is to be told to stop waiting. */
