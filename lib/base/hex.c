@@ -17,7 +17,8 @@ bool hex_parse(const char *text, size_t length, uint8_t *bytes, size_t capacity,
         size_t start = at + (prefixed ? 2 : 0);
         size_t end = start;
 
-        if (isspace((unsigned char)text[at]) || text[at] == ',') {
+        if (isspace((unsigned char)text[at]) || text[at] == ',' || text[at] == '[' ||
+            text[at] == ']') {
             at++;
             continue;
         }

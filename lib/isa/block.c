@@ -89,3 +89,11 @@ size_t block_next(const struct block *block, size_t index)
 
     return target > index && target != SIZE_MAX ? target : index + 1;
 }
+
+bool block_has_inner_loop(const struct block *block)
+{
+    for (size_t i = 0; i < block->count - block->is_loop; i++)
+        if (block_target(block, i) <= i)
+            return true;
+    return false;
+}

@@ -28,3 +28,6 @@ size_t block_target(const struct block *block, size_t index);
 
 /* The instruction that runs next if no conditional branch is taken, or `count`. */
 size_t block_next(const struct block *block, size_t index);
+
+/* Whether a branch leads backwards, other than the one that makes the whole block a loop. */
+bool block_has_inner_loop(const struct block *block);

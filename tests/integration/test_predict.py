@@ -54,6 +54,15 @@ def predict(table, text, *options):
         ("mov [rbx], rax; mov rax, [rbx+8]", 1, "store"),
         ("mov [rbx], rax; mov rax, [rcx]", 1, "store"),
         ("mov rax, [rbx]; mov [rbx+16], rax; add rbx, 8", 3, "dependency"),
+        # Symbols, whose stores no renamer matches with loads.
+        ("mov rax, [rip+a]; imul rax, rax; mov [rip+a], rax", 10, "dependency"),
+        ("mov rax, [rip+a+64]; imul rax, rax; mov [rip+b], rax", 1, "multiply"),
+        ("mov rax, [a]; imul rax, rax; mov [b], rax", 1, "multiply"),
+        ("movq %fs:t@tpoff, %rdx; movq a(%rip), %rax; movq %rax, a(%rip)", 7, "dependency"),
+        # What looks like another syntax.
+        ("mov [rbx], rax; mov rax, qword [rbx]", 6, "dependency"),
+        ("imul rax, rax /* 50% */; add rbx, '#'; add rcx, '$'; add rdx, rax # \0", 3, "dependency"),
+        ("imul rax, rax\n.section .data.context\n.byte 6", 3, "dependency"),
         # The stack engine; a fused compare; a loop that ends in the middle of a cycle.
         ("pop rax; pop rbx", 1, "load"),
         ("pop rax; add rsp, 8", 2, "dependency"),
@@ -130,8 +139,14 @@ def test_regions_are_taken_from_a_compilers_output(x86, compiler, syntax):
     assert output(PROBECTL, "predict", "--profile", x86, input=text).startswith("square: ")
 
 
+def test_a_line_too_many_around_a_loop_brings_a_warning(x86):
+    for text, warns in (GCC_LOOP, False), ("xorl %eax, %eax\n" + GCC_LOOP, True):
+        result = run(PROBECTL, "predict", "--profile", x86, input=text)
+        assert result.returncode == 0 and ("only a part of the block" in result.stderr) == warns
+
+
 def test_hex_has_one_block_a_line_and_a_bad_one_costs_only_itself(x86):
-    good = [IMUL, "48 0F AF C0\r", "0x48, 0x0f, 0xaf, 0xc0", f"0x{IMUL} # imul"]
+    good = [IMUL, "48 0F AF C0\r", "[0x48, 0x0f, 0xaf, 0xc0]", f"0x{IMUL} # imul"]
     bad = {
         "480fa": "odd",
         "48 0g": "hex",

@@ -16,6 +16,8 @@ RUNNABLE = [
     "push rax; push rbx; sub rsp, 64",
     "xor esp, esp",
     "addsd xmm0, [rip+constant]; mov [rip+counter], eax",
+    "movzbl (%rdi), %edx; xorl table(,%rdx,4), %eax; addl %eax, counter",
+    "mov [rip+pair+4], eax; movaps xmm0, [rip+pair]",
     "xor edx, edx; div rcx",
     "test rax, rax; jnz elsewhere; cmp rax, rbx; je elsewhere",
     "1: movups xmm0, [rsi]; movups [rdi], xmm0; add rsi, rdx; add rdi, rdx; dec ecx; jnz 1b",

@@ -15,6 +15,9 @@ enum { TOOL_CPU_S = 2, EXIT_NOT_FOUND = 127 };
 #define TOOL_FILE_BYTES (4 * MIB)
 #define TOOL_MEMORY_BYTES (1024 * MIB)
 
+/* Within 32 bits, where `time` can map pages. */
+#define ABSOLUTE_BASE "0x20000000"
+
 enum { SOURCE, OBJECT, OUTPUT, PATH_COUNT };
 
 struct workspace {
@@ -140,27 +143,47 @@ static bool write_source(const struct workspace *workspace, struct assembly_text
            FAIL_ERRNO(error, "cannot write %s", workspace->paths[SOURCE]);
 }
 
+/* From objdump's list of relocations. A thread-local symbol cannot be defined here. */
+static size_t define_kind(const struct workspace *workspace, FILE *list, FILE *out, bool absolute)
+{
+    /* Far enough apart for any field, and on AArch64 within the reach of every branch. */
+    size_t spacing = text_equal(workspace->arch, "x86_64") ? 64 * KIB + 64 : 64;
+    char line[KIB];
+    char type[64];
+    char name[512];
+    size_t count = 0;
+
+    rewind(list);
+    while (fgets(line, sizeof line, list)) {
+        if (sscanf(line, "%*x %63s %511[^-+ \n]", type, name) != 2 || !strchr(type, '_') ||
+            strstr(type, "TPOFF") || strstr(type, "TLS") || text_starts(name, "_GLOBAL_OFFSET") ||
+            absolute != (text_starts(type, "R_X86_64_32") || text_equal(type, "R_X86_64_64")))
+            continue;
+        count++;
+        fprintf(out, ".ifndef %s\n.set %s, %s + %zu\n.endif\n", name, name,
+                absolute ? ABSOLUTE_BASE : "probed_end", count * spacing);
+    }
+    return count;
+}
+
 /*
- * Left undefined, every symbol would assemble as the next instruction. Each gets a place of its own
- * after the block. Returns whether there were any.
+ * Left undefined, every symbol would assemble as address 0 or as the next instruction. Each gets a
+ * place of its own. Returns whether there were any.
  */
 static bool define_symbols(const struct workspace *workspace)
 {
-    const char *words[] = {"nm", "-u", "-j", workspace->paths[OBJECT], NULL};
-    FILE *names = run_tool(workspace, words, NULL) ? fopen(workspace->paths[OUTPUT], "r") : NULL;
-    FILE *out = names ? fopen(workspace->paths[SOURCE], "a") : NULL;
-    char name[KIB];
-    bool any = false;
+    const char *words[] = {"objdump", "-r", workspace->paths[OBJECT], NULL};
+    FILE *list = run_tool(workspace, words, NULL) ? fopen(workspace->paths[OUTPUT], "r") : NULL;
+    FILE *out = list ? fopen(workspace->paths[SOURCE], "a") : NULL;
+    size_t count = 0;
 
-    while (out && fgets(name, sizeof name, names)) {
-        if (!strchr(name, ' ') && !text_starts(name, "_GLOBAL_OFFSET_TABLE_")) {
-            fprintf(out, ".skip 64\n%s:\n", text_trim(name));
-            any = true;
-        }
+    if (out) {
+        count += define_kind(workspace, list, out, true);
+        count += define_kind(workspace, list, out, false);
     }
-    if (names)
-        fclose(names);
-    return out && fclose(out) == 0 && any;
+    if (list)
+        fclose(list);
+    return out && fclose(out) == 0 && count > 0;
 }
 
 static bool try_dialect(const struct workspace *workspace, struct assembly_text source,
@@ -172,7 +195,7 @@ static bool try_dialect(const struct workspace *workspace, struct assembly_text 
         !assemble(workspace, bytes, size, error))
         return false;
 
-    /* A thread-local symbol cannot be defined so, and the first code then stands. */
+    /* If a symbol cannot be defined, the first code stands. */
     if (define_symbols(workspace))
         assemble(workspace, bytes, size, NULL);
     return true;

@@ -58,6 +58,21 @@ static void unify_line_ends(char *text)
         *at = at[1] == '\n' ? ' ' : '\n';
 }
 
+/* clang writes NULs into comments. One anywhere else means that this is no text. */
+static bool blank_nuls(char *text, size_t size)
+{
+    bool in_comment = false;
+
+    for (char *at = text; at < text + size; at++) {
+        in_comment = *at != '\n' && (in_comment || *at == '#' || *at == '/');
+        if (*at == '\0' && !in_comment)
+            return false;
+        if (*at == '\0')
+            *at = ' ';
+    }
+    return true;
+}
+
 bool input_open(struct input *input, const struct invocation *invocation, const char *arch,
                 probed_error *error)
 {
@@ -71,7 +86,7 @@ bool input_open(struct input *input, const struct invocation *invocation, const 
                FAIL(error, PROBED_ERROR_LIMIT, "the input is larger than the limit of %zu MiB",
                     INPUT_SIZE_MAX / MIB)) &&
               encoding_to_utf8(bytes.data, bytes.size, &utf8, error) &&
-              (strlen(utf8.data) == utf8.size ||
+              (blank_nuls(utf8.data, utf8.size) ||
                FAIL(error, PROBED_ERROR_DAMAGED,
                     "the input is not text; give assembly, or machine code in hex with --hex"));
     writer_free(&bytes);
@@ -133,10 +148,26 @@ static bool next_assembly(struct input *input, struct input_block *block)
     else
         assembler_run(input->arch, source, block->bytes, &block->size, &block->failure);
     if (input->has_regions && !*block->name)
-        text_format(block->name, sizeof block->name, "line %u", input->line);
+        text_format(block->name, sizeof block->name, "region at line %u", input->line);
     input->next = input->has_regions ? line_after(input->next) : NULL;
     input->line++;
     return true;
+}
+
+/* Most often, a line too many was pasted with a loop. */
+static void warn_of_inner_loop(const struct input *input, const struct input_block *given)
+{
+    const struct decoder *decoder = block_decoder(input->arch, NULL);
+    struct block block;
+
+    if (!decoder || !block_decode(&block, decoder, given->bytes, given->size, NULL))
+        return;
+    if (block_has_inner_loop(&block))
+        fprintf(stderr,
+                "probectl: warning: %s%sa loop is only a part of the block; for the cost of one "
+                "iteration, give just the lines from its label to its branch\n",
+                given->name, *given->name ? ": " : "");
+    block_free(&block);
 }
 
 bool input_next(struct input *input, struct input_block *block)
@@ -146,6 +177,8 @@ bool input_next(struct input *input, struct input_block *block)
 
     bool found = (input->is_hex ? next_hex : next_assembly)(input, block);
     input->count += found;
+    if (found && !block->failure.code)
+        warn_of_inner_loop(input, block);
     return found;
 }
 

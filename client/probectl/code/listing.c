@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <fnmatch.h>
 #include <string.h>
+#include <strings.h>
 
 #include "lib/base/text.h"
 
@@ -47,7 +48,8 @@ static struct span code_of(const char *line, const char *limit, struct dialect d
 
     while (end < limit && *end != '\n' && !(*end == '/' && end[1] == '/') &&
            !(*end == ';' && dialect.semicolon_comments) &&
-           !(*end == '#' && (dialect.is_x86 || end == line + strspn(line, " \t"))))
+           !(*end == '#' && (end == line || end[-1] != '\'') &&
+             (dialect.is_x86 || end == line + strspn(line, " \t"))))
         end++;
     return (struct span){line, end};
 }
@@ -82,8 +84,8 @@ static struct span keep(struct span code, bool *in_code)
         start += length + 1;
     }
     if (*word == '.' && is_among(word, section_directives, COUNT(section_directives))) {
-        *in_code = contains(code, "text") || text_starts(word, ".popsection") ||
-                   text_starts(word, ".previous");
+        *in_code = contains(code, ".text") || contains(code, "__text") ||
+                   text_starts(word, ".popsection") || text_starts(word, ".previous");
         code.end = code.start;
     }
     if (!*in_code)
@@ -93,21 +95,63 @@ static struct span keep(struct span code, bool *in_code)
     return code;
 }
 
+/* Whether it has AT&T's mark of a register or a constant. */
+static bool is_att(struct span code)
+{
+    for (const char *at = code.start; at + 1 < code.end; at++) {
+        bool starts_word = at > code.start && isblank((unsigned char)at[-1]);
+
+        if (*at == '%' ? isalpha((unsigned char)at[1])
+                       : *at == '$' && starts_word && isalnum((unsigned char)at[1]))
+            return true;
+    }
+    return false;
+}
+
+static bool ends_with_size(struct span code)
+{
+    static const char *const sizes[] = {"byte",  "word",    "dword",   "qword",  "tbyte",
+                                        "oword", "xmmword", "ymmword", "zmmword"};
+
+    while (code.end > code.start && isblank((unsigned char)code.end[-1]))
+        code.end--;
+
+    const char *word = code.end;
+    while (word > code.start && (isalnum((unsigned char)word[-1]) || word[-1] == '_'))
+        word--;
+    for (size_t i = 0; i < COUNT(sizes); i++)
+        if (strlen(sizes[i]) == (size_t)(code.end - word) &&
+            strncasecmp(word, sizes[i], strlen(sizes[i])) == 0)
+            return true;
+    return false;
+}
+
+/* NASM has no "ptr", and without one the assembler would add the size to the address. */
+static void write_line(FILE *out, struct span code)
+{
+    for (const char *at = code.start; at < code.end; at++) {
+        if (*at == '[' && ends_with_size((struct span){code.start, at}))
+            fputs(" ptr ", out);
+        fputc(*at, out);
+    }
+    fputc('\n', out);
+}
+
 /* Writes the lines if `out` is set. Returns whether any is in AT&T syntax. */
 static bool copy_lines(FILE *out, struct assembly_text source, struct dialect dialect)
 {
     const char *limit = source.text + source.size;
     bool in_code = true;
-    bool is_att = false;
+    bool any_att = false;
 
     for (const char *line = source.text; line < limit; line += strcspn(line, "\n") + 1) {
         struct span code = keep(code_of(line, limit, dialect), &in_code);
 
-        is_att |= contains(code, "%") || contains(code, "$");
+        any_att |= is_att(code);
         if (out)
-            fprintf(out, "%.*s\n", (int)(code.end - code.start), code.start);
+            write_line(out, code);
     }
-    return is_att;
+    return any_att;
 }
 
 void listing_write(FILE *out, struct assembly_text source, struct dialect dialect)

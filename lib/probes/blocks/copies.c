@@ -35,30 +35,36 @@ static bool closes_loop(const struct block *block, size_t index)
     return block->is_loop && index == block->count - 1;
 }
 
-/* Its branches then go as its own data say. */
-static bool has_inner_loop(const struct block *block)
+static int64_t target_of(const struct instruction *instruction)
 {
-    for (size_t i = 0; i < block->count - block->is_loop; i++)
-        if (block_target(block, i) <= i)
-            return true;
-    return false;
+    return instruction->offset + instruction->length + instruction->displacement;
 }
 
-/* Operands with one target share a line, in every copy. Its alignment suits any instruction. */
+static bool overlap(const struct instruction *a, const struct instruction *b)
+{
+    return target_of(a) < target_of(b) + (int64_t)size_max(1, b->memory_bytes) &&
+           target_of(b) < target_of(a) + (int64_t)size_max(1, a->memory_bytes);
+}
+
+/* Operands that overlap stay together. The widest starts a line, which suits any instruction. */
 static void relocate(const struct copies *copies, size_t index, uint8_t *bytes)
 {
+    enum { LINES = COPIES_RELATIVE_BYTES / PAGES_LINE_BYTES - 2 }; /* with a spare at each end */
     const struct instruction *all = copies->block->instructions;
-    int64_t target = all[index].offset + all[index].length + all[index].displacement;
+    const struct instruction *widest = NULL;
     size_t line = 0;
 
-    for (const struct instruction *other = all;
-         !other->relative_at || other->offset + other->length + other->displacement != target;
-         other++)
-        line += other->relative_at > 0;
+    for (size_t i = 0, seen = 0; i<copies->block->count; seen += all[i++].relative_at> 0) {
+        if (all[i].relative_at && overlap(&all[i], &all[index]) &&
+            (!widest || all[i].memory_bytes > widest->memory_bytes)) {
+            widest = &all[i];
+            line = 1 + seen % LINES;
+        }
+    }
 
-    int32_t distance =
-        (int32_t)(copies->relative + line * PAGES_LINE_BYTES % COPIES_RELATIVE_BYTES -
-                  (bytes + all[index].length));
+    int64_t within = widest ? (target_of(&all[index]) - target_of(widest)) % PAGES_LINE_BYTES : 0;
+    int32_t distance = (int32_t)(copies->relative + line * PAGES_LINE_BYTES + within -
+                                 (bytes + all[index].length));
     memcpy(bytes + all[index].relative_at, &distance, sizeof distance);
 }
 
@@ -122,7 +128,7 @@ const uint8_t *copies_lay_out(struct copies *copies, size_t count, bool trial, s
 {
     const uint8_t *start = code->bytes + code->size;
 
-    trial &= !has_inner_loop(copies->block);
+    trial &= !block_has_inner_loop(copies->block); /* whose branches go as its own data say */
     isa_begin_block(code, copies->saved_stack, copies->values);
     isa_append_nops(code, -code->size % CODE_ALIGNMENT);
     for (size_t copy = 0; copy < count; copy++)
