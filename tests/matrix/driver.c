@@ -70,7 +70,7 @@ static void ignore_progress(struct probe *probe, const char *activity)
 
 /*
  * A clock on which each instruction of a modelled unit takes 100 us, so that its rates are
- * known exactly. Other code takes the time that it does.
+ * known exactly. Other code takes its CPU time, which other programs hardly change.
  */
 static uint64_t read_model_clock(void)
 {
@@ -79,7 +79,7 @@ static uint64_t read_model_clock(void)
     double last_s = real_s;
     uint64_t executed = tally.instructions - instructions;
 
-    real_s = clock_monotonic();
+    real_s = clock_seconds(CLOCK_PROCESS_CPUTIME_ID);
     instructions += executed;
     return now_ns += executed     ? 100000 * executed
                      : last_s > 0 ? (uint64_t)((real_s - last_s) * 1e9)
