@@ -47,11 +47,12 @@ def output(*command, **options):
 
 
 def real_profile(text):
-    """Other tests' load can make a live figure too vague to publish. It was still measured."""
+    """Other tests' load can spoil a live figure so that it is rejected. It was still measured."""
+    spoiled = r"(?:an error larger than the figure|all cores slower than one): (\S+) "
     profile = json.loads(text)
     for key, gap in list(profile["unavailable"].items()):
-        if vague := re.match(r"an error larger than the figure: (\S+) with", gap["message"]):
-            value = float(vague[1])
+        if found := re.match(spoiled, gap["message"]):
+            value = float(found[1])
             profile["values"][key] = {"value": value, "error": value, "noisy": True}
             profile["values"][key].update(stable=False, origin="measured")
             del profile["unavailable"][key]
