@@ -18,6 +18,11 @@ const struct decoder *block_decoder(const char *arch, probed_error *error)
     return NULL;
 }
 
+static bool is_direct_branch(const struct instruction *instruction)
+{
+    return instruction->flow == FLOW_BRANCH || instruction->flow == FLOW_JUMP;
+}
+
 static bool decode_all(struct block *block, const struct decoder *decoder, probed_error *error)
 {
     for (size_t at = 0; at < block->size; at += block->instructions[block->count++].length) {
@@ -30,6 +35,7 @@ static bool decode_all(struct block *block, const struct decoder *decoder, probe
             return FAIL(error, PROBED_ERROR_BAD_PARAMS,
                         "no known %s instruction starts at byte %zu", decoder->arch, at);
         instruction->offset = (unsigned)at;
+        block->is_loop = is_direct_branch(instruction) && instruction->target == -(int64_t)at;
     }
     return true;
 }
@@ -50,7 +56,6 @@ bool block_decode(struct block *block, const struct decoder *decoder, const uint
         block_free(block);
         return false;
     }
-    block->is_loop = block->count > 0 && block_target(block, block->count - 1) == 0;
     return true;
 }
 
@@ -73,7 +78,7 @@ size_t block_target(const struct block *block, size_t index)
     const struct instruction *branch = &block->instructions[index];
     int64_t offset = branch->offset + branch->target;
 
-    if (branch->flow != FLOW_BRANCH && branch->flow != FLOW_JUMP)
+    if (!is_direct_branch(branch))
         return SIZE_MAX;
     if (offset == (int64_t)block->size)
         return block->count;

@@ -118,6 +118,7 @@ static void run(void *context, uint64_t trips)
     static uintptr_t last;
     static double cycles;
     static unsigned runs;
+    bool flat = kernel->flat;
 
     /* A core keeps to one of its speeds for a few runs. */
     update_world();
@@ -126,7 +127,7 @@ static void run(void *context, uint64_t trips)
         cycles = cycles_alone(kernel);
     last = (uintptr_t)kernel;
 
-    double work = kernel->flat ? 20000 : cycles * slowdown(kernel) * STEPS * (double)trips;
+    double work = flat ? 20000 : cycles * slowdown(kernel) * STEPS * (double)trips;
     if (kernel->cold && world.cold_runs++ < 3)
         work *= 1000;
     double ns = (work + CALL_CYCLES + (chance() < 0.5 ? MISSED_EXIT_CYCLES : 0)) / world.ghz;
