@@ -13,13 +13,9 @@ struct listing {
     size_t listed, within_errors;
 };
 
-/* Either cost may be NULL. */
-static void list(struct listing *listing, const char *name, const struct form_entry entries[2],
-                 const struct cost *const costs[2])
+/* The two sides' values follow. */
+static void begin_row(struct listing *listing, const char *name, const char *label)
 {
-    char label[COST_LABEL_SIZE];
-
-    cost_label(costs[costs[0] == NULL], label);
     listing->listed++;
     if (listing->writer) {
         write_text(listing->writer, format("%s: %s", name, label).chars);
@@ -29,6 +25,16 @@ static void list(struct listing *listing, const char *name, const struct form_en
         grid_add(listing->grid, format_name(name));
         grid_add(listing->grid, format("%s", label));
     }
+}
+
+/* Either cost may be NULL. */
+static void list(struct listing *listing, const char *name, const struct form_entry entries[2],
+                 const struct cost *const costs[2])
+{
+    char label[COST_LABEL_SIZE];
+
+    cost_label(costs[costs[0] == NULL], label);
+    begin_row(listing, name, label);
     for (int side = 0; side < 2; side++) {
         if (listing->grid)
             grid_add(listing->grid, format_cost(costs[side]));
@@ -73,15 +79,7 @@ static void compare_models(struct listing *listing, const struct model *a, const
         if (values[0] == values[1])
             continue;
         model_figure_name(i, name);
-        listing->listed++;
-        if (listing->grid) {
-            grid_add(listing->grid, format("model"));
-            grid_add(listing->grid, format("%s", name));
-        }
-        if (listing->writer) {
-            write_text(listing->writer, format("model: %s", name).chars);
-            write_map(listing->writer, 2);
-        }
+        begin_row(listing, "model", name);
         for (int side = 0; side < 2; side++) {
             if (listing->grid)
                 grid_add(listing->grid, format("%g", values[side]));

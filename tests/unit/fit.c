@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "lib/base/random.h"
 #include "tests/unit/unit.h"
 
 enum { PORTS = 14, OPERATIONS_MAX = 4, FORMS = 40, MIXES = 200, MIX_FORMS = 8 };
@@ -34,12 +35,11 @@ struct work {
     double slots;
 };
 
-static uint32_t random_state = 1;
+static uint64_t random_state = 1;
 
 static unsigned below(unsigned limit)
 {
-    random_state = random_state * 1664525 + 1013904223;
-    return (random_state >> 8) % limit;
+    return (unsigned)(random_next(&random_state) % limit);
 }
 
 /* What the best schedule takes: no set of ports can be quicker than the work confined to it. */

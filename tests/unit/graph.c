@@ -3,17 +3,17 @@
 
 #include <math.h>
 
+#include "lib/base/random.h"
 #include "tests/unit/unit.h"
 
 /* The growth is periodic, and SPAN is a multiple of every likely period. */
 enum { NODES_MAX = 10, EDGES_EACH = 3, DISTANCE_MAX = 2, SPAN = 2520, GRAPHS = 300 };
 
-static uint32_t random_state = 1;
+static uint64_t random_state = 1;
 
 static unsigned below(size_t limit)
 {
-    random_state = random_state * 1664525 + 1013904223;
-    return (random_state >> 8) % limit;
+    return (unsigned)(random_next(&random_state) % limit);
 }
 
 static void fill(struct graph *graph)

@@ -79,13 +79,15 @@ static double shortest_sample_ns(const struct tick *tick, const struct timed_blo
 {
     double restore_ns = INFINITY;
 
+    if (block->prepared.dirty_count <= FEW_LINES)
+        return 0;
     for (int i = 0; i < 3; i++) {
         uint64_t start = tick_now(tick);
 
         restore_memory(block);
         restore_ns = fmin(restore_ns, tick_ns_since(tick, start));
     }
-    return block->prepared.dirty_count > FEW_LINES ? RESTORES_IN_A_SAMPLE * restore_ns : 0;
+    return RESTORES_IN_A_SAMPLE * restore_ns;
 }
 
 static struct subject make_subject(const struct sampler *sampler, struct timed_block *block)
@@ -216,7 +218,6 @@ static void run_round(const struct work *work, bool backwards)
     }
     for (size_t i = 0; i < count; i++)
         rehearsal_release(work->rehearsal, &work->blocks[i].prepared);
-    pages_stop(&work->rehearsal->pages);
 }
 
 bool blocks_time(struct sampler *sampler, struct block_batch *batch, probed_error *error)
@@ -235,9 +236,10 @@ bool blocks_time(struct sampler *sampler, struct block_batch *batch, probed_erro
 
     if (ok) {
         work.rehearsal->tick = sampler->stopwatch.tick;
-        for (int round = 0; round == 0 || (round < ROUNDS_MAX && patience_ns(&work) > 0); round++)
+        for (int round = 0; round == 0 || (round < ROUNDS_MAX && patience_ns(&work) > 0); round++) {
             run_round(&work, round % 2);
-        pages_stop(&work.rehearsal->pages);
+            pages_stop(&work.rehearsal->pages);
+        }
     }
     free(work.rehearsal);
     free(work.blocks);
