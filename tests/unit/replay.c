@@ -55,6 +55,15 @@ static const struct chip {
       {"cpu.sqrt.f32x8.rthroughput", 4.5, 0},
       {"cpu.add.i32x8.latency", 2, 0},
       {"cpu.fma.f32x16.rthroughput", 0.5, 0}}},
+    {"emeraldrapids.csv",
+     6,
+     {{"cpu.add.i64.rthroughput", 0.2, 0},
+      {"cpu.shl.i64.rthroughput", 0.5, 0},
+      {"cpu.mul.i64.latency", 3, 0},
+      {"cpu.load.i64.latency", 5, 0},
+      {"cpu.popcnt.i64.latency", 3, 0},
+      {"cpu.add.f32x8.latency", 2, 0},
+      {"cpu.fma.f32x16.rthroughput", 0.5, 0}}},
 };
 
 struct replay {
