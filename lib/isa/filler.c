@@ -2,7 +2,8 @@
 
 #include "lib/base/text.h"
 
-static bool encode(const struct isa_form *form, uint8_t bytes[ENCODING_MAX], uint8_t *size)
+static bool encode(const struct isa_form *form, unsigned slot, uint8_t bytes[ENCODING_MAX],
+                   uint8_t *size)
 {
     struct code code = {.bytes = bytes, .capacity = ENCODING_MAX};
     struct instruction decoded;
@@ -13,7 +14,7 @@ static bool encode(const struct isa_form *form, uint8_t bytes[ENCODING_MAX], uin
 
         numbers[i] = (uint8_t)(operand->written ? isa_temporary : isa_constant)(operand->file);
     }
-    isa_emit(&(struct assembly){.code = &code, .form = form, .apart = true}, numbers, 0);
+    isa_emit(&(struct assembly){.code = &code, .form = form, .apart = true}, numbers, slot);
     *size = (uint8_t)code.size;
     return !code.failed && isa_decode(bytes, code.size, &decoded) &&
            text_equal(decoded.form, form->sample.form);
@@ -22,13 +23,15 @@ static bool encode(const struct isa_form *form, uint8_t bytes[ENCODING_MAX], uin
 bool filler_make(struct filler *filler, const struct isa_form *const forms[2])
 {
     *filler = (struct filler){0};
-    for (int i = 0; i < 2; i++) {
+    for (unsigned i = 0; i < 2; i++) {
         const struct operand *memory = instruction_operand(&forms[i]->sample, PLACE_MEMORY);
+        bool loads = memory && memory->read;
 
-        if (!encode(forms[i], filler->bytes[i], &filler->sizes[i]))
+        /* One bank of the cache may serve fewer loads than the core can issue. */
+        if (!encode(forms[i], loads ? i : 0, filler->bytes[i], &filler->sizes[i]))
             return false;
         filler->registers = (unsigned)size_max(filler->registers, forms[i]->registers);
-        filler->loads |= memory && memory->read;
+        filler->loads |= loads;
         filler->stores |= memory && memory->written;
     }
     return true;
@@ -37,8 +40,8 @@ bool filler_make(struct filler *filler, const struct isa_form *const forms[2])
 bool filler_join(struct filler *joined, const struct filler *first, const struct filler *second)
 {
     *joined = *first;
-    memcpy(joined->bytes[1], second->bytes[0], ENCODING_MAX);
-    joined->sizes[1] = second->sizes[0];
+    memcpy(joined->bytes[1], second->bytes[1], ENCODING_MAX);
+    joined->sizes[1] = second->sizes[1];
     joined->registers = (unsigned)size_max(first->registers, second->registers);
     joined->loads |= second->loads;
     joined->stores |= second->stores;

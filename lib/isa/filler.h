@@ -14,7 +14,7 @@ struct filler {
 /* From two forms, which may be the same, and which do not read what they write. */
 bool filler_make(struct filler *filler, const struct isa_form *const forms[2]);
 
-/* The first instruction of each, in turn. False if a load would wait for a store. */
+/* One instruction of each, in turn. False if a load would wait for a store. */
 bool filler_join(struct filler *joined, const struct filler *first, const struct filler *second);
 
 void filler_append(struct code *code, const struct filler *filler, unsigned count);

@@ -17,6 +17,9 @@ static const double ROUNDS_UP_FROM = 0.6;
 
 static const double SAME_RATE = 0.1, NEAR_WHOLE = 0.045, UNCHANGED = 0.04;
 
+/* A branch also costs the front end something, but only a fused pair can take under two slots. */
+static const double UNFUSED_SLOTS = 1.85;
+
 /* Two sets of n units that differ in one unit are faster in turn by 1/n. */
 static const double SAME_UNITS = 0.9;
 
@@ -105,8 +108,14 @@ static double extra_slots(const double *cycles, enum trial more, enum trial fewe
     double slot = cycles[TRIAL_FILLERS] / TRIAL_FILLER_COUNT;
 
     return cycles[more] > 0 && cycles[fewer] > 0 && slot > 0
-               ? fmax(0, round((cycles[more] - cycles[fewer]) / slot))
+               ? fmax(0, (cycles[more] - cycles[fewer]) / slot)
                : 0;
+}
+
+static bool fuses(const double *cycles, enum trial with_branch)
+{
+    return cycles[with_branch] > 0 &&
+           extra_slots(cycles, with_branch, TRIAL_FILLERS) < UNFUSED_SLOTS;
 }
 
 static double linked_cycles(const double *cycles, enum trial trial)
@@ -126,10 +135,10 @@ void fit_parameters(const double cycles[TRIAL_COUNT], struct model *model)
     const double values[PARAMETER_COUNT] = {
         [PARAMETER_FETCH] = cycles[TRIAL_FETCH],
         [PARAMETER_LOOP_ROUNDS_UP] = loop_rounds_up(cycles),
-        [PARAMETER_FUSED_COMPARE] = extra_slots(cycles, TRIAL_COMPARE, TRIAL_FILLERS) == 1,
-        [PARAMETER_FUSED_ARITHMETIC] = extra_slots(cycles, TRIAL_ARITHMETIC, TRIAL_FILLERS) == 1,
-        [PARAMETER_STACK_SYNC] = extra_slots(cycles, TRIAL_PUSH_SYNC, TRIAL_PUSH),
-        [PARAMETER_INDEX_SLOTS] = extra_slots(cycles, TRIAL_INDEX, TRIAL_NO_INDEX),
+        [PARAMETER_FUSED_COMPARE] = fuses(cycles, TRIAL_COMPARE) || fuses(cycles, TRIAL_ARITHMETIC),
+        [PARAMETER_FUSED_ARITHMETIC] = fuses(cycles, TRIAL_ARITHMETIC),
+        [PARAMETER_STACK_SYNC] = round(extra_slots(cycles, TRIAL_PUSH_SYNC, TRIAL_PUSH)),
+        [PARAMETER_INDEX_SLOTS] = extra_slots(cycles, TRIAL_INDEX, TRIAL_NO_INDEX) >= 0.5,
         [PARAMETER_POINTER_LOAD] = cycles[TRIAL_POINTER_LOAD],
         [PARAMETER_INDEXED_LOAD] = cycles[TRIAL_INDEXED_LOAD],
         [PARAMETER_SELF_MOVE] = cycles[TRIAL_SELF_MOVE] < 0.75 ? 0 : cycles[TRIAL_SELF_MOVE],
@@ -141,6 +150,7 @@ void fit_parameters(const double cycles[TRIAL_COUNT], struct model *model)
         [PARAMETER_FORWARD_FAILURE] = cycles[TRIAL_FORWARD_FAILURE],
         [PARAMETER_FORWARD_FAILURE_RTHROUGHPUT] = cycles[TRIAL_FORWARD_FAILURES],
         [PARAMETER_STORE_NEW_LINE] = cycles[TRIAL_STORE_LINES] / 2,
+        [PARAMETER_SAME_LOAD] = cycles[TRIAL_SAME_LOAD],
     };
 
     if (cycles[TRIAL_FILLERS] > 0)

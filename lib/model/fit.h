@@ -63,6 +63,7 @@ enum trial {
 
     TRIAL_FORWARD_FAILURES, /* one store and one load, with no chain */
     TRIAL_STORE_LINES,      /* two stores, to different lines */
+    TRIAL_SAME_LOAD,
     TRIAL_COUNT,
 };
 

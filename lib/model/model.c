@@ -27,7 +27,8 @@ const char *const parameter_names[] = {"fetch",
                                        "forward_crossing_latency",
                                        "forward_failure_latency",
                                        "forward_failure_rthroughput",
-                                       "store_new_line_rthroughput"};
+                                       "store_new_line_rthroughput",
+                                       "same_load_rthroughput"};
 
 enum { RATES = WIDTH_COUNT * RESOURCE_COUNT };
 

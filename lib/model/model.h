@@ -53,6 +53,7 @@ enum parameter {
     PARAMETER_FORWARD_FAILURE,  /* to a load that needs more than one store */
     PARAMETER_FORWARD_FAILURE_RTHROUGHPUT,
     PARAMETER_STORE_NEW_LINE, /* for each of stores that go to different cache lines */
+    PARAMETER_SAME_LOAD,      /* for each of loads from one address, and so from one bank */
     PARAMETER_COUNT,
 };
 

@@ -183,15 +183,22 @@ static void find_throughput_bounds(const struct model *model, struct prediction 
                               cost_cycles(model->rthroughputs[WIDTH_NARROW][RESOURCE_ISSUE]),
                           .loads = prediction->loads};
     size_t bytes = 0;
+    bool loads = false;
 
     for (size_t i = 0; i < prediction->step_count; i++) {
         add_step(&tally, &steps[i], i > 0 ? &steps[i - 1] : NULL);
         bytes += steps[i].instruction->length;
+        loads |= steps[i].loads;
     }
     for (enum resource resource = RESOURCE_ISSUE + 1; resource < RESOURCE_COUNT; resource++)
         offer_resource(prediction, resource_names[resource], prediction->loads[resource]);
     for (size_t i = 0; i < tally.own_count; i++)
         offer_resource(prediction, tally.own[i].name, tally.own[i].cycles);
+
+    /* Only a block of a few instructions is this quick, and its loads seldom move on. */
+    if (loads)
+        offer_resource(prediction, "loads from one address",
+                       model_parameter(model, PARAMETER_SAME_LOAD));
 
     double issue = prediction->bounds[BOUND_ISSUE] = prediction->loads[RESOURCE_ISSUE];
     double fetch = model_parameter(model, PARAMETER_FETCH) * (double)bytes / FETCH_BYTES;

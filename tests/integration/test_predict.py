@@ -76,6 +76,13 @@ def test_the_largest_bound_is_the_cost(x86, code, cycles, bound):
     assert answer["unknown"] == [] and not answer["noisy"]
 
 
+def test_one_address_may_be_slower_to_load_than_several(tmp_path):
+    banked = pin(tmp_path / "table", core("x86_64", X86, same_load_rthroughput=1))
+    [one] = predict(banked, "mov rax, [rbx]")
+    [none] = predict(banked, "mov rax, rbx")
+    assert (one["cycles"], one["resource"], none["cycles"]) == (1, "loads from one address", 0.25)
+
+
 @pytest.mark.parametrize(
     "code, cycles",
     [

@@ -235,11 +235,29 @@ START_TEST(trials_give_the_parameters)
     ck_assert_mem_eq(model.parameters, expected, sizeof expected);
 }
 
+/* Golden Cove's trials, in which the branch also slows the front end. */
+START_TEST(a_slow_front_end_does_not_hide_fusion)
+{
+    const double cycles[TRIAL_COUNT] = {[TRIAL_FILLERS] = 2,
+                                        [TRIAL_COMPARE] = 2.27,
+                                        [TRIAL_ARITHMETIC] = 2.27,
+                                        [TRIAL_NO_INDEX] = 2.13,
+                                        [TRIAL_INDEX] = 2.45};
+    struct model model = {0};
+
+    fit_parameters(cycles, &model);
+    ck_assert_uint_eq(model.parameters[PARAMETER_FUSED_COMPARE], 1000);
+    ck_assert_uint_eq(model.parameters[PARAMETER_FUSED_ARITHMETIC], 1000);
+    ck_assert_uint_eq(model.parameters[PARAMETER_INDEX_SLOTS], 1000);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, mixes_that_were_never_timed_are_predicted, 0, COUNT(cores));
     tcase_add_test(tests, a_forms_uses_are_its_operations_that_can_go_nowhere_else);
     tcase_add_test(tests, fillers_on_the_same_ports_make_one_resource);
     tcase_add_test(tests, a_slow_front_end_adds_no_issue_slots);
+    tcase_add_test(tests, a_slow_front_end_does_not_hide_fusion);
     tcase_add_loop_test(tests, trials_give_the_parameters, 0, 2);
 }

@@ -46,25 +46,38 @@ static bool overlap(const struct instruction *a, const struct instruction *b)
            target_of(b) < target_of(a) + (int64_t)size_max(1, a->memory_bytes);
 }
 
-/* Operands that overlap stay together. The widest starts a line, which suits any instruction. */
+/*
+ * Where the nth operand starts in its line. It is aligned to its size, but not all are at the
+ * start, where they would compete for one bank of the cache.
+ */
+static size_t place_in_line(size_t n, size_t size_bytes)
+{
+    size_t alignment = sizeof(uint64_t);
+
+    while (alignment < size_bytes)
+        alignment *= 2;
+    return size_bytes > 0 ? n * alignment % PAGES_LINE_BYTES : 0;
+}
+
+/* Operands that overlap stay together, around the widest. */
 static void relocate(const struct copies *copies, size_t index, uint8_t *bytes)
 {
     enum { LINES = COPIES_RELATIVE_BYTES / PAGES_LINE_BYTES - 2 }; /* with a spare at each end */
     const struct instruction *all = copies->block->instructions;
     const struct instruction *widest = NULL;
-    size_t line = 0;
+    size_t start = 0;
 
     for (size_t i = 0, seen = 0; i<copies->block->count; seen += all[i++].relative_at> 0) {
         if (all[i].relative_at && overlap(&all[i], &all[index]) &&
             (!widest || all[i].memory_bytes > widest->memory_bytes)) {
             widest = &all[i];
-            line = 1 + seen % LINES;
+            start =
+                (1 + seen % LINES) * PAGES_LINE_BYTES + place_in_line(seen, all[i].memory_bytes);
         }
     }
 
     int64_t within = widest ? (target_of(&all[index]) - target_of(widest)) % PAGES_LINE_BYTES : 0;
-    int32_t distance = (int32_t)(copies->relative + line * PAGES_LINE_BYTES + within -
-                                 (bytes + all[index].length));
+    int32_t distance = (int32_t)(copies->relative + start + within - (bytes + all[index].length));
     memcpy(bytes + all[index].relative_at, &distance, sizeof distance);
 }
 

@@ -4,6 +4,9 @@
 #include "lib/probes/blocks/blocks.h"
 #include "lib/probes/instructions/experiments.h"
 
+/* One more unit beside four. */
+static const double RIVAL_TIME = 0.82;
+
 struct catalogue {
     const struct isa_form *forms;
     size_t count;
@@ -22,6 +25,28 @@ static const struct isa_form *find_usable(const struct catalogue *catalogue, con
     return NULL;
 }
 
+static double table_rthroughput(const struct catalogue *catalogue, const struct isa_form *form)
+{
+    struct form_entry entry;
+    const struct cost *cost = form && form_table_find(catalogue->table, form->name, &entry)
+                                  ? form_cost(&entry, COST_RTHROUGHPUT)
+                                  : NULL;
+
+    return cost ? cost_cycles(cost->value) : INFINITY;
+}
+
+static const struct isa_form *choose_narrow(const struct catalogue *catalogue,
+                                            const struct filler_forms *names)
+{
+    const struct isa_form *first = find_usable(catalogue, names->narrow[0]);
+    const struct isa_form *usual = first ? first : find_usable(catalogue, names->narrow[1]);
+    const struct isa_form *rival = find_usable(catalogue, names->rival);
+
+    return table_rthroughput(catalogue, rival) < RIVAL_TIME * table_rthroughput(catalogue, usual)
+               ? rival
+               : usual;
+}
+
 void core_choose_fillers(struct core *core, const struct isa_form *forms, size_t count,
                          const struct form_table *table)
 {
@@ -30,10 +55,8 @@ void core_choose_fillers(struct core *core, const struct isa_form *forms, size_t
     for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++) {
         const struct filler_forms *names = &filler_forms[resource];
         const struct isa_form *beside = find_usable(&catalogue, names->beside);
-        const struct isa_form *narrow = find_usable(&catalogue, names->narrow[0]);
-        const struct isa_form *chosen[WIDTH_COUNT] = {
-            narrow ? narrow : find_usable(&catalogue, names->narrow[1]),
-            find_usable(&catalogue, names->wide)};
+        const struct isa_form *chosen[WIDTH_COUNT] = {choose_narrow(&catalogue, names),
+                                                      find_usable(&catalogue, names->wide)};
 
         for (enum width width = 0; width < WIDTH_COUNT; width++) {
             const struct isa_form *pair[] = {chosen[width], beside ? beside : chosen[width]};

@@ -5,10 +5,11 @@
 
 /*
  * The forms that fill a resource. Of the narrow ones, the first that the chip has is used. `beside`
- * takes turns with it, where one instruction cannot fill the resource.
+ * takes turns with it, where one instruction cannot fill the resource. `rival` replaces it on a
+ * chip that has more units for that form.
  */
 struct filler_forms {
-    const char *narrow[2], *wide, *beside;
+    const char *narrow[2], *wide, *beside, *rival;
 };
 
 extern const struct filler_forms filler_forms[RESOURCE_COUNT];

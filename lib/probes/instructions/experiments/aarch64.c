@@ -52,4 +52,5 @@ void trials_list(struct trial_code trials[TRIAL_COUNT])
     TRIAL(TRIAL_FORWARD_FAILURE, "str w0, [x1]\nldr x0, [x1]");
     TRIAL(TRIAL_FORWARD_FAILURES, "str w3, [x1]\nldr x0, [x1]");
     TRIAL(TRIAL_STORE_LINES, "str x0, [x1]\nstr x0, [x1, #64]");
+    TRIAL(TRIAL_SAME_LOAD, "ldr x0, [x1]");
 }

@@ -4,7 +4,7 @@
 const struct filler_forms filler_forms[RESOURCE_COUNT] = {
     [RESOURCE_ISSUE] = {.narrow = {"vmovaps xmm, xmm", "movaps xmm, xmm"},
                         .beside = "mov r64, r64"},
-    [RESOURCE_ALU] = {.narrow = {"movsxd r64, r32"}},
+    [RESOURCE_ALU] = {.narrow = {"movsxd r64, r32"}, .rival = "mov r32, imm32"},
     [RESOURCE_SHIFT] = {.narrow = {"rorx r64, r64, imm8"}},
     [RESOURCE_COMPLEX_ADD] = {.narrow = {"lea r64, [base+index*scale]"}},
     [RESOURCE_MULTIPLY] = {.narrow = {"imul r64, r64, imm8"}},
@@ -42,7 +42,8 @@ const struct filler_forms filler_forms[RESOURCE_COUNT] = {
         trials[trial].size = (size_t)(end - trials[trial].bytes);                \
     } while (0)
 
-#define FILLERS ".rept 6\nmov %%r8, %%r9\nmovaps %%xmm8, %%xmm9\n.endr\n"
+/* The shortest encodings, which even a core's decoders can supply at its full width. */
+#define FILLERS ".rept 6\nmov %%esi, %%edi\nmovaps %%xmm6, %%xmm7\n.endr\n"
 #define LINK(name) ".rept 2\nxor %%rcx, %%" name "\n.endr\n"
 
 void trials_list(struct trial_code trials[TRIAL_COUNT])
@@ -70,4 +71,5 @@ void trials_list(struct trial_code trials[TRIAL_COUNT])
     TRIAL(TRIAL_FORWARD_FAILURE, "mov %%eax, (%%rbx)\nmov (%%rbx), %%rax");
     TRIAL(TRIAL_FORWARD_FAILURES, "mov %%ecx, (%%rbx)\nmov (%%rbx), %%rax");
     TRIAL(TRIAL_STORE_LINES, "mov %%rax, (%%rbx)\nmov %%rax, 64(%%rbx)");
+    TRIAL(TRIAL_SAME_LOAD, "mov (%%rbx), %%rax");
 }
