@@ -118,8 +118,26 @@ START_TEST(a_clean_cost_stays_until_a_clean_one_contradicts_it)
 }
 END_TEST
 
+/* JSON has no place for one, so it would break the integrity key. */
+START_TEST(a_form_with_costs_keeps_no_reason_for_absence)
+{
+    const struct cost cost = {.kind = COST_RTHROUGHPUT, .value = 1000};
+    struct form_builder builder = {0};
+    struct form_entry entry = {
+        .name = "nop", .costs = &cost, .cost_count = 1, .message = "one of its kernels failed"};
+
+    form_builder_add(&builder, &entry);
+    struct form_table *made = form_builder_freeze(&builder, &(struct form_table_info){0}, NULL);
+    ck_assert(form_table_find(made, "nop", &entry));
+    ck_assert_str_eq(entry.message, "");
+    free(made);
+    form_builder_free(&builder);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+    tcase_add_test(tests, a_form_with_costs_keeps_no_reason_for_absence);
     tcase_add_test(tests, every_form_is_found_whatever_its_case_and_spaces);
     tcase_add_test(tests, the_fingerprint_covers_the_values_alone);
     tcase_add_test(tests, a_damaged_table_fails_its_check_and_is_safe_to_read);
