@@ -75,7 +75,9 @@ static void dot(unsigned instruction, union tile *sum, const union tile *a, cons
 }
 
 /* NOLINTBEGIN(performance-no-int-to-ptr): registers hold addresses */
-static void on_illegal(int number, siginfo_t *info, void *context)
+/* QEMU 7 enters a signal handler with the stack out of alignment. */
+__attribute__((force_align_arg_pointer)) static void on_illegal(int number, siginfo_t *info,
+                                                                void *context)
 {
     greg_t *registers = ((ucontext_t *)context)->uc_mcontext.gregs;
     const uint8_t *code = info->si_addr;
