@@ -1,9 +1,9 @@
 # What libprobed needs of lib/. It may not use libm.
 client_sources = files(
-  'base/error.c', 'base/file.c', 'base/text.c',
+  'base/child.c', 'base/error.c', 'base/file.c', 'base/text.c',
   'profile/explain.c', 'profile/key.c', 'profile/metric.c', 'profile/profile.c',
   'profile/profile_build.c', 'profile/roofline.c', 'profile/table.c', 'profile/words.c',
-  'host' / os / 'client.c',
+  'host' / os / 'client.c', 'host' / os / 'identity.c',
 )
 
 # What libprobed-code adds to that.
@@ -56,6 +56,7 @@ sampler_sources = form_sources + files(
   'probes/cpu/calibration.c', 'probes/timer.c', 'timing/counter' / counter + '.c',
   'timing/contention.c', 'timing/cycles.c', 'timing/estimate.c', 'timing/readings.c',
   'timing/recording.c', 'timing/sampler.c', 'timing/stopwatch.c', 'timing/tick.c',
+  'timing/turns.c',
 )
 
 subdir('probes/gpu')

@@ -2,7 +2,7 @@ unit = static_library('unit', 'unit/unit.c', 'unit/simulator.c', dependencies: [
 
 names = ['advice', 'climate', 'curve', 'cycles', 'fit', 'form_table', 'frame', 'gpu_kernels',
          'gpu_roster', 'gpu_trial', 'graph', 'merge', 'profile', 'roofline', 'replay', 'sampler',
-         'search', 'store', 'text', 'tick', 'week']
+         'search', 'store', 'text', 'tick', 'turns', 'week']
 if generates
   names += ['evaluate', 'guard']
 endif

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "client/libprobed-code/handle.h"
+#include "lib/timing/turns.h"
 #include "proto/profile_file.h"
 
 enum { CANDIDATES_MAX = 4096 };
@@ -14,6 +15,12 @@ static const double SLOW_SAMPLES = 2;
 
 /* What the last reading and its calibrations may take, and a sleep may overshoot by. */
 static const double MARGIN_MS = 0.5;
+
+/* The share of a cost that may be due to a busy sibling. */
+static const double CONTENDED_ERROR = 0.6;
+
+/* A turn has a warming call, a sample and a shorter one, which is subtracted. */
+static const double TURN_SAMPLES = 1.5;
 
 struct probed_timer {
     struct timer timer;
@@ -100,8 +107,70 @@ struct contest {
     size_t count;
     struct subject *subjects;
     double *call_ns;
+    double *turn_ns; /* for each round, and then the medians */
     probed_timing *timings;
 };
+
+static double round_ns(const struct sampler *sampler, const struct contest *contest)
+{
+    double ns = 0;
+
+    for (size_t i = 0; i < contest->count; i++)
+        ns += fmax(contest->subjects[i].trip_ns, TURN_SAMPLES * sampler->sample_ns);
+    return ns;
+}
+
+static double take_turn(struct sampler *sampler, const struct subject *subject)
+{
+    if (subject->trip_ns > 0)
+        return stopwatch_run_ns(&sampler->stopwatch, &subject->kernel, 1);
+    subject->kernel.run(subject->kernel.context, 1);
+    return stopwatch_step_ns(&sampler->stopwatch, &subject->kernel, subject->trips);
+}
+
+/* Some may have met idle moments that others missed, so all are timed again on equal terms. */
+static void time_in_turns(struct sampler *sampler, const struct contest *contest)
+{
+    size_t count = contest->count;
+    double *medians_ns = contest->turn_ns + TURNS_ROUNDS_MAX * count;
+    size_t rounds = 0;
+
+    for (double last_ns = round_ns(sampler, contest);
+         rounds < TURNS_ROUNDS_MAX && has_time(sampler, last_ns); rounds++) {
+        double start_ms = sampler_now_ms(sampler);
+
+        for (size_t i = 0; i < count; i++)
+            contest->turn_ns[rounds * count + i] = take_turn(sampler, &contest->subjects[i]);
+        last_ns = fmin(2 * last_ns, (sampler_now_ms(sampler) - start_ms) * 1e6);
+    }
+    if (!turns_summarise(contest->turn_ns, rounds, count, medians_ns))
+        return;
+    for (size_t i = 0; i < count; i++) {
+        double cycles = medians_ns[i] / sampler_cycle_ns(sampler);
+
+        contest->timings[i] = (probed_timing){cycles, CONTENDED_ERROR * cycles, true};
+    }
+}
+
+/* Waits for idle moments, but leaves time for turns. Returns whether every cost is known. */
+static bool time_when_idle(struct sampler *sampler, const struct contest *contest)
+{
+    double cutoff_ms = sampler->cutoff_ms;
+    double left_ns = (cutoff_ms - sampler_now_ms(sampler)) * 1e6;
+    double patience_ns = fmax(left_ns / 2, left_ns - TURNS_ROUNDS_MAX * round_ns(sampler, contest));
+    bool known = true;
+
+    sampler->cutoff_ms -= (left_ns - patience_ns) / 1e6;
+    if (left_ns > 0)
+        sampler_run(sampler, contest->subjects, contest->count, patience_ns);
+    sampler->cutoff_ms = cutoff_ms;
+    for (size_t i = 0; i < contest->count; i++) {
+        contest->timings[i] = take_timing(sampler, &contest->subjects[i], contest->call_ns[i]);
+        known &= !contest->timings[i].noisy;
+        readings_free(&contest->subjects[i].readings);
+    }
+    return known;
+}
 
 static bool run_contest(struct sampler *sampler, const struct contest *contest, probed_error *error)
 {
@@ -119,13 +188,8 @@ static bool run_contest(struct sampler *sampler, const struct contest *contest, 
     }
     for (size_t i = 0; i < contest->count; i++)
         size_samples(sampler, &subjects[i], &contest->call_ns[i]);
-    if (has_time(sampler, 0))
-        sampler_run(sampler, subjects, contest->count,
-                    (sampler->cutoff_ms - sampler_now_ms(sampler)) * 1e6);
-    for (size_t i = 0; i < contest->count; i++) {
-        contest->timings[i] = take_timing(sampler, &subjects[i], contest->call_ns[i]);
-        readings_free(&subjects[i].readings);
-    }
+    if (!time_when_idle(sampler, contest))
+        time_in_turns(sampler, contest);
     return true;
 }
 
@@ -155,12 +219,16 @@ bool probed_pick_fastest(probed_timer *timer, const probed_candidate *candidates
 
     struct sampler *sampler = &timer->timer.sampler;
     int saved_errno = errno;
-    struct contest contest = {candidates, count, calloc(count, sizeof *contest.subjects),
+    struct contest contest = {candidates,
+                              count,
+                              calloc(count, sizeof *contest.subjects),
                               calloc(count, sizeof *contest.call_ns),
+                              calloc((TURNS_ROUNDS_MAX + 1) * count, sizeof *contest.turn_ns),
                               calloc(count, sizeof *contest.timings)};
 
     sampler->cutoff_ms = sampler_now_ms(sampler) + deadline_ms - fmin(MARGIN_MS, deadline_ms / 2);
-    bool ok = ((contest.subjects && contest.call_ns && contest.timings) || FAIL_MEMORY(error)) &&
+    bool ok = ((contest.subjects && contest.call_ns && contest.turn_ns && contest.timings) ||
+               FAIL_MEMORY(error)) &&
               run_contest(sampler, &contest, error);
     if (ok && choice) {
         probed_choice ours = choose(contest.timings, count);
@@ -169,6 +237,7 @@ bool probed_pick_fastest(probed_timer *timer, const probed_candidate *candidates
     }
     free(contest.subjects);
     free(contest.call_ns);
+    free(contest.turn_ns);
     free(contest.timings);
     errno = saved_errno;
     return ok;

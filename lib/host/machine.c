@@ -15,6 +15,7 @@ void machine_read(const char *sysfs, struct machine *machine)
     text_format(machine->os, sizeof machine->os, "%s %s", system.sysname, system.release);
     os_boot_id(machine->boot_id);
     os_cpu_identity(sysfs, &machine->cpu);
+    os_list_cpus(machine->cpu.cpus, sizeof machine->cpu.cpus);
 
     const struct cpu_identity *cpu = &machine->cpu;
     const char *parts[] = {machine->arch, cpu->name, cpu->id, cpu->microcode, cpu->cpus};

@@ -5,7 +5,7 @@
 
 #include "lib/base/base.h"
 
-/* client.c: all that libprobed links. */
+/* client.c: with identity.c, all that libprobed links. */
 
 extern const char os_system_run_dir[];
 extern const char os_system_state_dir[];
@@ -48,7 +48,7 @@ void os_prefer_huge_pages(void *address, size_t size);
 /* Gives freed memory back to the system, where the allocator would keep it. */
 void os_release_memory(void);
 
-/* machine.c */
+/* identity.c */
 
 /* What makes figures belong to one machine. A field that the system does not tell is empty. */
 struct cpu_identity {
@@ -58,7 +58,13 @@ struct cpu_identity {
     char cpus[128]; /* those we may use, as "0-3,8" */
 };
 
+/* All but `cpus`. */
 void os_cpu_identity(const char *sysfs, struct cpu_identity *identity);
+
+/* machine.c */
+
+/* Appends those that we may use. */
+void os_list_cpus(char *out, size_t size);
 
 /* A hash that changes with the GPUs or their drivers. It wakes no device and loads no driver. */
 uint64_t os_gpu_identity(const char *sysfs);

@@ -32,7 +32,8 @@ void form_builder_add(struct form_builder *builder, const struct form_entry *ent
                           .key_size = size_of(key.text, FORM_SIZE - 1),
                           .name_size = size_of(entry->name, FORM_SIZE - 1),
                           .extension_size = size_of(entry->extension, TEXT_MAX),
-                          .message_size = size_of(entry->cost_count ? "" : entry->message, TEXT_MAX)};
+                          .message_size =
+                              size_of(entry->cost_count ? "" : entry->message, TEXT_MAX)};
 
     if (builder->size + record_size(&head) > builder->capacity) {
         size_t capacity = size_max(256 * KIB, 2 * builder->capacity);

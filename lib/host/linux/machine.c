@@ -1,7 +1,6 @@
 #include <dirent.h>
 #include <inttypes.h>
 #include <sched.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "lib/base/file.h"
@@ -11,36 +10,8 @@
 
 enum { CPUS_MAX = 8192 };
 
-/* The fields of /proc/cpuinfo that tell one model from another, on x86, Arm, RISC-V and POWER. */
-static const char *const id_fields[] = {
-    "vendor_id", "cpu family",   "model",     "stepping", "CPU implementer", "CPU variant",
-    "CPU part",  "CPU revision", "mvendorid", "marchid",  "mimpid",          "revision",
-};
-static const char *const name_fields[] = {"model name", "uarch", "cpu", "cpu model"};
-
-/* Reads only the first processor's entry: the whole file is slow to make on a large machine. */
-static void read_cpuinfo(struct cpu_identity *identity)
-{
-    char text[4096];
-    char *rest = text;
-    char *line;
-
-    file_read_text(text, sizeof text, "/proc/cpuinfo");
-    while ((line = strsep(&rest, "\n")) && *line) {
-        const char *name = text_trim(strsep(&line, ":"));
-        const char *value = line ? text_trim(line) : "";
-
-        if (text_index(name, id_fields, COUNT(id_fields)) >= 0)
-            text_append(identity->id, sizeof identity->id, "%s%s", *identity->id ? ":" : "", value);
-        else if (text_index(name, name_fields, COUNT(name_fields)) >= 0)
-            text_copy(identity->name, sizeof identity->name, value);
-        else if (text_equal(name, "microcode"))
-            text_copy(identity->microcode, sizeof identity->microcode, value);
-    }
-}
-
 /* The affinity mask, which the kernel trims to the CPUs that are online and in our cpuset. */
-static void list_cpus(char *out, size_t size)
+void os_list_cpus(char *out, size_t size)
 {
     cpu_set_t set[CPUS_MAX / CPU_SETSIZE];
     uint64_t hash = FNV_START;
@@ -60,18 +31,6 @@ static void list_cpus(char *out, size_t size)
     }
     if (!whole)
         text_format(out, size, "%d CPUs, set %016" PRIx64, CPU_COUNT_S(sizeof set, set), hash);
-}
-
-void os_cpu_identity(const char *sysfs, struct cpu_identity *identity)
-{
-    char version[sizeof identity->microcode];
-
-    *identity = (struct cpu_identity){0};
-    read_cpuinfo(identity);
-    list_cpus(identity->cpus, sizeof identity->cpus);
-    if (file_read_text(version, sizeof version, "%s/devices/system/cpu/cpu0/microcode/version",
-                       sysfs))
-        text_copy(identity->microcode, sizeof identity->microcode, version);
 }
 
 static uint64_t hash_file(uint64_t hash, const char *directory, const char *name)
