@@ -23,6 +23,7 @@ add_project_arguments(
   '-D_GNU_SOURCE',
   '-DPROBED_VERSION="@0@"'.format(meson.project_version()),
   '-DPROBED_ARCH="@0@"'.format(arch),
+  '-DPROBED_BIN_DIR="@0@"'.format(get_option('prefix') / get_option('bindir')),
   '-DPROBED_WORKER_DIR="@0@"'.format('/'.join(up) / worker_dir),
   '-fvisibility=hidden',
   '-ffp-contract=off', # equal readings must round to equal figures on every machine

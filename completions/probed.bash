@@ -9,7 +9,7 @@ _probed() {
     local choices=() choice before=${cur%"${cur##*,}"}
     case $prev in
     --run-dir | --state-dir | --sysfs | --procfs) _filedir -d ;;
-    --worker | --record) _filedir ;;
+    --worker | --record | --save) _filedir ;;
     --probes) choices=("$before"{cpu,memory,matrix,gpu,instructions}) ;;
     --gpu-api) choices=(cuda metal vulkan opencl) ;;
     --sweep) choices=(amx sme) ;;
@@ -17,7 +17,8 @@ _probed() {
     *)
         choices=(--run-dir --state-dir --probes --once --gpu-api --gpu-software --sysfs
             --poll-interval --min-interval --deadline --worker --sweep --sweep-modes --sweep-time
-            --sweep-threads --keep-days --keep-mib --settle --record --procfs --help --version)
+            --sweep-threads --keep-days --keep-mib --settle --record --save --procfs --help
+            --version)
         ;;
     esac
     for choice in "${choices[@]}"; do

@@ -16,6 +16,7 @@
 #include "proto/codec.h"
 #include "proto/form_codec.h"
 #include "proto/json.h"
+#include "proto/saved_profile.h"
 
 enum { SENSOR_PATIENCE_MS = 2000, LOAD_INTERVAL_MS = 500, RETRY_PAUSE_MS = 100 };
 
@@ -209,6 +210,17 @@ static bool print_profile(const struct profile *profile, const struct form_table
     return ok;
 }
 
+/* What was measured before a failure is printed, but not saved, since programs would trust it. */
+static bool deliver(const struct options *options, const struct once *once,
+                    const struct profile *profile, probed_error *error)
+{
+    if (!options->save && !print_profile(profile, once->forms, error))
+        return false;
+    if (once->failure.code)
+        return FAIL(error, once->failure.code, "%s", once->failure.message);
+    return !options->save || saved_profile_write(options->save, profile, once->forms, error);
+}
+
 bool once_run(uv_loop_t *loop, const struct options *options, probed_error *error)
 {
     struct once once = {0};
@@ -236,8 +248,7 @@ bool once_run(uv_loop_t *loop, const struct options *options, probed_error *erro
          (once.forms && !form_table_info(once.forms)->settled)))
         log_warning("some figures are still noisy; stop other programs, or raise --settle from %g",
                     options->settle_s);
-    bool ok = profile && print_profile(profile, once.forms, error) &&
-              (!once.failure.code || FAIL(error, once.failure.code, "%s", once.failure.message));
+    bool ok = profile && deliver(options, &once, profile, error);
     free(profile);
     free(once.forms);
     table_free(&once.state.table);

@@ -15,6 +15,7 @@ enum {
     STATE_DIR,
     PROBES,
     ONCE,
+    SAVE,
     SETTLE,
     RECORD,
     GPU_API,
@@ -40,6 +41,7 @@ static const struct option_spec specs[] = {
     [STATE_DIR] = {"state-dir", "DIR", "for the database ($PROBED_STATE_DIR)"},
     [PROBES] = {"probes", "LIST", "groups to measure, of cpu,memory,matrix,gpu,instructions (all)"},
     [ONCE] = {"once", NULL, "measure, print the profile as JSON and exit"},
+    [SAVE] = {"save", "FILE", "with --once: save the profile there, instead of printing it"},
     [SETTLE] = {"settle", "S", "seconds to wait for undisturbed moments, at most (30)"},
     [RECORD] = {"record", "FILE", "write the raw readings there, as CSV"},
     [GPU_API] = {"gpu-api", "NAME",
@@ -160,6 +162,7 @@ bool options_parse(int argc, char **argv, struct options *options, probed_error 
                                 .sysfs = values[SYSFS] ? values[SYSFS] : "/sys",
                                 .procfs = values[PROCFS] ? values[PROCFS] : "/proc",
                                 .record = values[RECORD],
+                                .save = values[SAVE],
                                 .settle_s = 30,
                                 .gpu_api = values[GPU_API] ? values[GPU_API] : "",
                                 .gpu_software = values[GPU_SOFTWARE],
@@ -168,6 +171,9 @@ bool options_parse(int argc, char **argv, struct options *options, probed_error 
                                 .deadline_s = 60,
                                 .keep_days = 400,
                                 .keep_mib = 256};
+    if (options->save && options->action == ACTION_SERVE)
+        return FAIL(error, PROBED_ERROR_BAD_PARAMS,
+                    "--save needs --once; for a daemon's profile, use \"probectl save\"");
     find_worker(options->worker);
     if (options->action == ACTION_SERVE &&
         (!choose_directory(values[RUN_DIR], "PROBED_RUN_DIR", paths_default_run_dir,

@@ -11,6 +11,7 @@ struct options {
     const char *sysfs, *procfs;
     const char *record; /* the file for raw readings, or NULL */
     int record_fd;      /* once it is open */
+    const char *save;   /* the file for the profile of --once, or NULL */
     double settle_s;
     unsigned groups; /* of the profile */
     bool instructions;

@@ -91,9 +91,20 @@ typedef struct {
     bool offload_pays;
 } probed_prediction;
 
+/* The release of the library that is loaded, such as "0.1.0". */
+PROBED_API const char *probed_version(void);
+
 /* Returns NULL if there is no profile to be had. Both arguments may be NULL. */
 PROBED_API probed_profile *probed_open(const probed_options *options, probed_error *error);
 PROBED_API void probed_close(probed_profile *profile);
+
+/*
+ * The same, but with no daemon it runs probed in a child process, waits 10 to 20 s (70 s at most on
+ * a busy machine), and keeps the result for this user and machine. From then on, probed_open() and
+ * probed_table_open() find that result too, in any process, whenever there is no daemon.
+ */
+PROBED_API probed_profile *probed_open_or_measure(const probed_options *options,
+                                                  probed_error *error);
 
 /* Lookups take no lock, allocation or system call. Pass sizeof(probed_record) as record_size. */
 PROBED_API double probed_value(const probed_profile *profile, const char *key, double fallback);
@@ -104,6 +115,26 @@ PROBED_API bool probed_get(const probed_profile *profile, const char *key, probe
 PROBED_API size_t probed_count(const probed_profile *profile);
 PROBED_API bool probed_at(const probed_profile *profile, size_t index, probed_record *record,
                           size_t record_size);
+
+/*
+ * The first index, from `from` on, whose key matches a glob; probed_count() if there is none. `*`
+ * matches any run of characters, dots too, and `?` any one.
+ */
+PROBED_API size_t probed_find(const probed_profile *profile, const char *glob, size_t from);
+
+/*
+ * True if no figure matches the key or glob. `reason`, unless it is NULL, then says why: NOT_READY,
+ * UNAVAILABLE on this machine, or UNKNOWN_KEY with the nearest real one.
+ */
+PROBED_API bool probed_is_absent(const probed_profile *profile, const char *key,
+                                 probed_error *reason);
+
+/*
+ * A text about the machine or a device, such as "machine.cpu_name" or "gpu.name"; "" if there is
+ * none. Their keys are listed from index 0 until NULL. Both live as long as the profile.
+ */
+PROBED_API const char *probed_describe(const probed_profile *profile, const char *key);
+PROBED_API const char *probed_description_key(const probed_profile *profile, size_t index);
 
 /* How long the work takes at best. Pass sizeof(probed_prediction). `error` may be NULL. */
 PROBED_API bool probed_roofline(const probed_profile *profile, const probed_work *work,

@@ -48,6 +48,11 @@ bool paths_default_state_dir(char out[PATH_SIZE], probed_error *error)
            FAIL(error, PROBED_ERROR_BAD_PARAMS, "HOME is not set; pass --state-dir");
 }
 
+bool paths_cache_dir(char out[PATH_SIZE])
+{
+    return user_dir("XDG_CACHE_HOME", ".cache", out) && text_append(out, PATH_SIZE, "/measured");
+}
+
 /* Those who may have written to a run directory, beside root and the caller. */
 struct trust {
     bool has_service; /* root gave the directory to the service, whichever user that is */

@@ -12,6 +12,9 @@ const char *paths_environment(const char *name);
 bool paths_default_run_dir(char out[PATH_SIZE], probed_error *error);
 bool paths_default_state_dir(char out[PATH_SIZE], probed_error *error);
 
+/* For profiles that were measured without a daemon. False if the user has no home. */
+bool paths_cache_dir(char out[PATH_SIZE]);
+
 /*
  * The run directories for a client to try, in order. `chosen`, or else $PROBED_RUN_DIR, is the only
  * one. Without them come the system's and the user's, each if nobody but root, the caller and (for

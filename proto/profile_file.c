@@ -8,6 +8,7 @@
 #include "lib/base/text.h"
 #include "lib/host/os.h"
 #include "proto/paths.h"
+#include "proto/user_cache.h"
 
 /* Read, not mapped: a mapping would turn a truncated file into SIGBUS in somebody's compiler. */
 struct profile *profile_file_read(const char *path, probed_error *error)
@@ -58,16 +59,26 @@ struct profile *profile_file_read_published(const char *path, probed_error *erro
     return NULL;
 }
 
-double profile_file_nop_rate(const char *chosen_dir)
+struct profile *profile_file_find_published(const char *chosen_dir)
 {
     struct run_dirs dirs = {.chosen = chosen_dir};
     struct profile *profile = NULL;
     char path[PATH_SIZE];
-    size_t index;
 
     while (!profile && paths_next_run_dir(&dirs))
         if (paths_profile(dirs.path, path, NULL))
             profile = profile_file_read_published(path, NULL);
+    return profile;
+}
+
+double profile_file_nop_rate(const char *chosen_dir)
+{
+    struct profile *profile = profile_file_find_published(chosen_dir);
+    char path[PATH_SIZE];
+    size_t index;
+
+    if (!profile && user_cache_find(path))
+        profile = profile_file_read(path, NULL);
 
     probed_record width = profile && profile_find(profile, "cpu.issue.width", &index)
                               ? profile_record(profile, index)

@@ -13,5 +13,8 @@ bool profile_file_peek(const char *path, struct profile_summary *summary);
 /* Reads a daemon's file, unless it is from another boot. Release the result with free(). */
 struct profile *profile_file_read_published(const char *path, probed_error *error);
 
-/* The no-ops a cycle that this machine's daemon has proved possible, or 0. It asks no socket. */
+/* The same from the first run directory that has one; or NULL. */
+struct profile *profile_file_find_published(const char *chosen_dir);
+
+/* The no-ops a cycle that this machine's profile has proved possible, or 0. It asks no socket. */
 double profile_file_nop_rate(const char *chosen_dir);

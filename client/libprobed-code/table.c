@@ -6,9 +6,20 @@
 #include "lib/base/clock.h"
 #include "lib/model/form_search.h"
 #include "proto/form_fetch.h"
+#include "proto/user_cache.h"
 
 /* A whole table is some forty answers. */
 static const double TIMEOUT_DEFAULT_S = 1;
+
+static bool fetch(const char *run_dir, double timeout_s, struct form_file *file,
+                  probed_error *error)
+{
+    char cached[PATH_SIZE];
+
+    return form_fetch(run_dir, clock_monotonic() + timeout_s, file, error) ||
+           (error->code == PROBED_ERROR_NO_DAEMON && user_cache_find(cached) &&
+            form_file_read_beside(cached, file, error));
+}
 
 probed_table *probed_table_open(const probed_options *options, probed_error *error)
 {
@@ -21,8 +32,7 @@ probed_table *probed_table_open(const probed_options *options, probed_error *err
 
     bool ok = (table || FAIL_MEMORY(&cause)) &&
               (complete.path ? form_file_read_saved(complete.path, &table->file, &cause)
-                             : form_fetch(complete.run_dir, clock_monotonic() + timeout_s,
-                                          &table->file, &cause));
+                             : fetch(complete.run_dir, timeout_s, &table->file, &cause));
     if (error)
         *error = ok ? (probed_error){0} : cause;
     if (!ok)

@@ -34,6 +34,46 @@ bool probed_at(const probed_profile *profile, size_t index, probed_record *recor
     return true;
 }
 
+size_t probed_find(const probed_profile *profile, const char *glob, size_t from)
+{
+    size_t count = probed_count(profile);
+    size_t index = glob ? size_min(from, count) : count;
+
+    while (index < count && !key_matches(profile_key(profile->image, index), glob))
+        index++;
+    return index;
+}
+
+bool probed_is_absent(const probed_profile *profile, const char *key, probed_error *reason)
+{
+    if (!profile)
+        error_set(reason, PROBED_ERROR_UNAVAILABLE, "there is no profile");
+    else if (!key)
+        error_set(reason, PROBED_ERROR_BAD_PARAMS, "the key is NULL");
+    else if (probed_find(profile, key, 0) == probed_count(profile))
+        profile_explain(profile->image, key, reason);
+    else
+        return false;
+    return true;
+}
+
+const char *probed_describe(const probed_profile *profile, const char *key)
+{
+    return profile && key ? profile_text(profile->image, key) : "";
+}
+
+const char *probed_description_key(const probed_profile *profile, size_t index)
+{
+    struct profile_note note;
+
+    return profile && profile_note(profile->image, index, &note) ? note.key : NULL;
+}
+
+const char *probed_version(void)
+{
+    return PROBED_VERSION;
+}
+
 bool probed_roofline(const probed_profile *profile, const probed_work *work,
                      probed_prediction *prediction, size_t prediction_size, probed_error *error)
 {

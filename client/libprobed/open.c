@@ -1,4 +1,5 @@
-/* Finding a profile: a pinned file, else the published one, else the socket. */
+/* Finding a profile: a pinned file, else the published one, else the socket, else the user's own.
+ */
 #include <errno.h>
 
 #include "client/libprobed/handle.h"
@@ -7,6 +8,7 @@
 #include "proto/connection.h"
 #include "proto/paths.h"
 #include "proto/profile_file.h"
+#include "proto/user_cache.h"
 
 /* Takes the image, which may be NULL. */
 static probed_profile *wrap(struct profile *image, unsigned source, const char *published_path,
@@ -81,6 +83,29 @@ static probed_profile *open_published(const probed_options *options, probed_erro
     return NULL;
 }
 
+bool daemon_is_listening(const probed_options *options)
+{
+    struct connection connection;
+    probed_error error;
+
+    if (!connection_find(&connection, options->run_dir,
+                         clock_monotonic() + options->timeout_ms / 1e3, &error))
+        return error.code == PROBED_ERROR_TIMEOUT;
+    connection_close(&connection);
+    return true;
+}
+
+static probed_profile *open_unpinned(const probed_options *options, probed_error *error)
+{
+    probed_profile *profile = open_published(options, error);
+    char path[PATH_SIZE];
+
+    if (profile || !user_cache_find(path) || daemon_is_listening(options))
+        return profile;
+    return wrap(profile_file_read(path, error), FROM_CACHE,
+                options->run_dir ? options->run_dir : "", error);
+}
+
 probed_profile *probed_open(const probed_options *options, probed_error *error)
 {
     probed_options complete = options_complete(options);
@@ -89,7 +114,7 @@ probed_profile *probed_open(const probed_options *options, probed_error *error)
 
     probed_profile *profile =
         complete.path ? wrap(profile_file_read(complete.path, &cause), FROM_PIN, "", &cause)
-                      : open_published(&complete, &cause);
+                      : open_unpinned(&complete, &cause);
     if (error)
         *error = profile ? (probed_error){0} : cause;
     errno = saved_errno;
@@ -103,6 +128,17 @@ void probed_close(probed_profile *profile)
     free(profile);
 }
 
+static bool has_published(const char *chosen_dir)
+{
+    int saved_errno = errno;
+    struct profile *image = profile_file_find_published(chosen_dir);
+    bool found = image;
+
+    free(image);
+    errno = saved_errno;
+    return found;
+}
+
 bool probed_is_current(const probed_profile *profile)
 {
     struct profile_summary published;
@@ -111,6 +147,8 @@ bool probed_is_current(const probed_profile *profile)
         return false;
     if (profile->source == FROM_PIN)
         return true;
+    if (profile->source == FROM_CACHE)
+        return !has_published(profile->published_path);
 
     /* The daemon removes the file to withdraw figures, as when the hardware has changed. */
     int saved_errno = errno;

@@ -1,25 +1,6 @@
-#include <unistd.h>
-
 #include "client/probectl/command.h"
 #include "lib/base/text.h"
-#include "proto/profile_file.h"
-
-/* The table that an earlier save left must not pass for this profile's. */
-static bool save_beside(const char *profile_path, const struct form_table *forms,
-                        probed_error *error)
-{
-    char path[PATH_SIZE];
-    struct form_file old = {0};
-
-    if (!form_file_beside(profile_path, path, error))
-        return false;
-    if (forms)
-        return form_file_write(path, forms, error);
-    if (!form_file_read(path, &old, NULL))
-        return true;
-    form_file_close(&old);
-    return unlink(path) == 0 || FAIL_ERRNO(error, "cannot remove the outdated %s", path);
-}
+#include "proto/saved_profile.h"
 
 bool command_save(struct invocation *invocation, probed_error *error)
 {
@@ -35,7 +16,7 @@ bool command_save(struct invocation *invocation, probed_error *error)
 
     struct profile *profile = command_profile_to_keep(invocation, error);
     bool ok = profile && command_forms_to_keep(invocation, &forms, error) &&
-              profile_file_write(path, profile, error) && save_beside(path, forms, error);
+              saved_profile_write(path, profile, forms, error);
 
     free(profile);
     return ok;

@@ -131,6 +131,7 @@ class Daemon:
         self.clients = []
         self.env = {k: v for k, v in os.environ.items() if not k.startswith("PROBED_")}
         self.env.update(PROBED_RUN_DIR=str(self.run_dir), PROBED_STATE_DIR=str(self.state_dir))
+        self.env.update(XDG_CACHE_HOME=str(directory / "cache"))
         self.env.update(FAKE_DIR=str(directory), FAKE_MAKE_TABLE=str(BUILD / "tests/make-table"))
         self.worker = directory / "worker"
         script = Path(__file__).with_name("fake_worker.py")

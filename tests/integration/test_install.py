@@ -34,6 +34,13 @@ def served(installed):
             assert daemon.wait(PATIENCE_S) == 0
 
 
+@pytest.mark.parametrize("function, page", [("open", "PROBED"), ("predict", "PROBED_CODE")])
+def test_each_function_has_a_manual_page(installed, function, page):
+    need("man")
+    text = output("man", "-M", installed.directory("mandir"), f"probed_{function}")
+    assert text.startswith(f"{page}(3)")
+
+
 def compiler_for(language):
     """The build's own family, since an instrumented library needs its compiler's runtime."""
     if language == "c":

@@ -25,7 +25,8 @@ int main(int argc, char **argv)
     probed_error error;
     probed_record record;
     probed_prediction prediction;
-    probed_profile *profile = probed_open(&options, &error);
+    probed_profile *profile =
+        (getenv("OR_MEASURE") ? probed_open_or_measure : probed_open)(&options, &error);
 
     printf("error %d\n", (int)error.code);
     if (!profile)
