@@ -11,25 +11,18 @@ import sys
 import tempfile
 from pathlib import Path
 
-from common import BUILD, HERE, once, verdict
+from common import HERE, PROBECTL, once, verdict
+from turns import LENGTHS, LOOPS, NAMES, Timer, summary
 
-SOURCES = HERE / "exports"
-KERNELS = "squares moments axpy stencil lookup sparse_dot clamp maximum histogram hash".split()
-LENGTHS = (8, 16, 100, 1000, 4096)
-FAST = "-O3 -march=native -ffast-math"
-BASELINES = ("-O2", "-O3 -march=native", FAST)
+COMPILERS = (("gcc", "gcc-12"), ("clang", "clang-14"), ("clang", "clang-22"))
+BASELINES = ("-O3 -march=native", "-O3 -march=native -ffast-math")
 MIB = 1 << 20
-
-# Turns are far shorter than a time slice, so that the best of them was not disturbed.
-TURN_S = 30e-6
-TURNS = 8
 COPY_ROUNDS = 8
 
 # The same short loop can differ by 15% between addresses, so each library is loaded at several.
 PLACEMENTS = 15
-ROUNDS_PER_PLACEMENT = 3
 
-Kernel = list[int]  # its address in each placement
+Placement = dict[str, int]  # each loop's address
 
 
 class Bench:
@@ -37,98 +30,66 @@ class Bench:
         self.directory = directory
         self.profile = profile
         self.built = 0
-        self.timer = ctypes.CDLL(str(self.build("cc", "turn.c", "-O2 -shared -fPIC")))
-        self.timer.turn_s.argtypes = [ctypes.c_void_p, ctypes.c_size_t, ctypes.c_size_t]
-        self.timer.checksum.argtypes = [ctypes.c_void_p, ctypes.c_size_t]
-        self.timer.turn_s.restype = self.timer.checksum.restype = ctypes.c_double
+        self.timer = Timer(directory)
 
     def export(self, *words: str) -> str:
-        command = [str(BUILD / "client/probectl"), "export", "--profile", str(self.profile)]
+        command = [PROBECTL, "export", "--profile", str(self.profile)]
         return subprocess.check_output([*command, *words], text=True).strip()
 
-    def build(self, compiler: str, source: str, flags: str) -> Path:
+    def build(self, compiler: str, source: Path, flags: str) -> Path:
         self.built += 1
         path = self.directory / f"built{self.built}"
-        includes = [f"-I{HERE.parent}", f"-I{self.directory}"]
-        words = [compiler, *flags.split(), *includes, str(SOURCES / source), "-o", str(path), "-lm"]
+        words = [compiler, *flags.split(), f"-I{HERE.parent}", str(source), "-o", str(path), "-lm"]
         subprocess.check_call(words)
         return path
 
-    def kernels(self, compiler: str, flags: str) -> list[ctypes.CDLL]:
-        """Aligned, so that a change in one kernel's size does not shift the others' loops."""
-        path = self.build(compiler, "kernels.c", f"{flags} -falign-functions=64 -shared -fPIC")
-        return [ctypes.CDLL(shutil.copy(path, f"{path}.{i}")) for i in range(PLACEMENTS)]
-
-    def one_round(self, kernels: tuple[int, int], n: int) -> float:
-        """After over before, from the best of their alternating turns."""
-        calls = math.ceil(TURN_S / min(self.timer.turn_s(kernels[0], n, 20) for _ in range(3)))
-        best = [math.inf, math.inf]
-        for side in (0, 1, 1, 0) * (TURNS // 2):
-            best[side] = min(best[side], self.timer.turn_s(kernels[side], n, calls))
-        return best[1] / best[0]
-
-    def time_ratios(self, cases: list[tuple[Kernel, Kernel, int]]) -> list[float]:
-        """The median of each case's rounds, which are spread over the whole run."""
-        for before, after, n in cases:
-            sums = [self.timer.checksum(kernel[0], n) for kernel in (before, after)]
-            if not math.isclose(sums[0], sums[1], rel_tol=1e-4):
-                raise SystemExit("a kernel gave another result under the exported flags")
-        rounds = [
-            [self.one_round((before[place], after[place]), n) for before, after, n in cases]
-            for place in list(range(PLACEMENTS)) * ROUNDS_PER_PLACEMENT
-        ]
-        return [statistics.median(ratios) for ratios in zip(*rounds)]
-
-    def compare(self, pairs: dict[str, tuple[Kernel, Kernel]]) -> dict[str, dict[int, float]]:
-        """Prints and returns the time ratios, by name and length."""
-        ratios = iter(self.time_ratios([(*pair, n) for pair in pairs.values() for n in LENGTHS]))
-        table = {name: {n: next(ratios) for n in LENGTHS} for name in pairs}
-        print(f"  {'time against the baseline, by elements':48}", *(f"{n:6}" for n in LENGTHS))
-        for name, row in table.items():
-            print(f"  {name:48}", *(f"{ratio:6.2f}" for ratio in row.values()))
-        return table
-
-
-def find(libraries: list[ctypes.CDLL], name: str) -> Kernel:
-    return [ctypes.cast(library[name], ctypes.c_void_p).value or 0 for library in libraries]
-
-
-def long_loops(bench: Bench) -> None:
-    bench.export("c-header", "--output", str(bench.directory / "costs.h"))
-    pairs = {}
-    for compiler in ("gcc", "clang"):
-        plain = bench.kernels(compiler, f"{FAST} -include costs.h")
-        tuned = bench.kernels(compiler, f"{FAST} {bench.export(compiler, '--long-loops')}")
-        for name in ("squares", "moments"):
-            pairs[f"{compiler} --long-loops, {name}"] = find(plain, name), find(tuned, name)
-        pairs[f"{compiler} pragma, squares"] = (
-            find(plain, "squares"),
-            find(plain, "squares_with_pragma"),
+    def load(self, compiler: str, flags: str) -> list[Placement]:
+        """Aligned, so that a change in one function's size does not shift the others' loops."""
+        path = self.build(
+            compiler, LOOPS / "kernels.c", f"{flags} -falign-functions=64 -shared -fPIC"
         )
-    print(f"Long-loop options, against {FAST}")
-    table = bench.compare(pairs)
-    for name, target in (("gcc --long-loops, squares", 2.5), ("clang pragma, squares", 1.1)):
-        gain = 1 / table[name][4096]
-        verdict(f"{name} of 4096", f"{gain:.2f}x", f"{target}x", gain >= target)
+        libraries = [ctypes.CDLL(shutil.copy(path, f"{path}.{i}")) for i in range(PLACEMENTS)]
+        return [
+            {name: ctypes.cast(library[name], ctypes.c_void_p).value or 0 for name in NAMES}
+            for library in libraries
+        ]
+
+    def speeds(self, builds: list[list[Placement]], n: int) -> list[dict[str, float]]:
+        """For each build, each loop's median speed against the first build."""
+        for name in NAMES:
+            self.timer.check(name, [build[0][name] for build in builds], n)
+        rounds = [
+            {name: self.timer.speeds([build[i][name] for build in builds], n) for name in NAMES}
+            for i in range(PLACEMENTS)
+        ]
+        return [
+            {name: statistics.median(each[name][i] for each in rounds) for name in NAMES}
+            for i in range(len(builds))
+        ]
 
 
-def whole_build(bench: Bench, compiler: str) -> None:
-    flags = bench.export(compiler)
-    pairs = {}
+def flags(bench: Bench, family: str, compiler: str) -> None:
+    default = bench.export(family, "--compiler", compiler)
+    long = bench.export(family, "--compiler", compiler, "--long-loops")
+    print(f"\n{compiler}\n  default: {default}\n  --long-loops: {long}")
     for baseline in BASELINES:
-        plain, tuned = (bench.kernels(compiler, f"{baseline} {extra}") for extra in ("", flags))
-        for name in KERNELS:
-            pairs[f"{baseline}, {name}"] = find(plain, name), find(tuned, name)
-    print(f"\nDefault flags for {compiler}: {flags}")
-    table = bench.compare(pairs)
-    worst, name, n = max((row[n], name, n) for name, row in table.items() for n in row)
-    figure = f"{worst - 1:+.1%} ({name} of {n})"
-    verdict(f"slowest kernel under {compiler}'s default flags", figure, "+5%", worst <= 1.05)
+        builds = [bench.load(compiler, f"{baseline} {extra}") for extra in ("", "", default, long)]
+        print(f"Speed against {baseline}")
+        for n in LENGTHS:
+            _, control, tuned, long_tuned = bench.speeds(builds, n)
+            print(f"      identical binaries at {n}: {summary(control)}")
+            met = statistics.geometric_mean(tuned.values()) >= 0.99 and min(tuned.values()) >= 0.9
+            verdict(f"default at {n}", summary(tuned), "0.99x, worst 0.9x", met)
+            if n == max(LENGTHS):
+                met = statistics.geometric_mean(long_tuned.values()) >= 1
+                verdict(f"--long-loops at {n}", summary(long_tuned), "1.0x", met)
+            else:
+                print(f"      --long-loops at {n}: {summary(long_tuned)}")
 
 
 def copies(bench: Bench) -> None:
     tunables = bench.export("glibc")
-    program = bench.build("cc", "copy.c", "-O3 -march=native")
+    program = bench.build("cc", HERE / "copy.c", "-O3 -march=native")
     threshold = int(tunables.partition("=")[2] or "0", 16)
     just_above = threshold // MIB + 1
     gains = {}
@@ -154,10 +115,8 @@ def main() -> None:
             profile.write_text(json.dumps(once("cpu,memory")))
         os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
         bench = Bench(directory, profile)
-        print("A ratio above 1 is a loss.\n")
-        long_loops(bench)
-        whole_build(bench, "gcc")
-        whole_build(bench, "clang")
+        for family, compiler in COMPILERS:
+            flags(bench, family, compiler)
         copies(bench)
 
 

@@ -12,8 +12,15 @@
 /* Wider vectors lengthen remainders and may lower the clock, so a tie goes to the narrower. */
 static const double WIDER_MUST_GAIN = 1.25;
 
+/* Beside each vector operation, a loop issues about three more: a load, a store, and its counting.
+ */
+static const double STEP_SLOTS = 4;
+
 /* The model of scalar loads is rough, and a near tie must not flip between runs. */
 static const double GATHER_MUST_GAIN = 1.1;
+
+/* To overrule a compiler takes a clear case, since its scalar code has overheads of its own. */
+static const double GATHER_MUST_LOSE = 1.5;
 
 /* No instruction set has registers for more, beside the operands. */
 enum { ACCUMULATORS_MAX = 16 };
@@ -76,23 +83,51 @@ static double type_bits(const char *type)
     return text_ends(type, "64") ? 64 : 32;
 }
 
-static double vector_bits(struct basis *basis, const char *unused)
+static bool has_rate(const struct basis *basis, const char *form, unsigned bits)
 {
-    const char *op = table_figure(basis->table, "cpu.fma.f32x4.rthroughput") ? "fma" : "add";
-    double best_rate = 0;
-    double best_bits = 0;
+    return table_find(basis->table, "cpu.%sx%u.rthroughput", form, bits / 32);
+}
 
-    (void)unused;
-    for (unsigned bits = VECTOR_BITS_MIN; bits <= VECTOR_BITS_MAX; bits *= 2) {
-        if (!table_find(basis->table, "cpu.%s.f32x%u.rthroughput", op, bits / 32))
-            continue;
-        double rate = bits / need(basis, "cpu.%s.f32x%u.rthroughput", op, bits / 32);
-        if (rate >= WIDER_MUST_GAIN * best_rate) {
-            best_rate = rate;
-            best_bits = bits;
+/* Bits a cycle in a loop around that form, which its units or the issue slots bound. */
+static double loop_rate(struct basis *basis, const char *form, unsigned bits)
+{
+    const char *issue = "cpu.issue.instructions";
+    double issue_cycles =
+        machine_lacks(basis->table, issue) ? 0 : STEP_SLOTS / need(basis, "%s", issue);
+
+    return bits / fmax(issue_cycles, need(basis, "cpu.%sx%u.rthroughput", form, bits / 32));
+}
+
+/* The geometric mean over the kinds of work that both widths can do. */
+static double width_gain(struct basis *basis, const char *floating, unsigned from, unsigned to)
+{
+    const char *const forms[] = {floating, "load.f32", "add.i32"};
+    double product = 1;
+    double count = 0;
+
+    for (size_t i = 0; i < COUNT(forms); i++) {
+        if (has_rate(basis, forms[i], from) && has_rate(basis, forms[i], to)) {
+            product *= loop_rate(basis, forms[i], to) / loop_rate(basis, forms[i], from);
+            count++;
         }
     }
-    return best_bits > 0 ? best_bits : need(basis, "cpu.add.f32x4.rthroughput");
+    return pow(product, 1 / count);
+}
+
+static double vector_bits(struct basis *basis, const char *unused)
+{
+    const char *floating = has_rate(basis, "fma.f32", 128) ? "fma.f32" : "add.f32";
+    unsigned best = 0;
+
+    (void)unused;
+    for (unsigned bits = VECTOR_BITS_MIN; bits <= VECTOR_BITS_MAX; bits *= 2)
+        if (has_rate(basis, floating, bits) &&
+            (best == 0 || width_gain(basis, floating, best, bits) >= WIDER_MUST_GAIN))
+            best = bits;
+    if (best == 0)
+        return need(basis, "cpu.add.f32x4.rthroughput");
+    need(basis, "cpu.%sx%u.rthroughput", floating, best / 32); /* even if it had no rival */
+    return best;
 }
 
 /* With AVX but no AVX2, integers have only the narrower vectors. */
@@ -160,18 +195,14 @@ static double min_trips_scalar_tail(struct basis *basis, const char *type)
     return break_even(loop, loop.lanes);
 }
 
-/* Without a gather, each lane loads its index and its element, and is shuffled into place. */
-static double gather_pays(struct basis *basis, const char *unused)
+/*
+ * A gather's time over that of the code without it, in which each lane loads its index and its
+ * element, and is shuffled into place. 0 if there is no such gather.
+ */
+static double gather_ratio(struct basis *basis, double lanes)
 {
     char gather[KEY_SIZE];
 
-    (void)unused;
-    if (!has_vectors(basis->table)) {
-        need(basis, "cpu.add.f32.rthroughput"); /* so vectors were looked for */
-        return 0;
-    }
-
-    double lanes = need(basis, "advice.vector.bits") / 32;
     text_format(gather, sizeof gather, "cpu.gather.i32x%g.rthroughput", lanes);
     if (machine_lacks(basis->table, gather))
         return 0;
@@ -179,7 +210,38 @@ static double gather_pays(struct basis *basis, const char *unused)
     const struct figure *shuffle = table_figure(basis->table, "cpu.shuffle.i32x4.rthroughput");
     double insert = need(basis, "%s", shuffle ? shuffle->key : "cpu.add.i32x4.rthroughput");
     double by_lanes = lanes * (2 * need(basis, "cpu.load.i32.rthroughput") + insert);
-    return GATHER_MUST_GAIN * need(basis, "%s", gather) <= by_lanes;
+    return need(basis, "%s", gather) / by_lanes;
+}
+
+static double widest_lanes(struct basis *basis)
+{
+    if (has_vectors(basis->table))
+        return need(basis, "advice.vector.bits") / 32;
+    need(basis, "cpu.add.f32.rthroughput"); /* so vectors were looked for */
+    return 1;
+}
+
+static double gather_pays(struct basis *basis, const char *unused)
+{
+    double ratio = gather_ratio(basis, widest_lanes(basis));
+
+    (void)unused;
+    return ratio > 0 && GATHER_MUST_GAIN * ratio <= 1;
+}
+
+/* Short loops and remainders use the narrower vectors, so those must lose too. */
+static double gather_loses(struct basis *basis, const char *unused)
+{
+    double widest = widest_lanes(basis);
+    double least = INFINITY;
+
+    (void)unused;
+    for (unsigned lanes = 4; lanes <= widest; lanes *= 2) {
+        double ratio = gather_ratio(basis, lanes);
+
+        least = ratio > 0 ? fmin(least, ratio) : least;
+    }
+    return isfinite(least) && least >= GATHER_MUST_LOSE;
 }
 
 /* A select always waits for its comparison and then for itself; a branch, only when it is wrong. */
@@ -257,6 +319,7 @@ static const struct rule {
     {"advice.reduction.f64.min_trips_scalar_tail", min_trips_scalar_tail, "f64", AMOUNT},
     {"advice.reduction.i32.min_trips_scalar_tail", min_trips_scalar_tail, "i32", AMOUNT},
     {"advice.gather.pays", gather_pays, NULL, CHOICE},
+    {"advice.gather.loses", gather_loses, NULL, CHOICE},
     {"advice.select.mispredict_rate", mispredict_rate, NULL, AMOUNT},
     {"advice.tile.l1d.size", tile_size, "l1d", CHOICE},
     {"advice.tile.l2.size", tile_size, "l2", CHOICE},

@@ -67,6 +67,7 @@ static const struct metric metrics[] = {
     {"advice", "reduction.*.min_trips", "count", STABLE, ROUND_WHOLE, 0, 1e6, "the elements from which they pay"},
     {"advice", "reduction.*.min_trips_scalar_tail", "count", STABLE, ROUND_WHOLE, 0, 1e6, "the same if the remainder is not vectorised"},
     {"advice", "gather.pays", "bool", STABLE, ROUND_WHOLE, 0, 1, "1 if a gather beats scalar loads"},
+    {"advice", "gather.loses", "bool", STABLE, ROUND_WHOLE, 0, 1, "1 if scalar loads clearly beat every gather"},
     {"advice", "select.mispredict_rate", "fraction", STABLE, ROUND_DIGITS, 0, 1, "the misprediction rate from which select beats a branch"},
     {"advice", "tile.l3.size", "bytes", LIVE, ROUND_WHOLE, 1, 1e12, "one thread's budget for tiles in that cache"},
     {"advice", "tile.l*.size", "bytes", STABLE, ROUND_WHOLE, 1, 1e12, "one thread's budget for tiles in that cache"},

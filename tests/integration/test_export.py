@@ -20,7 +20,7 @@ X86 = pytest.mark.skipif(ARCH != "x86_64", reason="for x86-64 only")
 
 CHIP = {
     "advice.vector.bits": (256, "bits"),
-    "advice.gather.pays": (0, "bool"),
+    "advice.gather.loses": (1, "bool"),
     "advice.reduction.f32.accumulators": (8, "count"),
     "advice.copy.nontemporal_threshold": (12 << 20, "bytes"),
     "advice.select.mispredict_rate": (0.1, "fraction"),
@@ -229,25 +229,36 @@ def test_keys_that_would_share_a_name_are_refused(profile):
 
 @X86
 @COMPILERS
-def test_default_flags_turn_slow_gathers_off_and_set_the_width(profile, compiler):
+def test_default_flags_turn_off_only_gathers_that_clearly_lose(profile, compiler):
     need(compiler)
 
     def compiled(figures):
         flags = export(profile(figures), compiler).split()
         return assembly(compiler, LOOKUP, "-march=skylake", *flags)
 
-    assert "vgather" in compiled({"advice.gather.pays": (1, "bool")})
     assert "vgather" not in compiled(CHIP)
-    assert "ymm" in compiled({"advice.vector.bits": (256, "bits")})
-    assert "ymm" not in compiled({"advice.vector.bits": (128, "bits")})
+    assert "vgather" in compiled({"advice.gather.pays": (0, "bool")})
 
 
 @X86
-def test_the_widest_vectors_are_only_for_long_loops(profile):
-    need("gcc")
-    path = profile({"advice.vector.bits": (512, "bits")})
-    assert export(path, "gcc") == "\n"
-    assert export(path, "gcc", "--long-loops") == "-mprefer-vector-width=512\n"
+@COMPILERS
+def test_a_gather_switch_is_exported_only_if_it_works_with_avx512(profile, compiler):
+    need(compiler)
+    figures = {"advice.gather.loses": (1, "bool"), "cpu.gather.i32x16.rthroughput": (60, "cycles")}
+    result = run(PROBECTL, "export", compiler, "--profile", profile(figures))
+    flags = result.stdout.split()
+    gathers = "vgather" in assembly(compiler, LOOKUP, "-march=skylake-avx512", *flags)
+    assert gathers == (not flags) == ("still uses gathers" in result.stderr)
+
+
+@X86
+@COMPILERS
+@pytest.mark.parametrize("bits", [128, 256, 512])
+def test_the_vector_width_is_set_only_for_long_loops(profile, compiler, bits):
+    need(compiler)
+    path = profile({"advice.vector.bits": (bits, "bits")})
+    assert export(path, compiler) == "\n"
+    assert export(path, compiler, "--long-loops") == f"-mprefer-vector-width={bits}\n"
 
 
 @COMPILERS

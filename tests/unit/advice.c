@@ -27,12 +27,18 @@ static const struct setting chip[] = {
 static const struct {
     const char *key;
     double expected; /* NaN for absent, with a reason */
-    struct setting changes[3];
+    struct setting changes[7];
 } cases[] = {
     {"advice.vector.bits", 256, {{0}}},
     {"advice.vector.bits", 256, {{"cpu.fma.f32x16.rthroughput", 1}}},
     {"advice.vector.bits", 512, {{"cpu.fma.f32x16.rthroughput", 0.5}}},
     {"advice.vector.bits", 128, {{"cpu.fma.f32x8.rthroughput", 1}}},
+    /* Zen 4, whose wide vectors save only issue slots; and the same units behind a far wider front end. */
+#define HALF_RATE_AT_512 {"cpu.fma.f32x16.rthroughput", 1}, {"cpu.load.f32x8.rthroughput", 0.5}, {"cpu.load.f32x16.rthroughput", 1}, {"cpu.add.i32x16.rthroughput", 0.5}
+    {"advice.vector.bits", 512, {HALF_RATE_AT_512, {"cpu.issue.instructions", 6}}},
+    {"advice.vector.bits", 256, {HALF_RATE_AT_512, {"cpu.issue.instructions", 16}}},
+    /* One wide FMA unit, but loads and integers gain. */
+    {"advice.vector.bits", 512, {{"cpu.fma.f32x16.rthroughput", 1}, {"cpu.load.f32x8.rthroughput", 0.5}, {"cpu.load.f32x16.rthroughput", 0.5}, {"cpu.add.i32x16.rthroughput", 0.375}}},
     {"advice.reduction.f32.accumulators", 8, {{0}}},
     {"advice.reduction.f32.accumulators", 4, {{"cpu.fma_acc.f32x8.latency", 2}, {"cpu.fma_acc.f32x8.rthroughput", 0.5}}},
     {"advice.reduction.f32.accumulators", 16, {{"cpu.fma.f32x8.latency", 20}}},
@@ -47,6 +53,10 @@ static const struct {
     {"advice.gather.pays", NAN, {{"cpu.fma.f32x4.rthroughput", NAN}}},
     {"advice.gather.pays", 1, {{"cpu.gather.i32x8.rthroughput", 5}}},
     {"advice.gather.pays", 0, {{"cpu.gather.i32x8.rthroughput", NAN}}},
+    {"advice.gather.loses", 0, {{0}}},
+    {"advice.gather.loses", 1, {{"cpu.gather.i32x8.rthroughput", 50}}},
+    {"advice.gather.loses", 0, {{"cpu.gather.i32x8.rthroughput", 50}, {"cpu.gather.i32x4.rthroughput", 5}}},
+    {"advice.gather.loses", 0, {{"cpu.gather.i32x8.rthroughput", NAN}}},
     {"advice.select.mispredict_rate", 0.1, {{0}}},
     {"advice.select.mispredict_rate", 1, {{"cpu.mispredict.penalty", 0}}},
     {"advice.select.mispredict_rate", NAN, {{"cpu.select.i64.latency", NAN}}},
@@ -121,7 +131,7 @@ START_TEST(stable_advice_ignores_live_figures)
         if (key_in_class(figure->key, "advice") && figure->stable && ++stable)
             ck_assert_double_eq(table_figure(&table, figure->key)->value, figure->value);
     }
-    ck_assert_uint_eq(stable, 14);
+    ck_assert_uint_eq(stable, 15);
 
     FIGURES_EACH(figure, &table)
         if (!figure->stable)

@@ -2,14 +2,13 @@
 #pragma once
 
 #include "client/probectl/format.h"
-
-enum { COMPILER_OUTPUT_SIZE = 1024 };
+#include "lib/base/child.h"
 
 struct compiler {
     const char *program;
-    struct text arch;                   /* the profile's, as compilers spell it */
-    struct text target;                 /* the option that selects it; empty if it is the default */
-    char chatter[COMPILER_OUTPUT_SIZE]; /* what it prints even when all is well */
+    struct text arch;                /* the profile's, as compilers spell it */
+    struct text target;              /* the option that selects it; empty if it is the default */
+    char chatter[CHILD_OUTPUT_SIZE]; /* what it prints even when all is well */
 };
 
 /* Fails unless the program is of the family ("gcc" or "clang") and can compile for `arch`. */
@@ -19,3 +18,7 @@ bool compiler_open(struct compiler *compiler, const char *program, const char *f
 /* Whether it compiles with these space-separated options, and has nothing to say about them. */
 bool compiler_try(const struct compiler *compiler, const char *options, bool *accepted,
                   probed_error *error);
+
+/* Whether the assembly for a small source has that mnemonic. A failure to compile counts as yes. */
+bool compiler_emits(const struct compiler *compiler, const char *options, const char *source,
+                    const char *mnemonic, bool *emits, probed_error *error);

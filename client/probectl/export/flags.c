@@ -9,9 +9,6 @@
 #include "client/probectl/export/export.h"
 #include "lib/base/text.h"
 
-/* Wider vectors leave longer remainders and may lower the clock of the code around them. */
-enum { WHOLE_BUILD_BITS_MAX = 256 };
-
 /* GCC's own limit on unrolling, which also limits its accumulators. */
 enum { GCC_UNROLL_TIMES = 8 };
 
@@ -28,19 +25,9 @@ static double in_kib(const struct profile *profile, const char *key)
     return floor(as_is(profile, key) / KIB);
 }
 
-static double if_no(const struct profile *profile, const char *key)
+static double if_yes(const struct profile *profile, const char *key)
 {
-    return as_is(profile, key) == 0 ? 0 : NAN;
-}
-
-static double if_narrow(const struct profile *profile, const char *key)
-{
-    return as_is(profile, key) <= WHOLE_BUILD_BITS_MAX ? as_is(profile, key) : NAN;
-}
-
-static double if_wide(const struct profile *profile, const char *key)
-{
-    return as_is(profile, key) > WHOLE_BUILD_BITS_MAX ? as_is(profile, key) : NAN;
+    return as_is(profile, key) == 1 ? 1 : NAN;
 }
 
 static double beyond_first(const struct profile *profile, const char *key)
@@ -68,7 +55,7 @@ static double vector_fma_per_cycle(const struct profile *profile, const char *me
 }
 
 #define BITS "advice.vector.bits"
-#define GATHER "advice.gather.pays"
+#define GATHER "advice.gather.loses"
 #define ACCUMULATORS "advice.reduction.f32.accumulators"
 
 /* A bare -mllvm draws a warning from a command that only links. */
@@ -76,7 +63,10 @@ static double vector_fma_per_cycle(const struct profile *profile, const char *me
 
 enum reach { WHOLE_BUILD, LONG_LOOPS };
 
-/* The first spelling that the compiler accepts is used. A # in it stands for the amount. */
+/*
+ * No width or interleave gains at every length, so a whole build keeps the compiler's own.
+ * The first spelling that works is used. A # in it stands for the amount.
+ */
 /* clang-format off */
 static const struct candidate {
     const char *family, *arch; /* NULL for any */
@@ -85,10 +75,9 @@ static const struct candidate {
     const char *key;
     const char *spellings[3];
 } candidates[] = {
-    {NULL, "x86_64", WHOLE_BUILD, if_narrow, BITS, {"-mprefer-vector-width=#"}},
-    {NULL, "x86_64", LONG_LOOPS, if_wide, BITS, {"-mprefer-vector-width=#"}},
+    {NULL, "x86_64", LONG_LOOPS, as_is, BITS, {"-mprefer-vector-width=#"}},
 
-    {"gcc", "x86_64", WHOLE_BUILD, if_no, GATHER,
+    {"gcc", "x86_64", WHOLE_BUILD, if_yes, GATHER,
      {"-mno-gather", "-mtune-ctrl=^use_gather,^use_gather_2parts,^use_gather_4parts", "-mtune-ctrl=^use_gather"}},
     {"gcc", NULL, WHOLE_BUILD, in_kib, "cpu.l1d.size", {"--param=l1-cache-size=#"}},
     {"gcc", NULL, WHOLE_BUILD, as_is, "cpu.l1d.line_size", {"--param=l1-cache-line-size=#"}},
@@ -97,7 +86,7 @@ static const struct candidate {
      {"-funroll-loops -fvariable-expansion-in-unroller --param=max-variable-expansions-in-unroller=#"}},
     {"gcc", NULL, LONG_LOOPS, if_beyond_unrolling, ACCUMULATORS, {"--param=max-unroll-times=#"}},
 
-    {"clang", "x86_64", WHOLE_BUILD, if_no, GATHER, {"-mno-gather", "-Xclang -target-feature -Xclang -fast-gather"}},
+    {"clang", "x86_64", WHOLE_BUILD, if_yes, GATHER, {"-mno-gather", "-Xclang -target-feature -Xclang -fast-gather"}},
     {"clang", NULL, LONG_LOOPS, as_is, ACCUMULATORS, {LLVM "-force-target-max-vector-interleave=#"}},
     {"clang", NULL, LONG_LOOPS, of_vector_fma, "latency", {LLVM "-polly-target-latency-vector-fma=#"}},
     {"clang", NULL, LONG_LOOPS, vector_fma_per_cycle, "rthroughput", {LLVM "-polly-target-throughput-vector-fma=#"}},
@@ -114,25 +103,48 @@ static struct text spell(const char *spelling, double amount)
                 : format("%s", spelling);
 }
 
+static const char GATHER_SOURCE[] = "void f(float *restrict out, const float *x, const int *at)\n"
+                                    "{ for (int i = 0; i < 4096; i++) out[i] = 3 * x[at[i]]; }\n";
+
+/* clang 14 accepts its switch, and then ignores it if AVX-512 is on. */
+static bool stops_gathers(const struct export_job *job, const struct compiler *compiler,
+                          const char *options, bool *stops, probed_error *error)
+{
+    bool has_avx512 = !isnan(as_is(job->profile, "cpu.gather.i32x16.rthroughput"));
+    bool remain = true;
+    bool ok = compiler_emits(
+        compiler, format("-O3 -march=skylake%s %s", has_avx512 ? "-avx512" : "", options).chars,
+        GATHER_SOURCE, "\tvgather", &remain, error);
+
+    *stops = !remain;
+    return ok;
+}
+
 static bool offer(const struct export_job *job, const struct compiler *compiler,
                   const struct candidate *candidate, probed_error *error)
 {
     double amount = candidate->amount(job->profile, candidate->key);
     struct text options = {""};
-    bool accepted = false;
+    const char *fault = "";
 
     if (!isfinite(amount))
         return true;
     for (size_t i = 0; i < COUNT(candidate->spellings) && candidate->spellings[i]; i++) {
         options = spell(candidate->spellings[i], amount);
-        if (!compiler_try(compiler, options.chars, &accepted, error))
+
+        bool accepted = false;
+        bool works = true;
+        if (!compiler_try(compiler, options.chars, &accepted, error) ||
+            (accepted && text_equal(candidate->key, GATHER) &&
+             !stops_gathers(job, compiler, options.chars, &works, error)))
             return false;
-        if (accepted) {
+        fault = accepted ? "still uses gathers under" : "does not accept";
+        if (accepted && works) {
             fprintf(job->out, "%s%s", ftell(job->out) > 0 ? " " : "", options.chars);
             return true;
         }
     }
-    fprintf(stderr, "probectl: note: %s does not accept %s, so it is left out\n", compiler->program,
+    fprintf(stderr, "probectl: note: %s %s %s, so it is left out\n", compiler->program, fault,
             options.chars);
     return true;
 }
