@@ -12,6 +12,11 @@ def introspect(what, build=BUILD):
     return json.loads((build / f"meson-info/intro-{what}.json").read_text())
 
 
+def is_sanitized():
+    options = {option["name"]: option["value"] for option in introspect("buildoptions")}
+    return options["b_sanitize"] not in ("none", [])
+
+
 def compiler():
     """The build's, with any wrapper such as ccache."""
     command = json.loads((BUILD / "compile_commands.json").read_text())[0]["command"]

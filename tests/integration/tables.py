@@ -40,8 +40,8 @@ def state(daemon):
     return daemon.call("status")["instructions"]
 
 
-def serve(daemon, content=None, *options):
-    daemon.script(cpu={"done": FIGURES}, instructions={"forms": content or table()})
+def serve(daemon, content=None, *options, figures=FIGURES):
+    daemon.script(cpu={"done": figures}, instructions={"forms": content or table()})
     daemon.start(*options, probes="cpu,instructions")
     eventually(lambda: state(daemon)["settled"] and not state(daemon)["measuring"])
     return daemon
