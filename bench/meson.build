@@ -4,7 +4,7 @@ executable('roofline', 'roofline.c', include_directories: includes, link_with: l
            c_args: cc.get_supported_arguments('-march=native', '-ffp-contract=fast', '-funroll-loops'))
 
 # Left out with the example JIT, where there is no LLVM.
-executable('jit', 'jit.c', include_directories: includes, dependencies: jit)
+shared_module('jit-bench', 'jit.c', include_directories: includes, dependencies: jit)
 # For speed.py.
 executable('load', 'load.c', dependencies: core)
 executable('echo', 'echo.c', dependencies: core)

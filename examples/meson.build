@@ -1,5 +1,6 @@
 # The examples see only the public header, as a program outside this tree would.
-public = declare_dependency(include_directories: '../include', link_with: libprobed)
+public = declare_dependency(include_directories: '../include',
+                            link_with: [libprobed, libprobed_code])
 
 executable('ask', 'ask.c', dependencies: public)
 
@@ -18,8 +19,9 @@ if llvm_config.found()
                  cc.get_supported_arguments('-fno-sanitize=function'))
     llvm = declare_dependency(compile_args: llvm_headers + unchecked, dependencies: libllvm)
     jit = declare_dependency(dependencies: [public, llvm, libm],
-      link_with: static_library('jit', 'jit/check.c', 'jit/emit.c', 'jit/jit.c', 'jit/plan.c',
+      link_with: static_library('jit', 'jit/choose.c', 'jit/compile.c', 'jit/hints.c', 'jit/host.c',
+                                'jit/link.c', 'jit/machine_loops.c', 'jit/plan.c',
                                 dependencies: [public, llvm]))
   endif
 endif
-executable('jit-example', 'jit/cache.c', 'jit/main.c', dependencies: jit)
+executable('jit-example', 'jit/cache.c', 'jit/loops.c', 'jit/main.c', dependencies: jit)

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <llvm-c/TargetMachine.h>
 #include <llvm/Config/llvm-config.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,35 +9,37 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "emit.h"
+#include "host.h"
 
-static uint64_t fnv1a(uint64_t hash, const void *bytes, size_t size)
+/* Raise it when the JIT changes the code that it makes. */
+enum { JIT_VERSION = 2 };
+
+/* FNV-1a, with the terminator. */
+static uint64_t hash_text(uint64_t hash, const char *text)
 {
-    for (size_t i = 0; i < size; i++)
-        hash = (hash ^ ((const unsigned char *)bytes)[i]) * 0x100000001b3;
+    do
+        hash = (hash ^ (unsigned char)*text) * 0x100000001b3;
+    while (*text++);
     return hash;
 }
 
 /* The fingerprint stands for the costs alone. This is everything else that shapes the code. */
-static uint64_t hash_inputs(const struct polynomial *polynomial)
+static uint64_t hash_inputs(const struct loop *loop)
 {
-    char *cpu = LLVMGetHostCPUName(), *features = LLVMGetHostCPUFeatures();
-    uint64_t hash = 0xcbf29ce484222325 + EMIT_VERSION;
+    uint64_t hash = hash_text(0xcbf29ce484222325 + JIT_VERSION, LLVM_VERSION_STRING);
 
-    hash = fnv1a(hash, LLVM_VERSION_STRING, sizeof LLVM_VERSION_STRING);
-    hash = fnv1a(hash, cpu, strlen(cpu) + 1);
-    hash = fnv1a(hash, features, strlen(features) + 1);
-    hash = fnv1a(hash, polynomial->coefficients, (polynomial->degree + 1) * sizeof(float));
-    LLVMDisposeMessage(cpu);
-    LLVMDisposeMessage(features);
+    hash = hash_text(hash_text(hash, host_get()->cpu), host_get()->features);
+    for (unsigned i = 0; i < FORMS_MAX && loop->forms[i].ir; i++)
+        hash = hash_text(hash, loop->forms[i].ir);
     return hash;
 }
 
 bool cache_locate(struct cache_entry *entry, const char *directory, uint64_t fingerprint,
-                  const struct polynomial *polynomial)
+                  const struct loop *loop)
 {
-    int length = snprintf(entry->path, sizeof entry->path, "%s/%016" PRIx64 "-%016" PRIx64 ".o",
-                          directory, fingerprint, hash_inputs(polynomial));
+    int length = snprintf(entry->path, sizeof entry->path,
+                          "%s/%016" PRIx64 "-%016" PRIx64 "-%s-%" PRIu64 ".o", directory,
+                          fingerprint, hash_inputs(loop), loop->name, loop->length);
 
     errno = ENAMETOOLONG;
     if (length < PATH_MAX && (mkdir(directory, 0700) == 0 || errno == EEXIST))

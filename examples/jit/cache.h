@@ -5,7 +5,9 @@
 #include <limits.h>
 #include <llvm-c/Core.h>
 
-#include "plan.h"
+#include <stdbool.h>
+
+#include "loop.h"
 
 struct cache_entry {
     char path[PATH_MAX];
@@ -13,7 +15,7 @@ struct cache_entry {
 
 /* Makes the directory if need be, or says why not. Its files get run: keep it private. */
 bool cache_locate(struct cache_entry *entry, const char *directory, uint64_t fingerprint,
-                  const struct polynomial *polynomial);
+                  const struct loop *loop);
 
 /* NULL on a miss. */
 LLVMMemoryBufferRef cache_read(const struct cache_entry *entry);

@@ -1,106 +1,141 @@
-/* A JIT that asks probed what to emit, and keeps its code for as long as the answers hold. */
+/* A JIT that picks the fastest variant of each loop, and keeps it while the chip's costs hold. */
 #include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "cache.h"
-#include "check.h"
-#include "jit.h"
+#include "choose.h"
+#include "loops.h"
 
-enum { DEGREE = 11, EXIT_USAGE = 2 };
+enum { EXIT_USAGE = 2 };
 
-/* With no daemon the plan has its defaults. But whoever pins a profile wants those figures. */
-static probed_profile *open_profile(void)
+struct options {
+    const char *cache_dir;
+    uint64_t length;
+    bool verbose;
+};
+
+/* With no daemon, LLVM chooses. But whoever pins a profile wants those figures. */
+static struct advisers open_advisers(void)
 {
     probed_error error;
-    probed_profile *profile = probed_open(NULL, &error);
     const char *pinned = getenv("PROBED_PROFILE");
+    struct advisers advisers = {.profile = probed_open(NULL, &error)};
 
-    if (!profile && pinned && *pinned) {
+    if (!advisers.profile && pinned && *pinned) {
         fprintf(stderr, "%s\n", error.message);
         exit(EXIT_FAILURE);
     }
-    if (!profile)
-        fprintf(stderr, "using defaults: %s\n", error.message);
-    return profile;
+    if (!advisers.profile || !(advisers.table = probed_table_open(NULL, &error)))
+        fprintf(stderr, "leaving the choice to LLVM: %s\n", error.message);
+    advisers.timer = probed_timer_open(NULL, NULL);
+    return advisers;
 }
 
-static void print_choice(const char *kernel, struct choice choice)
+static void print_candidate(const struct loop *loop, const struct candidate *candidate)
 {
-    enum scheme other = choice.scheme == HORNER ? ESTRIN : HORNER;
+    struct variant variant = candidate->code.variant;
 
-    printf("%-12s %s, predicted at %g cycles against %s's %g\n", kernel, scheme_name(choice.scheme),
-           choice.cycles[choice.scheme], scheme_name(other), choice.cycles[other]);
+    if (loop->forms[1].ir)
+        printf("%s, ", loop->forms[variant.form].name);
+    if (variant.width == 0)
+        printf("LLVM's own choice");
+    else
+        printf("width %u, interleave %u, %s", variant.width, variant.interleave,
+               variant.tail == TAIL_MASKED ? "masked tail" : "remainder loop");
+    if (isfinite(candidate->predicted_cycles))
+        printf(": %.0f cycles predicted", candidate->predicted_cycles);
+    putchar('\n');
 }
 
-static LLVMMemoryBufferRef compile(const probed_profile *profile, const struct polynomial *p,
-                                   FILE *listing)
+static void print_choice(const struct loop *loop, const struct choice *choice, bool verbose)
 {
-    struct plan plan = plan_make(profile, p->degree);
-
-    printf("sum_squares  %u accumulators of %u lanes, from %u elements\n", plan.accumulators,
-           plan.lanes, plan.min_trips);
-    print_choice("chain", plan.chain);
-    print_choice("array", plan.array);
-    return jit_compile(&plan, p, listing);
+    printf("%-12s ", loop->name);
+    print_candidate(loop, choice->winner);
+    for (size_t i = 0; verbose && i < choice->count; i++) {
+        printf("  %-10s ", i < choice->timed_count ? "timed" : "ranked");
+        print_candidate(loop, &choice->candidates[i]);
+    }
 }
 
-/* On a hit there is nothing to plan: the same fingerprint would give the same plan. */
-static bool obtain(struct jit *jit, const probed_profile *profile, const struct polynomial *p,
-                   const char *cache_dir, FILE *listing)
+/* A choice made on figures that are not final, or on none, is not kept. */
+static bool may_keep(const struct advisers *advisers)
 {
+    return probed_is_settled(advisers->profile) && probed_table_is_settled(advisers->table);
+}
+
+static bool obtain(const struct advisers *advisers, const struct loop *loop,
+                   const struct options *options, struct linked *linked)
+{
+    static struct choice choice;
     struct cache_entry entry;
-    bool caching = cache_dir && cache_locate(&entry, cache_dir, probed_fingerprint(profile), p);
-    LLVMMemoryBufferRef object = caching ? cache_read(&entry) : NULL;
+    bool caching = options->cache_dir && cache_locate(&entry, options->cache_dir,
+                                                      probed_fingerprint(advisers->profile), loop);
+    LLVMMemoryBufferRef cached = caching ? cache_read(&entry) : NULL;
+    bool ok = cached && link_open(linked, cached, loop->name);
 
-    if (object && jit_load(jit, object)) {
-        puts("code         from the cache");
+    if (cached)
+        LLVMDisposeMemoryBuffer(cached);
+    if (ok) {
+        printf("%-12s from the cache\n", loop->name);
         return true;
     }
-    object = compile(profile, p, listing);
-    if (caching)
-        cache_write(&entry, object);
-    puts("code         compiled");
-    return jit_load(jit, object);
+    choose(advisers, loop, &choice);
+    print_choice(loop, &choice, options->verbose);
+    if (caching && may_keep(advisers))
+        cache_write(&entry, choice.winner->code.object);
+    ok = link_open(linked, choice.winner->code.object, loop->name);
+    choice_free(&choice);
+    return ok;
 }
 
-static int usage(void)
+static bool parse_options(int argc, char **argv, struct options *options)
 {
-    fputs("Usage: jit-example [-c DIR] [-p]\n"
-          "  -c DIR  keep compiled code in this directory\n"
-          "  -p      print the IR of what is compiled\n",
-          stderr);
-    return EXIT_USAGE;
+    char *end = "";
+
+    for (int option; !*end && (option = getopt(argc, argv, "c:n:v")) != -1;) {
+        if (option == 'c')
+            options->cache_dir = optarg;
+        else if (option == 'n')
+            options->length = strtoull(optarg, &end, 10);
+        else if (option == 'v')
+            options->verbose = true;
+        else
+            return false;
+    }
+    return !*end && optind == argc && options->length >= 1 && options->length <= LENGTH_MAX;
 }
 
 int main(int argc, char **argv)
 {
-    const char *cache_dir = NULL;
-    FILE *listing = NULL;
+    struct options options = {.length = 100};
+    bool right = true;
 
-    for (int option; (option = getopt(argc, argv, "c:p")) != -1;) {
-        if (option == 'c')
-            cache_dir = optarg;
-        else if (option == 'p')
-            listing = stdout;
-        else
-            return usage();
+    if (!parse_options(argc, argv, &options)) {
+        fputs("Usage: jit-example [-c DIR] [-n LENGTH] [-v]\n"
+              "  -c DIR     keep the chosen code in this directory\n"
+              "  -n LENGTH  the loops' expected length, from 1 to 4096 (100)\n"
+              "  -v         list every variant\n",
+              stderr);
+        return EXIT_USAGE;
     }
-    if (optind < argc)
-        return usage();
 
-    struct polynomial polynomial = check_polynomial(DEGREE);
-    probed_profile *profile = open_profile();
-    struct jit jit;
+    struct advisers advisers = open_advisers();
+    printf("fingerprint  %016" PRIx64 "\n", probed_fingerprint(advisers.profile));
+    for (unsigned i = 0; right && i < LOOP_COUNT; i++) {
+        struct loop loop = loops_get(i, options.length);
+        struct linked linked;
 
-    printf("fingerprint  %016" PRIx64 "\n", probed_fingerprint(profile));
-    bool loaded = obtain(&jit, profile, &polynomial, cache_dir, listing);
-    probed_close(profile);
-    if (!loaded)
-        return EXIT_FAILURE;
-
-    bool right = check_kernels(&jit.kernels, &polynomial);
-    jit_unload(&jit);
+        if (!obtain(&advisers, &loop, &options, &linked))
+            exit(EXIT_FAILURE);
+        right = loops_check(i, linked.function);
+        link_close(&linked);
+    }
     printf("results      %s plain C\n", right ? "agree with" : "DIFFER from");
+    probed_timer_close(advisers.timer);
+    probed_table_close(advisers.table);
+    probed_close(advisers.profile);
     return right ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -1,79 +1,47 @@
 #include "plan.h"
 
 #include <math.h>
-#include <stdio.h>
 
-/* Evaluations that overlap in an array, roughly: out-of-order execution adds to the interleave. */
-enum { ARRAY_IN_FLIGHT = INTERLEAVE + 2 };
-
-/* In cycles. */
-struct cost {
-    double latency, rthroughput;
-};
-
-static double figure(const probed_profile *profile, const char *op, unsigned lanes,
-                     const char *metric, double fallback)
+size_t plan_variants(const probed_profile *profile, const struct loop *loop,
+                     struct variant variants[VARIANTS_MAX])
 {
-    char key[64];
+    /* Two registers wide, since that is where some widening instructions come in. */
+    double lanes = 2 * probed_value(profile, "advice.vector.bits", 256) / loop->element_bits;
+    size_t count = 1;
 
-    if (lanes > 1)
-        snprintf(key, sizeof key, "cpu.%s.f32x%u.%s", op, lanes, metric);
-    else
-        snprintf(key, sizeof key, "cpu.%s.f32.%s", op, metric);
-    return probed_value(profile, key, fallback);
+    variants[0] = (struct variant){0};
+    for (unsigned form = 0; form < FORMS_MAX && loop->forms[form].ir; form++) {
+        for (unsigned width = 1; width <= fmin(fmax(1, lanes), WIDTH_MAX); width *= 2) {
+            for (unsigned interleave = 1; interleave <= INTERLEAVE_MAX; interleave *= 2) {
+                uint64_t step = (uint64_t)width * interleave;
+
+                if (step <= loop->length)
+                    variants[count++] = (struct variant){form, width, interleave, TAIL_REMAINDER};
+                if (width > 1 && step < 2 * loop->length)
+                    variants[count++] = (struct variant){form, width, interleave, TAIL_MASKED};
+            }
+        }
+    }
+    return count;
 }
 
-static struct cost cost_of(const probed_profile *profile, const char *op, unsigned lanes,
-                           struct cost fallback)
+/* Each loop takes as many whole steps as fit, and leaves the rest to the next. */
+double plan_cycles(const probed_table *table, const struct loop *loop, const struct code *code)
 {
-    return (struct cost){figure(profile, op, lanes, "latency", fallback.latency),
-                         figure(profile, op, lanes, "rthroughput", fallback.rthroughput)};
-}
+    uint64_t left = loop->length;
+    double cycles = 0;
 
-/* An evaluation is bound by the units, or by its longest path, which those in flight share. */
-static struct choice choose_scheme(const probed_profile *profile, unsigned degree, unsigned lanes,
-                                   unsigned in_flight)
-{
-    struct cost mul = cost_of(profile, "mul", lanes, (struct cost){4, 0.5});
-    struct cost add = cost_of(profile, "add", lanes, (struct cost){0, 0});
-    struct cost unfused = {mul.latency + add.latency, fmax(mul.rthroughput, add.rthroughput)};
-    struct cost fma = cost_of(profile, "fma", lanes, unfused);
+    for (size_t i = 0; i < code->loop_count && left > 0; i++) {
+        const struct machine_loop *each = &code->loops[i];
+        uint64_t trips = (left + (each->is_masked ? each->step - 1 : 0)) / each->step;
+        probed_block_cost cost;
 
-    /* Each level of Estrin's tree but the first needs the next of x^2, x^4... */
-    double squarings = floor(log2(fmax(degree, 1)));
-    double horner_issue = degree * fma.rthroughput;
-    double estrin_issue = horner_issue + squarings * mul.rthroughput;
-    double horner_path = degree * fma.latency;
-    double estrin_path = squarings * fmax(fma.latency, mul.latency) + fma.latency;
-
-    double horner = fmax(horner_issue, horner_path / in_flight);
-    double estrin = fmax(estrin_issue, estrin_path / in_flight);
-    return (struct choice){estrin < horner ? ESTRIN : HORNER, {horner, estrin}};
-}
-
-/* A pinned profile may come from any machine, so its figures are held to what emit.c can do. */
-static unsigned clamp(double value, unsigned low, unsigned high)
-{
-    return (unsigned)fmin(fmax(value, low), high);
-}
-
-struct plan plan_make(const probed_profile *profile, unsigned degree)
-{
-    double bits = probed_value(profile, "advice.vector.bits", 128);
-    double accumulators = probed_value(profile, "advice.reduction.f32.accumulators", 4);
-    double min_trips = probed_value(profile, "advice.reduction.f32.min_trips", 0);
-    unsigned lanes = 1U << ilogb(clamp(bits / 32, 1, LANES_MAX));
-
-    return (struct plan){
-        .lanes = lanes,
-        .accumulators = clamp(accumulators, 1, ACCUMULATORS_MAX),
-        .min_trips = clamp(min_trips, 0, UINT32_MAX),
-        .chain = choose_scheme(profile, degree, 1, 1),
-        .array = choose_scheme(profile, degree, lanes, ARRAY_IN_FLIGHT),
-    };
-}
-
-const char *scheme_name(enum scheme scheme)
-{
-    return scheme == HORNER ? "Horner" : "Estrin";
+        if (trips == 0)
+            continue;
+        if (!probed_predict(table, each->bytes, each->size, &cost, sizeof cost, NULL))
+            return INFINITY;
+        cycles += cost.cycles * (double)trips;
+        left -= each->is_masked ? left : trips * each->step;
+    }
+    return left > 0 ? INFINITY : cycles;
 }

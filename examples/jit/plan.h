@@ -1,39 +1,18 @@
-/* The decisions that a JIT would otherwise take from a table of CPU names. */
+/* Which variants are worth compiling, and which are worth timing. */
 #ifndef JIT_PLAN_H
 #define JIT_PLAN_H
 
-#include <probed.h>
+#include <probed_code.h>
 
-enum { LANES_MAX = 64, ACCUMULATORS_MAX = 16, DEGREE_MAX = 31 };
+#include "compile.h"
 
-/* Vectors that an array loop evaluates side by side. More would not fit sixteen registers. */
-enum { INTERLEAVE = 6 };
+enum { WIDTH_MAX = 64, INTERLEAVE_MAX = 8, VARIANTS_MAX = 128 };
 
-struct polynomial {
-    unsigned degree;
-    float coefficients[DEGREE_MAX + 1]; /* from the constant term up */
-};
+/* LLVM's own choice for the first form comes first. Returns their number. */
+size_t plan_variants(const probed_profile *profile, const struct loop *loop,
+                     struct variant variants[VARIANTS_MAX]);
 
-enum scheme {
-    HORNER, /* the fewest operations, each waiting for the last */
-    ESTRIN, /* a tree: a few multiplies more, and a path of logarithmic length */
-};
-
-struct choice {
-    enum scheme scheme;
-    double cycles[2]; /* predicted for one evaluation, by scheme */
-};
-
-struct plan {
-    unsigned lanes;
-    unsigned accumulators;
-    unsigned min_trips; /* a shorter sum uses half of them */
-    struct choice chain, array;
-};
-
-/* Reads only stable figures, so the fingerprint determines the plan. The profile may be NULL. */
-struct plan plan_make(const probed_profile *profile, unsigned degree);
-
-const char *scheme_name(enum scheme scheme);
+/* The cycles of one call at the expected length, or infinity if they cannot be predicted. */
+double plan_cycles(const probed_table *table, const struct loop *loop, const struct code *code);
 
 #endif

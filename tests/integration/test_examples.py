@@ -1,103 +1,96 @@
 """The examples, as their reader would run them."""
 
+import os
+import platform
 import re
 import sys
+from pathlib import Path
 
 import pytest
+from cores import X86, core, needs_generator
 from harness import BUILD, MUL, ROOT, need, output, run
+from tables import serve
 
-JIT = BUILD / "examples/jit-example"
+JIT = Path(os.environ.get("PROBED_JIT", BUILD / "examples/jit-example"))
 ASK_PY = ROOT / "examples/ask.py"
+LOOPS = "sum_squares", "array", "chain"
+
+predicts = pytest.mark.skipif(platform.machine() != "x86_64", reason="has an x86-64 table")
 
 
-def chip(latency, rthroughput, lanes):
+def chip(latency=4, lanes=8):
     """Figures on which every floating-point operation costs the same."""
     figures = {"cpu.add.i64.latency": 1}
     for operation in "add", "mul", "fma":
         for type_ in "f32", f"f32x{lanes}":
             figures[f"cpu.{operation}.{type_}.latency"] = latency
-            figures[f"cpu.{operation}.{type_}.rthroughput"] = rthroughput
-    return {"done": figures}
+            figures[f"cpu.{operation}.{type_}.rthroughput"] = 0.5
+    return figures
 
 
-TYPICAL = chip(latency=4, rthroughput=0.5, lanes=8)
-UNPIPELINED = chip(latency=2, rthroughput=2, lanes=4)
-DEEP = chip(latency=8, rthroughput=0.5, lanes=16)
+def start(daemon, lanes=8, **model):
+    """A core that knows no floating-point form, so that each takes one slot and one cycle."""
+    return serve(daemon, core("x86_64", X86, **model), figures=chip(lanes=lanes))
 
 
 @pytest.fixture
 def jit(daemon):
-    """Runs the JIT, which must agree with plain C, and gives its lines by their first word."""
+    """Runs the JIT, which must agree with plain C. Gives each line with those indented under it."""
     if not JIT.exists():
         pytest.skip("needs LLVM's development files")
 
     def run_jit(*options, **variables):
-        text = output(JIT, *options, env={**daemon.env, **variables})
-        said = dict(re.findall(r"^(\w+)  +(.*)", text, re.MULTILINE))
-        assert said["results"] == "agree with plain C"
-        return {**said, "functions": dict(re.findall(r"define \w+ @(\w+)(.*?)\n}", text, re.S))}
+        text = output(JIT, "-n", 20, *options, env={**daemon.env, **variables})
+        found = re.findall(r"^(\w+) +(.*\n(?:  .*\n)*)", text, re.MULTILINE)
+        said = {word: lines.splitlines() for word, lines in found}
+        assert said["results"] == ["agree with plain C"]
+        return said
 
     return run_jit
 
 
-def scheme(function):
-    """Only Estrin's squares x. Horner's multiplies are all in multiply-adds."""
-    assert "fmuladd" in function
-    return "Estrin" if " fmul " in function else "Horner"
+def kept(said):
+    return [said[loop] == ["from the cache"] for loop in LOOPS]
 
 
-def accumulators(function, lanes):
-    """The multiply-adds in the longest block."""
-    return max(block.count(f"fmuladd.v{lanes}f32") for block in function.split("\n\n"))
+@predicts
+@needs_generator
+@pytest.mark.parametrize("lanes, slot, first", [(8, 0.25, "Estrin"), (4, 4, "Horner")])
+def test_the_figures_shape_the_variants_and_their_order(daemon, jit, lanes, slot, first):
+    start(daemon, lanes, **{"issue.rthroughput": slot})
+    said = jit("-v")
+    assert said["fingerprint"] == [daemon.call("status")["fingerprint"]]
+    assert first in said["chain"][2]
+
+    winner, own, *others = said["sum_squares"]
+    cycles = [float(re.search(r"(\d+) cycles", line)[1]) for line in others if "cycles" in line]
+    assert own.split() == "timed LLVM's own choice".split() and cycles == sorted(cycles)
+    assert winner in [line.split(None, 1)[1] for line in (own, *others) if "timed" in line]
+    assert max(int(re.search(r"width (\d+)", line)[1]) for line in others) == 2 * lanes
+    assert len(cycles) > 10 and "width 1," not in others[0] and "ranked" in others[-1]
 
 
-@pytest.mark.parametrize(
-    "figures, lanes, sums, chain, array",
-    [
-        (TYPICAL, 8, 8, "Estrin", "Horner"),
-        (UNPIPELINED, 4, 1, "Horner", "Horner"),
-        (DEEP, 16, 16, "Estrin", "Estrin"),
-    ],
-    ids=["typical", "unpipelined", "deep"],
-)
-def test_the_figures_shape_the_code(daemon, jit, figures, lanes, sums, chain, array):
-    daemon.script(cpu=figures)
-    min_trips = daemon.start().value("advice.reduction.f32.min_trips")
-    said = jit("-p")
-    code = said["functions"]
-    assert said["fingerprint"] == daemon.call("status")["fingerprint"]
-    assert accumulators(code["sum_squares"], lanes) == sums
-    if sums > 1:
-        assert re.search(rf"%pays = icmp uge i64 %\d+, {min_trips:.0f}\n", code["sum_squares"])
-    assert (scheme(code["chain"]), scheme(code["array"])) == (chain, array)
-    assert said["chain"].startswith(chain) and said["array"].startswith(array)
+def test_with_no_daemon_llvm_chooses_and_nothing_is_kept(jit, tmp_path):
+    said = jit("-v", "-c", tmp_path)
+    assert said["fingerprint"] == ["0" * 16] and not list(tmp_path.iterdir())
+    assert [line.split()[-3:] for line in said["array"]] == [["LLVM's", "own", "choice"]] * 2
 
 
-def test_the_jit_works_with_no_daemon(jit):
-    said = jit("-p")
-    assert said["fingerprint"] == "0" * 16
-    assert accumulators(said["functions"]["sum_squares"], lanes=4) == 4
-
-
-def test_code_is_kept_while_the_fingerprint_holds(daemon, jit, tmp_path):
+@predicts
+@needs_generator
+def test_code_is_kept_while_the_fingerprint_and_the_length_hold(daemon, jit, tmp_path):
     cache, pinned = tmp_path / "cache", tmp_path / "pinned"
-    daemon.script(cpu=TYPICAL)
-    assert daemon.start().ctl("save", pinned).returncode == 0
-    first = jit("-c", cache)
-    assert first["code"] == "compiled"
+    assert start(daemon).ctl("save", pinned).returncode == 0
+    assert not any(kept(jit("-c", cache)))
 
-    daemon.call("measure")
-    assert jit("-c", cache)["code"] == "from the cache"
+    daemon.call("measure", "cpu")
+    assert all(kept(jit("-c", cache))) and not any(kept(jit("-c", cache, "-n", 3)))
 
-    daemon.script(cpu=chip(latency=2, rthroughput=0.5, lanes=8))
+    daemon.script(cpu={"done": chip(latency=2)})
     for _ in range(3):  # A stable figure yields only to three runs in a row.
-        daemon.call("measure")
-    changed = jit("-c", cache)
-    assert changed["code"] == "compiled"
-    assert changed["sum_squares"].startswith("4 accumulators")
-
-    assert jit("-c", cache, PROBED_PROFILE=str(pinned))["code"] == "from the cache"
-    assert jit(PROBED_PROFILE=str(pinned)) == first
+        daemon.call("measure", "cpu")
+    assert not any(kept(jit("-c", cache)))
+    assert all(kept(jit("-c", cache, PROBED_PROFILE=str(pinned))))
 
 
 def test_a_missing_pinned_profile_stops_the_jit(daemon, jit, tmp_path):
@@ -106,23 +99,20 @@ def test_a_missing_pinned_profile_stops_the_jit(daemon, jit, tmp_path):
     assert "absent" in result.stderr
 
 
-def test_a_truncated_object_is_compiled_again(jit, tmp_path):
-    jit("-c", tmp_path)
-    (cached,) = tmp_path.iterdir()
-    cached.write_bytes(cached.read_bytes()[:100])
-    assert jit("-c", tmp_path)["code"] == "compiled"
-    assert jit("-c", tmp_path)["code"] == "from the cache"
-
-
-def test_wrong_code_fails_the_check(daemon, jit, tmp_path):
+@predicts
+@needs_generator
+def test_a_truncated_object_is_compiled_again_and_a_wrong_one_fails(daemon, jit, tmp_path):
     need("cc")
+    start(daemon)
     jit("-c", tmp_path)
-    (cached,) = tmp_path.iterdir()
-    source = "float sum_squares(void) { return 0; } void chain(void) {} void array(void) {}"
-    output("cc", "-c", "-xc", "-", "-o", cached, input=source)
-    result = run(JIT, "-c", tmp_path, env=daemon.env)
+    (cached,) = tmp_path.glob("*sum_squares*")
+    cached.write_bytes(cached.read_bytes()[:100])
+    assert kept(jit("-c", tmp_path)) == [False, True, True]
+
+    output("cc", "-c", "-xc", "-", "-o", cached, input="void sum_squares(void) {}")
+    result = run(JIT, "-n", 20, "-c", tmp_path, env=daemon.env)
     assert result.returncode == 1
-    assert "sum_squares of 1 gives 0, but C gives 1" in result.stderr
+    assert "sum_squares of 1 gives 0, but C gives 0.015625" in result.stderr
 
 
 def test_the_c_example(daemon):
@@ -140,7 +130,7 @@ def test_the_python_example(daemon):
     assert absent.returncode == 1
     assert absent.stderr.startswith(f"no daemon at {daemon.socket_path} ")
 
-    daemon.script(cpu=TYPICAL)
+    daemon.script(cpu={"done": chip()})
     daemon.start()
     assert "advice.reduction.f32.accumulators = 8 count\n" in ask().stdout
     assert ask("cpu.fma.f32.latency").stdout == "cpu.fma.f32.latency = 4 cycles\n"
