@@ -49,13 +49,6 @@ if generates and arch == 'x86_64'
 endif
 seccomp = os == 'linux' ? dependency('libseccomp', version: '>= 2.5', include_type: 'system') : []
 libdl = cc.find_library('dl', required: false)
-
-# Only their headers, since drivers are opened at run time. pkg-config finds Homebrew's.
-khronos = []
-foreach name : ['OpenCL-Headers', 'SPIRV-Headers']
-  khronos += dependency(name, method: 'pkg-config', required: false,
-                        include_type: 'system').partial_dependency(compile_args: true)
-endforeach
 embed = find_program('scripts/embed')
 
 subdir('lib')

@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -17,6 +18,8 @@ ONLY_POCL = ("--gpu-api", "opencl", "--gpu-software", "--deadline", "600")
 @pytest.fixture
 def pocl(daemon):
     """A daemon whose OpenCL has PoCL and nothing else."""
+    if sys.platform != "linux":
+        pytest.skip("only for Linux: it runs OpenCL")
     if not POCL.exists():
         pytest.skip("needs PoCL")
     vendors = daemon.directory / "vendors"
@@ -46,7 +49,7 @@ def test_every_kernel_runs_on_pocl_and_the_daemon_keeps_nothing_of_it(pocl):
     keys += [f"gpu.{name}.bandwidth" for name in ("read", "write", "copy")]
     # Whether a time grew enough depends on the neighbours, and is asked only of right outputs.
     for key in keys:
-        assert key in values or re.search("twice the trips|error larger", gaps[key]["message"])
+        assert key in values or re.search("does not grow|error larger", gaps[key]["message"])
     assert len(values.keys() & set(keys)) > len(keys) / 2
     for name in WITH_F16:
         key = f"gpu.{name}.rate"

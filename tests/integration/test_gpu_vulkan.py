@@ -7,7 +7,9 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import PROBED, need, output, real_profile, run
+from harness import PROBED, linux_only, need, output, real_profile, run
+
+pytestmark = linux_only("runs Vulkan")
 
 MANIFESTS = Path("/usr/share/vulkan")
 
@@ -90,7 +92,7 @@ def test_every_kernel_computes_what_the_host_does(validated_run):
     expected |= {f"gpu.{name}.bandwidth" for name in BANDWIDTHS} | {"gpu.launch.latency_ns"}
     gaps = {key: gap for key, gap in profile["unavailable"].items() if key.startswith("gpu")}
     # Whether a time grew enough depends on the neighbours, and is asked only of right outputs.
-    untimed = {key for key, gap in gaps.items() if "twice the trips" in gap["message"]}
+    untimed = {key for key, gap in gaps.items() if "does not grow" in gap["message"]}
     assert len(untimed) < len(expected) / 2, gaps
     assert all(profile["values"][key]["value"] > 0 for key in expected - untimed)
     assert gaps.keys() - untimed == {"gpu.matrix"} and gaps["gpu.matrix"]["code"] == "unsupported"

@@ -183,7 +183,7 @@ START_TEST(a_time_that_ignores_the_trips_is_rejected)
 
     fake.folds = true;
     ck_assert(!measure("iand.rate", &result));
-    assert_contains(error.message, "twice the trips took 1.00 times as long");
+    assert_contains(error.message, "(1.00 times as long");
 }
 END_TEST
 

@@ -3,6 +3,9 @@
 #include <math.h>
 #include <unistd.h>
 
+#include "lib/base/random.h"
+#include "lib/probes/gpu/scaling.h"
+
 /* Long against a launch's cost, which for a CPU includes waking its threads. */
 static const double TARGET_S = 0.002, SOFTWARE_TARGET_S = 0.008;
 static const double WARM_UP_S = 0.1;
@@ -18,9 +21,11 @@ enum { TRIPS_FIRST = 4, TRIPS_USUAL = 385 };
 enum { UNITS_ASSUMED = 128 };
 enum { GROUPS_PER_UNIT = 8 }; /* enough to hide latency on every GPU */
 
-/* Twice the trips should take twice the time; a folded loop takes the same. */
-static const double SCALING_MIN = 1.5;
-enum { SAMPLES = 7, ROUNDS_MAX = 6 };
+/* Below this, a thread's start and end take over a quarter of the time. */
+static const double LOOP_RATIO_MIN = 3;
+
+/* A noisy time gets at least this many samples. */
+enum { NOISY_SAMPLES = 14 };
 static const double NOISY_ERROR = 0.1;
 
 static void start(struct trial *trial, struct device *device)
@@ -244,34 +249,59 @@ static bool trade_groups_for_trips(struct trial *trial)
     return true;
 }
 
+static bool time_pair(struct trial *trial, bool full_first, struct scaling_pair *pair,
+                      probed_error *error)
+{
+    unsigned brief = (unsigned)size_max(1, trial->trips / SCALING_BRIEF_FRACTION);
+
+    return (full_first || dispatch(trial, trial->groups, brief, &pair->brief_s, error)) &&
+           dispatch(trial, trial->groups, trial->trips, &pair->full_s, error) &&
+           (!full_first || dispatch(trial, trial->groups, brief, &pair->brief_s, error));
+}
+
+/* These times only choose the size, and have no say in whether the kernel is accepted. */
+static bool lengthen_loop(struct trial *trial, probed_error *error)
+{
+    struct scaling_pair pairs[3];
+
+    for (;;) {
+        size_t count = 0;
+
+        do
+            if (!time_pair(trial, false, &pairs[count++], error))
+                return false;
+        while (count < COUNT(pairs) && scaling_ratio(pairs, count) < LOOP_RATIO_MIN);
+        if (scaling_ratio(pairs, count) >= LOOP_RATIO_MIN || !trade_groups_for_trips(trial))
+            return check_output(trial, trial->groups, error);
+    }
+}
+
 bool trial_measure(struct trial *trial, struct estimate *rate, probed_error *error)
 {
-    double full_s[SAMPLES * ROUNDS_MAX];
-    double half_s = INFINITY;
+    struct scaling_pair pairs[SCALING_PAIRS_MAX];
+    double full_s[SCALING_PAIRS_MAX];
+    enum scaling scaling = SCALING_UNDECIDED;
     struct estimate time = {0};
-    bool scales = false;
+    uint64_t random = trial->device->salt;
+    size_t count = 0;
 
-    for (size_t count = 0;
-         count < COUNT(full_s) && (!scales || (time.noisy && count == SAMPLES));) {
-        for (size_t i = 0; i < SAMPLES; i++) {
-            double seconds = INFINITY;
-
-            if ((i % 2 && !dispatch(trial, trial->groups, trial->trips / 2, &seconds, error)) ||
-                !dispatch(trial, trial->groups, trial->trips, &full_s[count++], error))
-                return false;
-            half_s = fmin(half_s, seconds);
-        }
-        if (!check_output(trial, trial->groups, error) ||
-            !trial_typical_time(full_s, count, &time, error))
+    if (!lengthen_loop(trial, error))
+        return false;
+    while (scaling == SCALING_UNDECIDED ||
+           (scaling == SCALING_GROWS && time.noisy && count < NOISY_SAMPLES)) {
+        if (!time_pair(trial, random_unit(&random) < 0.5, &pairs[count], error))
             return false;
-        scales = full_s[0] >= SCALING_MIN * half_s;
-        if (!scales && trade_groups_for_trips(trial)) {
-            count = 0;
-            half_s = INFINITY;
-        }
+        full_s[count] = pairs[count].full_s;
+        if (!trial_typical_time(full_s, ++count, &time, error))
+            return false;
+        if (scaling == SCALING_UNDECIDED)
+            scaling = scaling_judge(pairs, count);
     }
     *rate = estimate_rate(total_work(trial), time);
-    return scales || FAIL(error, PROBED_ERROR_LIMIT,
-                          "twice the trips took %.2f times as long: the loop was optimised away",
-                          full_s[0] / half_s);
+    return scaling == SCALING_GROWS ||
+           FAIL(error, PROBED_ERROR_LIMIT,
+                "its time does not grow steadily with its trips (%.2f times as long for %u as for "
+                "%zu): the loop was optimised away, or the device is too busy",
+                scaling_ratio(pairs, count), trial->trips,
+                size_max(1, trial->trips / SCALING_BRIEF_FRACTION));
 }
