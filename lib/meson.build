@@ -1,9 +1,9 @@
 # What libprobed needs of lib/. It may not use libm.
 client_sources = files(
-  'base/child.c', 'base/error.c', 'base/file.c', 'base/text.c',
+  'base/error.c', 'base/file.c', 'base/text.c',
   'profile/explain.c', 'profile/key.c', 'profile/metric.c', 'profile/profile.c',
   'profile/profile_build.c', 'profile/roofline.c', 'profile/table.c', 'profile/words.c',
-  'host' / os / 'client.c', 'host' / os / 'identity.c',
+  'host/child.c', 'host' / os / 'client.c', 'host' / os / 'identity.c',
 )
 
 # What libprobed-code adds to that.
@@ -85,7 +85,8 @@ blocks = declare_dependency(
 )
 
 probes_sources = instructions_sources + units + gpu_sources + files(
-  'host/topology.c', 'host' / os / 'gpus.c', 'host' / os / 'quota.c', 'timing/shared.c',
+  'host/kinds.c', 'host/topology.c', 'host' / os / 'design.c',
+  'host' / os / 'gpus.c', 'host' / os / 'quota.c', 'timing/shared.c',
   'probes/probe.c', 'probes/station.c', 'probes/team.c',
   'probes/cpu/cpu.c', 'probes/cpu/facts.c', 'probes/cpu/instructions.c', 'probes/cpu/mispredict.c',
   'probes/cpu/peaks.c',

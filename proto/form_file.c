@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "lib/base/text.h"
+#include "proto/paths.h"
 
 bool form_file_read(const char *path, struct form_file *file, probed_error *error)
 {
@@ -89,7 +90,7 @@ bool form_file_write(const char *path, const struct form_table *table, probed_er
 
 bool form_file_beside(const char *profile_path, char out[PATH_SIZE], probed_error *error)
 {
-    return text_format(out, PATH_SIZE, "%s.instructions", profile_path) ||
+    return text_format(out, PATH_SIZE, "%s" SAVED_TABLE_SUFFIX, profile_path) ||
            FAIL(error, PROBED_ERROR_LIMIT, "the path is too long: %s", profile_path);
 }
 

@@ -5,6 +5,9 @@
 
 #include "lib/base/file.h"
 
+/* A saved profile's instruction table is beside it, with this after its name. */
+#define SAVED_TABLE_SUFFIX ".instructions"
+
 /* Of a variable that is unset or empty, or in a set-uid program: NULL. */
 const char *paths_environment(const char *name);
 

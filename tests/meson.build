@@ -1,7 +1,7 @@
 unit = static_library('unit', 'unit/unit.c', 'unit/simulator.c', dependencies: [check, core])
 
 names = ['advice', 'climate', 'curve', 'cycles', 'fit', 'form_table', 'frame', 'gpu_kernels',
-         'gpu_roster', 'gpu_trial', 'graph', 'merge', 'profile', 'roofline', 'replay', 'sampler',
+         'gpu_roster', 'gpu_scaling', 'gpu_trial', 'graph', 'merge', 'profile', 'roofline', 'replay', 'sampler',
          'search', 'store', 'text', 'tick', 'turns', 'week']
 if generates
   names += ['evaluate', 'guard']
@@ -31,8 +31,9 @@ executable('make-table', 'tools/make_table.c', dependencies: core)
 if generates
   executable('check-generated', 'tools/check_generated.c', dependencies: [probes, core])
 endif
-executable('foldable', 'tools/foldable.c', dependencies: [probes, core])
 if os == 'linux'
+  executable('describe-topology', 'tools/describe_topology.c', dependencies: [probes, core])
+  executable('foldable', 'tools/foldable.c', dependencies: [probes, core])
   if generates
     executable('confined', 'tools/confined.c', dependencies: [probes, core])
   endif

@@ -7,8 +7,9 @@
 #include <unistd.h>
 
 #include "client/libprobed/handle.h"
-#include "lib/base/child.h"
 #include "lib/base/text.h"
+#include "lib/host/child.h"
+#include "proto/paths.h"
 #include "proto/user_cache.h"
 
 /* GPU drivers can take minutes to compile, which is too long for a caller who waits. */
@@ -16,7 +17,8 @@
 
 static bool run_probed(const char *path, probed_error *error)
 {
-    const char *words[] = {"probed", "--once", "--probes", GROUPS, "--save", path, NULL};
+    const char *words[] = {"probed", "--once", "--all-cpus", "--probes",
+                           GROUPS,   "--save", path,         NULL};
     struct child_result result;
     char cause[sizeof error->message];
 
@@ -35,13 +37,41 @@ static bool run_probed(const char *path, probed_error *error)
                 *cause ? cause : "probed ended without a word");
 }
 
+static bool lacks_table(const probed_profile *profile)
+{
+    char path[PATH_SIZE];
+
+    return profile->source == FROM_CACHE && user_cache_find(path) &&
+           text_append(path, sizeof path, SAVED_TABLE_SUFFIX) && access(path, F_OK) != 0;
+}
+
+/* NULL if it is time to measure. */
+static probed_profile *open_whole(const probed_options *options, probed_error *error)
+{
+    probed_profile *profile = probed_open(options, error);
+
+    if (!profile || !lacks_table(profile))
+        return profile;
+    probed_close(profile);
+    error_set(error, PROBED_ERROR_NOT_READY, "the measured profile has lost its instruction table");
+    return NULL;
+}
+
 static bool is_usable(const probed_options *options)
 {
-    probed_profile *profile = probed_open(options, NULL);
+    probed_profile *profile = open_whole(options, NULL);
     bool usable = profile;
 
     probed_close(profile);
     return usable;
+}
+
+static bool await_lock(int fd)
+{
+    while (flock(fd, LOCK_EX) != 0)
+        if (errno != EINTR)
+            return false;
+    return true;
 }
 
 /* Processes that start together take turns, and the later ones find the work done. */
@@ -58,7 +88,7 @@ static bool measure(const probed_options *options, probed_error *error)
     if (lock < 0)
         return FAIL_ERRNO(error, "cannot open %s", lock_path);
 
-    bool ok = flock(lock, LOCK_EX) == 0 || FAIL_ERRNO(error, "cannot lock %s", lock_path);
+    bool ok = await_lock(lock) || FAIL_ERRNO(error, "cannot lock %s", lock_path);
     if (ok && !is_usable(options)) {
         unlink(path); /* a damaged one */
         ok = run_probed(path, error);
@@ -71,8 +101,8 @@ static bool measure(const probed_options *options, probed_error *error)
 probed_profile *probed_open_or_measure(const probed_options *options, probed_error *error)
 {
     probed_options complete = options_complete(options);
-    probed_profile *profile = probed_open(options, error);
     int saved_errno = errno;
+    probed_profile *profile = open_whole(options, error);
 
     if (!profile && !complete.path && !daemon_is_listening(&complete) && measure(&complete, error))
         profile = probed_open(options, error);

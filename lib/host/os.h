@@ -11,6 +11,9 @@ extern const char os_system_run_dir[];
 extern const char os_system_state_dir[];
 extern const char os_start_command[];
 
+/* Whether a full listen backlog refuses a connection, just as a socket with no listener does. */
+extern const bool os_refuses_when_full;
+
 enum { BOOT_ID_SIZE = 64 };
 
 /* Differs on each boot. Empty if the system does not tell. */
@@ -21,6 +24,9 @@ bool os_is_set_id(void);
 
 /* A Unix stream socket that does not block and is closed on exec; or -1. */
 int os_socket(void);
+
+/* Both ends are closed on exec. */
+bool os_pipe(int ends[2]);
 
 /* process.c */
 
@@ -36,6 +42,9 @@ void os_die_with_parent(pid_t parent);
 
 /* Confines the calling thread to a CPU of the kind with that rank, as far as the OS allows. */
 bool os_place_thread(unsigned cpu, size_t kind_rank);
+
+/* Undoes an inherited affinity mask. A cpuset still holds. */
+void os_use_all_cpus(void);
 
 /* Some of the fastest CPUs that the process may use, for os_place_thread(). Returns how many. */
 size_t os_fastest_cpus(unsigned *cpus, size_t count_max);

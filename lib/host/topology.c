@@ -1,8 +1,10 @@
 #include "lib/host/topology.h"
 
 #include <hwloc.h>
+#include <math.h>
 
 #include "lib/base/text.h"
+#include "lib/host/kinds.h"
 
 const char *const cache_names[] = {"l1d", "l2", "l3"};
 
@@ -15,26 +17,17 @@ static hwloc_obj_type_t core_type(hwloc_topology_t hw)
     return hwloc_get_nbobjs_by_type(hw, HWLOC_OBJ_CORE) > 0 ? HWLOC_OBJ_CORE : HWLOC_OBJ_PU;
 }
 
-static bool add_cpu(struct cores *cores, unsigned cpu)
+static void read_caches(hwloc_topology_t hw, hwloc_obj_t core, struct core_report *report)
 {
-    unsigned *cpus = realloc(cores->cpus, (cores->count + 1) * sizeof *cpus);
+    struct cache *caches = report->caches;
 
-    if (!cpus)
-        return false;
-    cpus[cores->count++] = cpu;
-    cores->cpus = cpus;
-    return true;
-}
-
-static void read_caches(hwloc_topology_t hw, hwloc_obj_t core, struct core_kind *kind)
-{
     for (size_t level = 0; level < CACHE_LEVELS; level++) {
         hwloc_obj_t cache = hwloc_get_ancestor_obj_by_type(hw, cache_types[level], core);
 
         if (!cache)
             continue;
         const struct hwloc_cache_attr_s *attributes = &cache->attr->cache;
-        kind->caches[level] = (struct cache){
+        caches[level] = (struct cache){
             .size_bytes = attributes->size,
             .line_bytes = attributes->linesize,
             .ways = attributes->associativity > 0 ? (unsigned)attributes->associativity : 0,
@@ -42,101 +35,138 @@ static void read_caches(hwloc_topology_t hw, hwloc_obj_t core, struct core_kind 
                 (unsigned)hwloc_get_nbobjs_inside_cpuset_by_type(hw, cache->cpuset, core->type),
         };
     }
-}
-
-static void read_model(hwloc_obj_t core, struct core_kind *kind)
-{
-    for (hwloc_obj_t object = core; object && !*kind->model; object = object->parent) {
-        const char *model = hwloc_obj_get_info_by_name(object, "CPUModel");
-
-        if (model)
-            text_copy(kind->model, sizeof kind->model, model);
+    if (report->design.l1d_bytes > 0 && report->design.l2_bytes > 0) {
+        caches[CACHE_L1D].size_bytes = report->design.l1d_bytes;
+        caches[CACHE_L2].size_bytes = report->design.l2_bytes;
+        caches[CACHE_L2].cores = report->design.l2_cores;
     }
 }
 
-static void read_kind_infos(const struct hwloc_info_s *infos, unsigned count,
-                            struct core_kind *kind)
+/* hwloc's own kinds are split by clock, even within a core, so they only supply these claims. */
+static void read_claims(hwloc_topology_t hw, hwloc_obj_t core, hwloc_cpuset_t set,
+                        struct core_report *report)
 {
-    for (const struct hwloc_info_s *info = infos; info < infos + count; info++) {
-        double megahertz;
+    for (int kind = 0; kind < hwloc_cpukinds_get_nr(hw, 0); kind++) {
+        struct hwloc_info_s *infos;
+        unsigned count;
+        int efficiency;
+        double number;
 
-        if (text_equal(info->name, "FrequencyMaxMHz") && text_to_number(info->value, &megahertz))
-            kind->max_ghz = megahertz / 1000;
-        else if (text_equal(info->name, "CoreType"))
-            text_copy(kind->type, sizeof kind->type, info->value);
-    }
-}
+        if (hwloc_cpukinds_get_info(hw, (unsigned)kind, set, &efficiency, &count, &infos, 0) != 0 ||
+            !hwloc_bitmap_intersects(set, core->cpuset))
+            continue;
+        report->efficiency = efficiency > report->efficiency ? efficiency : report->efficiency;
+        for (const struct hwloc_info_s *info = infos; info < infos + count; info++) {
+            bool is_number = text_to_number(info->value, &number);
 
-/* Makes the next kind from the cores in a set, if there are any. */
-static bool add_kind(hwloc_topology_t hw, hwloc_const_cpuset_t set, struct topology *topology)
-{
-    struct core_kind *kind = &topology->kinds[topology->kind_count];
-    hwloc_obj_t core = NULL;
-
-    kind->cores.kind_rank = topology->kind_count;
-    while ((core = hwloc_get_next_obj_inside_cpuset_by_type(hw, set, core_type(hw), core))) {
-        unsigned cpu = (unsigned)hwloc_bitmap_first(core->cpuset);
-
-        if (kind->cores.count == 0) {
-            topology->kind_count++;
-            kind->lacks_siblings = core->userdata != NULL;
-            read_caches(hw, core, kind);
-            read_model(core, kind);
+            if (is_number && text_equal(info->name, "FrequencyMaxMHz"))
+                report->max_ghz = fmax(report->max_ghz, number / 1000);
+            else if (is_number && text_equal(info->name, "LinuxCapacity"))
+                report->capacity = fmax(report->capacity, number);
+            else if (text_equal(info->name, "CoreType") && !*report->design.type)
+                text_copy(report->design.type, sizeof report->design.type, info->value);
         }
-        kind->threads += (unsigned)hwloc_bitmap_weight(core->cpuset);
-        if (!add_cpu(&kind->cores, cpu) || !add_cpu(&topology->all, cpu))
-            return false;
     }
-    return true;
+}
+
+static struct core_report read_core(hwloc_topology_t hw, hwloc_obj_t core,
+                                    const struct design *designs, hwloc_cpuset_t spare)
+{
+    unsigned cpu = (unsigned)hwloc_bitmap_first(core->cpuset);
+    struct core_report report = {.cpu = cpu,
+                                 .threads = (unsigned)hwloc_bitmap_weight(core->cpuset),
+                                 .lacks_siblings = core->userdata != NULL,
+                                 .design = designs[cpu],
+                                 .efficiency = -1};
+
+    for (hwloc_obj_t object = core; object && !report.model; object = object->parent)
+        report.model = hwloc_obj_get_info_by_name(object, "CPUModel");
+    read_caches(hw, core, &report);
+    read_claims(hw, core, spare, &report);
+    return report;
 }
 
 static bool read_kinds(hwloc_topology_t hw, struct topology *topology)
 {
-    hwloc_cpuset_t rest = hwloc_bitmap_dup(hwloc_topology_get_topology_cpuset(hw));
-    hwloc_cpuset_t set = hwloc_bitmap_alloc();
-    bool ok = rest && set;
+    size_t cpus = (size_t)hwloc_bitmap_last(hwloc_topology_get_topology_cpuset(hw)) + 1;
+    const char *root = getenv("HWLOC_FSROOT");
+    struct design *designs = calloc(cpus + 1, sizeof *designs);
+    struct core_report *cores = calloc(cpus + 1, sizeof *cores);
+    hwloc_cpuset_t spare = hwloc_bitmap_alloc();
+    bool ok = designs && cores && spare;
+    size_t count = 0;
 
-    /* hwloc ranks the fastest last. The last slot is kept for cores that no kind claims. */
-    for (int rank = hwloc_cpukinds_get_nr(hw, 0) - 1;
-         ok && rank >= 0 && topology->kind_count < KINDS_MAX - 1; rank--) {
-        size_t index = topology->kind_count;
-        struct hwloc_info_s *infos;
-        unsigned info_count;
-
-        if (hwloc_cpukinds_get_info(hw, (unsigned)rank, set, NULL, &info_count, &infos, 0) != 0)
-            continue;
-        ok = add_kind(hw, set, topology) && hwloc_bitmap_andnot(rest, rest, set) == 0;
-        if (topology->kind_count > index)
-            read_kind_infos(infos, info_count, &topology->kinds[index]);
-    }
-    ok = ok && add_kind(hw, rest, topology);
-    hwloc_bitmap_free(rest);
-    hwloc_bitmap_free(set);
+    if (ok && (root || hwloc_topology_is_thissystem(hw)))
+        os_read_designs(root ? root : "", designs, cpus);
+    for (hwloc_obj_t core = NULL;
+         ok && (core = hwloc_get_next_obj_by_type(hw, core_type(hw), core));)
+        if (!hwloc_bitmap_iszero(core->cpuset))
+            cores[count++] = read_core(hw, core, designs, spare);
+    ok = ok && kinds_sort(cores, count, topology);
+    hwloc_bitmap_free(spare);
+    free(cores);
+    free(designs);
     return ok;
+}
+
+/* Its cores are those of ours in the set. */
+static bool add_node(struct topology *topology, hwloc_const_cpuset_t set, uint64_t size_bytes)
+{
+    struct memory_node *node = &topology->nodes[topology->node_count++];
+
+    node->size_bytes = size_bytes;
+    for (size_t i = 0; i < topology->all.count; i++)
+        if (hwloc_bitmap_isset(set, topology->all.cpus[i]) &&
+            !cores_add(&node->cores, topology->all.cpus[i]))
+            return false;
+    return true;
+}
+
+static uint64_t first_memory_bytes(hwloc_topology_t hw)
+{
+    hwloc_obj_t node = NULL;
+
+    while ((node = hwloc_get_next_obj_by_type(hw, HWLOC_OBJ_NUMANODE, node)))
+        if (node->attr->numanode.local_memory > 0)
+            return node->attr->numanode.local_memory;
+    return 0;
 }
 
 static bool read_nodes(hwloc_topology_t hw, struct topology *topology)
 {
+    uint64_t first_bytes = first_memory_bytes(hw); /* 0 if no node tells its size */
     hwloc_cpuset_t previous = NULL;
     hwloc_obj_t object = NULL;
 
     while ((object = hwloc_get_next_obj_by_type(hw, HWLOC_OBJ_NUMANODE, object))) {
+        uint64_t size_bytes = object->attr->numanode.local_memory;
+
         topology->reported_nodes++;
         /* First touch cannot reach a second node beside the same cores, such as HBM or CXL. */
-        if (topology->node_count == NODES_MAX || hwloc_bitmap_iszero(object->cpuset) ||
+        if (hwloc_bitmap_iszero(object->cpuset) || (size_bytes == 0 && first_bytes > 0) ||
             (previous && hwloc_bitmap_intersects(previous, object->cpuset)))
             continue;
         previous = object->cpuset;
-
-        struct memory_node *node = &topology->nodes[topology->node_count];
-        node->size_bytes = object->attr->numanode.local_memory;
-        for (size_t i = 0; i < topology->all.count; i++)
-            if (hwloc_bitmap_isset(object->cpuset, topology->all.cpus[i]) &&
-                !add_cpu(&node->cores, topology->all.cpus[i]))
-                return false;
-        topology->node_count += node->cores.count > 0;
+        if (topology->node_count == NODES_MAX)
+            topology->surplus_nodes++;
+        else if (!add_node(topology, object->cpuset, size_bytes))
+            return false;
     }
-    return true;
+
+    /* Cores with no memory of their own use another node's. */
+    return topology->node_count > 0 ||
+           add_node(topology, hwloc_topology_get_topology_cpuset(hw), first_bytes);
+}
+
+/* A package whose memory we may use is listed even if we have none of its CPUs. */
+static unsigned count_packages(hwloc_topology_t hw)
+{
+    hwloc_obj_t package = NULL;
+    unsigned count = 0;
+
+    while ((package = hwloc_get_next_obj_by_type(hw, HWLOC_OBJ_PACKAGE, package)))
+        count += !hwloc_bitmap_iszero(package->cpuset);
+    return count;
 }
 
 /* Before the mask hides any. Without cores, or from a file, the topology proves nothing. */
@@ -169,8 +199,7 @@ static bool read_topology(hwloc_topology_t hw, struct topology *topology, probed
     mark_cores_without_siblings(hw);
     restrict_to_affinity(hw);
 
-    int packages = hwloc_get_nbobjs_by_type(hw, HWLOC_OBJ_PACKAGE);
-    topology->packages = packages > 0 ? (unsigned)packages : 0;
+    topology->packages = count_packages(hw);
     topology->knows_cores = core_type(hw) == HWLOC_OBJ_CORE;
     if (!read_kinds(hw, topology) || !read_nodes(hw, topology))
         return FAIL_MEMORY(error);

@@ -12,10 +12,11 @@ enum { KINDS_MAX = 8, NODES_MAX = 16 };
 extern const char *const cache_names[CACHE_LEVELS];
 
 struct cache {
-    uint64_t size_bytes;
+    uint64_t size_bytes; /* of the smallest instance */
     unsigned line_bytes;
     unsigned ways;
     unsigned cores; /* that share one instance */
+    uint64_t largest_bytes;
 };
 
 /* Physical cores, each named by the number of its first hardware thread. */
@@ -43,9 +44,9 @@ struct memory_node {
 struct topology {
     struct core_kind kinds[KINDS_MAX]; /* fastest first; at least one, with at least one core */
     size_t kind_count;
-    struct memory_node nodes[NODES_MAX]; /* only those with cores of ours */
-    size_t node_count;
-    struct cores all; /* the fastest kind first */
+    struct memory_node nodes[NODES_MAX]; /* only those with memory, and cores of ours */
+    size_t node_count, surplus_nodes;    /* the second are past NODES_MAX */
+    struct cores all;                    /* the fastest kind first */
     unsigned reported_nodes;
     unsigned packages;
     bool knows_cores; /* otherwise each hardware thread stands in for one */

@@ -35,6 +35,10 @@ def need(*programs):
             pytest.skip(f"needs {program}")
 
 
+def linux_only(because):
+    return pytest.mark.skipif(sys.platform != "linux", reason=f"only for Linux: it {because}")
+
+
 def run(*command, **options):
     command = [str(word) for word in command]
     return subprocess.run(command, capture_output=True, text=True, timeout=PATIENCE_S, **options)

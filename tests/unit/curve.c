@@ -7,7 +7,7 @@
 #include "tests/unit/unit.h"
 
 static const struct cache CLAIMED[CACHE_LEVELS] = {
-    {32 * KIB, 64, 8, 1}, {512 * KIB, 64, 8, 1}, {32 * MIB, 64, 16, 8}};
+    {32 * KIB, 64, 8, 1, 0}, {512 * KIB, 64, 8, 1, 0}, {32 * MIB, 64, 16, 8, 0}};
 
 static struct curve make_curve(size_t real_l3, size_t top)
 {

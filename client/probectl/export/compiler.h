@@ -2,7 +2,7 @@
 #pragma once
 
 #include "client/probectl/format.h"
-#include "lib/base/child.h"
+#include "lib/host/child.h"
 
 struct compiler {
     const char *program;

@@ -10,6 +10,7 @@
 const char os_system_run_dir[] = "/var/db/probed/run";
 const char os_system_state_dir[] = "/var/db/probed/state";
 const char os_start_command[] = "sudo probed-enable";
+const bool os_refuses_when_full = true;
 
 void os_boot_id(char id[BOOT_ID_SIZE])
 {
@@ -35,4 +36,10 @@ int os_socket(void)
     close(fd);
     errno = cause;
     return -1;
+}
+
+bool os_pipe(int ends[2])
+{
+    return pipe(ends) == 0 && fcntl(ends[0], F_SETFD, FD_CLOEXEC) == 0 &&
+           fcntl(ends[1], F_SETFD, FD_CLOEXEC) == 0;
 }

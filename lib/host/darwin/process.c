@@ -53,6 +53,11 @@ void os_die_with_parent(pid_t parent)
     pthread_detach(thread);
 }
 
+/* There are no affinity masks. */
+void os_use_all_cpus(void)
+{
+}
+
 /* Placing goes by kind here, so any number will do. */
 size_t os_fastest_cpus(unsigned *cpus, size_t count_max)
 {

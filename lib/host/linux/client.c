@@ -1,5 +1,7 @@
+#include <fcntl.h>
 #include <sys/auxv.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
 #include "lib/base/file.h"
 #include "lib/host/os.h"
@@ -7,6 +9,7 @@
 const char os_system_run_dir[] = "/run/probed";
 const char os_system_state_dir[] = "/var/lib/probed";
 const char os_start_command[] = "systemctl start probed";
+const bool os_refuses_when_full = false;
 
 void os_boot_id(char id[BOOT_ID_SIZE])
 {
@@ -21,4 +24,9 @@ bool os_is_set_id(void)
 int os_socket(void)
 {
     return socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+}
+
+bool os_pipe(int ends[2])
+{
+    return pipe2(ends, O_CLOEXEC) == 0;
 }

@@ -2,6 +2,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -36,6 +37,14 @@ void os_die_with_parent(pid_t parent)
     /* The parent may have gone before the request took effect. */
     if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent)
         _exit(EXIT_FAILURE);
+}
+
+void os_use_all_cpus(void)
+{
+    cpu_set_t all[8];
+
+    memset(all, 0xff, sizeof all);
+    sched_setaffinity(0, sizeof all, all);
 }
 
 bool os_place_thread(unsigned cpu, size_t kind_rank)

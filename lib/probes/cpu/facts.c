@@ -4,12 +4,17 @@
 
 #include "lib/probes/cpu/form.h"
 
-static void put_if_known(struct probe *probe, double value, const char *device, const char *subject,
+static void put_reported(struct probe *probe, double value, const char *device, const char *subject,
                          const char *property)
 {
     if (value > 0 && isfinite(value))
         probe_put_fact(probe, value, "%s.%s.%s", device, subject, property);
+    else
+        probe_put_gap(probe, GAP_UNSUPPORTED, "the system does not report it", "%s.%s.%s", device,
+                      subject, property);
 }
+
+_Static_assert(NODES_MAX == 16, "a message below states the limit");
 
 static void report_machine(struct probe *probe)
 {
@@ -22,18 +27,22 @@ static void report_machine(struct probe *probe)
               "cpu.tick.frequency");
     probe_put(probe, (struct estimate){.value = tick->resolution_ns, .error = tick_to_ns(tick, 1)},
               "cpu.tick.resolution_ns");
-    put_if_known(probe, (double)topology->kind_count, "cpu", "kinds", "count");
-    put_if_known(probe, topology->packages, "cpu", "packages", "count");
-    put_if_known(probe, topology->reported_nodes, "mem", "nodes", "count");
-    put_if_known(probe, probe->quota.cores, "cpu", "cores", "quota");
+    put_reported(probe, (double)topology->kind_count, "cpu", "kinds", "count");
+    put_reported(probe, topology->packages, "cpu", "packages", "count");
+    put_reported(probe, topology->reported_nodes, "mem", "nodes", "count");
+    if (probe->quota.cores > 0 && isfinite(probe->quota.cores))
+        probe_put_fact(probe, probe->quota.cores, "cpu.cores.quota");
 
     for (size_t i = 0; i < topology->node_count; i++) {
         char device[DEVICE_SIZE];
 
         key_name_device(device, "mem", i);
-        put_if_known(probe, (double)topology->nodes[i].size_bytes, device, "node", "size");
-        put_if_known(probe, (double)topology->nodes[i].cores.count, device, "cores", "count");
+        put_reported(probe, (double)topology->nodes[i].size_bytes, device, "node", "size");
+        put_reported(probe, (double)topology->nodes[i].cores.count, device, "cores", "count");
     }
+    for (size_t i = NODES_MAX; i < NODES_MAX + topology->surplus_nodes; i++)
+        probe_put_gap(probe, GAP_UNSUPPORTED, "only the first 16 memory nodes are measured",
+                      "mem:%zu", i);
 }
 
 void facts_report(struct probe *probe, size_t kind_rank)
@@ -48,21 +57,19 @@ void facts_report(struct probe *probe, size_t kind_rank)
     probe_put_note(probe, kind->type, "%s.core_type", device);
     probe_put_note(probe, isa.name, "%s.isa", device);
 
-    if (probe->topology->knows_cores) {
-        put_if_known(probe, (double)kind->cores.count, device, "cores", "count");
-        put_if_known(probe, ceil((double)kind->threads / (double)kind->cores.count), device,
-                     "threads", "per_core");
-    }
-    put_if_known(probe, (double)probe_team_size(probe, &kind->cores), device, "cores", "usable");
-    put_if_known(probe, kind->threads, device, "threads", "count");
-    put_if_known(probe, kind->max_ghz, device, "clock", "max");
+    double cores = probe->topology->knows_cores ? (double)kind->cores.count : 0;
+    put_reported(probe, cores, device, "cores", "count");
+    put_reported(probe, cores > 0 ? ceil(kind->threads / cores) : 0, device, "threads", "per_core");
+    put_reported(probe, (double)probe_team_size(probe, &kind->cores), device, "cores", "usable");
+    put_reported(probe, kind->threads, device, "threads", "count");
+    put_reported(probe, kind->max_ghz, device, "clock", "max");
     for (size_t level = 0; level < CACHE_LEVELS; level++) {
         const struct cache *cache = &kind->caches[level];
 
-        put_if_known(probe, (double)cache->size_bytes, device, cache_names[level], "size");
-        put_if_known(probe, cache->line_bytes, device, cache_names[level], "line_size");
-        put_if_known(probe, cache->ways, device, cache_names[level], "ways");
-        put_if_known(probe, cache->cores, device, cache_names[level], "shared_by");
+        put_reported(probe, (double)cache->size_bytes, device, cache_names[level], "size");
+        put_reported(probe, cache->line_bytes, device, cache_names[level], "line_size");
+        put_reported(probe, cache->ways, device, cache_names[level], "ways");
+        put_reported(probe, cache->cores, device, cache_names[level], "shared_by");
     }
     for (unsigned feature = 1; feature < isa.feature_count; feature++)
         probe_put_fact(probe, isa_has(feature), "%s.feature.%s.present", device,

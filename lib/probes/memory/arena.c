@@ -19,7 +19,8 @@ size_t arena_cache_bytes(const struct core_kind *kind, size_t cores)
         size_t sharers = size_max(cache->cores, 1);
 
         if (cache->size_bytes > 0)
-            return (size_t)cache->size_bytes * ((cores + sharers - 1) / sharers);
+            return size_max(cache->size_bytes, cache->largest_bytes) *
+                   ((cores + sharers - 1) / sharers);
     }
     return 0;
 }

@@ -1,7 +1,7 @@
-#include "lib/base/child.h"
+#include "lib/host/child.h"
 
 #include <errno.h>
-#include <fcntl.h>
+#include <signal.h>
 #include <spawn.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -9,20 +9,35 @@
 
 #include "lib/base/file.h"
 #include "lib/base/text.h"
+#include "lib/host/os.h"
 
 extern char **environ; /* NOLINT(readability-redundant-declaration): macOS declares it nowhere */
-
-static bool open_pipe(int ends[2])
-{
-    return pipe(ends) == 0 && fcntl(ends[0], F_SETFD, FD_CLOEXEC) == 0 &&
-           fcntl(ends[1], F_SETFD, FD_CLOEXEC) == 0;
-}
 
 static void close_end(int *fd)
 {
     if (*fd >= 0)
         close(*fd);
     *fd = -1;
+}
+
+/* A child would inherit the signals that our caller blocks or ignores. */
+static int spawn_with(const char *const *words, const posix_spawn_file_actions_t *actions,
+                      pid_t *pid)
+{
+    posix_spawnattr_t attributes;
+    sigset_t signals;
+    int code = posix_spawnattr_init(&attributes);
+
+    if (code != 0)
+        return code;
+    sigemptyset(&signals);
+    posix_spawnattr_setsigmask(&attributes, &signals);
+    sigaddset(&signals, SIGCHLD);
+    posix_spawnattr_setsigdefault(&attributes, &signals);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+    code = posix_spawnp(pid, words[0], actions, &attributes, (char *const *)words, environ);
+    posix_spawnattr_destroy(&attributes);
+    return code;
 }
 
 static bool spawn(const char *const *words, int input, int output, pid_t *pid)
@@ -35,7 +50,7 @@ static bool spawn(const char *const *words, int input, int output, pid_t *pid)
             code =
                 posix_spawn_file_actions_adddup2(&actions, fd == STDIN_FILENO ? input : output, fd);
         if (code == 0)
-            code = posix_spawnp(pid, words[0], &actions, NULL, (char *const *)words, environ);
+            code = spawn_with(words, &actions, pid);
         posix_spawn_file_actions_destroy(&actions);
     }
     errno = code;
@@ -74,7 +89,7 @@ bool child_run(const char *const *words, const char *input, struct child_result 
     int in[2] = {-1, -1};
     int out[2] = {-1, -1};
     pid_t pid = 0;
-    bool started = open_pipe(in) && open_pipe(out) && file_write_all(in[1], input, strlen(input)) &&
+    bool started = os_pipe(in) && os_pipe(out) && file_write_all(in[1], input, strlen(input)) &&
                    spawn(words, in[0], out[1], &pid);
     int cause = errno;
 
