@@ -24,6 +24,17 @@ static bool is_exhausted(const struct patience *patience)
     return clock_monotonic() - patience->started_s >= patience->timeout_s;
 }
 
+/* Nothing more is measured until it has cooled, which may be never. */
+static bool is_too_hot(const msgpack_object *status, probed_error *error)
+{
+    if (!value_equals(value_field(value_field(status, "thermal"), "state"), "critical") ||
+        value_true(value_field(status, "measuring")))
+        return false;
+    error_set(error, PROBED_ERROR_UNAVAILABLE,
+              "the chip is critically hot, so measuring has stopped; let it cool first");
+    return true;
+}
+
 static bool fail_unsettled(const msgpack_object *status, const char *what, probed_error *error)
 {
     const msgpack_object *cause = value_item(value_field(status, "waiting"), 0);
@@ -47,6 +58,8 @@ bool await_profile(struct source *source, const struct patience *patience, probe
             return true;
         if (source->saved)
             return fail_unsettled(status, "the saved profile is not settled", error);
+        if (is_too_hot(status, error))
+            return false;
         if (is_exhausted(patience))
             return fail_unsettled(status,
                                   format("%s after %g s",
@@ -85,6 +98,8 @@ bool await_table(struct source *source, const struct patience *patience, probed_
         if (*failure.chars)
             return FAIL(error, PROBED_ERROR_UNAVAILABLE, "cannot measure the instruction table: %s",
                         failure.chars);
+        if (is_too_hot(status, error))
+            return false;
         if (is_exhausted(patience))
             return FAIL(error, PROBED_ERROR_TIMEOUT, "the instruction table is not %s after %g s",
                         patience->settled ? "settled" : "complete", patience->timeout_s);

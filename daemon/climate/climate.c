@@ -11,10 +11,10 @@ enum {
 
 static const double HYSTERESIS_CELSIUS = 4;
 
-/* Without trip points, these give 70, 85 and 95. */
-static const double DEFAULT_CRITICAL_TRIP = 100;
-static const double CRITICAL_MARGIN = 5; /* at the trip itself, the kernel powers off */
-static const double HOT_TO_CRITICAL = 10, WARM_TO_HOT = 15;
+/* A chip that tells nothing is taken to have this limit, and so is warm from 70 and hot from 85. */
+static const double DEFAULT_LIMIT_CELSIUS = 100;
+static const double HOT_TO_LIMIT = 15, WARM_TO_HOT = 15;
+static const double CRITICAL_TO_SHUTDOWN = 5;
 static const double LOWEST_TRIP = 40; /* anything lower is a placeholder */
 
 /* After a run, a rise is not believed for some polls, nor for as long as the chip is cooling. */
@@ -26,16 +26,15 @@ static const double SPEED_CHANGE = 0.15; /* boost alone moves a clock by 10% */
 
 void climate_thresholds(const struct sensor *sensor, double celsius[THERMAL_COUNT])
 {
-    bool throttles = sensor->throttle_celsius >= LOWEST_TRIP;
-    double critical = sensor->critical_celsius >= LOWEST_TRIP
-                          ? sensor->critical_celsius - CRITICAL_MARGIN
-                          : fmax(DEFAULT_CRITICAL_TRIP - CRITICAL_MARGIN,
-                                 throttles ? sensor->throttle_celsius + HOT_TO_CRITICAL : 0);
+    bool shuts_down = sensor->shutdown_celsius >= LOWEST_TRIP;
+    double limit = sensor->limit_celsius >= LOWEST_TRIP ? sensor->limit_celsius
+                   : shuts_down                         ? sensor->shutdown_celsius
+                                                        : DEFAULT_LIMIT_CELSIUS;
+    double critical = shuts_down ? sensor->shutdown_celsius - CRITICAL_TO_SHUTDOWN : INFINITY;
+    bool throttles = sensor->throttle_celsius >= LOWEST_TRIP && sensor->throttle_celsius < critical;
 
     celsius[THERMAL_CRITICAL] = critical;
-    celsius[THERMAL_HOT] = throttles && sensor->throttle_celsius < critical
-                               ? sensor->throttle_celsius
-                               : critical - HOT_TO_CRITICAL;
+    celsius[THERMAL_HOT] = throttles ? sensor->throttle_celsius : limit - HOT_TO_LIMIT;
     celsius[THERMAL_WARM] = celsius[THERMAL_HOT] - WARM_TO_HOT;
 }
 
@@ -228,19 +227,21 @@ static bool differs(double a, double b, double fraction)
 static bool observe_power(struct climate *climate, const struct power *seen)
 {
     struct power *known = &climate->power;
-    bool other =
-        (seen->supply && known->supply && seen->supply != known->supply) ||
-        (*seen->profile && *known->profile && !text_equal(seen->profile, known->profile)) ||
-        differs(seen->ceiling_khz, known->ceiling_khz, CEILING_CHANGE);
+    bool other = (seen->supply && known->supply && seen->supply != known->supply) ||
+                 (*seen->profile && *known->profile && !text_equal(seen->profile, known->profile));
 
+    for (size_t i = 0; i < seen->policy_count; i++)
+        other |= seen->ceilings_mhz[i] != known->ceilings_mhz[i] &&
+                 differs(seen->ceilings_mhz[i], known->ceilings_mhz[i], CEILING_CHANGE);
     climate->power_streak = other ? climate->power_streak + 1 : 0;
     bool changed = climate->power_streak >= DEBOUNCE_READINGS;
     if (seen->supply && (changed || !known->supply))
         known->supply = seen->supply;
     if (*seen->profile && (changed || !*known->profile))
         text_copy(known->profile, sizeof known->profile, seen->profile);
-    if (seen->ceiling_khz > 0 && (changed || known->ceiling_khz == 0))
-        known->ceiling_khz = seen->ceiling_khz;
+    for (size_t i = 0; i < seen->policy_count; i++)
+        if (seen->ceilings_mhz[i] > 0 && (changed || known->ceilings_mhz[i] == 0))
+            known->ceilings_mhz[i] = seen->ceilings_mhz[i];
     if (changed)
         climate->power_streak = 0;
     return changed;

@@ -3,22 +3,26 @@
 
 #include "lib/profile/words.h"
 
-enum { SENSORS_MAX = 32, SENSOR_ID_SIZE = 96 };
+enum { SENSORS_MAX = 64, SENSOR_ID_SIZE = 64, POLICIES_MAX = 2048 };
 
 struct sensor {
     char id[SENSOR_ID_SIZE]; /* its name and number: a renumbered sensor is a new one */
     bool last_resort; /* it says little about the chip, and is listed as no better one answered */
     double celsius;   /* NaN for one that gives a state or a count instead */
-    double throttle_celsius, critical_celsius; /* trip points; 0 if it has none */
-    enum thermal_state state;                  /* for one that gives it directly */
-    double throttle_count;                     /* for one that counts events; otherwise NaN */
+    /* Each is 0 if the sensor has none. */
+    double throttle_celsius;  /* the kernel starts to slow the chip */
+    double limit_celsius;     /* TjMax: the chip slows itself, and keeps working */
+    double shutdown_celsius;  /* the kernel powers off */
+    enum thermal_state state; /* for one that gives it directly */
+    double throttle_count;    /* for one that counts events; otherwise NaN */
 };
 
 /* A field that the system does not tell is 0 or empty. */
 struct power {
     enum { SUPPLY_UNKNOWN, SUPPLY_MAINS, SUPPLY_BATTERY } supply;
     char profile[32];
-    double ceiling_khz;
+    size_t policy_count;
+    uint16_t ceilings_mhz[POLICIES_MAX]; /* by the number of the cpufreq policy */
 };
 
 struct conditions {

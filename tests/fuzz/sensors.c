@@ -58,7 +58,7 @@ static void read_conditions(struct machine *machine)
         REQUIRE(from[THERMAL_WARM] > 0 && from[THERMAL_WARM] < from[THERMAL_HOT] &&
                 from[THERMAL_HOT] < from[THERMAL_CRITICAL]);
     }
-    REQUIRE(seen->power.ceiling_khz >= 0 && seen->power.ceiling_khz < 1e8);
+    REQUIRE(seen->power.ceilings_mhz[0] < 20000 && seen->power.ceilings_mhz[2] == 0);
     REQUIRE(fuzz_is_printable(seen->power.profile, strlen(seen->power.profile), ""));
 }
 

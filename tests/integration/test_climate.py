@@ -46,7 +46,7 @@ def let_polls_pass(daemon, count=20):
 
 @pytest.fixture
 def cool(daemon):
-    put_zone(daemon, 0, "x86_pkg_temp", 40000)
+    put_zone(daemon, 0, "cpu-thermal", 40000, critical=100000)
     return daemon
 
 
@@ -136,6 +136,68 @@ def test_tdie_is_preferred_and_acpi_is_the_last_resort(daemon):
     eventually(lambda: thermal(daemon) == {"state": "nominal", "celsius": 20})
     shutil.rmtree(daemon.directory / f"{HWMON}0")
     eventually(lambda: thermal(daemon)["celsius"] == 27.8)
+
+
+@pytest.mark.parametrize(
+    "name, files, state, celsius",
+    [
+        ("k10temp", {"1_input": 95100, "1_label": "Tctl", "1_max": 70000}, "hot", 95.1),
+        ("k10temp", {"1_input": 60000, "1_label": "Tdie", "2_input": 87000}, "nominal", 60),
+        ("coretemp", {"1_input": 100000, "1_crit": 110000}, "hot", 100),
+        ("coretemp", {"1_input": 110000, "1_crit": 110000}, "hot", 110),
+        ("coretemp", {"2_input": 80000, "2_label": "Core 0", "2_crit": 90000}, "hot", 80),
+        ("scmi_sensors", {"1_input": 99000, "2_input": 50000, "2_label": "CPU0"}, "nominal", 50),
+    ],
+)
+def test_a_chip_at_its_own_limit_is_hot_and_is_measured(daemon, name, files, state, celsius):
+    for file, text in files.items():
+        daemon.put(f"{HWMON}0/temp{file}", text)
+    daemon.put(f"{HWMON}0/name", name)
+    daemon.start(*QUICK)
+    eventually(lambda: thermal(daemon) == {"state": state, "celsius": celsius})
+    assert daemon.call("measure")["outcome"] == "ok" and daemon.worker_calls()[0][1] == "full"
+
+
+@pytest.mark.parametrize(
+    "kind, celsius, trips, state",
+    [
+        ("x86_pkg_temp", 100, {"passive": -274000}, "hot"),
+        ("x86_pkg_temp", 65, {"passive": 76500}, "nominal"),
+        ("soc_dts0", 65, {"passive": 60000}, "nominal"),
+        ("CPU-therm", 50, {}, "nominal"),
+        ("tj-thermal", 101, {"critical": 104500}, "critical"),
+        ("bigcore0-thermal", 86, {"passive": 85000, "critical": 115000}, "hot"),
+        ("cpuss0-thermal", 92, {"hot": 90000, "critical": 110000}, "hot"),
+        ("LITTLE", 75, {}, "warm"),
+    ],
+)
+def test_only_a_zone_near_shutdown_is_critical(daemon, kind, celsius, trips, state):
+    put_zone(daemon, 0, kind, celsius * 1000, **trips)
+    put_zone(daemon, 1, "gpucore-thermal", 120000)
+    daemon.start(*QUICK)
+    eventually(lambda: thermal(daemon) == {"state": state, "celsius": celsius})
+
+
+@pytest.mark.parametrize("option", ["--wait", "--settled"])
+def test_nobody_waits_in_silence_for_a_critically_hot_chip(cool, option):
+    cool.put(f"{ZONE}0/temp", 99000)
+    cool.script(memory={"hold": True})
+    cool.start(*QUICK, probes="memory", wait=False)
+    eventually(lambda: thermal(cool)["state"] == "critical")
+    result = cool.ctl(option, "status")
+    assert result.returncode == 1 and "critically hot" in result.stderr
+
+
+@pytest.mark.parametrize("layout", ["cpufreq/policy{}", "cpu{}/cpufreq"])
+def test_a_cap_on_any_one_cpu_is_a_change_of_power(cool, layout):
+    def cap(cpu, khz):
+        cool.put(f"sys/devices/system/cpu/{layout.format(cpu)}/scaling_max_freq", khz)
+
+    for cpu in range(20):
+        cap(cpu, 3500000)
+    let_polls_pass(cool.start(*QUICK), 3)
+    cap(13, 1200000)
+    eventually(lambda: cool.triggers() == ["boot", "power"])
 
 
 def failing_read(daemon):

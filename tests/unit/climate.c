@@ -11,8 +11,10 @@ static double now_s;
 static void set_up(void)
 {
     climate = (struct climate){.poll_interval_s = 2};
-    conditions = (struct conditions){
-        .sensors = {{.id = "a", .celsius = 40}, {.id = "b", .celsius = 40}}, .sensor_count = 1};
+    conditions =
+        (struct conditions){.sensors = {{.id = "a", .celsius = 40, .shutdown_celsius = 100},
+                                        {.id = "b", .celsius = 40}},
+                            .sensor_count = 1};
 }
 
 /* Returns how many of the readings gave the trigger. */
@@ -33,10 +35,11 @@ static unsigned hold(double celsius, unsigned readings)
 }
 
 static const struct {
-    double throttle, critical, warm_from, hot_from, critical_from;
+    double throttle, limit, shutdown, warm_from, hot_from, critical_from;
 } trips[] = {
-    {0, 0, 70, 85, 95},     {0, 110, 80, 95, 105},  {60, 90, 45, 60, 85},
-    {100, 0, 85, 100, 110}, {105, 100, 70, 85, 95}, {5, 20, 70, 85, 95},
+    {0, 0, 0, 70, 85, INFINITY},   {0, 110, 0, 80, 95, INFINITY},  {0, 0, 110, 80, 95, 105},
+    {60, 0, 90, 45, 60, 85},       {100, 0, 0, 85, 100, INFINITY}, {105, 0, 100, 70, 85, 95},
+    {5, 20, 20, 70, 85, INFINITY},
 };
 
 START_TEST(thresholds_come_from_trip_points)
@@ -44,7 +47,8 @@ START_TEST(thresholds_come_from_trip_points)
     double celsius[THERMAL_COUNT];
 
     climate_thresholds(&(struct sensor){.throttle_celsius = trips[_i].throttle,
-                                        .critical_celsius = trips[_i].critical},
+                                        .limit_celsius = trips[_i].limit,
+                                        .shutdown_celsius = trips[_i].shutdown},
                        celsius);
     ck_assert_double_eq(celsius[THERMAL_WARM], trips[_i].warm_from);
     ck_assert_double_eq(celsius[THERMAL_HOT], trips[_i].hot_from);
@@ -164,13 +168,13 @@ START_TEST(without_sensors_the_clock_is_watched)
 }
 END_TEST
 
-static const struct power other_powers[] = {{SUPPLY_BATTERY, "balanced", 4e6},
-                                            {SUPPLY_MAINS, "low-power", 4e6},
-                                            {SUPPLY_MAINS, "balanced", 2e6}};
+static const struct power other_powers[] = {{SUPPLY_BATTERY, "balanced", 2, {4000, 3000}},
+                                            {SUPPLY_MAINS, "low-power", 2, {4000, 3000}},
+                                            {SUPPLY_MAINS, "balanced", 2, {4000, 2000}}};
 
 START_TEST(power_changes_are_debounced_and_absence_is_no_change)
 {
-    conditions.power = (struct power){SUPPLY_MAINS, "balanced", 4e6};
+    conditions.power = (struct power){SUPPLY_MAINS, "balanced", 2, {4000, 3000}};
     ck_assert_uint_eq(observe(5, 0, TRIGGER_POWER), 0);
     conditions.power = (struct power){0};
     ck_assert_uint_eq(observe(5, 0, TRIGGER_POWER), 0);

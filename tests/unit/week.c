@@ -50,7 +50,7 @@ static void poll_sensor(struct week *week)
         scenario->period_s > 0 && fmod(phase_s, scenario->period_s) >= scenario->period_s / 2;
     double celsius = (high ? scenario->high_celsius : scenario->low_celsius) + week->own_heat +
                      scenario->jitter_celsius * (2 * random_unit(&week->random) - 1);
-    static struct conditions conditions = {.sensors = {{.id = "cpu"}}, .sensor_count = 1};
+    static struct conditions conditions = {.sensors = {{.id = "cpu", .shutdown_celsius = 100}}, .sensor_count = 1};
 
     conditions.sensors[0].celsius = celsius;
     if (climate_observe(&week->climate, &conditions, 0, week->now_s)) {

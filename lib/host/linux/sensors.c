@@ -1,7 +1,9 @@
 #include "lib/host/sensors.h"
 
+#include <ctype.h>
 #include <glob.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "lib/base/clock.h"
@@ -12,13 +14,49 @@
 /* Outside these a reading is junk. Many drivers say 0 for "no reading". */
 static const double CELSIUS_MIN = -40, CELSIUS_MAX = 150;
 
-enum { TRIPS_MAX = 12, CHANNELS_MAX = 3 };
+enum { TRIPS_MAX = 12, NAME_SIZE = 32 };
 
-/* Chosen by name, never by number. Reading a disk's or a GPU's sensor could keep it awake. */
-static const char *const chip_zones[] = {"x86_pkg_temp", "*cpu*",          "soc*therm*",
-                                         "*core*therm*", "cluster*therm*", "package*therm*"};
-static const char *const chip_monitors[] = {"coretemp",    "k10temp",   "zenpower",
-                                            "via_cputemp", "cpu_hwmon", "apm_xgene"};
+/* Chosen by name, in any case, never by number. Reading a disk's sensor could keep it awake. */
+static const char *const chip_zones[] = {"x86_pkg_temp",
+                                         "*cpu*",
+                                         "soc*",
+                                         "*core*therm*",
+                                         "cluster*",
+                                         "package*",
+                                         "tj?therm*",
+                                         "big*",
+                                         "little*",
+                                         "mid",
+                                         "mpu*",
+                                         "a5?-therm*",
+                                         "a7?-therm*",
+                                         "ap?therm*",
+                                         "imx_thermal_zone",
+                                         "bcm2835_thermal",
+                                         "armada_thermal",
+                                         "rcar_thermal",
+                                         "sun4i_ts"};
+static const char *const other_zones[] = {"*gpu*", "*npu*", "*batt*", "*wifi*", "*wlan*"};
+
+/* Intel's drivers call these trips passive, but they only notify whichever program has set them. */
+static const char *const notifying_zones[] = {"x86_pkg_temp", "soc_dts*"};
+
+/*
+ * One channel of each chip is read, since each core's costs that core an interrupt. It is the first
+ * with the label, else the first with a reading, unless the chip also watches other parts.
+ */
+static const struct monitor {
+    const char *name, *label;
+    int channels;
+    bool is_all_cpu;
+} monitors[] = {
+    {"coretemp", "package*", 8, true}, /* Atoms and old chips have only the cores, from temp2 on */
+    {"k10temp", "tdie", 2, true},      /* Tctl is for fans, and may have an offset */
+    {"zenpower", "tdie", 2, true},        {"k8temp", NULL, 4, true},
+    {"via_cputemp", NULL, 1, true},       {"cpu_hwmon", NULL, 1, true},
+    {"apm_xgene", NULL, 1, true},         {"scpi_sensors", "*soc*", 8, false},
+    {"scmi_sensors", "*cpu*", 16, false},
+};
 
 struct scan {
     const char *sysfs;
@@ -57,10 +95,11 @@ static double read_celsius(const struct scan *scan, const char *directory, const
 
 static bool is_listed(const char *name, const char *const *globs, size_t count)
 {
-    for (size_t i = 0; i < count; i++)
-        if (key_matches(name, globs[i]))
-            return true;
-    return false;
+    char lower[NAME_SIZE] = "";
+
+    for (size_t i = 0; i + 1 < sizeof lower && name[i]; i++)
+        lower[i] = (char)tolower((unsigned char)name[i]);
+    return key_matches_any(lower, globs, count);
 }
 
 /* Free the result with globfree(). */
@@ -94,8 +133,9 @@ static void keep_lowest(double *trip, double celsius)
         *trip = celsius;
 }
 
-/* "active" trips only switch fans, and say nothing about the chip's speed. */
-static void read_trips(const struct scan *scan, const char *zone, struct sensor *sensor)
+/* "active" trips only switch fans, and "hot" ones only warn that the chip needs to cool. */
+static void read_trips(const struct scan *scan, const char *zone, bool only_notifies,
+                       struct sensor *sensor)
 {
     char name[32];
     char type[16];
@@ -105,10 +145,10 @@ static void read_trips(const struct scan *scan, const char *zone, struct sensor 
         if (!read_text(scan, zone, name, type, sizeof type))
             break;
         text_format(name, sizeof name, "trip_point_%d_temp", trip);
-        if (text_equal(type, "passive"))
+        if ((text_equal(type, "passive") && !only_notifies) || text_equal(type, "hot"))
             keep_lowest(&sensor->throttle_celsius, read_celsius(scan, zone, name));
-        else if (text_equal(type, "hot") || text_equal(type, "critical"))
-            keep_lowest(&sensor->critical_celsius, read_celsius(scan, zone, name));
+        else if (text_equal(type, "critical"))
+            keep_lowest(&sensor->shutdown_celsius, read_celsius(scan, zone, name));
     }
 }
 
@@ -119,51 +159,70 @@ static void read_zones(const struct scan *scan, const char *const *types, size_t
     for (size_t i = 0; i < zones.gl_pathc; i++) {
         char id[SENSOR_ID_SIZE];
 
-        if (!read_text(scan, zones.gl_pathv[i], "type", id, 32) ||
-            !is_listed(id, types, type_count))
+        if (!read_text(scan, zones.gl_pathv[i], "type", id, NAME_SIZE) ||
+            !is_listed(id, types, type_count) || is_listed(id, other_zones, COUNT(other_zones)))
             continue;
+
+        bool only_notifies = is_listed(id, notifying_zones, COUNT(notifying_zones));
         text_append(id, sizeof id, " %s", strrchr(zones.gl_pathv[i], '/') + 1);
         struct sensor *sensor = add_sensor(scan, id, read_celsius(scan, zones.gl_pathv[i], "temp"));
         if (sensor)
-            read_trips(scan, zones.gl_pathv[i], sensor);
+            read_trips(scan, zones.gl_pathv[i], only_notifies, sensor);
     }
     globfree(&zones);
 }
 
-/*
- * One channel of each chip: the package's, as each core's costs that core an interrupt. AMD's first
- * is a control value with an offset, so Tdie is preferred where it exists.
- */
-static void read_monitor(const struct scan *scan, const char *chip, char id[SENSOR_ID_SIZE])
+/* 0 if none has it. */
+static int find_label(const struct scan *scan, const char *chip, const struct monitor *monitor)
 {
-    char name[32];
-    char label[32];
-    int channel = 1;
+    char name[NAME_SIZE];
+    char label[NAME_SIZE];
 
-    for (int other = 2; other <= CHANNELS_MAX; other++) {
-        text_format(name, sizeof name, "temp%d_label", other);
-        if (read_text(scan, chip, name, label, sizeof label) && text_equal(label, "Tdie"))
-            channel = other;
+    for (int channel = 1; monitor->label && channel <= monitor->channels; channel++) {
+        text_format(name, sizeof name, "temp%d_label", channel);
+        if (read_text(scan, chip, name, label, sizeof label) &&
+            is_listed(label, &monitor->label, 1))
+            return channel;
     }
+    return 0;
+}
+
+/* `max` is only the target for the fans. */
+static bool read_channel(const struct scan *scan, const char *chip, int channel, const char *id)
+{
+    char name[NAME_SIZE];
+
     text_format(name, sizeof name, "temp%d_input", channel);
     struct sensor *sensor = add_sensor(scan, id, read_celsius(scan, chip, name));
     text_format(name, sizeof name, "temp%d_crit", channel);
     if (sensor)
-        keep_lowest(&sensor->critical_celsius, read_celsius(scan, chip, name));
+        keep_lowest(&sensor->limit_celsius, read_celsius(scan, chip, name));
+    return sensor != NULL;
+}
+
+static void read_monitor(const struct scan *scan, const char *chip, const struct monitor *monitor)
+{
+    int labelled = find_label(scan, chip, monitor);
+    char id[SENSOR_ID_SIZE];
+
+    text_format(id, sizeof id, "%s %s", monitor->name, strrchr(chip, '/') + 1);
+    if (labelled)
+        read_channel(scan, chip, labelled, id);
+    else if (monitor->is_all_cpu)
+        for (int i = 1; i <= monitor->channels && !read_channel(scan, chip, i, id); i++)
+            continue;
 }
 
 static void read_monitors(const struct scan *scan)
 {
     glob_t chips = list(scan, "class/hwmon/hwmon*");
+    char name[NAME_SIZE];
 
     for (size_t i = 0; i < chips.gl_pathc; i++) {
-        char id[SENSOR_ID_SIZE];
-
-        if (!read_text(scan, chips.gl_pathv[i], "name", id, 32) ||
-            !is_listed(id, chip_monitors, COUNT(chip_monitors)))
-            continue;
-        text_append(id, sizeof id, " %s", strrchr(chips.gl_pathv[i], '/') + 1);
-        read_monitor(scan, chips.gl_pathv[i], id);
+        read_text(scan, chips.gl_pathv[i], "name", name, sizeof name);
+        for (const struct monitor *each = monitors; each < monitors + COUNT(monitors); each++)
+            if (text_equal(name, each->name))
+                read_monitor(scan, chips.gl_pathv[i], each);
     }
     globfree(&chips);
 }
@@ -211,19 +270,28 @@ static void read_supplies(const struct scan *scan, struct power *power)
         power->supply = SUPPLY_BATTERY;
 }
 
-/* Of the first and last policy: on a hybrid, either may be the one that heat caps. */
-static void read_ceiling(const struct scan *scan, struct power *power)
+/* Of the directories that are `prefix` and a number, each with the file. Returns if there are any.
+ */
+static bool read_ceilings(const struct scan *scan, const char *prefix, const char *file,
+                          struct power *power)
 {
-    glob_t policies = list(scan, "devices/system/cpu/cpufreq/policy*");
-    size_t count = policies.gl_pathc;
-    double khz =
-        count ? (read_number(scan, policies.gl_pathv[0], "scaling_max_freq") +
-                 read_number(scan, policies.gl_pathv[count - 1], "scaling_max_freq")) /
-                    2
-              : read_number(scan, scan->sysfs, "devices/system/cpu/cpu0/cpufreq/scaling_max_freq");
+    char pattern[64];
 
-    power->ceiling_khz = khz > 1e4 && khz < 2e7 ? khz : 0;
-    globfree(&policies);
+    text_format(pattern, sizeof pattern, "devices/system/cpu/%s[0-9]*", prefix);
+    glob_t found = list(scan, pattern);
+    size_t count = found.gl_pathc;
+    for (size_t i = 0; i < count; i++) {
+        const char *name = strrchr(found.gl_pathv[i], '/');
+        size_t number = strtoul(name + strcspn(name, "0123456789"), NULL, 10);
+        double mhz = read_number(scan, found.gl_pathv[i], file) / 1e3;
+
+        if (number < POLICIES_MAX && mhz > 10 && mhz < 2e4) {
+            power->ceilings_mhz[number] = (uint16_t)mhz;
+            power->policy_count = size_max(power->policy_count, number + 1);
+        }
+    }
+    globfree(&found);
+    return count > 0;
 }
 
 void os_read_conditions(const char *sysfs, const struct sensor_reader *reader,
@@ -242,7 +310,8 @@ void os_read_conditions(const char *sysfs, const struct sensor_reader *reader,
     }
     read_throttling(&scan);
     read_supplies(&scan, power);
-    read_ceiling(&scan, power);
+    if (!read_ceilings(&scan, "cpufreq/policy", "scaling_max_freq", power))
+        read_ceilings(&scan, "cpu", "cpufreq/scaling_max_freq", power);
     read_text(&scan, sysfs, "firmware/acpi/platform_profile", power->profile,
               sizeof power->profile);
     if (power->profile[strspn(power->profile, "abcdefghijklmnopqrstuvwxyz-")] != '\0')
