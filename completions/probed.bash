@@ -17,7 +17,7 @@ _probed() {
     *)
         choices=(--run-dir --state-dir --probes --once --gpu-api --gpu-software --sysfs
             --poll-interval --min-interval --deadline --worker --sweep --sweep-modes --sweep-time
-            --sweep-threads --keep-days --keep-mib --settle --record --save --procfs --help
+            --sweep-threads --keep-days --keep-mib --settle --record --save --all-cpus --procfs --help
             --version)
         ;;
     esac

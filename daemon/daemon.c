@@ -42,7 +42,9 @@ static void on_published(void *context)
 {
     struct daemon *daemon = context;
 
-    methods_announce(daemon);
+    if (daemon->announced_generation != daemon->publisher.generation)
+        methods_announce(daemon);
+    daemon->announced_generation = daemon->publisher.generation;
     cycle_advance(daemon);
 }
 
@@ -119,9 +121,9 @@ static bool resume(struct daemon *daemon, const struct recollection *stored, pro
 
 static void on_last_resort(uv_timer_t *timer)
 {
-    (void)timer;
     log_warning("stopped without waiting for the disk");
-    _exit(EXIT_SUCCESS);
+    _exit(CONTAINER_OF(timer, struct daemon, last_resort)->failure.code ? EXIT_FAILURE
+                                                                        : EXIT_SUCCESS);
 }
 
 static void stop(struct daemon *daemon)
@@ -132,12 +134,21 @@ static void stop(struct daemon *daemon)
     cycle_refuse_callers(daemon, "the daemon is stopping");
     uv_close((uv_handle_t *)&daemon->alarm, NULL);
     uv_close((uv_handle_t *)&daemon->heartbeat, NULL);
+    upkeep_close(&daemon->upkeep);
     watcher_close(&daemon->watcher);
     server_close(&daemon->server);
     publisher_close(&daemon->publisher);
     table_publisher_close(&daemon->table);
     archive_close(&daemon->archive);
     uv_timer_start(&daemon->last_resort, on_last_resort, LAST_RESORT_MS, 0);
+}
+
+static void on_lost(void *context, const probed_error *error)
+{
+    struct daemon *daemon = context;
+
+    daemon->failure = *error;
+    stop(daemon);
 }
 
 static void on_signal(uv_signal_t *handle, int number)
@@ -188,6 +199,14 @@ static void connect_parts(struct daemon *daemon)
                                                  .table = &daemon->table,
                                                  .on_finished = cycle_advance,
                                                  .context = daemon};
+    daemon->upkeep = (struct upkeep){.options = options,
+                                     .listener = &daemon->listener,
+                                     .server = &daemon->server,
+                                     .publisher = &daemon->publisher,
+                                     .table = &daemon->table,
+                                     .on_state_dir_remade = on_emptied,
+                                     .on_lost = on_lost,
+                                     .context = daemon};
     daemon->watcher = (struct watcher){.sysfs = options->sysfs,
                                        .interval_s = options->poll_interval_s,
                                        .on_observation = events_on_observation,
@@ -225,6 +244,7 @@ static bool start(struct daemon *daemon, probed_error *error)
     log_info("listening on %s", daemon->listener.address.sun_path);
     os_service_notify(&daemon->service, "READY=1");
     daemon_tell_status(daemon);
+    upkeep_start(&daemon->upkeep, daemon->loop);
     watcher_start(&daemon->watcher, daemon->loop);
     cycle_advance(daemon);
     return true;
@@ -243,6 +263,8 @@ bool daemon_run(uv_loop_t *loop, const struct options *options, probed_error *er
     if (!ok)
         stop(daemon);
     uv_run(loop, UV_RUN_DEFAULT);
+    if (daemon->failure.code)
+        ok = FAIL(error, daemon->failure.code, "%s", daemon->failure.message);
 
     runner_forget(&daemon->runner, GROUPS_PROFILE);
     archive_free(&daemon->archive);

@@ -17,6 +17,7 @@
 #include "daemon/server/server.h"
 #include "daemon/store/archive.h"
 #include "daemon/table_runner.h"
+#include "daemon/upkeep.h"
 #include "lib/host/load.h"
 #include "lib/host/service.h"
 
@@ -36,6 +37,8 @@ struct daemon {
     double manual_runs_forgotten_s; /* when none counts against the rate limit any more */
     double blind_until_s; /* no run starts before this, or the first look at the sensors */
     bool stopping;
+    probed_error failure; /* that stopped it */
+    uint64_t announced_generation;
     struct load_meter load; /* read only while live figures wait for a quiet machine */
 
     struct service service;
@@ -47,6 +50,7 @@ struct daemon {
     struct table_publisher table;
     struct table_runner table_runner;
     struct server server;
+    struct upkeep upkeep;
     struct watcher watcher;
     struct climate climate;
     uv_signal_t signals[2];

@@ -14,8 +14,10 @@ bool events_adopt_state(struct daemon *daemon, unsigned stale, enum trigger trig
     machine_describe(&daemon->machine, &daemon->state.table);
     if (!publisher_publish(&daemon->publisher, &daemon->state, error))
         return false;
-    scheduler_request(&daemon->scheduler, trigger, state_unfinished_groups(&daemon->state),
+    scheduler_request(&daemon->scheduler, trigger, state_groups_with(&daemon->state, GAP_PENDING),
                       clock_monotonic());
+    scheduler_retry(&daemon->scheduler, state_groups_with(&daemon->state, GAP_FAILED),
+                    clock_monotonic());
     cycle_store(daemon, NULL);
     return true;
 }

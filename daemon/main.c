@@ -43,10 +43,15 @@ static bool open_recording(struct options *options, probed_error *error)
 static bool run(struct options *options, probed_error *error)
 {
     uv_loop_t loop;
+    sigset_t none;
 
+    if (options->all_cpus)
+        os_use_all_cpus();
     if (options->action == ACTION_SWEEP)
         return become_sweep(options, error);
     occupy_standard_descriptors();
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL); /* with SIGCHLD blocked, no worker would ever end */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN); /* a file size limit is then a write error, like a full disk */
     umask(022);               /* the database is for everyone to read */

@@ -15,6 +15,7 @@ struct options {
     double settle_s;
     unsigned groups; /* of the profile */
     bool instructions;
+    bool all_cpus;
     const char *gpu_api; /* "" for any */
     bool gpu_software;
     double poll_interval_s;

@@ -1,6 +1,7 @@
 #include "daemon/publisher.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
@@ -70,9 +71,10 @@ static void write_file(struct job *job)
 
     /* With no file, clients ask the socket. That beats reading an outdated one. */
     publisher->failure.code = PROBED_OK;
-    if (profile_count(publisher->writing) == 0 ||
-        !profile_file_write(publisher->path, publisher->writing, &publisher->failure))
-        unlink(publisher->path);
+    if ((profile_count(publisher->writing) == 0 ||
+         !profile_file_write(publisher->path, publisher->writing, &publisher->failure)) &&
+        unlink(publisher->path) != 0 && errno != ENOENT && !publisher->failure.code)
+        error_set_errno(&publisher->failure, "cannot remove %s", publisher->path);
 }
 
 static void begin_write(struct publisher *publisher)
@@ -85,8 +87,11 @@ static void on_written(struct job *job)
 {
     struct publisher *publisher = CONTAINER_OF(job, struct publisher, job);
 
-    if (publisher->failure.code)
-        log_warning("%s; serving by socket only", publisher->failure.message);
+    if (publisher->failure.code && !publisher->failed)
+        log_warning("%s; serving by socket only, and will try again", publisher->failure.message);
+    else if (!publisher->failure.code && publisher->failed)
+        log_info("%s is published again", publisher->path);
+    publisher->failed = publisher->failure.code;
     if (publisher->writing != publisher->profile) {
         free(publisher->writing);
         begin_write(publisher);
@@ -128,6 +133,13 @@ bool publisher_publish(struct publisher *publisher, const struct state *state, p
     if (!publisher->writing)
         begin_write(publisher);
     return true;
+}
+
+void publisher_repair(struct publisher *publisher)
+{
+    if (!publisher->writing && (publisher->failed || (profile_count(publisher->profile) > 0 &&
+                                                      access(publisher->path, F_OK) != 0)))
+        begin_write(publisher);
 }
 
 bool publisher_is_idle(const struct publisher *publisher)

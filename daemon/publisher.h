@@ -17,7 +17,8 @@ struct publisher {
     char ceiling_path[PATH_SIZE];
     struct job job;
     struct profile *writing; /* NULL while idle; the lane's to read until then */
-    probed_error failure;
+    probed_error failure;    /* likewise */
+    bool failed;             /* the last write did */
 };
 
 /* The generation continues above the stored one, and any that was served from this directory. */
@@ -26,6 +27,9 @@ bool publisher_start(struct publisher *publisher, uv_loop_t *loop, const char *r
 
 /* Serves the state from now on, under a new generation. On failure the last profile stays. */
 bool publisher_publish(struct publisher *publisher, const struct state *state, probed_error *error);
+
+/* Writes the file again if it is missing, or could not be written. */
+void publisher_repair(struct publisher *publisher);
 
 bool publisher_is_idle(const struct publisher *publisher);
 void publisher_close(struct publisher *publisher);

@@ -111,6 +111,12 @@ void scheduler_heal(struct scheduler *scheduler, unsigned groups, double now_s)
         add_want(scheduler, TRIGGER_RETRY, group, (struct want){URGENCY_LATER, SCOPE_LIVE, now_s});
 }
 
+void scheduler_retry(struct scheduler *scheduler, unsigned groups, double now_s)
+{
+    GROUPS_EACH(group, groups & scheduler->enabled)
+        add_want(scheduler, TRIGGER_RETRY, group, (struct want){URGENCY_LATER, SCOPE_FULL, now_s});
+}
+
 void scheduler_cancel(struct scheduler *scheduler, enum trigger trigger)
 {
     GROUPS_EACH(group, GROUPS_PROFILE)
@@ -247,7 +253,7 @@ static void review_group(struct scheduler *scheduler, const struct plan *plan,
 
     if (verdict->failed & GROUP_BIT(group)) {
         back_off(&scheduler->failing[group], FAILING_FIRST_S, FAILING_MAX_S, now_s);
-        add_want(scheduler, TRIGGER_RETRY, group, (struct want){URGENCY_LATER, SCOPE_FULL, now_s});
+        scheduler_retry(scheduler, GROUP_BIT(group), now_s);
     } else if (!(verdict->completed & GROUP_BIT(group))) {
         restore_want(scheduler, plan, group, now_s);
     } else if (scope == SCOPE_FULL) {

@@ -53,6 +53,9 @@ void scheduler_init(struct scheduler *scheduler, unsigned enabled, double min_in
 void scheduler_request(struct scheduler *scheduler, enum trigger trigger, unsigned groups,
                        double now_s);
 
+/* Wants these groups, which have failed, measured in full. */
+void scheduler_retry(struct scheduler *scheduler, unsigned groups, double now_s);
+
 void scheduler_cancel(struct scheduler *scheduler, enum trigger trigger);
 
 /* Wants these groups' live figures measured again, now that the machine is quiet. */

@@ -6,7 +6,7 @@
 #include "daemon/log.h"
 #include "proto/paths.h"
 
-/* Writing a table takes a good part of a second, so a full disk is not tried often. */
+/* Storing a table takes a good part of a second, so a full disk is not tried often. */
 enum { RETRY_FIRST_MS = 2000, RETRY_LAST_MS = 60000 };
 
 /* After a query, the table's pages count as the daemon's for this long. */
@@ -16,6 +16,8 @@ struct table_job {
     struct job job;
     struct table_publisher *publisher;
     bool restores;
+    bool file_only; /* the database has the table already */
+    bool wants_file;
     struct form_table_info info; /* of the table to restore */
     struct form_table *table;    /* the job's own */
     struct form_file mapped;
@@ -50,9 +52,10 @@ static void run_job(struct job *lane_job)
     bool empty = !job->table || form_table_count(job->table) == 0;
     if (empty || !form_file_write(publisher->path, job->table, &job->file_failure))
         unlink(publisher->path);
-    if (!empty && !job->restores)
+    job->wants_file = !empty;
+    if (!empty && !job->restores && !job->file_only)
         database_try(database, &job->attempt);
-    if (!empty)
+    if (!empty && !job->file_only)
         form_file_map_copy(publisher->options->state_dir, job->table, &job->mapped);
     if (database->db)
         sqlite3_db_release_memory(database->db);
@@ -67,13 +70,16 @@ static void on_retry(uv_timer_t *timer)
 
 static void note_failures(struct table_publisher *publisher, const struct table_job *job)
 {
-    bool failed = job->file_failure.code || job->attempt.failure.code;
+    bool failed = job->attempt.failure.code;
 
-    if (failed && publisher->retry_ms == 0)
+    if ((failed && publisher->retry_ms == 0) || (job->file_failure.code && !publisher->file_failed))
         log_warning("cannot keep the instruction table: %s; still serving, and will try again",
-                    job->file_failure.code ? job->file_failure.message
-                                           : job->attempt.failure.message);
-    publisher->stored = !job->attempt.failure.code;
+                    failed ? job->attempt.failure.message : job->file_failure.message);
+    publisher->file_failed = job->file_failure.code;
+    publisher->wants_file = job->wants_file;
+    if (job->file_only)
+        return;
+    publisher->stored = !failed;
     publisher->retry_ms =
         failed ? size_min(RETRY_LAST_MS, size_max(RETRY_FIRST_MS, 2 * publisher->retry_ms)) : 0;
     if (failed)
@@ -109,7 +115,7 @@ static void on_job_done(struct job *lane_job)
     bool began_anew = job->attempt.began_anew;
 
     publisher->job = NULL;
-    if (!publisher->outdated && job->table)
+    if (!publisher->outdated && job->table && !job->file_only)
         serve(publisher, job->mapped.table ? &job->mapped : &copy);
     publisher->restored |= job->restores && !publisher->outdated;
     if (!publisher->closing)
@@ -128,25 +134,30 @@ static void on_job_done(struct job *lane_job)
         publisher->on_idle(publisher->context);
 }
 
-static void begin_job(struct table_publisher *publisher)
+static void submit(struct table_publisher *publisher, bool file_only)
 {
     const struct form_table *table = publisher->served.table;
-
-    publisher->outdated = publisher->job != NULL;
-    if (publisher->job || !table)
-        return;
-    uv_timer_stop(&publisher->retry);
-
     struct table_job *job = publisher->job = allocate(sizeof *job);
+
     *job = (struct table_job){
         .job = {.work = run_job, .done = on_job_done},
         .publisher = publisher,
         .restores = !publisher->restored,
+        .file_only = file_only,
         .info = *form_table_info(table),
         .attempt = {.operation = publisher->restored ? write_table : read_table, .argument = job}};
     if (!job->restores)
         job->table = memcpy(allocate(form_table_size(table)), table, form_table_size(table));
     lane_submit(&publisher->archive->lane, &job->job);
+}
+
+static void begin_job(struct table_publisher *publisher)
+{
+    publisher->outdated = publisher->job != NULL;
+    if (publisher->job || !publisher->served.table)
+        return;
+    uv_timer_stop(&publisher->retry);
+    submit(publisher, false);
 }
 
 bool table_publisher_start(struct table_publisher *publisher, uv_loop_t *loop,
@@ -189,6 +200,13 @@ void table_publisher_save(struct table_publisher *publisher)
 {
     if (publisher->restored)
         begin_job(publisher);
+}
+
+void table_publisher_repair(struct table_publisher *publisher)
+{
+    if (!publisher->job && publisher->restored && publisher->wants_file &&
+        (publisher->file_failed || access(publisher->path, F_OK) != 0))
+        submit(publisher, true);
 }
 
 const struct form_table *table_publisher_table(struct table_publisher *publisher)

@@ -20,6 +20,7 @@ struct table_publisher {
     bool settled;          /* as `served` says, for an idle daemon that must not touch its pages */
     struct table_job *job; /* in progress */
     bool outdated;         /* by a change since that job began */
+    bool wants_file, file_failed;
     char path[PATH_SIZE];
     uv_timer_t retry, rest;
     uint64_t retry_ms;
@@ -38,6 +39,9 @@ void table_publisher_publish(struct table_publisher *publisher, struct form_tabl
 
 /* Writes the table again, for a database that has lost it. */
 void table_publisher_save(struct table_publisher *publisher);
+
+/* Writes the published file again if it is missing, or could not be written. */
+void table_publisher_repair(struct table_publisher *publisher);
 
 /* Valid until the loop's next turn. NULL if the group is turned off. */
 const struct form_table *table_publisher_table(struct table_publisher *publisher);

@@ -10,6 +10,8 @@ struct listener {
     int run_lock, state_lock;
     struct sockaddr_un address;
     bool bound_here; /* so ours to remove; a service manager's socket is not */
+    bool has_path;   /* the socket is at `address`, which an inherited one need not be */
+    struct stat socket_file;
 };
 
 /* `inherited_fd` is from socket activation, or -1. Whatever the result, call listener_release()
@@ -18,3 +20,12 @@ struct listener {
 bool listener_claim(struct listener *listener, const struct options *options, int inherited_fd,
                     probed_error *error);
 void listener_release(struct listener *listener);
+
+/*
+ * These make again what has been deleted. They fail with PROBED_ERROR_DENIED if another program has
+ * taken its place. `new_fd` is a socket to use from now on, or -1.
+ */
+bool listener_restore_socket(struct listener *listener, const char *run_dir, int *new_fd,
+                             probed_error *error);
+bool listener_restore_state_dir(struct listener *listener, const char *state_dir, bool *remade,
+                                probed_error *error);

@@ -144,6 +144,16 @@ bool server_start(struct server *server, uv_loop_t *loop, int fd, probed_error *
     return true;
 }
 
+/* Under the old number, which the poll handle is tied to. */
+void server_replace_socket(struct server *server, int fd)
+{
+    uv_poll_stop(&server->listening);
+    dup2(fd, server->fd);
+    fcntl(server->fd, F_SETFD, FD_CLOEXEC);
+    close(fd);
+    on_retry(&server->retry);
+}
+
 void server_close(struct server *server)
 {
     if (!server->started)

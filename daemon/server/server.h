@@ -58,6 +58,10 @@ struct ticket {
 
 /* Takes the listening socket. */
 bool server_start(struct server *server, uv_loop_t *loop, int fd, probed_error *error);
+
+/* Takes a new listening socket in place of the old. Clients that are connected stay so. */
+void server_replace_socket(struct server *server, int fd);
+
 void server_close(struct server *server);
 
 void server_subscribe(struct call *call);

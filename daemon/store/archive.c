@@ -222,6 +222,7 @@ bool archive_start(struct archive *archive, uv_loop_t *loop, const char *state_d
     struct attempt attempt = {.operation = recall,
                               .argument = &(struct recall){machine, recollection}};
 
+    database->directory = state_dir;
     text_format(database->path, sizeof database->path, "%s/probed.db", state_dir);
     if (!database_try(database, &attempt) && store_is_refusal(&attempt.failure))
         return FAIL(error, attempt.failure.code, "cannot use %s: %s", database->path,

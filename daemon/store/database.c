@@ -26,8 +26,10 @@ static bool try_once(struct database *database, struct attempt *attempt)
     /* A connection that was opened read-only stays so, even when the file no longer is. */
     if (database->db && sqlite3_db_readonly(database->db, "main"))
         abandon(database);
-    if (!database->db)
+    if (!database->db) {
+        file_make_directory(database->directory, NULL); /* a read-only one may still be read */
         database->db = store_open(database->path, &attempt->failure);
+    }
     if (database->db && attempt->operation(database->db, attempt->argument, &attempt->failure))
         return true;
     /* Opening again cures much, but on a full disk may lose the room that reading needs. */

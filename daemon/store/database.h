@@ -5,6 +5,7 @@
 #include "lib/base/file.h"
 
 struct database {
+    const char *directory;
     char path[PATH_SIZE];
     sqlite3 *db; /* NULL while it cannot be opened */
 };

@@ -74,6 +74,7 @@ static bool configure(sqlite3 *db, probed_error *error)
     sql_script(&session, "PRAGMA cache_size = -256;" /* KiB; the default doubles the idle daemon */
                          "PRAGMA foreign_keys = ON;"
                          "PRAGMA synchronous = FULL;" /* `stored` survives a power cut */
+                         "PRAGMA fullfsync = ON;"     /* which on macOS takes this too */
                          "PRAGMA journal_size_limit = 1048576;");
     begin_logging(&session);
     return sql_succeeded(&session, error);

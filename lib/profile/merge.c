@@ -224,17 +224,22 @@ void merge_outdate(struct state *state)
             figure->dissent = DISSENT_TO_CHANGE;
 }
 
-unsigned state_unfinished_groups(const struct state *state)
+unsigned state_groups_with(const struct state *state, enum gap_code code)
 {
     unsigned groups = 0;
 
     GROUPS_EACH(group, GROUPS_PROFILE) {
         const struct gap *gap = group_gap(&state->table, group);
 
-        if (gap && (gap->code == GAP_PENDING || gap->code == GAP_FAILED))
+        if (gap && gap->code == code)
             groups |= GROUP_BIT(group);
     }
     return groups;
+}
+
+unsigned state_unfinished_groups(const struct state *state)
+{
+    return state_groups_with(state, GAP_PENDING) | state_groups_with(state, GAP_FAILED);
 }
 
 static unsigned groups_with_rejected(const struct state *state, bool stable)

@@ -54,6 +54,9 @@ void merge_start(struct state *state, unsigned enabled, unsigned stale);
  */
 void merge_outdate(struct state *state);
 
+/* The groups that are absent as a whole, for that reason. */
+unsigned state_groups_with(const struct state *state, enum gap_code code);
+
 /* The groups that await their first complete run of this boot, or whose last one failed. */
 unsigned state_unfinished_groups(const struct state *state);
 
