@@ -121,8 +121,11 @@ static bool read_entries(const msgpack_object *map, const char *prefix, entry_re
                         PROFILE_ENTRIES_MAX);
         if (!value_text(&entry->key, name, sizeof name) ||
             !text_format(key, sizeof key, "%s%s%s", prefix, *prefix ? "." : "", name) ||
-            !key_is_valid(key))
+            !key_is_valid(key)) {
+            if (*prefix) /* a description that somebody has added */
+                continue;
             return FAIL(error, PROBED_ERROR_DAMAGED, "\"%s\" is not a valid key", name);
+        }
         if (!read_entry(key, &entry->val, table, error))
             return false;
     }
@@ -226,18 +229,47 @@ static bool is_as_claimed(struct profile *profile, const struct profile_summary 
     return profile_from_bytes(profile, profile_size(profile), error) != NULL;
 }
 
+/* Returns whether there were any. */
+static bool drop_unknown_notes(struct table *table)
+{
+    static const char *const known[] = {
+        "machine.id",        "machine.gpu_id", "machine.gpu_choice", "machine.boot_id",
+        "machine.arch",      "machine.os",     "machine.cpu_name",   "machine.cpu_id",
+        "machine.microcode", "machine.cpus",   "machine.method",     "machine.probed_version",
+        "cpu.tick_source",   "cpu*.name",      "cpu*.core_type",     "cpu*.isa",
+        "cpu*.*.mode",       "gpu*.name",      "gpu*.bus",           "gpu*.kind",
+        "gpu*.driver",       "gpu*.api",       "gpu*.matrix.*"};
+    size_t before = table->notes.count;
+
+    NOTES_EACH(note, table)
+        if (!key_matches_any(note->key, known, COUNT(known)))
+            TABLE_MARK(note);
+    table_sweep(table);
+    return table->notes.count < before;
+}
+
+static struct profile *build_as_claimed(const struct table *table,
+                                        const struct profile_summary *claimed, probed_error *error)
+{
+    struct profile *profile = profile_build(table, claimed->generation, claimed->settled, error);
+
+    if (!profile || is_as_claimed(profile, claimed, error))
+        return profile;
+    free(profile);
+    return NULL;
+}
+
 struct profile *codec_read_profile(const msgpack_object *map, probed_error *error)
 {
     struct profile_summary claimed;
     struct table table = {0};
     struct profile *profile = NULL;
 
-    if (read_summary(map, &claimed, error) && codec_read_table(map, &table, error))
-        profile = profile_build(&table, claimed.generation, claimed.settled, error);
+    /* An unknown description is under the key if a later release wrote it, and not if a user did.
+     */
+    if (read_summary(map, &claimed, error) && codec_read_table(map, &table, error) &&
+        !(profile = build_as_claimed(&table, &claimed, error)) && drop_unknown_notes(&table))
+        profile = build_as_claimed(&table, &claimed, error);
     table_free(&table);
-    if (profile && !is_as_claimed(profile, &claimed, error)) {
-        free(profile);
-        return NULL;
-    }
     return profile;
 }

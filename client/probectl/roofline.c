@@ -1,15 +1,11 @@
+#include <ctype.h>
+#include <math.h>
+#include <strings.h>
+
 #include "client/probectl/command.h"
 #include "client/probectl/format.h"
 #include "lib/base/text.h"
 #include "proto/json.h"
-
-static const struct {
-    const char *suffix;
-    double factor;
-} multiples[] = {
-    {"", 1},     {"k", 1e3},  {"K", 1e3},  {"M", 1e6},      {"G", 1e9},      {"T", 1e12},
-    {"kB", 1e3}, {"MB", 1e6}, {"GB", 1e9}, {"KiB", 0x1p10}, {"MiB", 0x1p20}, {"GiB", 0x1p30},
-};
 
 static const struct {
     enum flag flag;
@@ -26,19 +22,30 @@ static const struct {
     {FLAG_DEVICE, "device", "device", false},
 };
 
+/* Of "", "B", "k", "MB", "Gi", "TiB" and so on; NaN for anything else. A bare "m" could be milli.
+ */
+static double suffix_factor(const char *suffix)
+{
+    static const char prefixes[] = "KMGTPE";
+    const char *prefix = *suffix ? strchr(prefixes, toupper((unsigned char)*suffix)) : NULL;
+    bool binary = prefix && tolower((unsigned char)suffix[1]) == 'i';
+    const char *unit = suffix + (prefix != NULL) + binary;
+
+    if ((*unit && strcasecmp(unit, "B") != 0) || text_equal(suffix, "m") || text_equal(suffix, "e"))
+        return NAN;
+    return prefix ? pow(binary ? 1024 : 1000, (double)(prefix - prefixes + 1)) : 1;
+}
+
 static bool parse_amount(const char *option, const char *text, double *amount, probed_error *error)
 {
     char *suffix;
 
     *amount = strtod(text, &suffix);
-    for (size_t i = 0; suffix != text && i < COUNT(multiples); i++) {
-        if (text_equal(suffix + (*suffix == ' '), multiples[i].suffix)) {
-            *amount *= multiples[i].factor;
-            return true;
-        }
-    }
-    return FAIL(error, PROBED_ERROR_BAD_PARAMS,
-                "--%s takes a number such as 4096, 2e9, 2G or 64MiB, not \"%s\"", option, text);
+    *amount *= suffix_factor(suffix + (*suffix == ' '));
+    return (suffix != text && isfinite(*amount) && *amount >= 0) ||
+           FAIL(error, PROBED_ERROR_BAD_PARAMS,
+                "--%s takes a finite number from 0, such as 4096, 2e9, 2G or 64MiB, not \"%s\"",
+                option, text);
 }
 
 static bool write_params(const char *const *flags, struct writer *params, probed_error *error)

@@ -142,3 +142,9 @@ def test_the_roofline_by_socket_command_line_and_library(daemon):
     assert "roofline 0.4 mem" in output(BUILD / "tests/client-shared", MUL, env=daemon.env)
     assert daemon.ctl("roofline", "--flops", "lots").returncode == 2
     assert daemon.ctl("roofline").returncode == 2
+    for bad in "inf", "nan", "1e999", "-1", "1e300E", "1m", "1BB", "1iB":
+        refusal = daemon.ctl("roofline", "--flops", bad, "--bytes", "1")
+        assert refusal.returncode == 2 and f'not "{bad}"' in refusal.stderr
+    for size, count in {"64B": 64, "1TB": 1e12, "1TiB": 2**40, "2 KB": 2e3, "1pb": 1e15}.items():
+        answer = daemon.ctl("roofline", "--bytes", size, "--working-set", "1Gi", "--json")
+        assert json.loads(answer.stdout)["seconds"] == pytest.approx(count / 1e10)

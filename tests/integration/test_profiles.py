@@ -51,6 +51,8 @@ RESAVED = [
     lambda text: text.replace("\n", "\r\n").replace("  ", "\t").encode("utf-8-sig"),
     lambda text: text.encode("utf-16"),
     lambda text: text.replace('"format": 1', '"format": 1.0, "later": [{}]').encode(),
+    lambda text: text.replace('"machine": {', '"machine": {"rack": "7", "My Note": "",').encode(),
+    lambda text: text.replace('"devices": {', '"devices": {"fan": {"name": "x"}').encode(),
 ]
 
 
