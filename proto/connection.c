@@ -13,6 +13,9 @@
 /* A full backlog gives no event when it drains, so connecting has to try again. */
 enum { BACKLOG_RETRY_MS = 2 };
 
+/* Where a refusal may mean a full backlog, it is believed only after this long. */
+static const double REFUSAL_PATIENCE_S = 0.05;
+
 /* Waits for an event, or for at most `most_ms`. False once the deadline has passed. */
 static bool wait_for(int fd, short events, int most_ms, double deadline, probed_error *error)
 {
@@ -41,20 +44,35 @@ static bool connect_to(int fd, const struct sockaddr_un *address, double deadlin
     return true;
 }
 
+static bool try_to_open(struct connection *connection, const struct sockaddr_un *address,
+                        double deadline, bool *refused, probed_error *error)
+{
+    *refused = false;
+    if ((connection->fd = os_socket()) < 0)
+        return FAIL_ERRNO(error, "cannot create a socket");
+    if (connect_to(connection->fd, address, deadline, error))
+        return true;
+    *refused = errno == ECONNREFUSED;
+    connection_close(connection);
+    return false;
+}
+
 bool connection_open(struct connection *connection, const char *run_dir, double deadline,
                      probed_error *error)
 {
+    double patient_until = clock_monotonic() + REFUSAL_PATIENCE_S;
     struct sockaddr_un address;
+    bool refused;
 
     *connection = (struct connection){.fd = -1};
     if (!paths_socket(run_dir, &address, error))
         return false;
-    if ((connection->fd = os_socket()) < 0)
-        return FAIL_ERRNO(error, "cannot create a socket");
-    if (connect_to(connection->fd, &address, deadline, error))
-        return true;
-    connection_close(connection);
-    return false;
+    while (!try_to_open(connection, &address, deadline, &refused, error))
+        if (!refused || !os_refuses_when_full ||
+            !wait_for(-1, 0, BACKLOG_RETRY_MS, patient_until < deadline ? patient_until : deadline,
+                      NULL))
+            return false;
+    return true;
 }
 
 bool connection_find(struct connection *connection, const char *chosen_dir, double deadline,

@@ -5,18 +5,34 @@ as_root() {
     if [ "$(id -u)" -eq 0 ]; then "$@"; else sudo "$@"; fi
 }
 
-# install_packages APT DNF BREW: each is a list of names for that package manager.
-# shellcheck disable=SC2086 # the lists are meant to be split
+# package_names COLUMN NAME...: Debian's names as in that column of scripts/packages.
+package_names() {
+    column=$1
+    shift
+    for name; do
+        awk -v name="$name" -v column="$column" \
+            '$1 == name { name = $column; exit } END { if (name != "-") print name }' scripts/packages
+    done
+}
+
+# install_packages NAME...: by Debian's names.
+# shellcheck disable=SC2046 # the lists are meant to be split
 install_packages() {
-    if command -v apt-get >/dev/null; then
+    if have apt-get; then
         as_root apt-get update -qq || echo "Some package lists are out of date; going on." >&2
-        as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends $1
-    elif command -v dnf >/dev/null; then
-        as_root dnf install -y $2
-    elif command -v brew >/dev/null; then
-        brew install $3
+        as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "$@"
+    elif have dnf; then
+        as_root dnf install -y $(package_names 2 "$@")
+    elif have zypper; then
+        as_root zypper --non-interactive install $(package_names 3 "$@")
+    elif have pacman; then
+        as_root pacman -S --needed --noconfirm $(package_names 4 "$@")
+    elif have apk; then
+        as_root apk add $(package_names 5 "$@")
+    elif have brew; then
+        brew install $(package_names 6 "$@")
     else
-        echo "Found no apt, dnf or Homebrew. Install these by hand (Debian's names): $1" >&2
+        echo "Found no known package manager. Install these by hand (Debian's names): $*" >&2
         return 1
     fi
 }
@@ -27,23 +43,25 @@ have() {
     done
 }
 
+BUILD_PACKAGES="gcc libc6-dev meson ninja-build pkg-config libuv1-dev libmsgpack-dev libsqlite3-dev
+    libhwloc-dev libjansson-dev opencl-c-headers libvulkan-dev spirv-headers libseccomp-dev"
+
+has_headers() {
+    printf '#include <%s>\n' "$@" | cc -E -DCL_TARGET_OPENCL_VERSION=120 - >/dev/null 2>&1
+}
+
+# shellcheck disable=SC2086 # the lists are meant to be split
 install_build_tools() {
+    zydis=
+    [ "$(uname -m)" != x86_64 ] || zydis="libzydis-dev libzycore-dev"
     have cc meson ninja pkg-config && pkg-config --exists libuv sqlite3 hwloc jansson &&
         { pkg-config --exists msgpack-c || pkg-config --exists msgpack; } &&
-        pkg-config --exists OpenCL-Headers SPIRV-Headers vulkan &&
-        { [ "$(uname)" != Linux ] || pkg-config --exists libseccomp; } &&
-        { [ "$(uname -m)" != x86_64 ] || echo '#include <Zydis/Zydis.h>' | cc -E - >/dev/null 2>&1; } &&
+        { [ "$(uname)" != Linux ] || { pkg-config --exists libseccomp &&
+            has_headers CL/cl.h vulkan/vulkan_core.h spirv/unified1/spirv.h; }; } &&
+        { [ -z "$zydis" ] || has_headers Zydis/Zydis.h; } &&
         return
     echo "Installing the compiler and libraries..." >&2
-    install_packages \
-        "gcc libc6-dev meson ninja-build pkg-config libuv1-dev libmsgpack-dev libsqlite3-dev
-         libhwloc-dev libjansson-dev opencl-c-headers libvulkan-dev spirv-headers
-         libzydis-dev libzycore-dev libseccomp-dev" \
-        "gcc meson ninja-build pkgconf-pkg-config libuv-devel msgpack-devel sqlite-devel
-         hwloc-devel jansson-devel opencl-headers vulkan-loader-devel spirv-headers-devel
-         zydis-devel libseccomp-devel" \
-        "meson ninja pkg-config libuv msgpack sqlite hwloc jansson opencl-headers vulkan-headers
-         vulkan-loader spirv-headers zydis"
+    install_packages $BUILD_PACKAGES $zydis
 }
 
 # build DIRECTORY [MESON-OPTION...]
@@ -69,7 +87,7 @@ bootstrap() {
     directory=$1
     shift
     release=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
-    as_root sh -c 'command -v debootstrap' >/dev/null || install_packages debootstrap "" ""
+    as_root sh -c 'command -v debootstrap' >/dev/null || install_packages debootstrap
     as_root apt-get update -qq || echo "Some package lists are out of date; going on." >&2
     # shellcheck disable=SC2016 # apt expands it
     mirror=$(apt-get indextargets --format '$(REPO_URI)' "Codename: $release" "Origin: Debian" |

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import msgpack
 import pytest
-from harness import FIGURES, MUL, Client, RpcError, eventually
+from harness import FIGURES, MUL, Client, RpcError, eventually, linux_only
 
 GET = msgpack.packb([0, 1, "get", [MUL]])
 PROFILE = msgpack.packb([0, 1, "profile", []])
@@ -76,6 +76,7 @@ def test_a_full_daemon_still_measures_and_makes_room_for_another_user(daemon, as
     assert "descriptors" in daemon.clients[59].receive()[2][1]
 
 
+@linux_only("uses prlimit")
 def test_having_no_descriptor_at_all_is_survived(daemon):
     pid = daemon.start().process.pid
     limits = resource.prlimit(pid, resource.RLIMIT_NOFILE)
@@ -93,6 +94,7 @@ def resident_mib(daemon):
     return pages * resource.getpagesize() / 2**20
 
 
+@linux_only("reads /proc")
 def test_clients_that_never_read_are_cut_off_before_they_grow_the_daemon(daemon):
     many = {f"cpu.op{i}.i64.latency": 1 for i in range(300)}
     daemon.script(cpu={"done": {**FIGURES, **many}})
@@ -107,6 +109,7 @@ def test_clients_that_never_read_are_cut_off_before_they_grow_the_daemon(daemon)
     assert resident_mib(daemon) < before + 150
 
 
+@linux_only("reads /proc")
 def test_a_flood_a_dribble_and_a_vanishing_act_leave_others_served(daemon):
     daemon.start()
     open_before = descriptors(daemon)

@@ -11,7 +11,7 @@ import subprocess
 import urllib.request
 
 import pytest
-from harness import MUL, PATIENCE_S, PROBECTL, need, output, run
+from harness import MUL, PATIENCE_S, PROBECTL, linux_only, need, output, run
 
 HOSTILE = "a\"b'c $(touch ran) `touch ran` */ /* ??/ \\n é9 ,\\"
 ARCH = platform.machine()
@@ -370,6 +370,7 @@ def test_absent_figures_give_no_flags_and_no_tunables(profile):
 
 @X86
 @pytest.mark.parametrize("advised, shown", [(12 << 20, 12 << 20), (4096, 0x4041)])
+@linux_only("runs glibc")
 def test_glibc_takes_the_tunables_beside_others(profile, advised, shown):
     need("ld.so")
     path = profile({"advice.copy.nontemporal_threshold": (advised, "bytes")})
@@ -404,6 +405,7 @@ def test_promtool_passes_every_family_in_base_units(profile):
     )
 
 
+@linux_only("passes a socket as systemd does")
 def test_node_exporter_serves_the_file(profile, tmp_path):
     need("prometheus-node-exporter")
     export(profile(), "prometheus", "--output", tmp_path / "probed.prom")

@@ -10,7 +10,7 @@ import subprocess
 from html.parser import HTMLParser
 
 import pytest
-from harness import CLOCK, FIGURES, PROBECTL, eventually, output, run
+from harness import CLOCK, FIGURES, PROBECTL, eventually, linux_only, output, run
 
 COORDINATES = {"x", "y", "x1", "y1", "x2", "y2", "cx", "cy", "width", "height", "points"}
 MACHINE = {
@@ -216,6 +216,7 @@ def test_outside_text_stays_text():
     assert [each.tag for each in page.all()] == [each.tag for each in page_with("plain").all()]
 
 
+@linux_only("makes up a sysfs")
 def test_history_is_by_thermal_state(daemon):
     zone = "sys/class/thermal/thermal_zone0"
     daemon.put(f"{zone}/temp", 40000)

@@ -2,6 +2,8 @@
 #pragma once
 
 /* A build for one machine may define a shorter list, and needs only those APIs' headers. */
-#ifndef GPU_APIS
+#if !defined GPU_APIS && defined __APPLE__
+#define GPU_APIS(API) API(metal)
+#elif !defined GPU_APIS
 #define GPU_APIS(API) API(cuda) API(metal) API(vulkan) API(opencl)
 #endif

@@ -1,4 +1,4 @@
-/* OpenCL 1.2, through the ICD loader or Apple's framework. */
+/* OpenCL 1.2, through the ICD loader. */
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 #include <stdlib.h>
@@ -160,8 +160,7 @@ static size_t list_devices(struct gpu_driver *driver)
 static struct gpu_driver *load(const struct gpu_vendors *sleeping, struct gpu_identity *devices,
                                size_t *count, probed_error *error)
 {
-    static const char *const paths[] = {"libOpenCL.so.1",
-                                        "/System/Library/Frameworks/OpenCL.framework/OpenCL", NULL};
+    static const char *const paths[] = {"libOpenCL.so.1", NULL};
 
     if (sleeping->amd || sleeping->intel || sleeping->nvidia) {
         error_set(error, PROBED_ERROR_UNAVAILABLE, "it would wake a sleeping GPU");

@@ -1,6 +1,7 @@
 /* The CUDA driver API. All work goes to the default stream of the device's primary context. */
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "lib/base/text.h"
 #include "lib/probes/gpu/api/cuda/driver.h"
@@ -94,6 +95,15 @@ static struct gpu_identity identify(const struct gpu_driver *driver, cu_device d
     return identity;
 }
 
+/* The driver would load that module through a set-uid helper, which a service may not run. */
+static bool start_driver(struct gpu_driver *driver, probed_error *error)
+{
+    return check(driver, driver->cu.Init(0), "start the driver", error) ||
+           (access("/dev/nvidia-uvm", F_OK) != 0 &&
+            FAIL_WITHIN(error,
+                        "/dev/nvidia-uvm is missing (as root, run \"nvidia-modprobe -u -c 0\")"));
+}
+
 static bool list_devices(struct gpu_driver *driver, struct gpu_identity *devices, size_t *count,
                          probed_error *error)
 {
@@ -101,7 +111,7 @@ static bool list_devices(struct gpu_driver *driver, struct gpu_identity *devices
     int found = 0;
 
     if (!library || !library_bind(library, cuda_symbols, COUNT(cuda_symbols), &driver->cu, error) ||
-        !check(driver, driver->cu.Init(0), "start the driver", error) ||
+        !start_driver(driver, error) ||
         !check(driver, driver->cu.DeviceGetCount(&found), "list the devices", error))
         return false;
     *count = size_min((size_t)found, GPUS_MAX);
