@@ -60,6 +60,15 @@ def pick(length: int) -> str:
     return list(VARIANTS)[choice.index]
 
 
+def read_cache(path: Path) -> dict[str, str]:
+    try:
+        return dict(json.loads(path.read_bytes() or "{}"))
+    except FileNotFoundError:
+        return {}
+    except (OSError, TypeError, ValueError) as error:
+        raise SystemExit(f"cannot use {path} as a cache: {error}")
+
+
 def main() -> None:
     if len(sys.argv) not in (2, 3) or not all(map(str.isdecimal, sys.argv[2:])):
         raise SystemExit(__doc__)
@@ -70,11 +79,12 @@ def main() -> None:
     except probed.Error as error:
         raise SystemExit(error)
 
-    cache = json.loads(path.read_text()) if path.exists() else {}
+    cache = read_cache(path)
     key = f"{profile.fingerprint()} numba {numba.__version__} length {length}"
     if key not in cache:
         cache[key] = pick(length)
-        path.write_text(json.dumps(cache))
+        if profile.is_settled:  # or the fingerprint may still change
+            path.write_text(json.dumps(cache))
     total = VARIANTS[cache[key]](numpy.full(length, 2, numpy.float32))
     print(f"{cache[key]}: the sum of squares is {total:g}")
 

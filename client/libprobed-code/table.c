@@ -18,7 +18,8 @@ static bool fetch(const char *run_dir, double timeout_s, struct form_file *file,
 
     return form_fetch(run_dir, clock_monotonic() + timeout_s, file, error) ||
            (error->code == PROBED_ERROR_NO_DAEMON && user_cache_find(cached) &&
-            form_file_read_beside(cached, file, error));
+            (form_file_read_beside(cached, file, error) ||
+             FAIL_WITHIN(error, "delete %s to measure again", cached)));
 }
 
 probed_table *probed_table_open(const probed_options *options, probed_error *error)

@@ -16,6 +16,9 @@ static const double SLOW_SAMPLES = 2;
 /* What the last reading and its calibrations may take, and a sleep may overshoot by. */
 static const double MARGIN_MS = 0.5;
 
+/* In place of infinity, which cannot be shared out. */
+static const double FOR_EVER_MS = 1e10;
+
 /* The share of a cost that may be due to a busy sibling. */
 static const double CONTENDED_ERROR = 0.6;
 
@@ -226,6 +229,7 @@ bool probed_pick_fastest(probed_timer *timer, const probed_candidate *candidates
                               calloc((TURNS_ROUNDS_MAX + 1) * count, sizeof *contest.turn_ns),
                               calloc(count, sizeof *contest.timings)};
 
+    deadline_ms = fmin(deadline_ms, FOR_EVER_MS);
     sampler->cutoff_ms = sampler_now_ms(sampler) + deadline_ms - fmin(MARGIN_MS, deadline_ms / 2);
     bool ok = ((contest.subjects && contest.call_ns && contest.turn_ns && contest.timings) ||
                FAIL_MEMORY(error)) &&

@@ -5,12 +5,23 @@
 #include "proto/answers.h"
 #include "proto/codec.h"
 #include "proto/form_fetch.h"
+#include "proto/user_cache.h"
 
 enum { PAUSE_NS = 20000000 };
 
 void source_pause(void)
 {
     nanosleep(&(struct timespec){.tv_nsec = PAUSE_NS}, NULL);
+}
+
+/* Always false. */
+static bool offer_cache(probed_error *error)
+{
+    char path[PATH_SIZE];
+
+    if (user_cache_find(path))
+        text_append(error->message, sizeof error->message, ", or pass --profile %s", path);
+    return false;
 }
 
 bool source_open(struct source *source, const char *path, const char *run_dir, double patience_s,
@@ -25,8 +36,10 @@ bool source_open(struct source *source, const char *path, const char *run_dir, d
                 (source->profile = document_profile(&source->document, error)));
     while (!connection_find(&source->connection, run_dir, clock_monotonic() + SOURCE_TIMEOUT_S,
                             error)) {
-        if (error->code != PROBED_ERROR_NO_DAEMON || clock_monotonic() >= deadline)
+        if (error->code != PROBED_ERROR_NO_DAEMON)
             return false;
+        if (clock_monotonic() >= deadline)
+            return offer_cache(error);
         source_pause();
     }
     return true;

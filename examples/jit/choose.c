@@ -82,27 +82,35 @@ static void run(void *context)
     call->function(call->loop->data, call->loop->length);
 }
 
-/* The winner of many is partly lucky, so it must then beat LLVM's own choice afresh. */
+/* A race fails if the thread loses its core for the whole of it. */
+static probed_choice run_race(probed_timer *timer, const probed_candidate *entries, size_t count,
+                              double deadline_ms)
+{
+    probed_choice result = {0};
+
+    for (int tries = 0; tries < 3; tries++)
+        if (probed_pick_fastest(timer, entries, count, deadline_ms, &result, sizeof result, NULL))
+            break;
+    return result;
+}
+
+/* The winner of many is partly lucky, so the best rival then meets LLVM's own choice afresh. */
 static size_t race(probed_timer *timer, const struct loop *loop, const struct choice *choice)
 {
     struct call calls[TIMED_MAX];
     probed_candidate entries[TIMED_MAX];
-    probed_choice best, final;
 
+    if (choice->timed_count < 2)
+        return 0;
     for (size_t i = 0; i < choice->timed_count; i++) {
         calls[i] = (struct call){choice->candidates[i].linked.function, loop};
         entries[i] = (probed_candidate){run, &calls[i]};
     }
-    if (choice->timed_count == 1 ||
-        !probed_pick_fastest(timer, entries, choice->timed_count, RACE_MS, &best, sizeof best,
-                             NULL) ||
-        best.index == 0)
-        return 0;
-    entries[1] = entries[best.index];
-    return probed_pick_fastest(timer, entries, 2, FINAL_MS, &final, sizeof final, NULL) &&
-                   final.index == 1 && final.lead >= LEAD_MIN
-               ? best.index
-               : 0;
+
+    size_t rival = 1 + run_race(timer, entries + 1, choice->timed_count - 1, RACE_MS).index;
+    probed_choice final =
+        run_race(timer, (probed_candidate[]){entries[0], entries[rival]}, 2, FINAL_MS);
+    return final.index == 1 && final.lead >= LEAD_MIN ? rival : 0;
 }
 
 void choose(const struct advisers *advisers, const struct loop *loop, struct choice *choice)

@@ -18,12 +18,13 @@ pytestmark = pytest.mark.skipif(is_sanitized(), reason="only C programs load a s
 runs_the_readme = pytest.mark.skipif(platform.machine() != "x86_64", reason="predicts x86-64")
 
 LIBRARIES = str(BUILD / "client")
+SEARCH_PATH = "DYLD_LIBRARY_PATH" if sys.platform == "darwin" else "LD_LIBRARY_PATH"
 
 
 def machine(daemon, content):
     """The environment of a client of a made-up chip."""
     serve(daemon, content, figures={**FIGURES, "cpu.simd.f32.peak": 100})
-    return {**daemon.env, "PROBED_LIBRARY_DIR": LIBRARIES, "LD_LIBRARY_PATH": LIBRARIES}
+    return {**daemon.env, "PROBED_LIBRARY_DIR": LIBRARIES, SEARCH_PATH: LIBRARIES}
 
 
 def pinned_machine(daemon):

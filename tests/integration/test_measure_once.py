@@ -1,9 +1,12 @@
 """probed_open_or_measure(), and `probed --once --save`, which it runs."""
 
+import json
+import os
+import signal
 import subprocess
 
 import pytest
-from harness import BUILD, FIGURES, MUL, PATIENCE_S, PROBECTL, PROBED, output, run
+from harness import BUILD, FIGURES, MUL, PATIENCE_S, PROBECTL, PROBED, linux_only, output, run
 from tables import IMUL, table
 
 CLIENT = BUILD / "tests/client-shared"
@@ -69,6 +72,24 @@ def test_a_damaged_result_is_measured_again(daemon, env):
     ask(env, OR_MEASURE="1")
     cached(daemon).write_bytes(b"junk")
     assert ask(env, OR_MEASURE="1")["value"] == "3" and measurements(daemon) == 2
+
+
+def test_a_lost_table_is_measured_again(daemon, env):
+    ask(env, OR_MEASURE="1")
+    cached(daemon).with_suffix(".instructions").unlink()
+    assert ask(env, OR_MEASURE="1")["value"] == "3" and measurements(daemon) == 2
+
+
+@linux_only("sets an affinity mask")
+def test_the_callers_signal_mask_and_affinity_do_not_matter(daemon, env):
+    def confine():
+        signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGCHLD})
+        os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+
+    output(CLIENT, MUL, env={**env, "OR_MEASURE": "1"}, preexec_fn=confine)
+    profile = json.loads(output(PROBECTL, "export", "json", "--profile", cached(daemon)))
+    assert not profile["machine"]["cpus"].isdecimal() or len(os.sched_getaffinity(0)) == 1
+    assert f"--profile {cached(daemon)}" in daemon.ctl("status").stderr
 
 
 def test_a_failure_is_passed_on_and_not_kept(daemon, env):

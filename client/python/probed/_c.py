@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from ctypes import c_bool, c_char, c_char_p, c_double, c_size_t, c_uint32, c_uint64, c_void_p
 from typing import Any
 
-from ._errors import Error, ErrorCode
+from ._errors import AbsentError, Error, ErrorCode
 
 StrPath = str | os.PathLike[str]
 
@@ -158,6 +158,12 @@ def encode(text: StrPath) -> bytes:
     if b"\0" in data:
         raise ValueError(f"{text!r} has a null character")
     return data
+
+
+def check_key(key: object) -> None:
+    """As for any mapping, what cannot be a key is merely absent."""
+    if not isinstance(key, str) or "\0" in key:
+        raise AbsentError(ErrorCode.UNKNOWN_KEY, f"no key {key!r}")
 
 
 def decode(data: bytes) -> str:

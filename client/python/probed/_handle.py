@@ -8,7 +8,9 @@ from typing import NoReturn
 class Handle:
     """Frees its pointer when it is collected. With no close(), no thread can use a freed one."""
 
-    def __init__(self, pointer: int, close: Callable[[int], None]) -> None:
+    def __init__(self, pointer: int = 0, close: Callable[[int], None] | None = None) -> None:
+        if close is None:
+            raise TypeError(f"use {type(self).__name__}.open()")
         self._pointer = pointer
         weakref.finalize(self, close, pointer).atexit = False
 

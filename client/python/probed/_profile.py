@@ -65,6 +65,7 @@ class Profile(Handle, Mapping[str, Figure]):
         return cls(pointer, library.probed_close)
 
     def __getitem__(self, key: str) -> Figure:
+        _c.check_key(key)
         record = _c.Record()
         if _c.libprobed().probed_get(self._pointer, _c.encode(key), *_c.out(record)):
             return Figure(**_c.unpack(record))

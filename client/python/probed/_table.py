@@ -62,6 +62,7 @@ class Table(Handle, Mapping[str, Form]):
         return cls(pointer, library.probed_table_close)
 
     def __getitem__(self, name: str) -> Form:
+        _c.check_key(name)
         form = _c.Form()
         find = _c.libprobed_code().probed_table_find
         _c.call(find, self._pointer, _c.encode(name), *_c.out(form), raises=AbsentError)

@@ -1,8 +1,10 @@
 """Timing the caller's functions."""
 
+import contextlib
 import ctypes
+import signal
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -54,6 +56,20 @@ def guarded(function: Callable[[], object], raised: list[BaseException]) -> Any:
     return CALLBACK(call)
 
 
+@contextlib.contextmanager
+def keeping_interrupts(raised: list[BaseException]) -> Iterator[None]:
+    """Python would raise one as it enters a callback, where ctypes discards it."""
+    is_main = threading.current_thread() is threading.main_thread()
+    if not is_main or signal.getsignal(signal.SIGINT) is not signal.default_int_handler:
+        yield
+        return
+    signal.signal(signal.SIGINT, lambda *_: raised.append(KeyboardInterrupt()))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
 class Timer(Handle):
     """Runs functions on the calling thread, at moments when no other program shares its core."""
 
@@ -83,7 +99,8 @@ class Timer(Handle):
             raise RuntimeError("the timer is in use; give each thread its own")
         try:
             pick = _c.libprobed_code().probed_pick_fastest
-            _c.call(pick, self._pointer, array, len(array), deadline_ms, *_c.out(choice))
+            with keeping_interrupts(raised):
+                _c.call(pick, self._pointer, array, len(array), deadline_ms, *_c.out(choice))
         finally:
             self._in_use.release()
             if raised:

@@ -2,6 +2,7 @@
 
 import copy
 import gc
+import signal
 
 import pytest
 
@@ -18,6 +19,7 @@ def test_a_profile_is_a_mapping_of_figures():
     assert (figure.origin, figure.stable, figure.noisy) == ("measured", True, False)
     assert (profile.value(MUL, 7), profile.value("cpu.none", 7), profile.get("x")) == (3, 7, None)
     assert MUL in profile and list(profile) == sorted(profile) and len(profile) == len(set(profile))
+    assert 1 not in profile and "a\0" not in profile
     assert profile.find("cpu.?ul.*cy") == [figure]
     assert profile.description["machine.probed_version"] == probed.library_version()
     assert profile.is_settled and profile.is_current and profile.generation > 0
@@ -90,6 +92,8 @@ def test_an_exception_reaches_the_caller():
     timer = probed.Timer()
     with pytest.raises(ZeroDivisionError):
         timer.time(lambda: 1 / 0, 10)
+    with pytest.raises(KeyboardInterrupt):
+        timer.time(lambda: signal.raise_signal(signal.SIGINT), 10)
     with pytest.raises(RuntimeError, match="in use"):
         timer.time(lambda: timer.time(int), 10)
     with pytest.raises(probed.Error, match="no function"):

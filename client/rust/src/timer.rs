@@ -79,7 +79,7 @@ impl Timer {
     }
 
     /// The same for several, which take turns. Each must do the same work in every call, and must
-    /// keep the optimiser from removing it, as with `std::hint::black_box`.
+    /// keep the optimiser from removing it, as by storing its result.
     pub fn pick_fastest(
         &mut self,
         functions: &mut [&mut dyn FnMut()],
