@@ -55,7 +55,7 @@ static void finish_run(struct daemon *daemon, double now_s)
     runner_forget(runner, ~runner->verdict.noisy);
     scheduler_finished(&daemon->scheduler, &runner->plan, &runner->verdict, now_s);
     if (!plan_only_waits(&runner->plan)) {
-        climate_run_ended(&daemon->climate, runner->verdict.seconds, now_s);
+        thermal_run_ended(&daemon->thermal, runner->verdict.seconds, now_s);
         load_restart(&daemon->load);
     }
     daemon->last_run = runner_take(runner);
@@ -86,13 +86,13 @@ static void start_run(struct daemon *daemon, const struct plan *plan)
     if (plan->trigger == TRIGGER_MANUAL)
         move_callers(&daemon->next_callers, &daemon->current_callers);
     if (!plan_only_waits(plan)) {
-        climate_run_started(&daemon->climate);
+        thermal_run_started(&daemon->thermal);
         table_runner_pause(&daemon->table_runner);
     }
     runner_start(&daemon->runner, plan,
                  &(struct run){.id = last_id + 1,
-                               .thermal_state = daemon->climate.state,
-                               .celsius = daemon->climate.celsius});
+                               .thermal_state = daemon->thermal.state,
+                               .celsius = daemon->thermal.celsius});
     daemon_tell_status(daemon);
 }
 

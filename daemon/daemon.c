@@ -28,7 +28,7 @@ void daemon_tell_status(const struct daemon *daemon)
                 cycle_is_measuring(daemon) ? "Measuring; serving" : "Serving",
                 profile_count(profile),
                 profile_summary(profile).settled ? "settled" : "not settled",
-                thermal_names[daemon->climate.state]);
+                thermal_names[daemon->thermal.state]);
     os_service_notify(&daemon->service, line);
 }
 
@@ -91,7 +91,7 @@ static bool record_gpu_choice(const struct options *options, struct table *table
     return changed;
 }
 
-static bool resume(struct daemon *daemon, const struct recollection *stored, probed_error *error)
+static bool resume(struct daemon *daemon, const struct stored_state *stored, probed_error *error)
 {
     const struct note *gpu_id = table_note(&daemon->state.table, "machine.gpu_id");
     bool other_gpu =
@@ -107,7 +107,7 @@ static bool resume(struct daemon *daemon, const struct recollection *stored, pro
     /* The state that the live figures are from: a change since then is still a change. */
     const struct figure *clock = table_figure(&daemon->state.table, "cpu.clock.current");
     if (clock && stored->same_boot && !stored->other_machine)
-        daemon->climate.last_known = clock->thermal_state;
+        daemon->thermal.last_known = clock->thermal_state;
     daemon->last_run = stored->last_run;
     daemon->blind_until_s = now_s + FIRST_LOOK_S;
     scheduler_init(&daemon->scheduler, daemon->options->groups, daemon->options->min_interval_s,
@@ -211,8 +211,8 @@ static void connect_parts(struct daemon *daemon)
                                        .interval_s = options->poll_interval_s,
                                        .on_observation = events_on_observation,
                                        .context = daemon};
-    daemon->climate.poll_interval_s = options->poll_interval_s;
-    daemon->climate.celsius = NAN;
+    daemon->thermal.poll_interval_s = options->poll_interval_s;
+    daemon->thermal.celsius = NAN;
     load_init(&daemon->load, options->procfs);
     uv_timer_init(daemon->loop, &daemon->alarm);
     uv_timer_init(daemon->loop, &daemon->heartbeat);
@@ -221,7 +221,7 @@ static void connect_parts(struct daemon *daemon)
 static bool start(struct daemon *daemon, probed_error *error)
 {
     const struct options *options = daemon->options;
-    struct recollection stored = {0};
+    struct stored_state stored = {0};
 
     machine_read(options->sysfs, &daemon->machine);
     daemon->suspended_s = os_suspended_s();

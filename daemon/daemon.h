@@ -1,15 +1,13 @@
 /*
  * The daemon: owns the state, and passes events between its parts.
  *
- *     watcher -> climate -> scheduler -> runner -> merge -> publisher -> server, published file
+ *     watcher -> thermal -> scheduler -> runner -> merge -> publisher -> server, published file
  *                                                       \-> archive
  *
  * daemon.c starts and stops them, events.c reacts to the machine, and cycle.c sees runs through.
  */
 #pragma once
 
-#include "daemon/climate/climate.h"
-#include "daemon/climate/watcher.h"
 #include "daemon/publisher.h"
 #include "daemon/runner.h"
 #include "daemon/scheduler.h"
@@ -17,6 +15,8 @@
 #include "daemon/server/server.h"
 #include "daemon/store/archive.h"
 #include "daemon/table_runner.h"
+#include "daemon/thermal/policy.h"
+#include "daemon/thermal/watcher.h"
 #include "daemon/upkeep.h"
 #include "lib/host/load.h"
 #include "lib/host/service.h"
@@ -52,7 +52,7 @@ struct daemon {
     struct server server;
     struct upkeep upkeep;
     struct watcher watcher;
-    struct climate climate;
+    struct thermal_policy thermal;
     uv_signal_t signals[2];
     uv_timer_t alarm; /* for the scheduler */
     uv_timer_t heartbeat;

@@ -84,9 +84,9 @@ static void change_thermal_state(struct daemon *daemon)
 {
     struct runner *runner = &daemon->runner;
 
-    daemon->scheduler.critical = daemon->climate.state == THERMAL_CRITICAL;
+    daemon->scheduler.critical = daemon->thermal.state == THERMAL_CRITICAL;
     (daemon->scheduler.critical ? log_warning : log_info)("the thermal state is %s",
-                                                          thermal_names[daemon->climate.state]);
+                                                          thermal_names[daemon->thermal.state]);
     daemon_tell_status(daemon);
     if (!daemon->scheduler.critical)
         return;
@@ -102,24 +102,24 @@ static void change_thermal_state(struct daemon *daemon)
 void events_on_observation(void *context, const struct observation *observation)
 {
     struct daemon *daemon = context;
-    struct climate *climate = &daemon->climate;
-    enum thermal_state before = climate->state;
+    struct thermal_policy *thermal = &daemon->thermal;
+    enum thermal_state before = thermal->state;
     double now_s = clock_monotonic();
     unsigned triggers =
-        climate_observe(climate, &observation->conditions, observation->speed, now_s);
+        thermal_observe(thermal, &observation->conditions, observation->speed, now_s);
 
-    if (climate->state != before)
+    if (thermal->state != before)
         change_thermal_state(daemon);
     for (enum trigger trigger = 0; trigger < TRIGGER_COUNT; trigger++)
         if (triggers & TRIGGER_BIT(trigger))
             scheduler_request(&daemon->scheduler, trigger, GROUPS_PROFILE, now_s);
     events_check_resume(daemon);
 
-    daemon->watcher.hurry = check_machine(daemon, &observation->machine) || climate->unsure;
+    daemon->watcher.hurry = check_machine(daemon, &observation->machine) || thermal->unsure;
     /* Where threads roam between kinds of core, the clock check would only see that. */
-    daemon->watcher.check_speed = climate_wants_speed(climate) && os_roaming_cpu() < 0;
-    daemon->scheduler.watching = climate->stirring;
-    if (!climate->unsure)
+    daemon->watcher.check_speed = thermal_wants_speed(thermal) && os_roaming_cpu() < 0;
+    daemon->scheduler.watching = thermal->change_pending;
+    if (!thermal->unsure)
         daemon->blind_until_s = 0;
     cycle_advance(daemon);
 }

@@ -3,11 +3,11 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "daemon/climate/climate.h"
-#include "daemon/climate/watcher.h"
 #include "daemon/log.h"
 #include "daemon/run.h"
 #include "daemon/supervisor.h"
+#include "daemon/thermal/policy.h"
+#include "daemon/thermal/watcher.h"
 #include "lib/base/clock.h"
 #include "lib/base/terminal.h"
 #include "lib/base/text.h"
@@ -30,7 +30,7 @@ struct once {
     struct state state;
     struct form_table *forms; /* NULL unless that group is asked for */
     probed_error failure;
-    struct climate climate;
+    struct thermal_policy thermal;
     struct watcher watcher;
     uv_timer_t patience;
     enum group group; /* being measured */
@@ -62,12 +62,12 @@ static void on_observation(void *context, const struct observation *observation)
 {
     struct once *once = context;
 
-    climate_observe(&once->climate, &observation->conditions, 0, clock_monotonic());
-    if (!once->climate.unsure)
+    thermal_observe(&once->thermal, &observation->conditions, 0, clock_monotonic());
+    if (!once->thermal.unsure)
         uv_timer_start(&once->patience, stop_looking, 0, 0);
 }
 
-static void read_climate(uv_loop_t *loop, const struct options *options, struct once *once)
+static void read_sensors(uv_loop_t *loop, const struct options *options, struct once *once)
 {
     once->watcher = (struct watcher){.sysfs = options->sysfs,
                                      .interval_s = 1,
@@ -95,7 +95,7 @@ static void on_report(void *context, struct report *report)
         return;
     once->slept_s += report->slept_s;
     report->measured_at = clock_wall();
-    report->thermal_state = once->climate.state;
+    report->thermal_state = once->thermal.state;
     merge_report(&once->state, report, &next, &findings);
     findings_free(&findings);
     table_free(&once->state.table);
@@ -226,8 +226,8 @@ bool once_run(uv_loop_t *loop, const struct options *options, probed_error *erro
     struct once once = {0};
     struct machine machine;
 
-    read_climate(loop, options, &once);
-    if (once.climate.state == THERMAL_CRITICAL)
+    read_sensors(loop, options, &once);
+    if (once.thermal.state == THERMAL_CRITICAL)
         return FAIL(error, PROBED_ERROR_UNAVAILABLE,
                     "the chip is critically hot; let it cool first");
     machine_read(options->sysfs, &machine);

@@ -63,7 +63,7 @@ static void remove_unfinished_files(const char *run_dir)
     closedir(directory);
 }
 
-static void write_file(struct job *job)
+static void write_file(struct work_item *job)
 {
     struct publisher *publisher = CONTAINER_OF(job, struct publisher, job);
 
@@ -80,10 +80,10 @@ static void write_file(struct job *job)
 static void begin_write(struct publisher *publisher)
 {
     publisher->writing = publisher->profile;
-    lane_submit(&publisher->lane, &publisher->job);
+    work_queue_submit(&publisher->queue, &publisher->job);
 }
 
-static void on_written(struct job *job)
+static void on_written(struct work_item *job)
 {
     struct publisher *publisher = CONTAINER_OF(job, struct publisher, job);
 
@@ -115,8 +115,8 @@ bool publisher_start(struct publisher *publisher, uv_loop_t *loop, const char *r
     if (profile_file_peek(publisher->path, &left))
         continue_from(publisher, left.generation);
     write_ceiling(publisher, publisher->generation + GENERATIONS_RESERVED);
-    publisher->job = (struct job){.work = write_file, .done = on_written};
-    return lane_start(&publisher->lane, loop, error);
+    publisher->job = (struct work_item){.work = write_file, .done = on_written};
+    return work_queue_start(&publisher->queue, loop, error);
 }
 
 bool publisher_publish(struct publisher *publisher, const struct state *state, probed_error *error)
@@ -149,7 +149,7 @@ bool publisher_is_idle(const struct publisher *publisher)
 
 void publisher_close(struct publisher *publisher)
 {
-    lane_close(&publisher->lane);
+    work_queue_close(&publisher->queue);
 }
 
 void publisher_free(struct publisher *publisher)

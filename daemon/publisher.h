@@ -1,7 +1,7 @@
 /* Holds the profile being served, and keeps the published file in step with it, off the loop. */
 #pragma once
 
-#include "daemon/lane.h"
+#include "daemon/work_queue.h"
 #include "lib/base/file.h"
 #include "lib/profile/merge.h"
 #include "lib/profile/profile.h"
@@ -12,11 +12,11 @@ struct publisher {
     void (*on_published)(void *context); /* the file has caught up, or could not be written */
     void *context;
 
-    struct lane lane;
+    struct work_queue queue;
     char path[PATH_SIZE];
     char ceiling_path[PATH_SIZE];
-    struct job job;
-    struct profile *writing; /* NULL while idle; the lane's to read until then */
+    struct work_item job;
+    struct profile *writing; /* NULL while idle; the queue's to read until then */
     probed_error failure;    /* likewise */
     bool failed;             /* the last write did */
 };

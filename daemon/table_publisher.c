@@ -13,7 +13,7 @@ enum { RETRY_FIRST_MS = 2000, RETRY_LAST_MS = 60000 };
 enum { REST_MS = 1000 };
 
 struct table_job {
-    struct job job;
+    struct work_item job;
     struct table_publisher *publisher;
     bool restores;
     bool file_only; /* the database has the table already */
@@ -39,9 +39,9 @@ static bool write_table(sqlite3 *db, void *argument, probed_error *error)
     return store_write_forms(db, job->table, &job->publisher->archive->retention, error);
 }
 
-static void run_job(struct job *lane_job)
+static void run_job(struct work_item *item)
 {
-    struct table_job *job = CONTAINER_OF(lane_job, struct table_job, job);
+    struct table_job *job = CONTAINER_OF(item, struct table_job, job);
     const struct table_publisher *publisher = job->publisher;
     struct database *database = &publisher->archive->database;
 
@@ -107,9 +107,9 @@ static void rest_soon(struct table_publisher *publisher)
         uv_timer_start(&publisher->rest, on_rest, REST_MS, 0);
 }
 
-static void on_job_done(struct job *lane_job)
+static void on_job_done(struct work_item *item)
 {
-    struct table_job *job = CONTAINER_OF(lane_job, struct table_job, job);
+    struct table_job *job = CONTAINER_OF(item, struct table_job, job);
     struct table_publisher *publisher = job->publisher;
     struct form_file copy = {job->table, 0};
     bool began_anew = job->attempt.began_anew;
@@ -148,7 +148,7 @@ static void submit(struct table_publisher *publisher, bool file_only)
         .attempt = {.operation = publisher->restored ? write_table : read_table, .argument = job}};
     if (!job->restores)
         job->table = memcpy(allocate(form_table_size(table)), table, form_table_size(table));
-    lane_submit(&publisher->archive->lane, &job->job);
+    work_queue_submit(&publisher->archive->queue, &job->job);
 }
 
 static void begin_job(struct table_publisher *publisher)

@@ -1,6 +1,6 @@
 /*
  * Holds the instruction table being served, and keeps the published file and the database in step
- * with it, on the archive's lane.
+ * with it, on the archive's queue.
  */
 #pragma once
 

@@ -87,7 +87,7 @@ blocks = declare_dependency(
 probes_sources = instructions_sources + units + gpu_sources + files(
   'host/kinds.c', 'host/topology.c', 'host' / os / 'design.c',
   'host' / os / 'gpus.c', 'host' / os / 'quota.c', 'timing/shared.c',
-  'probes/probe.c', 'probes/station.c', 'probes/team.c',
+  'probes/probe.c', 'probes/measuring_context.c', 'probes/team.c',
   'probes/cpu/cpu.c', 'probes/cpu/facts.c', 'probes/cpu/instructions.c', 'probes/cpu/mispredict.c',
   'probes/cpu/peaks.c',
   'probes/matrix/matrix.c', 'probes/matrix/peaks.c', 'probes/matrix/search.c',

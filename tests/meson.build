@@ -1,7 +1,7 @@
 unit = static_library('unit', 'unit/unit.c', 'unit/simulator.c', dependencies: [check, core])
 
-names = ['advice', 'climate', 'curve', 'cycles', 'fit', 'form_table', 'frame', 'gpu_kernels',
-         'gpu_roster', 'gpu_scaling', 'gpu_trial', 'graph', 'merge', 'profile', 'roofline', 'replay', 'sampler',
+names = ['advice', 'thermal', 'curve', 'cycles', 'fit', 'form_table', 'frame', 'gpu_kernels',
+         'gpu_device_list', 'gpu_scaling', 'gpu_trial', 'graph', 'merge', 'profile', 'roofline', 'replay', 'sampler',
          'search', 'store', 'text', 'tick', 'turns', 'week']
 if generates
   names += ['evaluate', 'guard']

@@ -41,8 +41,8 @@ static bool call_status(struct daemon *daemon, struct call *call, probed_error *
     write_text_field(result, "activity", daemon->runner.activity);
     write_text(result, "thermal");
     write_map(result, 2);
-    write_text_field(result, "state", thermal_names[daemon->climate.state]);
-    write_double_field(result, "celsius", daemon->climate.celsius);
+    write_text_field(result, "state", thermal_names[daemon->thermal.state]);
+    write_double_field(result, "celsius", daemon->thermal.celsius);
     write_run_or_nil(result, "last_run", &daemon->last_run);
     write_text(result, "storage");
     write_map(result, 2);

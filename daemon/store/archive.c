@@ -10,9 +10,9 @@ enum {
     WAITING_MAX = 256, /* days of runs, in a few MiB; past it the oldest history is lost */
 };
 
-/* A batch of commits on its way through the lane. */
+/* A batch of commits on its way through the queue. */
 struct flush {
-    struct job job;
+    struct work_item job;
     struct archive *archive;
     struct commit *commits;
     size_t written;
@@ -20,9 +20,9 @@ struct flush {
     probed_error failure;
 };
 
-/* Goes through the lane once for each step. */
+/* Goes through the queue once for each step. */
 struct pruning {
-    struct job job;
+    struct work_item job;
     struct archive *archive;
     struct attempt attempt;
     bool more;
@@ -35,7 +35,7 @@ static bool prune(sqlite3 *db, void *argument, probed_error *error)
     return store_prune(db, &pruning->archive->retention, &pruning->more, error);
 }
 
-static void run_pruning(struct job *job)
+static void run_pruning(struct work_item *job)
 {
     struct pruning *pruning = CONTAINER_OF(job, struct pruning, job);
 
@@ -44,7 +44,7 @@ static void run_pruning(struct job *job)
         sqlite3_db_release_memory(pruning->archive->database.db);
 }
 
-static void on_pruned(struct job *job)
+static void on_pruned(struct work_item *job)
 {
     struct pruning *pruning = CONTAINER_OF(job, struct pruning, job);
     struct archive *archive = pruning->archive;
@@ -54,7 +54,7 @@ static void on_pruned(struct job *job)
     if (pruning->attempt.failure.code) {
         log_warning("cannot prune the history: %s", pruning->attempt.failure.message);
     } else if (pruning->more && !archive->closing) {
-        lane_submit(&archive->lane, job);
+        work_queue_submit(&archive->queue, job);
         return;
     }
     free(pruning);
@@ -70,7 +70,7 @@ static void begin_pruning(struct archive *archive)
         (struct pruning){.job = {.work = run_pruning, .done = on_pruned},
                          .archive = archive,
                          .attempt = {.operation = prune, .argument = archive->pruning}};
-    lane_submit(&archive->lane, &archive->pruning->job);
+    work_queue_submit(&archive->queue, &archive->pruning->job);
 }
 
 static bool write_commit(sqlite3 *db, void *commit, probed_error *error)
@@ -78,7 +78,7 @@ static bool write_commit(sqlite3 *db, void *commit, probed_error *error)
     return store_commit(db, commit, error);
 }
 
-static void write_commits(struct job *job)
+static void write_commits(struct work_item *job)
 {
     struct flush *flush = CONTAINER_OF(job, struct flush, job);
 
@@ -113,7 +113,7 @@ static void drop_first(struct archive *archive)
     free(commit);
 }
 
-static void on_flushed(struct job *job);
+static void on_flushed(struct work_item *job);
 
 static void begin_flush(struct archive *archive)
 {
@@ -127,7 +127,7 @@ static void begin_flush(struct archive *archive)
                                      .archive = archive,
                                      .commits = archive->waiting};
     archive->waiting = NULL;
-    lane_submit(&archive->lane, &archive->flush->job);
+    work_queue_submit(&archive->queue, &archive->flush->job);
 }
 
 static void on_retry(uv_timer_t *timer)
@@ -145,26 +145,26 @@ static void note_failure(struct archive *archive, const probed_error *failure)
     archive->failure = *failure;
 }
 
-static void close_database(struct job *job)
+static void close_database(struct work_item *job)
 {
     database_close(&CONTAINER_OF(job, struct archive, farewell)->database);
 }
 
-static void on_database_closed(struct job *job)
+static void on_database_closed(struct work_item *job)
 {
-    lane_close(&CONTAINER_OF(job, struct archive, farewell)->lane);
+    work_queue_close(&CONTAINER_OF(job, struct archive, farewell)->queue);
 }
 
-/* Closing writes too, so it belongs on the lane, where a stop need not wait for a hung disk. */
+/* Closing writes too, so it belongs on the queue, where a stop need not wait for a hung disk. */
 static void finish_if_closing(struct archive *archive)
 {
     if (!archive->closing || archive->flush)
         return;
-    archive->farewell = (struct job){.work = close_database, .done = on_database_closed};
-    lane_submit(&archive->lane, &archive->farewell);
+    archive->farewell = (struct work_item){.work = close_database, .done = on_database_closed};
+    work_queue_submit(&archive->queue, &archive->farewell);
 }
 
-static void on_flushed(struct job *job)
+static void on_flushed(struct work_item *job)
 {
     struct flush *flush = CONTAINER_OF(job, struct flush, job);
     struct archive *archive = flush->archive;
@@ -200,27 +200,25 @@ static void on_flushed(struct job *job)
 
 struct recall {
     const struct machine *machine;
-    struct recollection *recollection;
+    struct stored_state *stored;
 };
 
 static bool recall(sqlite3 *db, void *argument, probed_error *error)
 {
     const struct recall *request = argument;
 
-    if (store_recall(db, request->machine, request->recollection, error))
+    if (store_read_state(db, request->machine, request->stored, error))
         return true;
-    table_free(&request->recollection->state.table);
-    *request->recollection = (struct recollection){0};
+    table_free(&request->stored->state.table);
+    *request->stored = (struct stored_state){0};
     return false;
 }
 
 bool archive_start(struct archive *archive, uv_loop_t *loop, const char *state_dir,
-                   const struct machine *machine, struct recollection *recollection,
-                   probed_error *error)
+                   const struct machine *machine, struct stored_state *stored, probed_error *error)
 {
     struct database *database = &archive->database;
-    struct attempt attempt = {.operation = recall,
-                              .argument = &(struct recall){machine, recollection}};
+    struct attempt attempt = {.operation = recall, .argument = &(struct recall){machine, stored}};
 
     database->directory = state_dir;
     text_format(database->path, sizeof database->path, "%s/probed.db", state_dir);
@@ -228,8 +226,8 @@ bool archive_start(struct archive *archive, uv_loop_t *loop, const char *state_d
         return FAIL(error, attempt.failure.code, "cannot use %s: %s", database->path,
                     attempt.failure.message);
     note_failure(archive, &attempt.failure);
-    archive->last_run_id = recollection->last_run.id;
-    if (!lane_start(&archive->lane, loop, error))
+    archive->last_run_id = stored->last_run.id;
+    if (!work_queue_start(&archive->queue, loop, error))
         return false;
     uv_timer_init(loop, &archive->retry);
     return true;
@@ -249,7 +247,7 @@ bool archive_is_idle(const struct archive *archive)
 
 void archive_close(struct archive *archive)
 {
-    if (!archive->lane.started)
+    if (!archive->queue.started)
         return;
     archive->closing = true;
     begin_flush(archive);

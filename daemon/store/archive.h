@@ -2,15 +2,15 @@
  * The store, off the loop. Commits are written in order; while the database is full, read-only or
  * locked they wait in memory and are tried again.
  *
- * Commits, pruning, `history` and the instruction table share a lane. Each has at most one short
+ * Commits, pruning, `history` and the instruction table share a queue. Each has at most one short
  * job in it, so none waits long for the others.
  */
 #pragma once
 
 #include <sys/types.h>
 
-#include "daemon/lane.h"
 #include "daemon/store/database.h"
+#include "daemon/work_queue.h"
 
 struct archive {
     void (*on_idle)(void *context);    /* everything is stored, or an attempt has failed */
@@ -21,14 +21,14 @@ struct archive {
     size_t waiting_count;
     uint64_t last_run_id; /* the highest that the database has given */
 
-    struct lane lane;
+    struct work_queue queue;
     uv_timer_t retry;
-    struct database database; /* the lane's, once started */
+    struct database database; /* the queue's, once started */
     struct commit *waiting;
     struct flush *flush;     /* in progress */
     struct pruning *pruning; /* likewise */
     struct query *queries;   /* in the order of their turns; the first is in progress */
-    struct job farewell;
+    struct work_item farewell;
     bool closing;
 };
 
@@ -36,8 +36,7 @@ struct archive {
 
 /* Reads on the calling thread. Fails only for a database that must not be used. */
 bool archive_start(struct archive *archive, uv_loop_t *loop, const char *state_dir,
-                   const struct machine *machine, struct recollection *recollection,
-                   probed_error *error);
+                   const struct machine *machine, struct stored_state *stored, probed_error *error);
 
 /* Takes the commit, which is from allocate(). */
 void archive_commit(struct archive *archive, struct commit *commit);

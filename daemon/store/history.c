@@ -6,7 +6,7 @@
 #include "lib/base/text.h"
 
 struct query {
-    struct job job;
+    struct work_item job;
     struct archive *archive;
     struct query *next;
     uid_t user;
@@ -27,7 +27,7 @@ static bool read_history(sqlite3 *db, void *argument, probed_error *error)
     return store_history(db, query->key, query->limit, &query->result, error);
 }
 
-static void run_query(struct job *job)
+static void run_query(struct work_item *job)
 {
     struct query *query = CONTAINER_OF(job, struct query, job);
 
@@ -48,7 +48,7 @@ static void answer_first(struct archive *archive)
     free(query);
 }
 
-static void on_queried(struct job *job)
+static void on_queried(struct work_item *job)
 {
     struct query *query = CONTAINER_OF(job, struct query, job);
     struct archive *archive = query->archive;
@@ -62,7 +62,7 @@ static void on_queried(struct job *job)
         answer_first(archive);
     }
     if (archive->queries)
-        lane_submit(&archive->lane, &archive->queries->job);
+        work_queue_submit(&archive->queue, &archive->queries->job);
 }
 
 void archive_history(struct archive *archive, uid_t user, const char *key, unsigned limit,
@@ -88,5 +88,5 @@ void archive_history(struct archive *archive, uid_t user, const char *key, unsig
     query->next = *place;
     *place = query;
     if (query == archive->queries)
-        lane_submit(&archive->lane, &query->job);
+        work_queue_submit(&archive->queue, &query->job);
 }

@@ -48,7 +48,7 @@ static void read_figure(sqlite3_stmt *row, const char *key, enum group group, st
                             .noisy = sqlite3_column_int(row, 7),
                             .measured_at = sqlite3_column_double(row, 8),
                             .thermal_state = thermal_parse(sql_text(row, 9)),
-                            .dissent = (unsigned)sqlite3_column_int(row, 10)};
+                            .disagreeing_runs = (unsigned)sqlite3_column_int(row, 10)};
 
     text_copy(figure.key, sizeof figure.key, key);
     read_text(row, 4, figure.unit, sizeof figure.unit);
@@ -103,8 +103,8 @@ static void recall_state(struct session *session, const struct machine *machine,
     }
 }
 
-bool store_recall(sqlite3 *db, const struct machine *machine, struct recollection *recollection,
-                  probed_error *error)
+bool store_read_state(sqlite3 *db, const struct machine *machine, struct stored_state *stored,
+                      probed_error *error)
 {
     struct session session = {.db = db};
     sqlite3_stmt *row =
@@ -112,23 +112,22 @@ bool store_recall(sqlite3 *db, const struct machine *machine, struct recollectio
                               " JOIN machines ON machines.id = machine_id");
 
     if (sql_step(&session, row)) {
-        recollection->other_machine = !text_equal(sql_text(row, 0), machine->id);
-        recollection->same_boot =
-            *machine->boot_id && text_equal(sql_text(row, 1), machine->boot_id);
-        recollection->generation = (uint64_t)sqlite3_column_int64(row, 2);
+        stored->other_machine = !text_equal(sql_text(row, 0), machine->id);
+        stored->same_boot = *machine->boot_id && text_equal(sql_text(row, 1), machine->boot_id);
+        stored->generation = (uint64_t)sqlite3_column_int64(row, 2);
     }
     sqlite3_finalize(row);
 
     row = sql_prepare(&session, "SELECT " RUN_COLUMNS " FROM runs ORDER BY id DESC LIMIT 1");
     if (sql_step(&session, row))
-        recollection->last_run = read_run(row);
+        stored->last_run = read_run(row);
     sqlite3_finalize(row);
-    if (recollection->last_run.outcome == OUTCOME_RUNNING)
-        recollection->last_run.outcome = OUTCOME_INTERRUPTED;
+    if (stored->last_run.outcome == OUTCOME_RUNNING)
+        stored->last_run.outcome = OUTCOME_INTERRUPTED;
 
-    recall_state(&session, machine, &recollection->state);
+    recall_state(&session, machine, &stored->state);
     return sql_succeeded(&session, error) &&
-           (!recollection->state.table.out_of_memory || FAIL_MEMORY(error));
+           (!stored->state.table.out_of_memory || FAIL_MEMORY(error));
 }
 
 static void write_reading(struct writer *out, sqlite3_stmt *row, const struct run *run)

@@ -26,7 +26,7 @@ bool store_move_aside(const char *path, char *new_path, size_t size, probed_erro
 /* read.c */
 
 /* What a daemon starts from. Starts zeroed; the caller frees the state's table. */
-struct recollection {
+struct stored_state {
     struct state state; /* of the given machine; empty if it is new */
     uint64_t generation;
     bool other_machine; /* the last publication was for one */
@@ -34,8 +34,8 @@ struct recollection {
     struct run last_run;
 };
 
-bool store_recall(sqlite3 *db, const struct machine *machine, struct recollection *recollection,
-                  probed_error *error);
+bool store_read_state(sqlite3 *db, const struct machine *machine, struct stored_state *stored,
+                      probed_error *error);
 
 /* Writes the result of the `history` method. `key` is "" for every run. */
 bool store_history(sqlite3 *db, const char *key, unsigned limit, struct writer *result,

@@ -19,7 +19,7 @@ static void write_figures(struct session *session, int64_t machine, const struct
         sql_bind(session, insert, "issddssbbdsi", machine, figure->key, group_names[figure->group],
                  figure->value, figure->error, figure->unit, origin_names[figure->origin],
                  figure->stable, figure->noisy, figure->measured_at,
-                 thermal_names[figure->thermal_state], (int64_t)figure->dissent);
+                 thermal_names[figure->thermal_state], (int64_t)figure->disagreeing_runs);
         sql_step(session, insert);
     }
     sqlite3_finalize(insert);

@@ -12,7 +12,7 @@
 #include "lib/base/file.h"
 #include "lib/base/text.h"
 #include "lib/host/os.h"
-#include "lib/probes/gpu/scout.h"
+#include "lib/probes/gpu/process.h"
 #include "lib/probes/probe.h"
 #include "proto/codec.h"
 #include "proto/form_codec.h"
@@ -208,8 +208,8 @@ int main(int argc, char **argv)
 
     if (argc == 2 + SWEEP_ARGUMENT_COUNT && text_equal(argv[1], WORKER_SWEEP))
         return worker_sweep(argv + 2);
-    if (argc == 2 && text_equal(argv[1], SCOUT_ARGUMENT))
-        scout_main();
+    if (argc == 2 && text_equal(argv[1], GPU_PROCESS_ARGUMENT))
+        gpu_process_main();
     if (group < 0 || scope < 0) {
         fputs("probed-worker: only probed starts this; to measure by hand, use probed --once\n",
               stderr);

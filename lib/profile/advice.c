@@ -364,7 +364,7 @@ static void apply(struct table *table, const struct rule *rule)
     figure.error = rule->kind == AMOUNT ? value * basis.relative_error : 0;
     figure.origin = ORIGIN_DERIVED;
     figure.noisy = basis.noisy;
-    figure.dissent = 0;
+    figure.disagreeing_runs = 0;
     metric_apply(metric, &figure);
     table_put_figure(table, &figure);
 }

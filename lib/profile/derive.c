@@ -32,7 +32,7 @@ static void emit(struct table *out, const char *key, double value, double error,
     figure.error = error;
     figure.origin = ORIGIN_DERIVED;
     figure.noisy = a->noisy || b->noisy;
-    figure.dissent = 0;
+    figure.disagreeing_runs = 0;
     metric_apply(metric, &figure);
     table_put_figure(out, &figure);
 }

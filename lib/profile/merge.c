@@ -8,7 +8,7 @@
 #include "lib/profile/plausibility.h"
 
 /* Each change of a stable value empties every JIT's cache, so it takes repeated, clear evidence. */
-enum { DISSENT_TO_CHANGE = 3 };
+enum { DISAGREEING_RUNS_TO_CHANGE = 3 };
 static const double CHANGE_THRESHOLD = 0.05;
 
 /* The groups without whose figures the fingerprint is not final. */
@@ -56,14 +56,14 @@ static struct figure reconcile(const struct figure *known, const struct figure *
         return !fresh->noisy || fresh->error < known->error ? *fresh : *known;
     if (fresh->noisy)
         return *known;
-    if (known->dissent >= DISSENT_TO_CHANGE)
+    if (known->disagreeing_runs >= DISAGREEING_RUNS_TO_CHANGE)
         return *fresh;
 
     struct figure kept = *known;
     double difference = fabs(fresh->value - known->value);
     if (difference > known->error && difference > CHANGE_THRESHOLD * known->value)
-        return ++kept.dissent < DISSENT_TO_CHANGE ? kept : *fresh;
-    kept.dissent = 0;
+        return ++kept.disagreeing_runs < DISAGREEING_RUNS_TO_CHANGE ? kept : *fresh;
+    kept.disagreeing_runs = 0;
     kept.measured_at = fresh->measured_at;
     kept.thermal_state = fresh->thermal_state;
     return kept;
@@ -220,8 +220,8 @@ void merge_start(struct state *state, unsigned enabled, unsigned stale)
 void merge_outdate(struct state *state)
 {
     FIGURES_EACH(figure, &state->table)
-        if (figure->stable && figure->origin == ORIGIN_MEASURED && figure->dissent == 0)
-            figure->dissent = DISSENT_TO_CHANGE;
+        if (figure->stable && figure->origin == ORIGIN_MEASURED && figure->disagreeing_runs == 0)
+            figure->disagreeing_runs = DISAGREEING_RUNS_TO_CHANGE;
 }
 
 unsigned state_groups_with(const struct state *state, enum gap_code code)

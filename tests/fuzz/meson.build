@@ -11,7 +11,7 @@ commands = static_library('fuzz-commands', probectl_sources, dependencies: fuzz,
                           override_options: ['optimization=0'], build_by_default: false)
 programs = [executable('fuzz-seeds', 'seeds.c', dependencies: fuzz, build_by_default: false)]
 foreach name, extra : {'request': [], 'profile': [], 'table': [], 'json': [],
-                       'sensors': files('../../daemon/climate/climate.c')}
+                       'sensors': files('../../daemon/thermal/policy.c')}
   programs += executable('fuzz-' + name, name + '.c', extra, dependencies: [fuzz, libuv],
                          link_with: name == 'json' ? commands : [],
                          link_args: '-fsanitize=fuzzer', build_by_default: false)

@@ -1,7 +1,7 @@
 /* What sysfs says, and the thermal state and triggers that follow. sysfs.h describes the input. */
 #include <math.h>
 
-#include "daemon/climate/climate.h"
+#include "daemon/thermal/policy.h"
 #include "lib/base/file.h"
 #include "lib/base/text.h"
 #include "tests/fuzz/fuzz.h"
@@ -18,7 +18,7 @@ static char sysfs[PATH_SIZE];
 struct machine {
     char contents[COUNT(sysfs_files)][64];
     struct conditions conditions;
-    struct climate climate;
+    struct thermal_policy thermal;
     unsigned polls;
 };
 
@@ -54,7 +54,7 @@ static void read_conditions(struct machine *machine)
          sensor++) {
         REQUIRE(isnan(sensor->celsius) ? isfinite(sensor->throttle_count)
                                        : is_plausible(sensor->celsius) && sensor->celsius != 0);
-        climate_thresholds(sensor, from);
+        thermal_thresholds(sensor, from);
         REQUIRE(from[THERMAL_WARM] > 0 && from[THERMAL_WARM] < from[THERMAL_HOT] &&
                 from[THERMAL_HOT] < from[THERMAL_CRITICAL]);
     }
@@ -64,12 +64,12 @@ static void read_conditions(struct machine *machine)
 
 static unsigned poll_once(struct machine *machine)
 {
-    struct climate *climate = &machine->climate;
-    unsigned triggers = climate_observe(climate, &machine->conditions, 0, machine->polls++);
+    struct thermal_policy *thermal = &machine->thermal;
+    unsigned triggers = thermal_observe(thermal, &machine->conditions, 0, machine->polls++);
 
-    REQUIRE(climate->state < THERMAL_COUNT);
-    REQUIRE(isnan(climate->celsius) || is_plausible(climate->celsius));
-    REQUIRE(machine->polls > 1 || climate->state == THERMAL_UNKNOWN); /* one reading is no proof */
+    REQUIRE(thermal->state < THERMAL_COUNT);
+    REQUIRE(isnan(thermal->celsius) || is_plausible(thermal->celsius));
+    REQUIRE(machine->polls > 1 || thermal->state == THERMAL_UNKNOWN); /* one reading is no proof */
     REQUIRE(machine->polls > 3 || triggers == 0);
     return triggers;
 }
@@ -85,10 +85,10 @@ static void settle(struct machine *machine)
         poll_once(machine);
     for (int i = 0; i < 4; i++)
         REQUIRE(poll_once(machine) == 0);
-    REQUIRE(!machine->climate.unsure && !machine->climate.stirring);
+    REQUIRE(!machine->thermal.unsure && !machine->thermal.change_pending);
 
     for (size_t i = 0; i < seen->sensor_count; i++) {
-        climate_thresholds(&seen->sensors[i], from);
+        thermal_thresholds(&seen->sensors[i], from);
         for (enum thermal_state state = THERMAL_NOMINAL; state < THERMAL_COUNT; state++) {
             double above = state == THERMAL_NOMINAL ? 0 : seen->sensors[i].celsius - from[state];
 
@@ -96,7 +96,7 @@ static void settle(struct machine *machine)
             most = above >= -5 && state > most ? state : most;
         }
     }
-    REQUIRE(machine->climate.state >= least && machine->climate.state <= most);
+    REQUIRE(machine->thermal.state >= least && machine->thermal.state <= most);
 }
 
 int LLVMFuzzerInitialize(int *argc, char ***argv)
@@ -115,7 +115,7 @@ int LLVMFuzzerInitialize(int *argc, char ***argv)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    struct machine machine = {.climate.poll_interval_s = 1};
+    struct machine machine = {.thermal.poll_interval_s = 1};
     unsigned reads = 0;
 
     for (size_t at = 0, length; at < size && reads < READS_MAX; at += length + 1) {

@@ -15,7 +15,7 @@ SOURCES = [
     *(f"lib/base/{name}.c" for name in ("error", "file", "text")),
     *(f"lib/profile/{name}.c" for name in "derive key merge metric rounding table".split()),
     *(f"lib/timing/{path.name}" for path in sorted(ROOT.glob("lib/timing/*.c"))),
-    *(f"lib/probes/{name}.c" for name in ("probe", "station", "team")),
+    *(f"lib/probes/{name}.c" for name in ("probe", "measuring", "team")),
     *(f"lib/probes/cpu/{name}.c" for name in ("calibration", "scalar")),
     *(f"lib/probes/matrix/{name}.c" for name in ("matrix", "peaks", "search", "sweep", "unit")),
     "lib/host/load.c",

@@ -4,7 +4,7 @@
 
 #include "lib/probes/gpu/survey.h"
 
-static unsigned build_foldable(struct program *program, const struct kernel *kernel,
+static unsigned build_foldable(struct program *program, const struct kernel_spec *kernel,
                                struct shape shape)
 {
     value_id step = emit_leaf(program, OP_ARGUMENT, ARGUMENT_SALT);
@@ -23,10 +23,10 @@ static unsigned build_foldable(struct program *program, const struct kernel *ker
 int main(void)
 {
     static const struct shape shapes[] = {{1, 1, 0}, {0}};
-    const struct kernel foldable = {.build = build_foldable, .per_step = 1, .shapes = shapes};
+    const struct kernel_spec foldable = {.build = build_foldable, .per_step = 1, .shapes = shapes};
     struct device device = {.api = &gpu_opencl, .kind = GPU_SOFTWARE};
     struct gpu_identity devices[GPUS_MAX];
-    struct result result;
+    struct gpu_result result;
     probed_error error = {.message = "no device"};
     size_t count = 0;
 

@@ -7,7 +7,7 @@
 static struct program program;
 static uint32_t arguments[ARGUMENT_COUNT];
 
-static unsigned build(const struct kernel *kernel, struct shape shape)
+static unsigned build(const struct kernel_spec *kernel, struct shape shape)
 {
     memset(&program, 0, sizeof program);
     memcpy(arguments + ARGUMENT_CONSTANTS, kernel->constants, sizeof kernel->constants);
@@ -23,7 +23,7 @@ static struct answer evaluate(uint32_t trips, uint32_t thread)
 
 START_TEST(floats_are_exact_up_to_the_most_trips)
 {
-    const struct kernel *kernel = &gpu_kernels[_i];
+    const struct kernel_spec *kernel = &gpu_kernels[_i];
 
     for (const struct shape *shape = kernel->shapes; shape->lanes; shape++) {
         uint32_t trips = kernel->space == SPACE_BULK ? STREAM_TRIPS
@@ -38,7 +38,7 @@ END_TEST
 
 START_TEST(the_output_tells_trips_and_threads_apart)
 {
-    const struct kernel *kernel = &gpu_kernels[_i];
+    const struct kernel_spec *kernel = &gpu_kernels[_i];
     uint32_t trips = kernel->space == SPACE_BULK ? STREAM_TRIPS : 97;
     unsigned by_trips = 0, by_thread = 0;
 
@@ -96,7 +96,7 @@ static enum gpu_op timed_op(const char *key)
 
 START_TEST(each_counted_step_is_in_the_loop_and_reaches_the_output)
 {
-    const struct kernel *kernel = &gpu_kernels[_i];
+    const struct kernel_spec *kernel = &gpu_kernels[_i];
 
     for (const struct shape *shape = kernel->shapes; shape->lanes; shape++) {
         unsigned steps = build(kernel, *shape);

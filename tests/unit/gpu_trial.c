@@ -108,7 +108,7 @@ static void set_up(void)
     device = (struct device){.api = &api, .driver = &fake};
 }
 
-static bool measure(const char *key, struct result *result)
+static bool measure(const char *key, struct gpu_result *result)
 {
     size_t index = 0;
 
@@ -119,7 +119,7 @@ static bool measure(const char *key, struct result *result)
 
 START_TEST(the_rate_is_right_and_dispatches_short_at_any_speed)
 {
-    struct result result;
+    struct gpu_result result;
 
     fake.step_s = pow(10, -5 - _i);
     ck_assert(measure("fma32.rate", &result));
@@ -131,7 +131,7 @@ END_TEST
 /* One group alone takes 3 ms here, as it may in constant memory or emulated f64. */
 START_TEST(a_slow_kernel_still_fills_the_device)
 {
-    struct result result;
+    struct gpu_result result;
 
     fake.step_s = 3e-6;
     fake.cores = 10;
@@ -144,7 +144,7 @@ END_TEST
 
 START_TEST(a_costly_dispatch_does_not_lower_the_rate)
 {
-    struct result result;
+    struct gpu_result result;
 
     fake.overhead_s = 0.0009;
     ck_assert(measure("fma32.rate", &result));
@@ -154,7 +154,7 @@ END_TEST
 
 START_TEST(a_folded_shape_yields_to_the_next_best)
 {
-    struct result result;
+    struct gpu_result result;
 
     fake.folding_lanes = 4;
     ck_assert(measure("f32.peak", &result));
@@ -179,7 +179,7 @@ END_TEST
 
 START_TEST(a_time_that_ignores_the_trips_is_rejected)
 {
-    struct result result;
+    struct gpu_result result;
 
     fake.folds = true;
     ck_assert(!measure("iand.rate", &result));
@@ -189,7 +189,7 @@ END_TEST
 
 START_TEST(a_wrong_bit_is_refused)
 {
-    struct result result;
+    struct gpu_result result;
 
     fake.lies = true;
     ck_assert(!measure("dot32.rate", &result));
@@ -200,7 +200,7 @@ END_TEST
 START_TEST(a_broken_clock_gives_no_figure)
 {
     static const double steps[] = {0, -1e-9, NAN, INFINITY};
-    struct result result;
+    struct gpu_result result;
 
     fake.step_s = steps[_i];
     ck_assert(!measure("sel.rate", &result));
@@ -210,7 +210,7 @@ END_TEST
 
 START_TEST(a_full_device_is_not_pushed_over)
 {
-    struct result result;
+    struct gpu_result result;
 
     fake.limits.free_bytes = 200 * MIB;
     ck_assert(!measure("fma32.rate", &result));

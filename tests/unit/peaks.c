@@ -13,10 +13,10 @@ static bool team_strays_soon(void *context, const struct kernel *kernel)
     return team_of(kernel) && ++checks > CHECKS_IN_PLACE;
 }
 
-static bool measure(struct station *station, probed_error *error)
+static bool measure(struct measuring_context *measuring, probed_error *error)
 {
-    station->sampler.host.strayed = team_strays_soon;
-    return station->kind->cores.kind_rank > 0 || peaks_measure(station, error);
+    measuring->sampler.host.strayed = team_strays_soon;
+    return measuring->kind->cores.kind_rank > 0 || peaks_measure(measuring, error);
 }
 
 START_TEST(a_spoiled_spell_leaves_a_peak_or_a_reason_and_never_both)
@@ -30,7 +30,7 @@ START_TEST(a_spoiled_spell_leaves_a_peak_or_a_reason_and_never_both)
     load_init(&probe.load, FIXTURES);
     tick_init(&tick, counter_hardware());
     ck_assert(topology_load(&topology, NULL));
-    ck_assert(station_visit_kinds(&probe, measure, NULL));
+    ck_assert(measuring_visit_kinds(&probe, measure, NULL));
     ck_assert(!table_figure(&probe.report, key) != !table_gap_for(&probe.report, key));
     table_free(&probe.report);
     topology_free(&topology);

@@ -123,7 +123,7 @@ START_TEST(a_flood_of_queries_holds_up_no_commit_other_user_or_stop)
 
     ck_assert(mkdtemp(directory) && uv_loop_init(&loop) == 0);
     ck_assert(archive_start(&flood.archive, &loop, directory, &(struct machine){0},
-                            &(struct recollection){0}, NULL));
+                            &(struct stored_state){0}, NULL));
     for (int i = 0; i < FLOOD; i++)
         archive_history(&flood.archive, 1, "", 1000, on_flood_answer, &flood);
     archive_history(&flood.archive, 2, "", 1, on_other_answer, &flood);

@@ -1,8 +1,8 @@
 /* The scheduler and the thermal policy through a week on a fake clock, seeded by the index. */
 #include <math.h>
 
-#include "daemon/climate/climate.h"
 #include "daemon/scheduler.h"
+#include "daemon/thermal/policy.h"
 #include "lib/base/random.h"
 #include "tests/unit/unit.h"
 
@@ -27,7 +27,7 @@ struct scenario {
 struct week {
     struct scenario scenario;
     struct scheduler scheduler;
-    struct climate climate;
+    struct thermal_policy thermal;
     uint64_t random;
     double now_s, next_poll_s, own_heat;
     bool running;
@@ -50,15 +50,16 @@ static void poll_sensor(struct week *week)
         scenario->period_s > 0 && fmod(phase_s, scenario->period_s) >= scenario->period_s / 2;
     double celsius = (high ? scenario->high_celsius : scenario->low_celsius) + week->own_heat +
                      scenario->jitter_celsius * (2 * random_unit(&week->random) - 1);
-    static struct conditions conditions = {.sensors = {{.id = "cpu", .shutdown_celsius = 100}}, .sensor_count = 1};
+    static struct conditions conditions = {.sensors = {{.id = "cpu", .shutdown_celsius = 100}},
+                                           .sensor_count = 1};
 
     conditions.sensors[0].celsius = celsius;
-    if (climate_observe(&week->climate, &conditions, 0, week->now_s)) {
+    if (thermal_observe(&week->thermal, &conditions, 0, week->now_s)) {
         scheduler_request(&week->scheduler, TRIGGER_THERMAL, GROUPS_PROFILE, week->now_s);
         week->changes++;
     }
-    week->scheduler.critical = week->climate.state == THERMAL_CRITICAL;
-    week->scheduler.watching = week->climate.stirring;
+    week->scheduler.critical = week->thermal.state == THERMAL_CRITICAL;
+    week->scheduler.watching = week->thermal.change_pending;
     week->next_poll_s += POLL_S;
 }
 
@@ -101,12 +102,12 @@ static void carry_out(struct week *week, const struct plan *plan)
 {
     static const double full_s[GROUP_COUNT] = {2, 2.5, 3, 9};
     struct verdict verdict = {.noisy = week->scenario.noisy};
-    enum thermal_state state = week->climate.state;
+    enum thermal_state state = week->thermal.state;
     double start_s = week->now_s;
     bool cut = week->scenario.sleep_every_s > 0 && week->sleeps % 2 == 1;
 
     week->running = true;
-    climate_run_started(&week->climate);
+    thermal_run_started(&week->thermal);
     GROUPS_EACH(group, plan->groups) {
         enum scope scope = plan->scopes[group];
         double seconds = scope == SCOPE_FULL ? full_s[group] : scope == SCOPE_NOISY ? 1.6 : 0.15;
@@ -127,7 +128,7 @@ static void carry_out(struct week *week, const struct plan *plan)
     }
     week->running = false;
     verdict.seconds = week->now_s - start_s;
-    climate_run_ended(&week->climate, verdict.seconds, week->now_s);
+    thermal_run_ended(&week->thermal, verdict.seconds, week->now_s);
     scheduler_finished(&week->scheduler, plan, &verdict, week->now_s);
     week->by_trigger[plan->trigger]++;
     if (plan->trigger != TRIGGER_BOOT)
@@ -142,7 +143,7 @@ static const struct week *live(struct scenario scenario, int seed)
     double wake_s;
 
     week = (struct week){
-        .scenario = scenario, .random = (uint64_t)seed, .climate.poll_interval_s = POLL_S};
+        .scenario = scenario, .random = (uint64_t)seed, .thermal.poll_interval_s = POLL_S};
     scheduler_init(&week.scheduler, GROUPS_PROFILE, MIN_INTERVAL_S, 0);
     scheduler_request(&week.scheduler, TRIGGER_BOOT, GROUPS_PROFILE, 0);
     poll_sensor(&week);
@@ -160,7 +161,7 @@ static const struct week *live(struct scenario scenario, int seed)
             sleep_once(&week);
     }
     ck_assert_double_lt(week.worst_hour_s, 0.01 * HOUR_S);
-    ck_assert_int_eq(week.measured_in[GROUP_CPU], week.climate.state); /* no change was dropped */
+    ck_assert_int_eq(week.measured_in[GROUP_CPU], week.thermal.state); /* no change was dropped */
     return &week;
 }
 

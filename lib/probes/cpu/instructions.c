@@ -29,22 +29,22 @@ struct batch {
     struct mispredict mispredict;
 };
 
-bool instructions_check(struct station *station, const struct form *form, enum shape shape,
-                        struct form_state *state, const char *key)
+bool instructions_check(struct measuring_context *measuring, const struct form *form,
+                        enum shape shape, struct form_state *state, const char *key)
 {
     if (form_check(form, shape, state))
         return true;
-    probe_put_wrong_result(station->probe, key);
+    probe_put_wrong_result(measuring->probe, key);
     return false;
 }
 
-static bool is_selected(const struct station *station, enum selection selection,
+static bool is_selected(const struct measuring_context *measuring, enum selection selection,
                         const struct form *form, const char *key)
 {
     if (selection == SELECT_HEADLINE)
         return form == isa_find("add", LANE_i64) || form == isa_find("mul", LANE_i64) ||
                form == isa_find("shl", LANE_i64);
-    return station_wants(station, key);
+    return measuring_wants(measuring, key);
 }
 
 static bool has_key(const struct batch *batch, const char *key)
@@ -55,46 +55,46 @@ static bool has_key(const struct batch *batch, const char *key)
     return false;
 }
 
-static void name_key(const struct station *station, const struct form *form, enum shape shape,
-                     char key[KEY_SIZE])
+static void name_key(const struct measuring_context *measuring, const struct form *form,
+                     enum shape shape, char key[KEY_SIZE])
 {
     char name[FORM_NAME_SIZE];
 
     form_name(form, name);
     if (form->operation->issue_slots)
-        text_format(key, KEY_SIZE, "%s.issue.%s", station->device,
+        text_format(key, KEY_SIZE, "%s.issue.%s", measuring->device,
                     form->operation == &op_nop ? "width" : "instructions");
     else
-        text_format(key, KEY_SIZE, "%s.%s.%s", station->device, name, shape_names[shape]);
+        text_format(key, KEY_SIZE, "%s.%s.%s", measuring->device, name, shape_names[shape]);
 }
 
-static void offer_form(struct station *station, enum selection selection, const struct form *form,
-                       enum shape shape, struct batch *batch)
+static void offer_form(struct measuring_context *measuring, enum selection selection,
+                       const struct form *form, enum shape shape, struct batch *batch)
 {
     struct entry *entry = &batch->entries[batch->count];
     struct form_state *state = &batch->states[batch->count];
 
     *entry = (struct entry){.form = form, .shape = shape};
-    name_key(station, form, shape, entry->key);
-    if (!is_selected(station, selection, form, entry->key) || has_key(batch, entry->key) ||
-        !instructions_check(station, form, shape, state, entry->key))
+    name_key(measuring, form, shape, entry->key);
+    if (!is_selected(measuring, selection, form, entry->key) || has_key(batch, entry->key) ||
+        !instructions_check(measuring, form, shape, state, entry->key))
         return;
-    batch->subjects[batch->count] = station_subject(form, shape, state);
+    batch->subjects[batch->count] = measuring_subject(form, shape, state);
     batch->subjects[batch->count++].key = entry->key;
 }
 
-static void offer_mispredict(struct station *station, struct batch *batch)
+static void offer_mispredict(struct measuring_context *measuring, struct batch *batch)
 {
     struct entry *entry = &batch->entries[batch->count];
 
     *entry = (struct entry){0};
-    text_format(entry->key, sizeof entry->key, "%s.mispredict.penalty", station->device);
-    if (!station_wants(station, entry->key))
+    text_format(entry->key, sizeof entry->key, "%s.mispredict.penalty", measuring->device);
+    if (!measuring_wants(measuring, entry->key))
         return;
     if (mispredict_subject(&batch->mispredict, &batch->subjects[batch->count]))
         batch->subjects[batch->count++].key = entry->key;
     else
-        probe_put_wrong_result(station->probe, entry->key);
+        probe_put_wrong_result(measuring->probe, entry->key);
 }
 
 bool instructions_are_latency_bound(double rthroughput, double latency, unsigned chains)
@@ -103,15 +103,15 @@ bool instructions_are_latency_bound(double rthroughput, double latency, unsigned
 }
 
 /* A form's latency comes just before its throughput, unless an earlier run settled it. */
-static bool saturates_its_unit(const struct station *station, const struct form *form,
+static bool saturates_its_unit(const struct measuring_context *measuring, const struct form *form,
                                double rthroughput)
 {
     char key[KEY_SIZE];
 
-    name_key(station, form, SHAPE_LATENCY, key);
-    const struct figure *latency = table_figure(&station->probe->report, key);
+    name_key(measuring, form, SHAPE_LATENCY, key);
+    const struct figure *latency = table_figure(&measuring->probe->report, key);
     if (!latency)
-        latency = table_figure(station->probe->known, key);
+        latency = table_figure(measuring->probe->known, key);
     return !latency || !form_has_shape(form, SHAPE_LATENCY) ||
            !instructions_are_latency_bound(rthroughput, latency->value, form->chains);
 }
@@ -125,37 +125,40 @@ static struct estimate issue_rate(const struct form *form, struct estimate cycle
     return (struct estimate){slots, fmin(slots, rate.error + fabs(slots - rate.value)), rate.noisy};
 }
 
-static void report(struct station *station, const struct entry *entry, struct subject *subject)
+static void report(struct measuring_context *measuring, const struct entry *entry,
+                   struct subject *subject)
 {
     struct estimate cost;
 
-    if (!station_take_cost(station, subject, &cost))
+    if (!measuring_take_cost(measuring, subject, &cost))
         return;
     if (entry->form && entry->form->operation->issue_slots)
         cost = issue_rate(entry->form, cost);
     else if (entry->form && entry->shape == SHAPE_THROUGHPUT &&
-             !saturates_its_unit(station, entry->form, cost.value))
+             !saturates_its_unit(measuring, entry->form, cost.value))
         cost.error = fmax(cost.error, cost.value / 2); /* there may be twice as many units */
-    probe_put(station->probe, cost, "%s", entry->key);
+    probe_put(measuring->probe, cost, "%s", entry->key);
 }
 
-static void measure(struct station *station, enum selection selection, struct batch *batch)
+static void measure(struct measuring_context *measuring, enum selection selection,
+                    struct batch *batch)
 {
     for (const struct form *form = isa.forms; form < isa.forms + isa.form_count; form++)
         for (enum shape shape = 0; shape < SHAPE_COUNT; shape++)
             if (form_has_shape(form, shape) && !form->operation->peak_only)
-                offer_form(station, selection, form, shape, batch);
+                offer_form(measuring, selection, form, shape, batch);
     if (selection == SELECT_HEADLINE) {
-        sampler_run(&station->sampler, batch->subjects, batch->count, HEADLINE_PATIENCE_NS);
+        sampler_run(&measuring->sampler, batch->subjects, batch->count, HEADLINE_PATIENCE_NS);
     } else {
-        offer_mispredict(station, batch);
-        station_settle(station, batch->subjects, batch->count);
+        offer_mispredict(measuring, batch);
+        measuring_settle(measuring, batch->subjects, batch->count);
     }
     for (size_t i = 0; i < batch->count; i++)
-        report(station, &batch->entries[i], &batch->subjects[i]);
+        report(measuring, &batch->entries[i], &batch->subjects[i]);
 }
 
-bool instructions_measure(struct station *station, enum selection selection, probed_error *error)
+bool instructions_measure(struct measuring_context *measuring, enum selection selection,
+                          probed_error *error)
 {
     size_t most = SHAPE_COUNT * isa.form_count + 1;
     struct batch batch = {.entries = calloc(most, sizeof *batch.entries),
@@ -164,7 +167,7 @@ bool instructions_measure(struct station *station, enum selection selection, pro
     bool ok = batch.entries && batch.subjects && batch.states;
 
     if (ok)
-        measure(station, selection, &batch);
+        measure(measuring, selection, &batch);
     free(batch.entries);
     free(batch.subjects);
     free(batch.states);

@@ -23,111 +23,112 @@ struct peak {
     bool failed;
 };
 
-static struct peak clock_of(const struct station *station)
+static struct peak clock_of(const struct measuring_context *measuring)
 {
-    struct peak clock = {.kernel = station->sampler.chain};
+    struct peak clock = {.kernel = measuring->sampler.chain};
 
-    text_format(clock.key, sizeof clock.key, "%s.clock.current", station->device);
+    text_format(clock.key, sizeof clock.key, "%s.clock.current", measuring->device);
     return clock;
 }
 
 /* Only a failure of the first spell is a gap: after that there is a figure. */
-static void time_spell(struct station *station, struct peak *peak)
+static void time_spell(struct measuring_context *measuring, struct peak *peak)
 {
     bool first = peak->best_ns.value == 0;
     struct estimate step_ns;
 
-    peak->failed = peak->failed || !station_time_shared(station, peak->kernel, SAMPLE_NS, SPELL_NS,
-                                                        first ? peak->key : NULL, &step_ns);
+    peak->failed =
+        peak->failed || !measuring_time_shared(measuring, peak->kernel, SAMPLE_NS, SPELL_NS,
+                                               first ? peak->key : NULL, &step_ns);
     if (!peak->failed &&
         (first || step_ns.value + step_ns.error < peak->best_ns.value + peak->best_ns.error))
         peak->best_ns = step_ns;
 }
 
-static void report(struct station *station, const struct peak *peak)
+static void report(struct measuring_context *measuring, const struct peak *peak)
 {
     double work = peak->form ? 2.0 * (double)form_lanes(peak->form) : 1;
 
     if (peak->best_ns.value > 0)
-        probe_put(station->probe, estimate_rate(work, peak->best_ns), "%s", peak->key);
+        probe_put(measuring->probe, estimate_rate(work, peak->best_ns), "%s", peak->key);
 }
 
-void peaks_measure_clock(struct station *station)
+void peaks_measure_clock(struct measuring_context *measuring)
 {
-    struct peak clock = clock_of(station);
+    struct peak clock = clock_of(measuring);
 
-    time_spell(station, &clock);
-    report(station, &clock);
+    time_spell(measuring, &clock);
+    report(measuring, &clock);
 }
 
 /* The clock is timed between the spells, or a peak could pass what that clock allows. */
-static void measure_on_all(struct station *station, const struct peak *one, struct peak *clock,
-                           struct form_state *states, size_t threads)
+static void measure_on_all(struct measuring_context *measuring, const struct peak *one,
+                           struct peak *clock, struct form_state *states, size_t threads)
 {
     probed_error failure;
-    struct team *team = team_open(&station->kind->cores, threads, &failure);
+    struct team *team = team_open(&measuring->kind->cores, threads, &failure);
     struct peak all = {.form = one->form};
 
     text_format(all.key, sizeof all.key, "%s_all", one->key);
     if (!team) {
-        probe_put_gap(station->probe, GAP_FAILED, failure.message, "%s", all.key);
+        probe_put_gap(measuring->probe, GAP_FAILED, failure.message, "%s", all.key);
         return;
     }
-    struct kernel each = station_subject(one->form, SHAPE_THROUGHPUT, states).kernel;
+    struct kernel each = measuring_subject(one->form, SHAPE_THROUGHPUT, states).kernel;
     for (size_t i = 1; i < threads; i++)
         states[i] = states[0];
     all.kernel = team_kernel(team, each, sizeof *states);
     for (int spell = 0; spell < SPELLS; spell++) {
-        time_spell(station, &all);
+        time_spell(measuring, &all);
         if (spell % 4 == 0)
-            time_spell(station, clock);
+            time_spell(measuring, clock);
     }
     team_close(team);
-    report(station, &all);
+    report(measuring, &all);
 }
 
 /* Finds and checks the type's kernel, or else reports a gap. */
-static bool find_peak(struct station *station, enum lane lane, struct form_state *state,
+static bool find_peak(struct measuring_context *measuring, enum lane lane, struct form_state *state,
                       struct peak *peak)
 {
     const char *type = lane_types[lane].name;
 
     peak->form = isa_widest_multiply_add(lane);
     if (!peak->form) {
-        probe_put_gap(station->probe, GAP_UNSUPPORTED, "no multiply-add instruction for the type",
-                      "%s.simd.%s", station->device, type);
+        probe_put_gap(measuring->probe, GAP_UNSUPPORTED, "no multiply-add instruction for the type",
+                      "%s.simd.%s", measuring->device, type);
         return false;
     }
-    text_format(peak->key, sizeof peak->key, "%s.simd.%s.peak", station->device, type);
-    if (!instructions_check(station, peak->form, SHAPE_THROUGHPUT, state, peak->key))
+    text_format(peak->key, sizeof peak->key, "%s.simd.%s.peak", measuring->device, type);
+    if (!instructions_check(measuring, peak->form, SHAPE_THROUGHPUT, state, peak->key))
         return false;
-    peak->kernel = station_subject(peak->form, SHAPE_THROUGHPUT, state).kernel;
+    peak->kernel = measuring_subject(peak->form, SHAPE_THROUGHPUT, state).kernel;
     return true;
 }
 
-bool peaks_measure(struct station *station, probed_error *error)
+bool peaks_measure(struct measuring_context *measuring, probed_error *error)
 {
-    size_t threads = probe_team_size(station->probe, &station->kind->cores);
+    size_t threads = probe_team_size(measuring->probe, &measuring->kind->cores);
     struct form_state *states = form_states_new(size_max(threads, COUNT(types)));
     struct peak peaks[COUNT(types)] = {0};
-    struct peak clock = clock_of(station);
+    struct peak clock = clock_of(measuring);
     size_t count = 0;
 
     if (!states)
         return FAIL_MEMORY(error);
     for (size_t i = 0; i < COUNT(types); i++)
-        count += find_peak(station, types[i], &states[count], &peaks[count]);
+        count += find_peak(measuring, types[i], &states[count], &peaks[count]);
     for (int spell = 0; spell < SPELLS / 2; spell++) {
-        sampler_move(&station->sampler);
-        time_spell(station, &clock);
+        sampler_move(&measuring->sampler);
+        time_spell(measuring, &clock);
         for (size_t i = 0; i < count; i++)
-            time_spell(station, &peaks[i]);
+            time_spell(measuring, &peaks[i]);
     }
     for (size_t i = 0; i < count; i++) {
-        report(station, &peaks[i]);
-        measure_on_all(station, &peaks[i], &clock, states, threads);
+        report(measuring, &peaks[i]);
+        measure_on_all(measuring, &peaks[i], &clock, states, threads);
     }
-    report(station, &clock);
+    report(measuring, &clock);
     free(states);
     return true;
 }

@@ -83,7 +83,7 @@ enum { F32_ONE = 0x3f800000, F32_QUARTER = 0x3e800000 };
 #define F32_MINUS_ONE 0xbf800000
 #define F32_CYCLE 0xbfe80000
 
-static unsigned build_fma(struct program *p, const struct kernel *kernel, struct shape shape)
+static unsigned build_fma(struct program *p, const struct kernel_spec *kernel, struct shape shape)
 {
     value_id c = as_float(p, CONSTANT(0), kernel->type, shape.lanes);
     value_id x[CHAINS_MAX] = {0};
@@ -100,7 +100,8 @@ static unsigned build_fma(struct program *p, const struct kernel *kernel, struct
 }
 
 /* Each step makes a new f16 operand, or one conversion would serve many. */
-static unsigned build_fmamix(struct program *p, const struct kernel *kernel, struct shape shape)
+static unsigned build_fmamix(struct program *p, const struct kernel_spec *kernel,
+                             struct shape shape)
 {
     value_id c = as_float(p, CONSTANT(0), kernel->type, 1);
     value_id factor = as_float(p, CONSTANT(1), GPU_F32, 1);
@@ -157,20 +158,21 @@ static unsigned build_tile(struct program *p, enum gpu_type weight_type, enum gp
     return SIDE * SIDE;
 }
 
-static unsigned build_dot(struct program *p, const struct kernel *kernel, struct shape shape)
+static unsigned build_dot(struct program *p, const struct kernel_spec *kernel, struct shape shape)
 {
     (void)shape;
     return build_tile(p, kernel->type, kernel->type);
 }
 
-static unsigned build_dotmix(struct program *p, const struct kernel *kernel, struct shape shape)
+static unsigned build_dotmix(struct program *p, const struct kernel_spec *kernel,
+                             struct shape shape)
 {
     (void)shape;
     return build_tile(p, kernel->type, GPU_F32);
 }
 
 /* The mask clears only the top bit, so this counts for ever. */
-static unsigned build_iand(struct program *p, const struct kernel *kernel, struct shape shape)
+static unsigned build_iand(struct program *p, const struct kernel_spec *kernel, struct shape shape)
 {
     value_id mask = CONSTANT(0);
     value_id increment = CONSTANT(1);
@@ -188,7 +190,7 @@ static unsigned build_iand(struct program *p, const struct kernel *kernel, struc
 }
 
 /* An xorshift loses no bits. It has a short period, which one add in each trip breaks. */
-static unsigned build_shift(struct program *p, const struct kernel *kernel, struct shape shape)
+static unsigned build_shift(struct program *p, const struct kernel_spec *kernel, struct shape shape)
 {
     value_id distance = CONSTANT(0);
     value_id increment = CONSTANT(1);
@@ -208,7 +210,7 @@ static unsigned build_shift(struct program *p, const struct kernel *kernel, stru
 }
 
 /* Integers may be regrouped, so each chain is multiplied by another, and all of them stay odd. */
-static unsigned build_imad(struct program *p, const struct kernel *kernel, struct shape shape)
+static unsigned build_imad(struct program *p, const struct kernel_spec *kernel, struct shape shape)
 {
     value_id even = emit_splat(p, CONSTANT(0), shape.lanes);
     value_id x[CHAINS_MAX] = {0};
@@ -227,12 +229,12 @@ static unsigned build_imad(struct program *p, const struct kernel *kernel, struc
 }
 
 /* What one step adds to its chain, made from a part of the word that is that step's alone. */
-typedef value_id term_fn(struct program *p, const struct kernel *kernel, value_id word,
+typedef value_id term_fn(struct program *p, const struct kernel_spec *kernel, value_id word,
                          unsigned step, const value_id constants[2]);
 
 /* As in unpacking quantised weights: each trip brings each chain a new word to take apart. */
-static unsigned build_unpacking(struct program *p, const struct kernel *kernel, unsigned chains,
-                                term_fn *term)
+static unsigned build_unpacking(struct program *p, const struct kernel_spec *kernel,
+                                unsigned chains, term_fn *term)
 {
     value_id multiplier = CONSTANT(0);
     value_id constants[2];
@@ -256,13 +258,13 @@ static unsigned build_unpacking(struct program *p, const struct kernel *kernel, 
 }
 
 /* The masks differ, so that no two steps share a conversion. */
-static value_id cvt_term(struct program *p, const struct kernel *kernel, value_id word,
+static value_id cvt_term(struct program *p, const struct kernel_spec *kernel, value_id word,
                          unsigned step, const value_id constants[2])
 {
     return CONVERT(kernel->type, AND(word, with(p, OP_XOR, constants[0], step)));
 }
 
-static value_id sel_term(struct program *p, const struct kernel *kernel, value_id word,
+static value_id sel_term(struct program *p, const struct kernel_spec *kernel, value_id word,
                          unsigned step, const value_id constants[2])
 {
     value_id plus = as_float(p, constants[0], kernel->type, 1);
@@ -271,14 +273,14 @@ static value_id sel_term(struct program *p, const struct kernel *kernel, value_i
     return emit_ternary(p, OP_SELECT, with(p, OP_AND, word, 0x10000U << step), minus, plus);
 }
 
-static value_id popc_term(struct program *p, const struct kernel *kernel, value_id word,
+static value_id popc_term(struct program *p, const struct kernel_spec *kernel, value_id word,
                           unsigned step, const value_id constants[2])
 {
     return emit_unary(p, OP_POPCOUNT, kernel->type, AND(word, with(p, OP_SHR, constants[0], step)));
 }
 
 /* The mask sets the size of the table. Both halves of a read count, or it would be narrowed. */
-static value_id load_term(struct program *p, const struct kernel *kernel, value_id word,
+static value_id load_term(struct program *p, const struct kernel_spec *kernel, value_id word,
                           unsigned step, const value_id constants[2])
 {
     unsigned lanes = kernel->shapes->lanes;
@@ -291,11 +293,11 @@ static value_id load_term(struct program *p, const struct kernel *kernel, value_
     return lanes == 1 ? first : ADD(first, emit_lane(p, read, 1));
 }
 
-#define UNPACKING(name)                                                          \
-    static unsigned build_##name(struct program *p, const struct kernel *kernel, \
-                                 struct shape shape)                             \
-    {                                                                            \
-        return build_unpacking(p, kernel, shape.chains, name##_term);            \
+#define UNPACKING(name)                                                               \
+    static unsigned build_##name(struct program *p, const struct kernel_spec *kernel, \
+                                 struct shape shape)                                  \
+    {                                                                                 \
+        return build_unpacking(p, kernel, shape.chains, name##_term);                 \
     }
 UNPACKING(cvt)
 UNPACKING(sel)
@@ -340,25 +342,25 @@ static unsigned build_stream(struct program *p, struct shape shape, bool reads, 
     return shape.chains * shape.lanes;
 }
 
-static unsigned build_read(struct program *p, const struct kernel *kernel, struct shape shape)
+static unsigned build_read(struct program *p, const struct kernel_spec *kernel, struct shape shape)
 {
     (void)kernel;
     return build_stream(p, shape, true, false);
 }
 
-static unsigned build_copy(struct program *p, const struct kernel *kernel, struct shape shape)
+static unsigned build_copy(struct program *p, const struct kernel_spec *kernel, struct shape shape)
 {
     (void)kernel;
     return build_stream(p, shape, true, true);
 }
 
-static unsigned build_write(struct program *p, const struct kernel *kernel, struct shape shape)
+static unsigned build_write(struct program *p, const struct kernel_spec *kernel, struct shape shape)
 {
     (void)kernel;
     return build_stream(p, shape, false, true);
 }
 
-static unsigned build_idle(struct program *p, const struct kernel *kernel, struct shape shape)
+static unsigned build_idle(struct program *p, const struct kernel_spec *kernel, struct shape shape)
 {
     value_id salt = SALT();
     value_id x = THREAD();
@@ -387,7 +389,7 @@ static const struct shape streams[] = {{4, 8, 256}, {16, 16, 1}, {16, 2, 16384},
 #define MULTIPLIER 0x9e3779b5 /* of a congruential generator with full period */
 #define SIGNS 0x7e007fe0      /* 16 of each, and neither ever more than five ahead */
 
-const struct kernel gpu_kernels[] = {
+const struct kernel_spec gpu_kernels[] = {
     {"f32.peak",        build_fma,    GPU_F32, SPACE_OUTPUT,   2, peaks,      {F32_CYCLE}},
     {"f16.peak",        build_fma,    GPU_F16, SPACE_OUTPUT,   2, peaks,      {F32_CYCLE}},
     {"f64.peak",        build_fma,    GPU_F64, SPACE_OUTPUT,   2, wide_peaks, {F32_CYCLE}},
@@ -416,4 +418,4 @@ const struct kernel gpu_kernels[] = {
 
 const size_t gpu_kernel_count = COUNT(gpu_kernels);
 
-const struct kernel gpu_idle_kernel = {.build = build_idle, .shapes = eight};
+const struct kernel_spec gpu_idle_kernel = {.build = build_idle, .shapes = eight};

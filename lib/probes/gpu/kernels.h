@@ -22,13 +22,13 @@ struct shape {
     unsigned interleave; /* streaming: how many threads take turns through one block of memory */
 };
 
-struct kernel;
+struct kernel_spec;
 
 /* Returns the steps that one thread takes in one trip, counting each lane. */
-typedef unsigned kernel_builder(struct program *program, const struct kernel *kernel,
+typedef unsigned kernel_builder(struct program *program, const struct kernel_spec *kernel,
                                 struct shape shape);
 
-struct kernel {
+struct kernel_spec {
     const char *key; /* without the device */
     kernel_builder *build;
     enum gpu_type type;
@@ -39,8 +39,8 @@ struct kernel {
 };
 
 /* Those that stream come last, and of those the ones that write: they spoil the bulk memory. */
-extern const struct kernel gpu_kernels[];
+extern const struct kernel_spec gpu_kernels[];
 extern const size_t gpu_kernel_count;
 
 /* Does next to nothing, for timing a launch. */
-extern const struct kernel gpu_idle_kernel;
+extern const struct kernel_spec gpu_idle_kernel;

@@ -14,10 +14,10 @@ void *library_open(const char *const *paths, probed_error *error)
     return library;
 }
 
-bool library_bind(void *library, const struct symbol *symbols, size_t count, void *functions,
+bool library_bind(void *library, const struct driver_symbol *symbols, size_t count, void *functions,
                   probed_error *error)
 {
-    for (const struct symbol *symbol = symbols; symbol < symbols + count; symbol++) {
+    for (const struct driver_symbol *symbol = symbols; symbol < symbols + count; symbol++) {
         void *address = dlsym(library, symbol->name);
 
         if (!address && symbol->older_name)

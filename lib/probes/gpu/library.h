@@ -4,7 +4,7 @@
 #include "lib/base/error.h"
 
 /* A function to look up, and where in a struct of function pointers it goes. */
-struct symbol {
+struct driver_symbol {
     const char *name;
     size_t offset;
     const char *older_name; /* tried next; may be NULL */
@@ -13,5 +13,5 @@ struct symbol {
 /* The first of the paths, which end with NULL, that opens. Fails with PROBED_ERROR_UNAVAILABLE. */
 void *library_open(const char *const *paths, probed_error *error);
 
-bool library_bind(void *library, const struct symbol *symbols, size_t count, void *functions,
+bool library_bind(void *library, const struct driver_symbol *symbols, size_t count, void *functions,
                   probed_error *error);

@@ -1,6 +1,6 @@
 gpu_sources = files(
   'apis.c', 'c_source.c', 'device.c', 'evaluate.c', 'gpu.c', 'kernels.c', 'library.c', 'program.c',
-  'roster.c', 'scaling.c', 'scout.c', 'scout_main.c', 'survey.c', 'trial.c',
+  'device_list.c', 'scaling.c', 'process.c', 'process_main.c', 'survey.c', 'trial.c',
   'api/metal/metal.c', 'api/metal/objc.c', 'api/metal/source.c',
 )
 

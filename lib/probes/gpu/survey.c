@@ -33,14 +33,14 @@ static void contest_enter(struct contest *contest, probed_error *error)
  * Measures them, most promising first, until none of the rest could win. The first may have been
  * folded, which looks fastest of all, or merely lucky.
  */
-static bool contest_finish(struct contest *contest, struct result *result, probed_error *error)
+static bool contest_finish(struct contest *contest, struct gpu_result *result, probed_error *error)
 {
     const struct device *device = contest->trials[0].device;
     struct estimate rate;
 
     if (contest->count == 0)
         return false;
-    *result = (struct result){0};
+    *result = (struct gpu_result){0};
     while (contest->count > 0 && !device->lost) {
         struct trial *best = contest->trials;
 
@@ -50,14 +50,14 @@ static bool contest_finish(struct contest *contest, struct result *result, probe
         if (trial_rough_rate(best) <= CLEAR_GAIN * result->estimate.value)
             break;
         if (trial_measure(best, &rate, error) && rate.value > result->estimate.value)
-            *result = (struct result){rate, best->form ? best->form->instruction : NULL};
+            *result = (struct gpu_result){rate, best->form ? best->form->instruction : NULL};
         memmove(best, &contest->trials[--contest->count], sizeof *best);
     }
     return result->estimate.value > 0 && !device->lost;
 }
 
 /* Wide vectors would spill a GPU's registers. A CPU behind a language that has them needs them. */
-static bool suits(const struct device *device, const struct kernel *kernel, struct shape shape)
+static bool suits(const struct device *device, const struct kernel_spec *kernel, struct shape shape)
 {
     enum { GPU_LANES_MAX = 4 };
     bool wants_wide = device->kind == GPU_SOFTWARE && device->limits.lanes > GPU_LANES_MAX;
@@ -66,8 +66,8 @@ static bool suits(const struct device *device, const struct kernel *kernel, stru
     return is_only_shape || wants_wide == (shape.lanes > GPU_LANES_MAX);
 }
 
-bool survey_kernel(struct device *device, const struct kernel *kernel, struct result *result,
-                   probed_error *error)
+bool survey_kernel(struct device *device, const struct kernel_spec *kernel,
+                   struct gpu_result *result, probed_error *error)
 {
     struct contest contest = {0};
 
@@ -102,7 +102,7 @@ static const char *matrix_type(struct device *device, size_t number)
     return NULL;
 }
 
-static bool survey_matrix(struct device *device, const char *type, struct result *result,
+static bool survey_matrix(struct device *device, const char *type, struct gpu_result *result,
                           probed_error *error)
 {
     const struct matrix_form *form;
@@ -119,7 +119,7 @@ static bool survey_matrix(struct device *device, const char *type, struct result
 }
 
 /* From asking for a kernel to knowing that it is done, which only the host's clock can see. */
-static bool survey_launch(struct device *device, struct result *result, probed_error *error)
+static bool survey_launch(struct device *device, struct gpu_result *result, probed_error *error)
 {
     double samples[41];
     double device_s;
@@ -155,7 +155,7 @@ static bool check_round_trip(struct device *device, size_t bytes, probed_error *
 }
 
 static bool survey_transfer(struct device *device, enum gpu_direction direction,
-                            struct result *result, probed_error *error)
+                            struct gpu_result *result, probed_error *error)
 {
     double samples[7] = {0};
     size_t bytes = MIB / 2;
@@ -198,7 +198,7 @@ bool survey_key(struct device *device, size_t task, char key[KEY_SIZE])
     return task < COUNT(keys) && text_copy(key, KEY_SIZE, keys[task]);
 }
 
-bool survey_run(struct device *device, size_t task, struct result *result, probed_error *error)
+bool survey_run(struct device *device, size_t task, struct gpu_result *result, probed_error *error)
 {
     if (task < gpu_kernel_count)
         return survey_kernel(device, &gpu_kernels[task], result, error);

@@ -9,15 +9,15 @@
 #include "lib/profile/key.h"
 #include "lib/timing/estimate.h"
 
-struct result {
+struct gpu_result {
     struct estimate estimate;
     const char *instruction; /* that a matrix peak was reached with */
 };
 
 /* The task's key, without the device. False past the last task. */
 bool survey_key(struct device *device, size_t task, char key[KEY_SIZE]);
-bool survey_run(struct device *device, size_t task, struct result *result, probed_error *error);
+bool survey_run(struct device *device, size_t task, struct gpu_result *result, probed_error *error);
 
 /* The rate of the kernel's best shape. */
-bool survey_kernel(struct device *device, const struct kernel *kernel, struct result *result,
-                   probed_error *error);
+bool survey_kernel(struct device *device, const struct kernel_spec *kernel,
+                   struct gpu_result *result, probed_error *error);

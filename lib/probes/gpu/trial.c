@@ -63,7 +63,7 @@ static bool has_types(const struct gpu_limits *limits, const struct program *pro
            FAIL(error, PROBED_ERROR_UNAVAILABLE, "the device has no f64");
 }
 
-bool trial_prepare(struct trial *trial, struct device *device, const struct kernel *kernel,
+bool trial_prepare(struct trial *trial, struct device *device, const struct kernel_spec *kernel,
                    struct shape shape, probed_error *error)
 {
     start(trial, device);

@@ -29,7 +29,7 @@ struct trial {
 };
 
 /* These compile the kernel. */
-bool trial_prepare(struct trial *trial, struct device *device, const struct kernel *kernel,
+bool trial_prepare(struct trial *trial, struct device *device, const struct kernel_spec *kernel,
                    struct shape shape, probed_error *error);
 bool trial_prepare_matrix(struct trial *trial, struct device *device,
                           const struct matrix_form *form, probed_error *error);

@@ -46,7 +46,7 @@ bool job_measure_forms(struct job *job, probed_error *error)
             next++;
         if (chunk->form_count == 0)
             break;
-        if (!chunk_measure(chunk, &job->station->sampler, patience_ns, error))
+        if (!chunk_measure(chunk, &job->measuring->sampler, patience_ns, error))
             return false;
 
         double now = job_now(job);

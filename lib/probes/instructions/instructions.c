@@ -33,7 +33,7 @@ static bool enter(struct job *job, const struct isa_form *form)
     } else if (!form->excluded) {
         entry.code = GAP_PENDING;
         entry.message = "not measured yet";
-        if (form_table_find(job->station->probe->forms, form->name, &known) &&
+        if (form_table_find(job->measuring->probe->forms, form->name, &known) &&
             (known.cost_count > 0 || known.code == GAP_UNSUPPORTED))
             entry = known;
     }
@@ -57,23 +57,23 @@ static bool list_forms(struct job *job, probed_error *error)
 static bool run_part(struct job *job, bool (*part)(struct job *job, probed_error *error),
                      double waiting_share, probed_error *error)
 {
-    job->station->sampler.waiting_share = waiting_share;
+    job->measuring->sampler.waiting_share = waiting_share;
     return part(job, error);
 }
 
 /* The model comes first too, so that a few forms which are slow to settle cannot hold it up. */
-static bool run(struct station *station, probed_error *error)
+static bool run(struct measuring_context *measuring, probed_error *error)
 {
-    struct probe *probe = station->probe;
-    struct job job = {.station = station, .info = *form_table_info(probe->forms)};
+    struct probe *probe = measuring->probe;
+    struct job job = {.measuring = measuring, .info = *form_table_info(probe->forms)};
 
-    if (station->kind != &probe->topology->kinds[0])
+    if (measuring->kind != &probe->topology->kinds[0])
         return true;
-    station->sampler.bulk = true;
+    measuring->sampler.bulk = true;
     job.info.settled = false;
 
     bool ok = list_forms(&job, error);
-    job.trusts_timing = !station_siblings_were_busy(station);
+    job.trusts_timing = !measuring_siblings_were_busy(measuring);
     job.deadline_s = clock_monotonic() + (job.trusts_timing ? probe->wait_s : 0);
     ok = ok && (job.chunk = chunk_create(error)) && guard_start(error) && os_enter_sandbox(error) &&
          run_part(&job, job_learn_model, MODEL_WAITING_SHARE, error) &&
@@ -89,5 +89,5 @@ static bool run(struct station *station, probed_error *error)
 
 bool probe_instructions(struct probe *probe, probed_error *error)
 {
-    return station_visit_kinds(probe, run, error);
+    return measuring_visit_kinds(probe, run, error);
 }

@@ -19,7 +19,7 @@ double job_now(const struct job *job)
 
 void job_show_progress(const struct job *job, const char *what, size_t done, size_t count)
 {
-    struct probe *probe = job->station->probe;
+    struct probe *probe = job->measuring->probe;
     char activity[MESSAGE_SIZE];
 
     text_format(activity, sizeof activity, "%zu of %zu %s", done, count, what);
@@ -56,7 +56,7 @@ bool job_freeze(struct job *job, probed_error *error)
 
 bool job_publish(struct job *job, probed_error *error)
 {
-    struct probe *probe = job->station->probe;
+    struct probe *probe = job->measuring->probe;
     struct form_entry entry;
 
     if (!job_freeze(job, error))

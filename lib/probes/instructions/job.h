@@ -2,10 +2,10 @@
 #pragma once
 
 #include "lib/probes/instructions/chunk.h"
-#include "lib/probes/station.h"
+#include "lib/probes/measuring_context.h"
 
 struct job {
-    struct station *station;
+    struct measuring_context *measuring;
     struct chunk *chunk;
     double deadline_s;
     bool trusts_timing;

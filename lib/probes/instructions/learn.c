@@ -7,7 +7,7 @@
 /* Sets *settled if the core's part of the model is ready. */
 static bool learn_core(struct job *job, struct core *core, bool *settled, probed_error *error)
 {
-    struct sampler *sampler = &job->station->sampler;
+    struct sampler *sampler = &job->measuring->sampler;
     struct model model = {0};
 
     core_choose_fillers(core, job->forms, job->count, job->table);
@@ -41,7 +41,7 @@ static bool learn_uses(struct job *job, struct uses *uses, probed_error *error)
         while (next < job->count && (!job_lacks_uses(job, &job->forms[next], &entry) ||
                                      uses_add(uses, &job->forms[next], &entry)))
             next++;
-        if (!chunk_measure(job->chunk, &job->station->sampler, job_patience_ns(job), error))
+        if (!chunk_measure(job->chunk, &job->measuring->sampler, job_patience_ns(job), error))
             return false;
         for (const struct isa_form *form = &job->forms[first]; form < &job->forms[next]; form++)
             if (job_lacks_uses(job, form, &entry) && uses_take(uses, form, &entry, costs))

@@ -3,16 +3,16 @@
 #include "lib/probes/matrix/peaks.h"
 
 /* What detection left in the report says which units there are. */
-static bool measure_kind(struct station *station, probed_error *error)
+static bool measure_kind(struct measuring_context *measuring, probed_error *error)
 {
-    struct probe *probe = station->probe;
+    struct probe *probe = measuring->probe;
 
-    station_begin_live(station);
+    measuring_begin_live(measuring);
     for (const struct unit *const *unit = matrix_units; *unit; unit++) {
         if (!table_find(&probe->report, "cpu.%s.generation", (*unit)->name))
             continue;
         probe->progress(probe, (*unit)->title);
-        if (!matrix_peaks_measure(station, *unit, error))
+        if (!matrix_peaks_measure(measuring, *unit, error))
             return false;
         probe->publish(probe); /* so that a fault in the next unit loses only that unit */
     }
@@ -48,7 +48,7 @@ bool probe_matrix(struct probe *probe, probed_error *error)
         }
     }
     if (any)
-        return station_visit_kinds(probe, measure_kind, error);
+        return measuring_visit_kinds(probe, measure_kind, error);
     put_absent(probe, "matrix",
                *reasons ? reasons : "no matrix unit is known on this architecture");
     return true;

@@ -17,7 +17,7 @@ enum {
 
 /* The search for one pair of input and sum types. */
 struct search {
-    struct station *station;
+    struct measuring_context *measuring;
     const struct unit *unit;
     struct workspace *workspaces; /* one for each thread */
     size_t most_threads;
@@ -26,7 +26,7 @@ struct search {
 
 static bool is_full(const struct search *search)
 {
-    return scope_is_whole(search->station->probe->scope);
+    return scope_is_whole(search->measuring->probe->scope);
 }
 
 static bool is_right(const struct search *search, const struct mode *mode, unsigned accumulators)
@@ -48,15 +48,15 @@ static struct estimate measure(const struct search *search, const struct mode *m
             mode_kernel(search->unit, mode, accumulators, SPACING_NEAR, &search->workspaces[i]);
     if (team)
         kernel = team_kernel(team, kernel, sizeof *search->workspaces);
-    if (!station_time_shared(search->station, kernel, SAMPLE_NS,
-                             is_full(search) ? FULL_BUDGET_NS : SHORT_BUDGET_NS, NULL, &step_ns))
+    if (!measuring_time_shared(search->measuring, kernel, SAMPLE_NS,
+                               is_full(search) ? FULL_BUDGET_NS : SHORT_BUDGET_NS, NULL, &step_ns))
         return (struct estimate){0};
     return estimate_rate(mode->ops, step_ns);
 }
 
 static void put_untimed(const struct search *search, const char *name)
 {
-    probe_put_gap(search->station->probe, GAP_FAILED, "the kernel could not be timed", "%s.%s",
+    probe_put_gap(search->measuring->probe, GAP_FAILED, "the kernel could not be timed", "%s.%s",
                   search->prefix, name);
 }
 
@@ -70,7 +70,7 @@ static void put_knee(const struct search *search, const struct estimate *rates,
             return;
         }
     }
-    probe_put(search->station->probe,
+    probe_put(search->measuring->probe,
               (struct estimate){.value = (double)counts[search_knee(rates, count)]}, "%s.%s",
               search->prefix, name);
 }
@@ -90,7 +90,7 @@ static void search_accumulators(const struct search *search, const struct mode *
 /* Cores may share a unit, so nothing is multiplied. A short run tries only the last best count. */
 static void search_threads(const struct search *search, const struct mode *mode)
 {
-    struct probe *probe = search->station->probe;
+    struct probe *probe = search->measuring->probe;
     const struct figure *known = table_find(probe->known, "%s.threads", search->prefix);
     size_t last = !is_full(search) && known ? size_min((size_t)known->value, search->most_threads)
                                             : search->most_threads;
@@ -101,7 +101,7 @@ static void search_threads(const struct search *search, const struct mode *mode)
 
     for (size_t threads = is_full(search) ? 1 : last; threads && count < THREAD_COUNTS_MAX;
          threads = search_next_threads(threads, last)) {
-        struct team *team = team_open(&search->station->kind->cores, threads, &failure);
+        struct team *team = team_open(&search->measuring->kind->cores, threads, &failure);
 
         if (!team) {
             count = 0;
@@ -150,10 +150,10 @@ static bool time_contenders(const struct search *search, const struct mode *mode
 static void search_type(struct search *search, const struct mode *modes, size_t count,
                         const struct mode *first)
 {
-    struct probe *probe = search->station->probe;
+    struct probe *probe = search->measuring->probe;
     struct estimate rates[MODES_MAX] = {0};
 
-    text_format(search->prefix, sizeof search->prefix, "%s.%s.%s_%s", search->station->device,
+    text_format(search->prefix, sizeof search->prefix, "%s.%s.%s_%s", search->measuring->device,
                 search->unit->name, lane_types[first->input].name, lane_types[first->sum].name);
     if (!time_contenders(search, modes, count, first, rates)) {
         probe_put_gap(probe, GAP_UNSUPPORTED, "the unit does not compute the type correctly", "%s",
@@ -174,10 +174,11 @@ static void search_type(struct search *search, const struct mode *modes, size_t 
     search_threads(search, &modes[best]);
 }
 
-bool matrix_peaks_measure(struct station *station, const struct unit *unit, probed_error *error)
+bool matrix_peaks_measure(struct measuring_context *measuring, const struct unit *unit,
+                          probed_error *error)
 {
-    size_t threads = probe_team_size(station->probe, &station->kind->cores);
-    struct search search = {station, unit, workspaces_new(threads, error), threads, ""};
+    size_t threads = probe_team_size(measuring->probe, &measuring->kind->cores);
+    struct search search = {measuring, unit, workspaces_new(threads, error), threads, ""};
     struct mode modes[MODES_MAX];
     size_t count = unit->list_modes(modes);
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "lib/probes/matrix/unit.h"
-#include "lib/probes/station.h"
+#include "lib/probes/measuring_context.h"
 
-bool matrix_peaks_measure(struct station *station, const struct unit *unit, probed_error *error);
+bool matrix_peaks_measure(struct measuring_context *measuring, const struct unit *unit,
+                          probed_error *error);

@@ -29,9 +29,9 @@ static void bust(void *context)
     read_whole(reader, 0); /* it is the data that is meant to be cold, not the code */
 }
 
-void cold_measure(struct station *station, const struct arena *arena)
+void cold_measure(struct measuring_context *measuring, const struct arena *arena)
 {
-    size_t cache_bytes = arena_cache_bytes(station->kind, 1);
+    size_t cache_bytes = arena_cache_bytes(measuring->kind, 1);
 
     for (size_t i = 0; i < COUNT(sizes); i++) {
         size_t room = arena->size - sizes[i];
@@ -45,14 +45,14 @@ void cold_measure(struct station *station, const struct arena *arena)
 
         reader.chunks = stream_prepare(&reader.stream, STREAM_READ, arena->base, sizes[i]);
         text_format(key, sizeof key, "mem.read_%zuk.warm_ns", sizes[i] / KIB);
-        if (station_time_shared(station, cold.kernel, WARM_SAMPLE_NS, WARM_BUDGET_NS, key, &ns))
-            probe_put(station->probe, ns, "%s", key);
+        if (measuring_time_shared(measuring, cold.kernel, WARM_SAMPLE_NS, WARM_BUDGET_NS, key, &ns))
+            probe_put(measuring->probe, ns, "%s", key);
 
         text_format(key, sizeof key, "mem.read_%zuk.cold_ns", sizes[i] / KIB);
-        if (station_time(station, &cold, &ns)) {
+        if (measuring_time(measuring, &cold, &ns)) {
             /* A single read cannot average out the counter's step. */
-            ns.error += station->probe->tick->resolution_ns;
-            probe_put(station->probe, ns, "%s", key);
+            ns.error += measuring->probe->tick->resolution_ns;
+            probe_put(measuring->probe, ns, "%s", key);
         }
     }
 }

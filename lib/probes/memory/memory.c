@@ -6,11 +6,11 @@
 #define RETRY_ARENA_BYTES (32 * MIB)
 
 /* For as many cores as will sweep it at once. */
-static size_t arena_size(const struct station *station, size_t cores)
+static size_t arena_size(const struct measuring_context *measuring, size_t cores)
 {
-    const struct probe *probe = station->probe;
+    const struct probe *probe = measuring->probe;
     size_t size =
-        arena_size_for(arena_cache_bytes(station->kind, cores), probe->quota.memory_bytes);
+        arena_size_for(arena_cache_bytes(measuring->kind, cores), probe->quota.memory_bytes);
 
     return probe->scope == SCOPE_NOISY ? size_min(size, RETRY_ARENA_BYTES) : size;
 }
@@ -24,58 +24,60 @@ static bool open_arena(struct arena *arena, size_t size, probed_error *error)
             FAIL(error, PROBED_ERROR_INTERNAL, "a bandwidth kernel moved the wrong bytes"));
 }
 
-static bool measure_nodes(struct station *station, struct arena *arena, probed_error *error)
+static bool measure_nodes(struct measuring_context *measuring, struct arena *arena,
+                          probed_error *error)
 {
-    const struct topology *topology = station->probe->topology;
+    const struct topology *topology = measuring->probe->topology;
 
     for (size_t node = 0; node < size_max(topology->node_count, 1); node++) {
         const struct cores *cores =
             topology->node_count ? &topology->nodes[node].cores : &topology->all;
-        size_t size = arena_size(station, probe_team_size(station->probe, cores));
+        size_t size = arena_size(measuring, probe_team_size(measuring->probe, cores));
 
         os_place_thread(cores->cpus[0], 0);
         if ((topology->node_count > 1 || size != arena->size) && !open_arena(arena, size, error))
             return false;
-        dram_measure(station, arena, cores, node);
+        dram_measure(measuring, arena, cores, node);
         if (node == 0)
-            cold_measure(station, arena);
+            cold_measure(measuring, arena);
     }
     return true;
 }
 
-static bool measure_in(struct station *station, struct arena *arena, probed_error *error)
+static bool measure_in(struct measuring_context *measuring, struct arena *arena,
+                       probed_error *error)
 {
-    struct probe *probe = station->probe;
+    struct probe *probe = measuring->probe;
 
-    caches_measure_private(station, arena);
+    caches_measure_private(measuring, arena);
     if (!scope_is_whole(probe->scope))
         return true;
-    station_begin_live(station);
+    measuring_begin_live(measuring);
 
-    bool reached_memory = caches_measure(station, arena);
-    if (station->kind->cores.kind_rank > 0)
+    bool reached_memory = caches_measure(measuring, arena);
+    if (measuring->kind->cores.kind_rank > 0)
         return true;
-    threads_measure(station);
+    threads_measure(measuring);
     probe->progress(probe, "main memory");
     if (reached_memory)
-        return measure_nodes(station, arena, error);
+        return measure_nodes(measuring, arena, error);
     probe_put_gap(probe, GAP_UNSUPPORTED, "too little memory is allowed to outrun the caches",
                   "mem");
     return true;
 }
 
-static bool measure_kind(struct station *station, probed_error *error)
+static bool measure_kind(struct measuring_context *measuring, probed_error *error)
 {
     struct arena arena = {0};
 
-    station->probe->progress(station->probe, "caches");
+    measuring->probe->progress(measuring->probe, "caches");
     bool ok =
-        open_arena(&arena, arena_size(station, 1), error) && measure_in(station, &arena, error);
+        open_arena(&arena, arena_size(measuring, 1), error) && measure_in(measuring, &arena, error);
     arena_close(&arena);
     return ok;
 }
 
 bool probe_memory(struct probe *probe, probed_error *error)
 {
-    return station_visit_kinds(probe, measure_kind, error);
+    return measuring_visit_kinds(probe, measure_kind, error);
 }

@@ -53,10 +53,10 @@ static void doze(void *context, uint64_t trips)
 }
 
 /* The time for one pass of the turn, between the first core and another. */
-static bool time_pair(struct station *station, size_t partner, kernel_fn *play, double sample_ns,
-                      const char *key, struct estimate *pass_ns)
+static bool time_pair(struct measuring_context *measuring, size_t partner, kernel_fn *play,
+                      double sample_ns, const char *key, struct estimate *pass_ns)
 {
-    const struct cores *all = &station->probe->topology->all;
+    const struct cores *all = &measuring->probe->topology->all;
     unsigned cpus[] = {all->cpus[0], all->cpus[partner]};
     struct court court = {.mutex = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
     struct player players[] = {{&court, 0}, {&court, 1}};
@@ -64,17 +64,17 @@ static bool time_pair(struct station *station, size_t partner, kernel_fn *play, 
     struct team *team = team_open(&(struct cores){cpus, 2, 0}, 2, &failure);
 
     if (!team) {
-        probe_put_gap(station->probe, GAP_FAILED, failure.message, "%s", key);
+        probe_put_gap(measuring->probe, GAP_FAILED, failure.message, "%s", key);
         return false;
     }
     struct kernel kernel = team_kernel(team, (struct kernel){play, players, 1}, sizeof *players);
-    bool timed =
-        station_time_shared(station, kernel, sample_ns, BUDGET_SAMPLES * sample_ns, key, pass_ns);
+    bool timed = measuring_time_shared(measuring, kernel, sample_ns, BUDGET_SAMPLES * sample_ns,
+                                       key, pass_ns);
     team_close(team);
     return timed;
 }
 
-static void measure_handover(struct station *station, size_t others)
+static void measure_handover(struct measuring_context *measuring, size_t others)
 {
     struct estimate sorted[PARTNERS_MAX] = {0};
     size_t count = size_min(others, PARTNERS_MAX);
@@ -84,20 +84,20 @@ static void measure_handover(struct station *station, size_t others)
         struct estimate pass_ns;
         size_t at = i;
 
-        if (!time_pair(station, partner, spin, HANDOVER_SAMPLE_NS, HANDOVER_KEY, &pass_ns))
+        if (!time_pair(measuring, partner, spin, HANDOVER_SAMPLE_NS, HANDOVER_KEY, &pass_ns))
             return;
         for (; at > 0 && sorted[at - 1].value > pass_ns.value; at--)
             sorted[at] = sorted[at - 1];
         sorted[at] = pass_ns;
     }
-    probe_put(station->probe, sorted[0], HANDOVER_KEY ".nearest_ns");
-    probe_put(station->probe, sorted[count / 2], HANDOVER_KEY ".latency_ns");
-    probe_put(station->probe, sorted[count - 1], HANDOVER_KEY ".farthest_ns");
+    probe_put(measuring->probe, sorted[0], HANDOVER_KEY ".nearest_ns");
+    probe_put(measuring->probe, sorted[count / 2], HANDOVER_KEY ".latency_ns");
+    probe_put(measuring->probe, sorted[count - 1], HANDOVER_KEY ".farthest_ns");
 }
 
-void threads_measure(struct station *station)
+void threads_measure(struct measuring_context *measuring)
 {
-    struct probe *probe = station->probe;
+    struct probe *probe = measuring->probe;
     struct estimate pass_ns;
 
     if (probe_team_size(probe, &probe->topology->all) < 2) {
@@ -105,7 +105,7 @@ void threads_measure(struct station *station)
         probe_put_gap(probe, GAP_UNSUPPORTED, "only one core may be used", WAKE_KEY);
         return;
     }
-    measure_handover(station, probe->topology->all.count - 1);
-    if (time_pair(station, 1, doze, WAKE_SAMPLE_NS, WAKE_KEY, &pass_ns))
+    measure_handover(measuring, probe->topology->all.count - 1);
+    if (time_pair(measuring, 1, doze, WAKE_SAMPLE_NS, WAKE_KEY, &pass_ns))
         probe_put(probe, pass_ns, WAKE_KEY ".latency_ns");
 }

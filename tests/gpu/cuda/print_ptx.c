@@ -20,7 +20,7 @@ static void save(const char *name, const char *variant, char *text)
     free(text);
 }
 
-static void save_shapes(const char *name, const struct kernel *kernel, unsigned capability)
+static void save_shapes(const char *name, const struct kernel_spec *kernel, unsigned capability)
 {
     if (kernel->type == GPU_F16 && capability < CAPABILITY_F16)
         return;

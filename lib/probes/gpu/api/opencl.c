@@ -30,7 +30,7 @@ enum {
 #define FIELD(name) __typeof__(cl##name) *name;
 #define SYMBOL(name) {"cl" #name, offsetof(struct functions, name), NULL},
 struct functions { FUNCTIONS(FIELD) };
-static const struct symbol symbols[] = {FUNCTIONS(SYMBOL)};
+static const struct driver_symbol symbols[] = {FUNCTIONS(SYMBOL)};
 /* clang-format on */
 
 struct gpu_driver {

@@ -15,8 +15,8 @@
 #define NVML_SYMBOL(name, suffix, parameters) {"nvml" #name #suffix, offsetof(struct nvml, name), NULL},
 struct cuda { CUDA_FUNCTIONS(FIELD) };
 struct nvml { NVML_FUNCTIONS(FIELD) };
-static const struct symbol cuda_symbols[] = {CUDA_FUNCTIONS(CUDA_SYMBOL)};
-static const struct symbol nvml_symbols[] = {NVML_FUNCTIONS(NVML_SYMBOL)};
+static const struct driver_symbol cuda_symbols[] = {CUDA_FUNCTIONS(CUDA_SYMBOL)};
+static const struct driver_symbol nvml_symbols[] = {NVML_FUNCTIONS(NVML_SYMBOL)};
 
 static const struct {
     cu_result result;

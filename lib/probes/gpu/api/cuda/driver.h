@@ -73,7 +73,7 @@ enum {
        unsigned threads_x, unsigned threads_y, unsigned threads_z, unsigned shared_bytes,       \
        cu_stream *stream, void **parameters, void **extra))
 
-/* Only bench/h100.c calls these, for the copy that it compares with. */
+/* Only tests/tools/check_h100.c calls these, for the copy that it compares with. */
 #define PEER_FUNCTIONS(F)                                           \
     F(DeviceGetByPCIBusId, , (cu_device * device, const char *bus)) \
     F(MemcpyDtoDAsync, _v2, (cu_address to, cu_address from, size_t bytes, cu_stream * stream))

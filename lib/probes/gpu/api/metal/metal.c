@@ -40,7 +40,7 @@ static bool load_libraries(struct gpu_driver *driver, probed_error *error)
     static const char *const metal[] = {"/System/Library/Frameworks/Metal.framework/Metal", NULL};
     static const char *const graphics[] = {
         "/System/Library/Frameworks/CoreGraphics.framework/CoreGraphics", NULL};
-    static const struct symbol symbols[] = {
+    static const struct driver_symbol symbols[] = {
         {"MTLCopyAllDevices", offsetof(struct functions, copy_all_devices), NULL},
         {"MTLCreateSystemDefaultDevice", offsetof(struct functions, create_default_device), NULL},
     };

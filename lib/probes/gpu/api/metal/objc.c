@@ -9,7 +9,7 @@ typedef signed char objc_bool;
 #define METHOD(result, ...) ((result(*)(objc_id, objc_selector, ##__VA_ARGS__))objc->send)
 #define TARGET receiver, objc->selector(selector)
 
-static const struct symbol symbols[] = {
+static const struct driver_symbol symbols[] = {
     {"objc_getClass", offsetof(struct objc, get_class), NULL},
     {"sel_registerName", offsetof(struct objc, selector), NULL},
     {"objc_msgSend", offsetof(struct objc, send), NULL},

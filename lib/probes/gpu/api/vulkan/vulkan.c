@@ -7,7 +7,7 @@
 #include "lib/probes/gpu/library.h"
 
 #define SYMBOL(name) {"vk" #name, offsetof(struct vulkan_functions, name), NULL},
-static const struct symbol symbols[] = {VULKAN_FUNCTIONS(SYMBOL)};
+static const struct driver_symbol symbols[] = {VULKAN_FUNCTIONS(SYMBOL)};
 
 /* The first loader that can be told to leave drivers and layers out. */
 #define FILTERING_LOADER VK_MAKE_API_VERSION(0, 1, 3, 234)

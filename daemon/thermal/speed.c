@@ -1,4 +1,4 @@
-#include "daemon/climate/speed.h"
+#include "daemon/thermal/speed.h"
 
 #include <math.h>
 #include <stdint.h>

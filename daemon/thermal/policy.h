@@ -24,13 +24,13 @@ struct tracked_sensor {
 };
 
 /* Starts zeroed, but for the interval. */
-struct climate {
+struct thermal_policy {
     double poll_interval_s;
 
     enum thermal_state state;
-    double celsius; /* of the hottest sensor; NaN if none says */
-    bool unsure;    /* a new sensor should be read again soon */
-    bool stirring;  /* a change has been seen, and is not yet believed */
+    double celsius;      /* of the hottest sensor; NaN if none says */
+    bool unsure;         /* a new sensor should be read again soon */
+    bool change_pending; /* a change has been seen, and is not yet believed */
 
     struct tracked_sensor sensors[SENSORS_MAX];
     size_t sensor_count;
@@ -45,15 +45,15 @@ struct climate {
 };
 
 /* `speed` is from the clock check, in any unit; 0 if there was none. Returns trigger bits. */
-unsigned climate_observe(struct climate *climate, const struct conditions *conditions, double speed,
-                         double now_s);
+unsigned thermal_observe(struct thermal_policy *thermal, const struct conditions *conditions,
+                         double speed, double now_s);
 
-/* With no sensor, the clock is the only witness. */
-bool climate_wants_speed(const struct climate *climate);
+/* With no sensor, only the clock can show a change. */
+bool thermal_wants_speed(const struct thermal_policy *thermal);
 
 /* So that a run's own heat does not start the next. */
-void climate_run_started(struct climate *climate);
-void climate_run_ended(struct climate *climate, double seconds, double now_s);
+void thermal_run_started(struct thermal_policy *thermal);
+void thermal_run_ended(struct thermal_policy *thermal, double seconds, double now_s);
 
 /* The temperatures from which a sensor is warm, hot and critical. */
-void climate_thresholds(const struct sensor *sensor, double celsius[THERMAL_COUNT]);
+void thermal_thresholds(const struct sensor *sensor, double celsius[THERMAL_COUNT]);

@@ -1,5 +1,5 @@
 #include "lib/base/text.h"
-#include "lib/probes/gpu/roster.h"
+#include "lib/probes/gpu/device_list.h"
 #include "tests/unit/unit.h"
 
 enum { CUDA, METAL, VULKAN, OPENCL };
@@ -38,19 +38,19 @@ static const struct {
 
 START_TEST(each_gpu_appears_once_and_in_order)
 {
-    static struct roster roster;
+    static struct device_list devices;
     struct gpu_identity sleeper = {.kind = GPU_DISCRETE};
     char found[64] = "";
 
-    roster.count = 0;
+    devices.count = 0;
     for (const struct view *view = cases[_i].views; *view->identity.name; view++)
-        roster_add(&roster, *view);
+        device_list_add(&devices, *view);
     if (cases[_i].sleeper && text_copy(sleeper.bus, sizeof sleeper.bus, cases[_i].sleeper))
-        roster_add_sleeper(&roster, &sleeper);
-    roster_sort(&roster);
-    for (size_t i = 0; i < roster.count; i++)
-        text_append(found, sizeof found, "%s%zu ", roster.gpus[i].identity.name,
-                    roster.gpus[i].view_count);
+        device_list_add_sleeper(&devices, &sleeper);
+    device_list_sort(&devices);
+    for (size_t i = 0; i < devices.count; i++)
+        text_append(found, sizeof found, "%s%zu ", devices.gpus[i].identity.name,
+                    devices.gpus[i].view_count);
     ck_assert_str_eq(found, cases[_i].expected);
 }
 END_TEST

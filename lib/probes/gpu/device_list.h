@@ -14,17 +14,17 @@ struct gpu {
     size_t view_count;
 };
 
-struct roster {
+struct device_list {
     struct gpu gpus[GPUS_MAX];
     size_t count;
 };
 
 /* Add the best API's devices first. Beyond GPUS_MAX they are left out. */
-void roster_add(struct roster *roster, struct view view);
-void roster_add_sleeper(struct roster *roster, const struct gpu_identity *identity);
+void device_list_add(struct device_list *devices, struct view view);
+void device_list_add_sleeper(struct device_list *devices, const struct gpu_identity *identity);
 
 /* The GPU at a bus address, or NULL. */
-struct gpu *roster_find(struct roster *roster, const char *bus);
+struct gpu *device_list_find(struct device_list *devices, const char *bus);
 
 /* Discrete, integrated, software; then by bus address; then as added. */
-void roster_sort(struct roster *roster);
+void device_list_sort(struct device_list *devices);

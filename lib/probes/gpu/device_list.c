@@ -1,4 +1,4 @@
-#include "lib/probes/gpu/roster.h"
+#include "lib/probes/gpu/device_list.h"
 
 #include <string.h>
 
@@ -26,18 +26,18 @@ static bool is_same(const struct gpu *gpu, const struct view *view)
            (a->vendor && a->vendor == b->vendor && a->kind == b->kind && a->kind != GPU_SOFTWARE);
 }
 
-void roster_add(struct roster *roster, struct view view)
+void device_list_add(struct device_list *devices, struct view view)
 {
     size_t index = 0;
 
-    while (index < roster->count && !is_same(&roster->gpus[index], &view))
+    while (index < devices->count && !is_same(&devices->gpus[index], &view))
         index++;
     if (index == GPUS_MAX)
         return;
-    struct gpu *gpu = &roster->gpus[index];
-    if (index == roster->count) {
+    struct gpu *gpu = &devices->gpus[index];
+    if (index == devices->count) {
         *gpu = (struct gpu){.identity = view.identity};
-        roster->count++;
+        devices->count++;
     }
     if (!*gpu->identity.bus)
         text_copy(gpu->identity.bus, sizeof gpu->identity.bus, view.identity.bus);
@@ -45,22 +45,22 @@ void roster_add(struct roster *roster, struct view view)
         gpu->views[gpu->view_count++] = view;
 }
 
-struct gpu *roster_find(struct roster *roster, const char *bus)
+struct gpu *device_list_find(struct device_list *devices, const char *bus)
 {
-    for (size_t i = 0; i < roster->count; i++)
-        if (text_equal(roster->gpus[i].identity.bus, bus))
-            return &roster->gpus[i];
+    for (size_t i = 0; i < devices->count; i++)
+        if (text_equal(devices->gpus[i].identity.bus, bus))
+            return &devices->gpus[i];
     return NULL;
 }
 
-void roster_add_sleeper(struct roster *roster, const struct gpu_identity *identity)
+void device_list_add_sleeper(struct device_list *devices, const struct gpu_identity *identity)
 {
-    struct gpu *seen = roster_find(roster, identity->bus);
+    struct gpu *seen = device_list_find(devices, identity->bus);
 
     if (seen)
         seen->view_count = 0;
-    else if (roster->count < GPUS_MAX)
-        roster->gpus[roster->count++] = (struct gpu){.identity = *identity};
+    else if (devices->count < GPUS_MAX)
+        devices->gpus[devices->count++] = (struct gpu){.identity = *identity};
 }
 
 static bool goes_before(const struct gpu_identity *a, const struct gpu_identity *b)
@@ -68,15 +68,15 @@ static bool goes_before(const struct gpu_identity *a, const struct gpu_identity 
     return a->kind != b->kind ? a->kind < b->kind : strcmp(a->bus, b->bus) < 0;
 }
 
-void roster_sort(struct roster *roster)
+void device_list_sort(struct device_list *devices)
 {
     /* By insertion, since qsort() may reorder equals. */
-    for (size_t next = 1; next < roster->count; next++) {
-        struct gpu gpu = roster->gpus[next];
+    for (size_t next = 1; next < devices->count; next++) {
+        struct gpu gpu = devices->gpus[next];
         size_t place = next;
 
-        for (; place > 0 && goes_before(&gpu.identity, &roster->gpus[place - 1].identity); place--)
-            roster->gpus[place] = roster->gpus[place - 1];
-        roster->gpus[place] = gpu;
+        for (; place > 0 && goes_before(&gpu.identity, &devices->gpus[place - 1].identity); place--)
+            devices->gpus[place] = devices->gpus[place - 1];
+        devices->gpus[place] = gpu;
     }
 }

@@ -1,8 +1,8 @@
 /*
  * Polls the sensors and the machine's identity, off the loop.
  *
- * A sensor's read can hang for good, and cannot be cancelled. So each sweep has a detached thread
- * of its own. One that sticks is abandoned, and later sweeps pass over that file until it returns.
+ * A sensor's read can hang for good, and cannot be cancelled. So each poll has a detached thread
+ * of its own. One that sticks is abandoned, and later polls pass over that file until it returns.
  */
 #pragma once
 
@@ -29,11 +29,11 @@ struct watcher {
 
     uv_timer_t timer;
     uv_async_t wake;
-    double sweep_started_s;
-    struct board *board; /* shared with the threads, and may outlive the watcher */
+    double poll_started_s;
+    struct shared_state *shared; /* with the threads; it may outlive the watcher */
 };
 
-/* The first sweep starts at once. */
+/* The first poll starts at once. */
 void watcher_start(struct watcher *watcher, uv_loop_t *loop);
 
 /* Waits for no thread. Harmless on a watcher that never started. */

@@ -10,14 +10,14 @@
 #include "lib/base/text.h"
 #include "lib/probes/gpu/api/cuda/driver.h"
 #include "lib/probes/gpu/library.h"
-#include "lib/probes/gpu/scout.h"
+#include "lib/probes/gpu/process.h"
 #include "lib/probes/probe.h"
 
 /* clang-format off */
 #define FIELD(name, suffix, parameters) int (*name) parameters;
 #define SYMBOL(name, suffix, parameters) {"cu" #name #suffix, offsetof(struct cuda, name), NULL},
 struct cuda { CUDA_FUNCTIONS(FIELD) PEER_FUNCTIONS(FIELD) };
-static const struct symbol symbols[] = {CUDA_FUNCTIONS(SYMBOL) PEER_FUNCTIONS(SYMBOL)};
+static const struct driver_symbol symbols[] = {CUDA_FUNCTIONS(SYMBOL) PEER_FUNCTIONS(SYMBOL)};
 /* clang-format on */
 
 static bool open_cuda(struct cuda *cu, const char *bus)
@@ -114,8 +114,8 @@ int main(int argc, char **argv)
                           .gpu = {.api = argv[1], .wake = true},
                           .progress = ignore_progress};
 
-    if (argc == 2 && text_equal(argv[1], SCOUT_ARGUMENT))
-        scout_main();
+    if (argc == 2 && text_equal(argv[1], GPU_PROCESS_ARGUMENT))
+        gpu_process_main();
 
     double started_s = clock_monotonic();
     probe_gpu(&probe, NULL);

@@ -1,16 +1,16 @@
 #include <math.h>
 
-#include "daemon/climate/climate.h"
+#include "daemon/thermal/policy.h"
 #include "lib/base/text.h"
 #include "tests/unit/unit.h"
 
-static struct climate climate;
+static struct thermal_policy thermal;
 static struct conditions conditions;
 static double now_s;
 
 static void set_up(void)
 {
-    climate = (struct climate){.poll_interval_s = 2};
+    thermal = (struct thermal_policy){.poll_interval_s = 2};
     conditions =
         (struct conditions){.sensors = {{.id = "a", .celsius = 40, .shutdown_celsius = 100},
                                         {.id = "b", .celsius = 40}},
@@ -24,7 +24,7 @@ static unsigned observe(unsigned readings, double speed, enum trigger trigger)
 
     while (readings--)
         count +=
-            (climate_observe(&climate, &conditions, speed, now_s += 2) & TRIGGER_BIT(trigger)) != 0;
+            (thermal_observe(&thermal, &conditions, speed, now_s += 2) & TRIGGER_BIT(trigger)) != 0;
     return count;
 }
 
@@ -46,7 +46,7 @@ START_TEST(thresholds_come_from_trip_points)
 {
     double celsius[THERMAL_COUNT];
 
-    climate_thresholds(&(struct sensor){.throttle_celsius = trips[_i].throttle,
+    thermal_thresholds(&(struct sensor){.throttle_celsius = trips[_i].throttle,
                                         .limit_celsius = trips[_i].limit,
                                         .shutdown_celsius = trips[_i].shutdown},
                        celsius);
@@ -61,9 +61,9 @@ START_TEST(a_change_takes_three_readings_and_falls_with_hysteresis)
     ck_assert_uint_eq(hold(40, 5) + hold(86, 2), 0);
     ck_assert_uint_eq(hold(86, 1), 1);
     ck_assert_uint_eq(hold(82, 20), 0);
-    ck_assert_int_eq(climate.state, THERMAL_HOT);
+    ck_assert_int_eq(thermal.state, THERMAL_HOT);
     ck_assert_uint_eq(hold(80, 3), 1);
-    ck_assert_int_eq(climate.state, THERMAL_WARM);
+    ck_assert_int_eq(thermal.state, THERMAL_WARM);
 }
 END_TEST
 
@@ -71,7 +71,7 @@ START_TEST(spikes_start_nothing_even_at_first)
 {
     ck_assert_uint_eq(
         hold(99, 1) + hold(31, 5) + hold(83, 1) + hold(31, 1) + hold(99, 2) + hold(31, 9), 0);
-    ck_assert_int_eq(climate.state, THERMAL_NOMINAL);
+    ck_assert_int_eq(thermal.state, THERMAL_NOMINAL);
 }
 END_TEST
 
@@ -81,11 +81,11 @@ START_TEST(sensors_that_come_and_go_start_nothing)
     for (size_t count = 2, i = 0; i < 4; i++, count = 3 - count) {
         conditions.sensor_count = count;
         ck_assert_uint_eq(hold(40, 30), 0);
-        ck_assert_int_eq(climate.state, count == 2 ? THERMAL_HOT : THERMAL_NOMINAL);
+        ck_assert_int_eq(thermal.state, count == 2 ? THERMAL_HOT : THERMAL_NOMINAL);
     }
     conditions.sensor_count = 0;
     ck_assert_uint_eq(hold(40, 30), 0);
-    ck_assert_int_eq(climate.state, THERMAL_UNKNOWN);
+    ck_assert_int_eq(thermal.state, THERMAL_UNKNOWN);
 
     conditions.sensor_count = 1; /* but a change that happened unseen is not lost */
     ck_assert_uint_eq(hold(90, 2), 1);
@@ -108,7 +108,7 @@ START_TEST(renumbering_a_sensor_hides_no_change)
     text_copy(conditions.sensors[0].id, SENSOR_ID_SIZE, "renumbered");
     ck_assert_uint_eq(hold(renumberings[_i].from, renumberings[_i].readings_between), 0);
     ck_assert_uint_eq(hold(renumberings[_i].to, 30), renumberings[_i].runs);
-    ck_assert_int_eq(climate.state, renumberings[_i].state);
+    ck_assert_int_eq(thermal.state, renumberings[_i].state);
 }
 END_TEST
 
@@ -118,7 +118,7 @@ START_TEST(a_better_sensor_replaces_a_last_resort_without_a_run)
     hold(90, 5);
     conditions.sensors[0] = (struct sensor){.id = "chip"};
     ck_assert_uint_eq(hold(40, 30), 0);
-    ck_assert_int_eq(climate.state, THERMAL_NOMINAL);
+    ck_assert_int_eq(thermal.state, THERMAL_NOMINAL);
 }
 END_TEST
 
@@ -127,18 +127,18 @@ START_TEST(a_last_resort_does_not_stand_in_for_a_hiccup)
     hold(40, 5);
     conditions.sensors[0] = (struct sensor){.id = "acpi", .last_resort = true};
     ck_assert_uint_eq(hold(97, 10), 0);
-    ck_assert_int_eq(climate.state, THERMAL_NOMINAL);
+    ck_assert_int_eq(thermal.state, THERMAL_NOMINAL);
 }
 END_TEST
 
 START_TEST(heat_during_a_run_is_delayed_unless_critical)
 {
     hold(40, 5);
-    climate_run_started(&climate);
+    thermal_run_started(&thermal);
     ck_assert_uint_eq(hold(90, 10), 0);
-    climate_run_ended(&climate, 3, now_s);
+    thermal_run_ended(&thermal, 3, now_s);
     ck_assert_uint_eq(hold(90, 5), 1);
-    climate_run_started(&climate);
+    thermal_run_started(&thermal);
     ck_assert_uint_eq(hold(96, 3), 1);
 }
 END_TEST
@@ -151,20 +151,20 @@ START_TEST(lasting_throttling_is_hot)
         conditions.sensors[0].throttle_count++;
         ck_assert_uint_eq(observe(1, 0, TRIGGER_THERMAL), i == 3);
     }
-    ck_assert_int_eq(climate.state, THERMAL_HOT);
+    ck_assert_int_eq(thermal.state, THERMAL_HOT);
 }
 END_TEST
 
 START_TEST(without_sensors_the_clock_is_watched)
 {
     conditions.sensor_count = 0;
-    ck_assert(climate_wants_speed(&climate));
+    ck_assert(thermal_wants_speed(&thermal));
     ck_assert_uint_eq(observe(9, 3, TRIGGER_THERMAL) + observe(2, 1, TRIGGER_THERMAL) +
                           observe(9, 2.7, TRIGGER_THERMAL),
                       0);
     ck_assert_uint_eq(observe(9, 2, TRIGGER_THERMAL), 1);
     ck_assert_uint_eq(observe(9, 3, TRIGGER_THERMAL), 1);
-    ck_assert_int_eq(climate.state, THERMAL_UNKNOWN);
+    ck_assert_int_eq(thermal.state, THERMAL_UNKNOWN);
 }
 END_TEST
 

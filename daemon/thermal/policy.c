@@ -1,4 +1,4 @@
-#include "daemon/climate/climate.h"
+#include "daemon/thermal/policy.h"
 
 #include <math.h>
 
@@ -24,7 +24,7 @@ static const double COOLING_STEP_CELSIUS = 0.4, COOLING_MAX_S = 60;
 static const double CEILING_CHANGE = 0.05;
 static const double SPEED_CHANGE = 0.15; /* boost alone moves a clock by 10% */
 
-void climate_thresholds(const struct sensor *sensor, double celsius[THERMAL_COUNT])
+void thermal_thresholds(const struct sensor *sensor, double celsius[THERMAL_COUNT])
 {
     bool shuts_down = sensor->shutdown_celsius >= LOWEST_TRIP;
     double limit = sensor->limit_celsius >= LOWEST_TRIP ? sensor->limit_celsius
@@ -50,7 +50,7 @@ static enum thermal_state classify(const struct tracked_sensor *tracked,
     if (isnan(sensor->celsius))
         return sensor->throttle_count > tracked->last.throttle_count ? THERMAL_HOT
                                                                      : THERMAL_NOMINAL;
-    climate_thresholds(sensor, thresholds);
+    thermal_thresholds(sensor, thresholds);
     while (state > THERMAL_NOMINAL &&
            sensor->celsius <
                thresholds[state] -
@@ -59,17 +59,18 @@ static enum thermal_state classify(const struct tracked_sensor *tracked,
     return state;
 }
 
-static bool may_be_own_heat(const struct climate *climate, const struct tracked_sensor *tracked,
-                            const struct sensor *sensor, double now_s)
+static bool may_be_own_heat(const struct thermal_policy *thermal,
+                            const struct tracked_sensor *tracked, const struct sensor *sensor,
+                            double now_s)
 {
     bool cooling = sensor->celsius <= tracked->last.celsius - COOLING_STEP_CELSIUS;
 
-    return climate->running || now_s < climate->cooled_s ||
-           (cooling && climate->cooled_s > 0 && now_s < climate->run_ended_s + COOLING_MAX_S);
+    return thermal->running || now_s < thermal->cooled_s ||
+           (cooling && thermal->cooled_s > 0 && now_s < thermal->run_ended_s + COOLING_MAX_S);
 }
 
 /* Moves a sensor's state once enough readings in a row have pointed the same way. */
-static void follow(const struct climate *climate, struct tracked_sensor *tracked,
+static void follow(const struct thermal_policy *thermal, struct tracked_sensor *tracked,
                    const struct sensor *sensor, double now_s)
 {
     enum thermal_state seen = classify(tracked, sensor);
@@ -86,7 +87,7 @@ static void follow(const struct climate *climate, struct tracked_sensor *tracked
 
     /* Whoever caused it, critical is critical. */
     if (rising && tracked->candidate != THERMAL_CRITICAL &&
-        may_be_own_heat(climate, tracked, sensor, now_s)) {
+        may_be_own_heat(thermal, tracked, sensor, now_s)) {
         /* Start over towards the higher state, or a rise to critical would be held too. */
         if (seen > tracked->candidate) {
             tracked->streak = 1;
@@ -99,67 +100,67 @@ static void follow(const struct climate *climate, struct tracked_sensor *tracked
     tracked->candidate = seen;
 }
 
-static bool has_chip_sensor(const struct climate *climate)
+static bool has_chip_sensor(const struct thermal_policy *thermal)
 {
-    for (const struct tracked_sensor *tracked = climate->sensors;
-         tracked < climate->sensors + climate->sensor_count; tracked++)
+    for (const struct tracked_sensor *tracked = thermal->sensors;
+         tracked < thermal->sensors + thermal->sensor_count; tracked++)
         if (tracked->confirmed && !tracked->last.last_resort && !isnan(tracked->last.celsius))
             return true;
     return false;
 }
 
-static struct tracked_sensor *track(struct climate *climate, const struct sensor *sensor)
+static struct tracked_sensor *track(struct thermal_policy *thermal, const struct sensor *sensor)
 {
     /* A better sensor may only have missed a reading. */
-    if (sensor->last_resort && has_chip_sensor(climate))
+    if (sensor->last_resort && has_chip_sensor(thermal))
         return NULL;
-    for (size_t i = 0; i < climate->sensor_count; i++)
-        if (text_equal(climate->sensors[i].last.id, sensor->id))
-            return &climate->sensors[i];
-    if (climate->sensor_count == SENSORS_MAX)
+    for (size_t i = 0; i < thermal->sensor_count; i++)
+        if (text_equal(thermal->sensors[i].last.id, sensor->id))
+            return &thermal->sensors[i];
+    if (thermal->sensor_count == SENSORS_MAX)
         return NULL;
-    climate->sensors[climate->sensor_count] = (struct tracked_sensor){.last = *sensor};
-    return &climate->sensors[climate->sensor_count++];
+    thermal->sensors[thermal->sensor_count] = (struct tracked_sensor){.last = *sensor};
+    return &thermal->sensors[thermal->sensor_count++];
 }
 
-static enum thermal_state worst_state(const struct climate *climate)
+static enum thermal_state worst_state(const struct thermal_policy *thermal)
 {
     enum thermal_state worst = THERMAL_UNKNOWN;
 
-    for (size_t i = 0; i < climate->sensor_count; i++)
-        if (climate->sensors[i].confirmed && climate->sensors[i].state > worst)
-            worst = climate->sensors[i].state;
+    for (size_t i = 0; i < thermal->sensor_count; i++)
+        if (thermal->sensors[i].confirmed && thermal->sensors[i].state > worst)
+            worst = thermal->sensors[i].state;
     return worst;
 }
 
 /* Returns whether the sensors that are already trusted changed the machine's state. */
-static bool follow_sensors(struct climate *climate, const struct conditions *conditions,
+static bool follow_sensors(struct thermal_policy *thermal, const struct conditions *conditions,
                            double now_s)
 {
-    enum thermal_state before = worst_state(climate);
+    enum thermal_state before = worst_state(thermal);
 
     for (size_t i = 0; i < conditions->sensor_count; i++) {
-        struct tracked_sensor *tracked = track(climate, &conditions->sensors[i]);
+        struct tracked_sensor *tracked = track(thermal, &conditions->sensors[i]);
 
         if (!tracked || !tracked->confirmed)
             continue;
         enum thermal_state was = tracked->state;
-        follow(climate, tracked, &conditions->sensors[i], now_s);
-        climate->news_in_silence |= tracked->state != was;
+        follow(thermal, tracked, &conditions->sensors[i], now_s);
+        thermal->news_in_silence |= tracked->state != was;
     }
-    return worst_state(climate) != before;
+    return worst_state(thermal) != before;
 }
 
 /* Notes which sensors answered, and admits a new one when two readings agree. */
-static void take_roll(struct climate *climate, const struct conditions *conditions)
+static void take_roll(struct thermal_policy *thermal, const struct conditions *conditions)
 {
-    climate->celsius = NAN;
-    climate->unsure = climate->stirring = false;
-    for (size_t i = 0; i < climate->sensor_count; i++)
-        climate->sensors[i].absences++;
+    thermal->celsius = NAN;
+    thermal->unsure = thermal->change_pending = false;
+    for (size_t i = 0; i < thermal->sensor_count; i++)
+        thermal->sensors[i].absences++;
     for (const struct sensor *sensor = conditions->sensors;
          sensor < conditions->sensors + conditions->sensor_count; sensor++) {
-        struct tracked_sensor *tracked = track(climate, sensor);
+        struct tracked_sensor *tracked = track(thermal, sensor);
 
         if (!tracked)
             continue;
@@ -168,53 +169,54 @@ static void take_roll(struct climate *climate, const struct conditions *conditio
 
             tracked->confirmed = seen == tracked->state;
             tracked->state = seen;
-            climate->news_in_silence |= tracked->confirmed;
+            thermal->news_in_silence |= tracked->confirmed;
         }
         tracked->last = *sensor;
         tracked->absences = 0;
-        climate->celsius = fmax(climate->celsius, sensor->celsius);
-        climate->unsure |= !tracked->confirmed;
-        climate->stirring |= tracked->streak > 0;
+        thermal->celsius = fmax(thermal->celsius, sensor->celsius);
+        thermal->unsure |= !tracked->confirmed;
+        thermal->change_pending |= tracked->streak > 0;
     }
 }
 
 /* A last resort that has given way to a better sensor is not missed. */
-static bool misses_a_sensor(const struct climate *climate)
+static bool misses_a_sensor(const struct thermal_policy *thermal)
 {
-    for (const struct tracked_sensor *tracked = climate->sensors;
-         tracked < climate->sensors + climate->sensor_count; tracked++)
+    for (const struct tracked_sensor *tracked = thermal->sensors;
+         tracked < thermal->sensors + thermal->sensor_count; tracked++)
         if (tracked->confirmed && tracked->absences > 0 &&
-            !(tracked->last.last_resort && has_chip_sensor(climate)))
+            !(tracked->last.last_resort && has_chip_sensor(thermal)))
             return true;
     return false;
 }
 
-static void forget_silent(struct climate *climate)
+static void forget_silent(struct thermal_policy *thermal)
 {
     size_t kept = 0;
 
-    for (size_t i = 0; i < climate->sensor_count; i++)
-        if (climate->sensors[i].absences < (climate->sensors[i].confirmed ? ABSENCES_TO_FORGET : 1))
-            climate->sensors[kept++] = climate->sensors[i];
-    climate->sensor_count = kept;
+    for (size_t i = 0; i < thermal->sensor_count; i++)
+        if (thermal->sensors[i].absences < (thermal->sensors[i].confirmed ? ABSENCES_TO_FORGET : 1))
+            thermal->sensors[kept++] = thermal->sensors[i];
+    thermal->sensor_count = kept;
 }
 
-static bool observe_heat(struct climate *climate, const struct conditions *conditions, double now_s)
+static bool observe_heat(struct thermal_policy *thermal, const struct conditions *conditions,
+                         double now_s)
 {
-    enum thermal_state before = climate->state;
-    bool changed = follow_sensors(climate, conditions, now_s);
+    enum thermal_state before = thermal->state;
+    bool changed = follow_sensors(thermal, conditions, now_s);
 
-    take_roll(climate, conditions);
-    climate->news_in_silence &= misses_a_sensor(climate);
-    forget_silent(climate);
-    climate->state = worst_state(climate);
-    if (climate->state == THERMAL_UNKNOWN)
+    take_roll(thermal, conditions);
+    thermal->news_in_silence &= misses_a_sensor(thermal);
+    forget_silent(thermal);
+    thermal->state = worst_state(thermal);
+    if (thermal->state == THERMAL_UNKNOWN)
         return false;
 
     /* The chip may have changed while no sensor worked, or behind a silent one's last state. */
-    if (before == THERMAL_UNKNOWN || climate->news_in_silence)
-        changed |= climate->last_known != THERMAL_UNKNOWN && climate->state != climate->last_known;
-    climate->last_known = climate->state;
+    if (before == THERMAL_UNKNOWN || thermal->news_in_silence)
+        changed |= thermal->last_known != THERMAL_UNKNOWN && thermal->state != thermal->last_known;
+    thermal->last_known = thermal->state;
     return changed;
 }
 
@@ -224,17 +226,17 @@ static bool differs(double a, double b, double fraction)
 }
 
 /* A part that is unknown, then or now, is no change. */
-static bool observe_power(struct climate *climate, const struct power *seen)
+static bool observe_power(struct thermal_policy *thermal, const struct power *seen)
 {
-    struct power *known = &climate->power;
+    struct power *known = &thermal->power;
     bool other = (seen->supply && known->supply && seen->supply != known->supply) ||
                  (*seen->profile && *known->profile && !text_equal(seen->profile, known->profile));
 
     for (size_t i = 0; i < seen->policy_count; i++)
         other |= seen->ceilings_mhz[i] != known->ceilings_mhz[i] &&
                  differs(seen->ceilings_mhz[i], known->ceilings_mhz[i], CEILING_CHANGE);
-    climate->power_streak = other ? climate->power_streak + 1 : 0;
-    bool changed = climate->power_streak >= DEBOUNCE_READINGS;
+    thermal->power_streak = other ? thermal->power_streak + 1 : 0;
+    bool changed = thermal->power_streak >= DEBOUNCE_READINGS;
     if (seen->supply && (changed || !known->supply))
         known->supply = seen->supply;
     if (*seen->profile && (changed || !*known->profile))
@@ -243,54 +245,54 @@ static bool observe_power(struct climate *climate, const struct power *seen)
         if (seen->ceilings_mhz[i] > 0 && (changed || known->ceilings_mhz[i] == 0))
             known->ceilings_mhz[i] = seen->ceilings_mhz[i];
     if (changed)
-        climate->power_streak = 0;
+        thermal->power_streak = 0;
     return changed;
 }
 
-static bool observe_speed(struct climate *climate, double speed, double now_s)
+static bool observe_speed(struct thermal_policy *thermal, double speed, double now_s)
 {
-    if (speed <= 0 || climate->running || now_s < climate->cooled_s)
+    if (speed <= 0 || thermal->running || now_s < thermal->cooled_s)
         return false;
-    if (!differs(speed, climate->usual_speed, SPEED_CHANGE)) {
-        climate->speed_streak = 0;
-        if (climate->usual_speed == 0)
-            climate->usual_speed = speed;
+    if (!differs(speed, thermal->usual_speed, SPEED_CHANGE)) {
+        thermal->speed_streak = 0;
+        if (thermal->usual_speed == 0)
+            thermal->usual_speed = speed;
         return false;
     }
-    if (++climate->speed_streak < DEBOUNCE_READINGS)
+    if (++thermal->speed_streak < DEBOUNCE_READINGS)
         return false;
-    climate->speed_streak = 0;
-    climate->usual_speed = speed;
+    thermal->speed_streak = 0;
+    thermal->usual_speed = speed;
     return true;
 }
 
-unsigned climate_observe(struct climate *climate, const struct conditions *conditions, double speed,
-                         double now_s)
+unsigned thermal_observe(struct thermal_policy *thermal, const struct conditions *conditions,
+                         double speed, double now_s)
 {
-    bool heat = observe_heat(climate, conditions, now_s);
-    bool slowed = observe_speed(climate, speed, now_s);
-    bool power = observe_power(climate, &conditions->power);
+    bool heat = observe_heat(thermal, conditions, now_s);
+    bool slowed = observe_speed(thermal, speed, now_s);
+    bool power = observe_power(thermal, &conditions->power);
 
     return (heat || slowed ? TRIGGER_BIT(TRIGGER_THERMAL) : 0) |
            (power ? TRIGGER_BIT(TRIGGER_POWER) : 0);
 }
 
-bool climate_wants_speed(const struct climate *climate)
+bool thermal_wants_speed(const struct thermal_policy *thermal)
 {
-    return climate->last_known == THERMAL_UNKNOWN && climate->sensor_count == 0 &&
-           !climate->running;
+    return thermal->last_known == THERMAL_UNKNOWN && thermal->sensor_count == 0 &&
+           !thermal->running;
 }
 
-void climate_run_started(struct climate *climate)
+void thermal_run_started(struct thermal_policy *thermal)
 {
-    climate->running = true;
+    thermal->running = true;
 }
 
-void climate_run_ended(struct climate *climate, double seconds, double now_s)
+void thermal_run_ended(struct thermal_policy *thermal, double seconds, double now_s)
 {
     double polls = fmin(COOLING_POLLS_MAX, fmax(COOLING_POLLS_MIN, COOLING_POLLS_PER_S * seconds));
 
-    climate->running = false;
-    climate->run_ended_s = now_s;
-    climate->cooled_s = now_s + polls * climate->poll_interval_s;
+    thermal->running = false;
+    thermal->run_ended_s = now_s;
+    thermal->cooled_s = now_s + polls * thermal->poll_interval_s;
 }
