@@ -57,8 +57,10 @@ static bool wants_more(struct tally *tally, double budgets_spent)
 {
     if (tally->count == MOST || (tally->flat >= ENOUGH && tally->flat > tally->count))
         return false;
+    if (tally->strays >= STRAYS_MAX && budgets_spent >= 1)
+        return false;
     if (tally->count < FEWEST)
-        return tally->strays < STRAYS_MAX || budgets_spent < 1;
+        return true;
 
     struct estimate median = estimate_median(tally->ns, tally->count);
     if (budgets_spent >= 1)

@@ -300,6 +300,32 @@ START_TEST(a_shared_resource_is_timed_on_the_right_kind_of_core)
 }
 END_TEST
 
+static unsigned checks;
+
+/* The system is asked twice a visit, so this lets a few samples through and then no more. */
+static bool strays_for_good(void *context, const struct kernel *kernel)
+{
+    (void)context;
+    (void)kernel;
+    ck_assert_uint_lt(++checks, 100000);
+    return checks > 24;
+}
+
+START_TEST(a_thread_that_never_returns_to_its_core_ends_a_vague_timing)
+{
+    static const struct simulated kernel = {.cycles = 1, .slower_cycles = 3, .slower_share = 0.5};
+    struct shared_subject shared = {.kernel = simulator_subject("", &kernel).kernel,
+                                    .budget_ns = 1e6};
+    struct estimate ns;
+
+    simulator_reset(&(struct core){.width = 4}, _i);
+    simulator_start(&sampler);
+    sampler.host.strayed = strays_for_good;
+    checks = 0;
+    ck_assert_int_ne(shared_time(&sampler, &shared, &ns), TIMING_STRAYED);
+}
+END_TEST
+
 START_TEST(the_median_interval_covers_95_percent)
 {
     uint64_t random = 1;
@@ -333,5 +359,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_kernel_that_was_cold_when_it_was_sized_is_sized_again, 0, SEEDS);
     tcase_add_loop_test(tests, what_cannot_be_timed_gives_the_reason, 0, COUNT(untimeable));
     tcase_add_loop_test(tests, a_shared_resource_is_timed_on_the_right_kind_of_core, 0, SEEDS);
+    tcase_add_loop_test(tests, a_thread_that_never_returns_to_its_core_ends_a_vague_timing, 0,
+                        SEEDS);
     tcase_add_test(tests, the_median_interval_covers_95_percent);
 }
