@@ -36,7 +36,7 @@ def judge_coverage(forms: Container[str], scratch: Path) -> None:
     }
     for compiler in "gcc", "clang":
         flags = ["-O3", "-march=native", "-ffast-math", "-c", "-o", scratch / "loops.o"]
-        text_of(compiler, *flags, HERE / "exports/kernels.c")
+        text_of(compiler, *flags, HERE / "loops/kernels.c")
         found[f"{compiler}'s loops"] = forms_in(scratch / "loops.o", scratch)
     for what, names in found.items():
         missing = Counter(name for name in names if name not in forms)
