@@ -6,11 +6,12 @@ schema = [
 ]
 
 daemon_sources = files(
-  'cycle.c', 'daemon.c', 'events.c', 'work_queue.c', 'log.c', 'once.c', 'options.c', 'publisher.c',
-  'run.c', 'runner.c', 'scheduler.c', 'supervisor.c', 'table_publisher.c', 'table_runner.c',
-  'upkeep.c',
+  'assignment.c', 'cycle.c', 'daemon.c', 'events.c', 'log.c', 'once.c', 'options.c', 'publisher.c',
+  'run.c', 'runner.c', 'scheduler.c', 'table_publisher.c', 'table_runner.c', 'upkeep.c',
+  'work_queue.c',
   'thermal/policy.c', 'thermal/speed.c', 'thermal/watcher.c',
-  'server/client.c', 'server/listener.c', 'server/methods.c', 'server/server.c', 'server/user.c',
+  'server/client.c', 'server/dispatch.c', 'server/listener.c', 'server/methods.c',
+  'server/output.c', 'server/server.c', 'server/ticket.c', 'server/user.c', 'server/waiting.c',
   'store/archive.c', 'store/database.c', 'store/forms.c', 'store/history.c', 'store/open.c',
   'store/prune.c', 'store/read.c', 'store/schema.c', 'store/sql.c', 'store/write.c',
 )

@@ -3,9 +3,9 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "daemon/assignment.h"
 #include "daemon/log.h"
 #include "daemon/run.h"
-#include "daemon/supervisor.h"
 #include "daemon/thermal/policy.h"
 #include "daemon/thermal/watcher.h"
 #include "lib/base/clock.h"

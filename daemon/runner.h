@@ -1,10 +1,10 @@
 /* Carries out a plan: a worker for each group in turn, and one run that sums them up. */
 #pragma once
 
+#include "daemon/assignment.h"
 #include "daemon/options.h"
 #include "daemon/publisher.h"
 #include "daemon/scheduler.h"
-#include "daemon/supervisor.h"
 
 struct runner {
     uv_loop_t *loop;

@@ -4,9 +4,9 @@
  */
 #pragma once
 
+#include "daemon/assignment.h"
 #include "daemon/publisher.h"
 #include "daemon/run.h"
-#include "daemon/supervisor.h"
 #include "daemon/table_publisher.h"
 
 struct table_runner {

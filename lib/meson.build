@@ -20,10 +20,11 @@ endif
 
 core_sources = files(
   'base/arguments.c', 'base/encoding.c', 'base/hex.c', 'base/terminal.c',
-  'profile/advice.c', 'profile/derive.c', 'profile/merge.c', 'profile/rounding.c',
-  'profile/plausibility.c', 'model/fit.c', 'model/form_rules.c',
-  'host/load.c', 'host' / os / 'load.c',
-  'host/machine.c', 'host' / os / 'machine.c', 'host' / os / 'process.c',
+  'profile/advice.c', 'profile/derive.c', 'profile/groups.c', 'profile/merge.c',
+  'profile/plausibility.c', 'profile/rounding.c', 'model/fit.c', 'model/form_rules.c',
+  'host/load.c', 'host/machine.c', 'host/supervisor.c',
+  'host' / os / 'affinity.c', 'host' / os / 'load.c', 'host' / os / 'machine.c',
+  'host' / os / 'memory.c', 'host' / os / 'parent.c', 'host' / os / 'peer.c',
   'host' / os / 'sensors.c', 'host' / os / 'service.c',
 )
 
@@ -39,8 +40,8 @@ endif
 
 # With one ISA file, these need only libc.
 form_sources = files(
-  'probes/cpu/form.c', 'probes/cpu/lane.c', 'probes/cpu/operation.c',
-  'probes/cpu/operations_lane.c', 'probes/cpu/operations_whole.c',
+  'probes/cpu/check.c', 'probes/cpu/form.c', 'probes/cpu/lane.c', 'probes/cpu/lookup.c',
+  'probes/cpu/operation.c', 'probes/cpu/operations_lane.c', 'probes/cpu/operations_whole.c',
   'host' / os / 'cpu_flags.c',
 )
 

@@ -23,11 +23,8 @@ static void select_record(struct selection *selection, size_t index)
 static void select_matches(const struct profile *profile, const char *pattern,
                            struct selection *selection)
 {
-    struct glob glob;
-
-    glob_compile(&glob, pattern);
     for (size_t index = 0; index < profile_count(profile); index++)
-        if (glob_matches(&glob, profile_key(profile, index)))
+        if (key_matches(profile_key(profile, index), pattern))
             select_record(selection, index);
 }
 

@@ -4,11 +4,12 @@
  * The channel is a socket on descriptor 3, which a driver's chatter on standard output cannot
  * reach. The daemon sends the current profile, then the readings that the group's last worker
  * saved, and for the instructions group the image of the current table. It shuts its side down to
- * say "stop waiting". The worker sends [word, argument] messages.
+ * say "stop waiting". The worker sends [word, argument] messages. The file of --record is on
+ * descriptor 4.
  */
 #pragma once
 
-enum { WORKER_CHANNEL_FD = 3, WORKER_RECORDING_FD };
+#include "lib/host/supervisor.h"
 
 /* Its command line. The last four are empty for "any" or "no". */
 enum {

@@ -34,6 +34,9 @@ void client_open(struct server *server, int fd, struct peer peer, struct user *u
 
 void client_disconnect(struct client *client);
 
+/* Once it is closed, and is owed no answer. */
+void client_free_if_unused(struct client *client);
+
 /* Disconnects it, and says why if the socket takes that at once. */
 void client_evict(struct client *client, const probed_error *why);
 

@@ -30,7 +30,7 @@ static probe_fn *const probes[GROUP_COUNT] = {
 /* With nobody to hear the results there is no point in going on. */
 static void send_message(struct writer *message)
 {
-    if (message->failed || !file_write_all(WORKER_CHANNEL_FD, message->data, message->size))
+    if (message->failed || !file_write_all(SUPERVISED_CHANNEL_FD, message->data, message->size))
         _exit(EXIT_FAILURE);
     writer_free(message);
 }
@@ -98,7 +98,7 @@ struct task {
 
 static bool sleep_unless_hurried(struct probe *probe, double seconds)
 {
-    struct pollfd channel = {.fd = WORKER_CHANNEL_FD, .events = POLLIN};
+    struct pollfd channel = {.fd = SUPERVISED_CHANNEL_FD, .events = POLLIN};
     double started_s = clock_monotonic();
     bool hurried = poll(&channel, 1, (int)ceil(seconds * 1e3)) > 0;
 
@@ -112,7 +112,7 @@ static const msgpack_object *receive(struct inbox *inbox, probed_error *error)
     char chunk[16 * KIB];
 
     while ((status = inbox_next(inbox, error)) == FRAME_PARTIAL) {
-        ssize_t got = read(WORKER_CHANNEL_FD, chunk, sizeof chunk);
+        ssize_t got = read(SUPERVISED_CHANNEL_FD, chunk, sizeof chunk);
 
         if (got > 0)
             write_raw(&inbox->bytes, chunk, (size_t)got);
@@ -179,8 +179,8 @@ static bool measure(enum group group, enum scope scope, char **arguments, probed
                        .publish_forms = publish_forms,
                        .progress = progress,
                        .sleep = sleep_unless_hurried};
-    if (*arguments[WORKER_RECORD] && fcntl(WORKER_RECORDING_FD, F_SETFD, FD_CLOEXEC) == 0)
-        probe->recording = fdopen(WORKER_RECORDING_FD, "a");
+    if (*arguments[WORKER_RECORD] && fcntl(SUPERVISED_EXTRA_FD, F_SETFD, FD_CLOEXEC) == 0)
+        probe->recording = fdopen(SUPERVISED_EXTRA_FD, "a");
     if (scope_is_whole(scope) || scope == SCOPE_NOISY)
         probe->saved = open_memstream(&task.saved, &task.saved_size);
     load_init(&probe->load, arguments[WORKER_PROCFS]);

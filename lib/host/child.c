@@ -1,6 +1,7 @@
 #include "lib/host/child.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
 #include <string.h>
@@ -20,10 +21,10 @@ static void close_end(int *fd)
     *fd = -1;
 }
 
-/* A child would inherit the signals that our caller blocks or ignores. */
-static int spawn_with(const char *const *words, const posix_spawn_file_actions_t *actions,
+static int spawn_with(const struct child_spec *spec, const posix_spawn_file_actions_t *actions,
                       pid_t *pid)
 {
+    short flags = POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF;
     posix_spawnattr_t attributes;
     sigset_t signals;
     int code = posix_spawnattr_init(&attributes);
@@ -32,27 +33,40 @@ static int spawn_with(const char *const *words, const posix_spawn_file_actions_t
         return code;
     sigemptyset(&signals);
     posix_spawnattr_setsigmask(&attributes, &signals);
-    sigaddset(&signals, SIGCHLD);
+    sigfillset(&signals);
     posix_spawnattr_setsigdefault(&attributes, &signals);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
-    code = posix_spawnp(pid, words[0], actions, &attributes, (char *const *)words, environ);
+    posix_spawnattr_setflags(&attributes,
+                             (short)(flags | (spec->detached ? POSIX_SPAWN_SETSID : 0)));
+    code = posix_spawnp(pid, spec->words[0], actions, &attributes, (char *const *)spec->words,
+                        environ);
     posix_spawnattr_destroy(&attributes);
     return code;
 }
 
-static bool spawn(const char *const *words, int input, int output, pid_t *pid)
+/* By way of a higher number, since one of ours may be where another is to go. */
+static int pass_fd(posix_spawn_file_actions_t *actions, int fd, int number, int *copy)
 {
+    if (fd == CHILD_NO_FD)
+        return posix_spawn_file_actions_addopen(actions, number, "/dev/null", O_RDWR, 0);
+    *copy = fcntl(fd, F_DUPFD_CLOEXEC, CHILD_FDS_MAX);
+    return *copy < 0 ? errno : posix_spawn_file_actions_adddup2(actions, *copy, number);
+}
+
+bool child_spawn(const struct child_spec *spec, pid_t *pid)
+{
+    int copies[CHILD_FDS_MAX] = {-1, -1, -1, -1, -1};
     posix_spawn_file_actions_t actions;
     int code = posix_spawn_file_actions_init(&actions);
 
     if (code == 0) {
-        for (int fd = STDIN_FILENO; fd <= STDERR_FILENO && code == 0; fd++)
-            code =
-                posix_spawn_file_actions_adddup2(&actions, fd == STDIN_FILENO ? input : output, fd);
+        for (size_t i = 0; i < spec->fd_count && code == 0; i++)
+            code = pass_fd(&actions, spec->fds[i], (int)i, &copies[i]);
         if (code == 0)
-            code = spawn_with(words, &actions, pid);
+            code = spawn_with(spec, &actions, pid);
         posix_spawn_file_actions_destroy(&actions);
     }
+    for (size_t i = 0; i < COUNT(copies); i++)
+        close_end(&copies[i]);
     errno = code;
     return code == 0;
 }
@@ -89,8 +103,9 @@ bool child_run(const char *const *words, const char *input, struct child_result 
     int in[2] = {-1, -1};
     int out[2] = {-1, -1};
     pid_t pid = 0;
-    bool started = os_pipe(in) && os_pipe(out) && file_write_all(in[1], input, strlen(input)) &&
-                   spawn(words, in[0], out[1], &pid);
+    bool started =
+        os_pipe(in) && os_pipe(out) && file_write_all(in[1], input, strlen(input)) &&
+        child_spawn(&(struct child_spec){words, {in[0], out[1], out[1]}, 3, false}, &pid);
     int cause = errno;
 
     close_end(&in[0]);

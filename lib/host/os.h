@@ -28,7 +28,7 @@ int os_socket(void);
 /* Both ends are closed on exec. */
 bool os_pipe(int ends[2]);
 
-/* process.c */
+/* peer.c */
 
 struct peer {
     uid_t uid;
@@ -37,8 +37,12 @@ struct peer {
 
 bool os_peer(int socket_fd, struct peer *peer);
 
+/* parent.c */
+
 /* Ends this process when the parent ends, however that happens. */
 void os_die_with_parent(pid_t parent);
+
+/* affinity.c */
 
 /* Confines the calling thread to a CPU of the kind with that rank, as far as the OS allows. */
 bool os_place_thread(unsigned cpu, size_t kind_rank);
@@ -51,6 +55,8 @@ size_t os_fastest_cpus(unsigned *cpus, size_t count_max);
 
 /* Where placing is only a hint, the CPU that the calling thread is on now. Otherwise -1. */
 int os_roaming_cpu(void);
+
+/* memory.c */
 
 void os_prefer_huge_pages(void *address, size_t size);
 

@@ -2,8 +2,6 @@
 
 #include <assert.h>
 #include <math.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "lib/base/text.h"
 #include "lib/profile/advice.h"
@@ -68,16 +66,32 @@ static void derive_chains(const struct table *table, const struct figure *throug
     emit(out, key, ceil(in_flight * (1 - WHOLE_SLACK)), error, latency, throughput);
 }
 
-static void derive_denormal(const struct table *table, const struct figure *slow, struct table *out)
+/* The element types that can multiply and add, each with the operations that do so. */
+static const struct type {
+    const char *name;
+    unsigned bits;
+    const char *operations[2];
+} types[] = {
+    {"f16", 16, {"fma", "fma_acc"}},
+    {"f32", 32, {"fma", "fma_acc"}},
+    {"f64", 64, {"fma", "fma_acc"}},
+    {"bf16", 16, {"dot"}},
+    {"i8", 8, {"dot"}},
+};
+
+/* Every width of vector is a multiple of the first. */
+enum { VECTOR_BITS_MIN = 64, VECTOR_BITS_MAX = 2048 };
+
+static void derive_denormal(const struct table *table, const char *device, const struct type *type,
+                            struct table *out)
 {
-    const char *type = strstr(slow->key, ".f32.") ? "f32" : "f64";
-    char device[DEVICE_SIZE];
+    const struct figure *slow =
+        table_find(table, "%s.mul_denormal.%s.rthroughput", device, type->name);
+    const struct figure *usual = table_find(table, "%s.mul.%s.rthroughput", device, type->name);
     char key[KEY_SIZE];
 
-    key_device(slow->key, device);
-    const struct figure *usual = table_find(table, "%s.mul.%s.rthroughput", device, type);
-    text_format(key, sizeof key, "%s.denormal.%s.penalty", device, type);
-    if (usual)
+    text_format(key, sizeof key, "%s.denormal.%s.penalty", device, type->name);
+    if (slow && usual)
         emit(out, key, fmax(0, slow->value - usual->value), slow->error + usual->error, slow,
              usual);
 }
@@ -90,26 +104,38 @@ static double units_of(const struct figure *throughput)
     return throughput->noisy && rate > 0.5 ? ceil(rate * (1 - WHOLE_SLACK)) : rate;
 }
 
-/* From a key such as cpu.fma.f32x8.rthroughput. Of all widths, the best counts. */
-static void derive_per_cycle(const struct table *table, const struct figure *throughput,
-                             struct table *out)
+/* Of all widths, the best counts. */
+static void derive_per_cycle(const struct table *table, const char *device, const struct type *type,
+                             const char *operation, struct table *out)
 {
-    const char *type = key_rest(key_rest(throughput->key));
-    int type_length = (int)strcspn(type, "x.");
-    double lanes = type[type_length] == 'x' ? strtod(type + type_length + 1, NULL) : 1;
-    double per_cycle = 2 * lanes * units_of(throughput);
-    char device[DEVICE_SIZE];
     char key[KEY_SIZE];
 
-    key_device(throughput->key, device);
-    /* A plain multiply counts only where there is no FMA; an add then issues beside it. */
-    if (text_starts(key_rest(throughput->key), "mul.") &&
-        table_find(table, "%s.fma.%.*s.rthroughput", device, type_length, type))
-        return;
-    text_format(key, sizeof key, "%s.simd.%.*s.per_cycle", device, type_length, type);
-    const struct figure *best = table_figure(out, key);
-    if (!best || per_cycle > best->value)
-        emit(out, key, per_cycle, per_cycle * relative_error(throughput), throughput, throughput);
+    text_format(key, sizeof key, "%s.simd.%s.per_cycle", device, type->name);
+    for (unsigned bits = 0; bits <= VECTOR_BITS_MAX; bits += VECTOR_BITS_MIN) {
+        unsigned lanes = bits > 0 ? bits / type->bits : 1;
+        const struct figure *throughput =
+            bits > 0
+                ? table_find(table, "%s.%s.%sx%u.rthroughput", device, operation, type->name, lanes)
+                : table_find(table, "%s.%s.%s.rthroughput", device, operation, type->name);
+        const struct figure *best = table_figure(out, key);
+        double per_cycle = throughput ? 2 * lanes * units_of(throughput) : 0;
+
+        if (throughput && (!best || per_cycle > best->value))
+            emit(out, key, per_cycle, per_cycle * relative_error(throughput), throughput,
+                 throughput);
+    }
+}
+
+static void derive_for_types(const struct table *table, const char *device, struct table *out)
+{
+    for (const struct type *type = types; type < types + COUNT(types); type++) {
+        for (size_t i = 0; i < COUNT(type->operations) && type->operations[i]; i++)
+            derive_per_cycle(table, device, type, type->operations[i], out);
+        /* A plain multiply counts only where there is no FMA; an add then issues beside it. */
+        if (!table_find(table, "%s.fma.%s.rthroughput", device, type->name))
+            derive_per_cycle(table, device, type, "mul", out);
+        derive_denormal(table, device, type, out);
+    }
 }
 
 static void derive_theoretical(const struct table *table, const struct figure *per_cycle,
@@ -148,19 +174,46 @@ static void derive_best_unit(const struct table *table, const struct figure *pea
         emit(out, key, peak->value, peak->error, peak, peak);
 }
 
-/* Each rule runs for every CPU figure whose key, less its device, matches; and may use earlier
- * passes. */
+/* Each rule runs for every CPU figure whose key, less its device, matches. */
 static const struct {
-    unsigned pass;
     const char *glob;
     void (*derive)(const struct table *table, const struct figure *source, struct table *out);
 } rules[] = {
-    {0, "*.?32.latency", derive_ratio},          {0, "*.?64.latency", derive_ratio},
-    {0, "*.*.rthroughput", derive_chains},       {0, "mul_denormal.*.rthroughput", derive_denormal},
-    {0, "fma*.rthroughput", derive_per_cycle},   {0, "dot.*.rthroughput", derive_per_cycle},
-    {0, "mul.f*.rthroughput", derive_per_cycle}, {0, "*_amx.*.peak*", derive_best_unit},
-    {0, "sme.*.peak*", derive_best_unit},        {1, "simd.*.per_cycle", derive_theoretical},
+    {"*.?32.latency", derive_ratio},    {"*.?64.latency", derive_ratio},
+    {"*.*.rthroughput", derive_chains}, {"*_amx.*.peak*", derive_best_unit},
+    {"sme.*.peak*", derive_best_unit},  {"simd.*.per_cycle", derive_theoretical},
 };
+
+static void derive_for_each_cpu(const struct table *table, struct table *out)
+{
+    char device[DEVICE_SIZE] = "";
+
+    /* Sorting keeps a device's figures together. */
+    FIGURES_EACH(figure, table) {
+        if (key_in_class(figure->key, "cpu") && !key_has_prefix(figure->key, device)) {
+            key_device(figure->key, device);
+            derive_for_types(table, device, out);
+        }
+    }
+}
+
+static void derive_by_rules(const struct table *table, struct table *out)
+{
+    FIGURES_EACH(figure, table)
+        for (size_t i = 0; i < COUNT(rules); i++)
+            if (key_in_class(figure->key, "cpu") &&
+                key_matches(key_rest(figure->key), rules[i].glob))
+                rules[i].derive(table, figure, out);
+}
+
+static void add_derived(struct table *table, void (*derive)(const struct table *, struct table *))
+{
+    struct table derived = {0};
+
+    derive(table, &derived);
+    table_add_all(table, &derived);
+    table_free(&derived);
+}
 
 void derive_all(struct table *table)
 {
@@ -168,17 +221,7 @@ void derive_all(struct table *table)
         if (figure->origin == ORIGIN_DERIVED)
             TABLE_MARK(figure);
     table_sweep(table);
-
-    for (unsigned pass = 0; pass <= rules[COUNT(rules) - 1].pass; pass++) {
-        struct table derived = {0};
-
-        FIGURES_EACH(figure, table)
-            for (size_t i = 0; i < COUNT(rules); i++)
-                if (rules[i].pass == pass && key_in_class(figure->key, "cpu") &&
-                    key_matches(key_rest(figure->key), rules[i].glob))
-                    rules[i].derive(table, figure, &derived);
-        table_add_all(table, &derived);
-        table_free(&derived);
-    }
+    add_derived(table, derive_for_each_cpu);
+    add_derived(table, derive_by_rules);
     advice_derive(table);
 }

@@ -57,34 +57,6 @@ bool key_matches(const char *key, const char *glob)
     return glob[strspn(glob, "*")] == '\0';
 }
 
-void glob_compile(struct glob *glob, const char *text)
-{
-    _Static_assert(KEY_SIZE <= 64, "a bit for each length of key");
-    uint64_t reached_by_any = 0;
-
-    *glob = (struct glob){.whole = 1};
-    for (; *text; text++) {
-        if (*text == '*') {
-            glob->before_star |= glob->whole;
-            continue;
-        }
-        glob->whole <<= 1;
-        *(*text == '?' ? &reached_by_any : &glob->reached_by[(unsigned char)*text]) |= glob->whole;
-    }
-    for (size_t i = 0; i < COUNT(glob->reached_by); i++)
-        glob->reached_by[i] |= reached_by_any;
-}
-
-bool glob_matches(const struct glob *glob, const char *key)
-{
-    uint64_t reached = 1;
-
-    for (; *key && reached; key++)
-        reached =
-            (reached << 1 & glob->reached_by[(unsigned char)*key]) | (reached & glob->before_star);
-    return (reached & glob->whole) != 0;
-}
-
 bool key_matches_any(const char *key, const char *const *globs, size_t count)
 {
     for (size_t i = 0; i < count; i++)

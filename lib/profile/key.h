@@ -18,17 +18,6 @@ bool key_matches_any(const char *key, const char *const *globs,
                      size_t count); /* NULL matches none */
 bool key_is_glob(const char *text);
 
-/* The same for many keys, in one step a character whatever the glob. Bit n means that n of the
- * glob's characters, stars aside, are matched. */
-struct glob {
-    uint64_t reached_by[256];
-    uint64_t before_star;
-    uint64_t whole; /* 0 if the glob is too long for any key */
-};
-
-void glob_compile(struct glob *glob, const char *text);
-bool glob_matches(const struct glob *glob, const char *key);
-
 /* What follows the device and its dot; empty for a bare device. */
 const char *key_rest(const char *key);
 

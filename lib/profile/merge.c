@@ -4,27 +4,13 @@
 
 #include "lib/base/text.h"
 #include "lib/profile/derive.h"
+#include "lib/profile/groups.h"
 #include "lib/profile/metric.h"
 #include "lib/profile/plausibility.h"
 
 /* Each change of a stable value empties every JIT's cache, so it takes repeated, clear evidence. */
 enum { DISAGREEING_RUNS_TO_CHANGE = 3 };
 static const double CHANGE_THRESHOLD = 0.05;
-
-/* The groups without whose figures the fingerprint is not final. */
-static const unsigned STABLE_GROUPS = GROUP_BIT(GROUP_CPU) | GROUP_BIT(GROUP_MEMORY);
-
-/* Those whose live figures are measured again after other programs have disturbed them. */
-static const unsigned HEALING_GROUPS = GROUPS_PROFILE & ~GROUP_BIT(GROUP_GPU);
-
-/* The prefixes that speak for a whole group. The first is its own; it shares the others. */
-static const char *const group_prefixes[GROUP_COUNT][7] = {
-    [GROUP_CPU] = {"cpu"},
-    [GROUP_MEMORY] = {"mem", "cpu.l1d", "cpu.l2", "cpu.l3", "cpu.curve", "cpu.core_to_core",
-                      "cpu.thread_wake"},
-    [GROUP_MATRIX] = {"cpu.matrix", "cpu.apple_amx", "cpu.intel_amx", "cpu.sme"},
-    [GROUP_GPU] = {"gpu"},
-};
 
 static const char TURNED_OFF[] = "turned off by --probes";
 
@@ -34,15 +20,15 @@ static void put_group_gaps(struct table *table, enum group group, enum gap_code 
     struct gap gap = {.code = code, .group = group};
 
     text_copy(gap.message, sizeof gap.message, message);
-    for (size_t i = 0; i < COUNT(group_prefixes[0]) && group_prefixes[group][i]; i++) {
-        text_copy(gap.key, sizeof gap.key, group_prefixes[group][i]);
+    for (const char *const *prefix = group_traits[group].prefixes; *prefix; prefix++) {
+        text_copy(gap.key, sizeof gap.key, *prefix);
         table_put_gap(table, &gap);
     }
 }
 
 static const struct gap *group_gap(const struct table *table, enum group group)
 {
-    const struct gap *gap = table_gap_for(table, group_prefixes[group][0]);
+    const struct gap *gap = table_gap_for(table, group_traits[group].prefixes[0]);
 
     return gap && gap->group == group ? gap : NULL;
 }
@@ -69,41 +55,51 @@ static struct figure reconcile(const struct figure *known, const struct figure *
     return kept;
 }
 
-/* GPUs come and go, and are numbered anew. What is known of one must not pass to another. */
-static bool is_of_departed_gpu(const struct table *last, const struct table *fresh, const char *key)
+/* What is known of one device must not pass to another that has taken its number. */
+static bool is_of_departed_device(const struct table *last, const struct report *report,
+                                  const char *key)
 {
-    const char *name = *table_device_text(last, key, "bus") ? "bus" : "name";
+    const struct group_traits *traits = &group_traits[report->group];
+    const char *const *notes = traits->identity_notes;
+    const char *note = *table_device_text(last, key, notes[0]) ? notes[0] : notes[1];
 
-    return key_in_class(key, "gpu") &&
-           !text_equal(table_device_text(last, key, name), table_device_text(fresh, key, name));
+    return key_in_class(key, traits->prefixes[0]) &&
+           !text_equal(table_device_text(last, key, note),
+                       table_device_text(&report->table, key, note));
+}
+
+/* A driver that crashes while listing says nothing about what is there. */
+static bool lists_devices(const struct report *report)
+{
+    const struct group_traits *traits = &group_traits[report->group];
+    const struct gap *first = table_gap_for(&report->table, traits->prefixes[0]);
+
+    return traits->listed_note &&
+           (!first || first->code != GAP_FAILED || table_note(&report->table, traits->listed_note));
 }
 
 static bool is_disturbed(const struct figure *figure)
 {
     return !figure->stable && figure->noisy && figure->origin == ORIGIN_MEASURED &&
-           GROUP_BIT(figure->group) & HEALING_GROUPS;
+           group_traits[figure->group].heals;
 }
 
 /* Clears what this report makes obsolete. A clean figure that it merely lacks stays as it was. */
 static void retire(struct table *table, const struct table *last, const struct report *report)
 {
     bool complete = report->progress == REPORT_DONE && scope_is_whole(report->scope);
-    bool lists_gpus = complete && report->group == GROUP_GPU;
-    const struct gap *first = table_gap_for(&report->table, "gpu");
+    bool listed = complete && lists_devices(report);
 
-    /* A driver that crashes while listing says nothing about what is there. */
-    if (first && first->code == GAP_FAILED && !table_note(&report->table, "gpu.kind"))
-        lists_gpus = false;
     FIGURES_EACH(figure, table) {
         const struct gap *gap = table_gap_for(&report->table, figure->key);
         bool obsolete = (gap && gap->code == GAP_UNSUPPORTED) || (complete && is_disturbed(figure));
 
         if ((figure->group == report->group && obsolete) ||
-            (lists_gpus && is_of_departed_gpu(last, &report->table, figure->key)))
+            (listed && is_of_departed_device(last, report, figure->key)))
             TABLE_MARK(figure);
     }
     NOTES_EACH(note, table)
-        if (lists_gpus && is_of_departed_gpu(last, &report->table, note->key))
+        if (listed && is_of_departed_device(last, report, note->key))
             TABLE_MARK(note);
     GAPS_EACH(gap, table)
         if (gap->group == report->group && (complete || table_figure(&report->table, gap->key)))
@@ -193,7 +189,7 @@ void merge_start(struct state *state, unsigned enabled, unsigned stale)
     GROUPS_EACH(group, enabled) {
         const struct gap *gap = group_gap(table, group);
 
-        /* A sleeping GPU is disabled too, and keeps its figures. */
+        /* A sleeping device is disabled too, and keeps its figures. */
         if (gap && text_equal(gap->message, TURNED_OFF))
             stale |= GROUP_BIT(group);
     }
@@ -267,8 +263,10 @@ unsigned state_noisy_groups(const struct state *state)
 
 unsigned state_disturbed_groups(const struct state *state)
 {
-    unsigned groups = groups_with_rejected(state, false) & HEALING_GROUPS;
+    unsigned groups = 0;
 
+    GROUPS_EACH(group, groups_with_rejected(state, false))
+        groups |= group_traits[group].heals ? GROUP_BIT(group) : 0;
     FIGURES_EACH(figure, &state->table)
         if (is_disturbed(figure))
             groups |= GROUP_BIT(figure->group);
@@ -277,7 +275,8 @@ unsigned state_disturbed_groups(const struct state *state)
 
 bool state_is_settled(const struct state *state)
 {
-    unsigned awaited = state_unfinished_groups(state) & STABLE_GROUPS & ~state->measured;
-
-    return !awaited && !state_noisy_groups(state);
+    GROUPS_EACH(group, state_unfinished_groups(state) & ~state->measured)
+        if (group_traits[group].holds_back_settling)
+            return false;
+    return !state_noisy_groups(state);
 }

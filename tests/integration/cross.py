@@ -6,7 +6,7 @@ from harness import ROOT, need, output
 
 CPU = "lib/probes/cpu"
 FORM_SOURCES = [
-    *(f"{CPU}/{name}.c" for name in ("form", "lane", "operation")),
+    *(f"{CPU}/{name}.c" for name in ("check", "form", "lane", "lookup", "operation")),
     *(f"{CPU}/operations_{name}.c" for name in ("lane", "whole")),
     "lib/host/linux/cpu_flags.c",
     "tests/tools/fake_hwprobe.c",

@@ -7,6 +7,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "lib/probes/cpu/check.h"
+#include "lib/probes/cpu/lookup.h"
 #include "lib/probes/cpu/operation.h"
 
 static size_t count_lines(const char *text)

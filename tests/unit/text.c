@@ -1,3 +1,5 @@
+#include <fnmatch.h>
+
 #include "lib/base/text.h"
 #include "tests/unit/unit.h"
 
@@ -50,25 +52,17 @@ static void spell(char *out, unsigned number, const char *alphabet)
     *out = '\0';
 }
 
-START_TEST(a_compiled_glob_matches_the_same_keys)
+START_TEST(globs_match_as_the_c_librarys_do)
 {
     char text[KEY_SIZE + 1] = "";
     char key[KEY_SIZE] = "";
-    struct glob glob;
     size_t disagreements = 0;
 
-    memset(key, 'a', KEY_SIZE - 1);
-    for (size_t length = 1; length <= KEY_SIZE; length++) {
-        text[length - 1] = '?';
-        glob_compile(&glob, text);
-        ck_assert_int_eq(glob_matches(&glob, key), length == KEY_SIZE - 1);
-    }
     for (unsigned i = 0; i < 1365; i++) { /* up to five characters */
         spell(text, i, "ab*?");
-        glob_compile(&glob, text);
         for (unsigned j = 0; j < 127; j++) {
             spell(key, j, "ab");
-            disagreements += glob_matches(&glob, key) != key_matches(key, text);
+            disagreements += key_matches(key, text) != (fnmatch(text, key, 0) == 0);
         }
     }
     ck_assert_uint_eq(disagreements, 0);
@@ -105,7 +99,7 @@ void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, outside_text_is_cleaned, 0, COUNT(cleanings));
     tcase_add_loop_test(tests, globs_match_across_dots, 0, COUNT(globs));
-    tcase_add_test(tests, a_compiled_glob_matches_the_same_keys);
+    tcase_add_test(tests, globs_match_as_the_c_librarys_do);
     tcase_add_test(tests, keys_are_a_device_and_segments);
     tcase_add_test(tests, only_near_words_are_suggested);
 }

@@ -1,5 +1,7 @@
 #include "lib/probes/cpu/calibration.h"
 
+#include "lib/probes/cpu/check.h"
+#include "lib/probes/cpu/lookup.h"
 #include "lib/probes/cpu/operation.h"
 #include "lib/probes/cpu/scalar.h"
 

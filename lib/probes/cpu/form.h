@@ -4,7 +4,8 @@
  * load their registers from a form_state and store them back, so that the result can be checked
  * against the operation's model in C (operation.h).
  *
- * This file, operation.h, lane.h and isa/ need only libc, so they cross-build alone.
+ * Calls go one way: check.h and lookup.h, operation.h, this file, lane.h. With isa/, they need only
+ * libc, so they cross-build alone.
  */
 #pragma once
 
@@ -80,29 +81,8 @@ bool isa_has(unsigned feature);
 /* Whether the CPU has a feature, by the name that it has in keys. */
 bool isa_has_named(const char *feature);
 
-/* The first usable scalar form of an operation, or NULL. */
-const struct form *isa_find(const char *operation, enum lane lane);
-
-/* The form that fills the most issue slots: a no-op, or else an add. */
-const struct form *isa_nop(void);
-
-/* The widest usable one of a type, or NULL. Among equals, the first in the table. */
-const struct form *isa_widest_multiply_add(enum lane lane);
-
 size_t form_bytes(const struct form *form);
 size_t form_lanes(const struct form *form);
-size_t form_steps_per_trip(const struct form *form, enum shape shape);
-
-/* As in keys: "mul.i64", "fma.f32x8", "spin_hint". */
-void form_name(const struct form *form, char name[FORM_NAME_SIZE]);
-
-/* Whether the form is usable here, and that kernel means something for its operation. */
-bool form_has_shape(const struct form *form, enum shape shape);
-
-void form_seed(const struct form *form, struct form_state *state);
-
-/* Runs a kernel, and compares its registers and memory with the model's. Overwrites the state. */
-bool form_check(const struct form *form, enum shape shape, struct form_state *state);
 
 /* Uninitialised. Release the result with free(). */
 struct form_state *form_states_new(size_t count);

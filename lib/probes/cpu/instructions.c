@@ -3,6 +3,8 @@
 #include <stdlib.h>
 
 #include "lib/base/text.h"
+#include "lib/probes/cpu/check.h"
+#include "lib/probes/cpu/lookup.h"
 #include "lib/probes/cpu/mispredict.h"
 #include "lib/probes/cpu/operation.h"
 

@@ -4,6 +4,7 @@
 
 #include "lib/base/text.h"
 #include "lib/probes/cpu/instructions.h"
+#include "lib/probes/cpu/lookup.h"
 #include "lib/probes/team.h"
 
 static const enum lane types[] = {LANE_f32, LANE_f64, LANE_f16, LANE_bf16, LANE_i8};

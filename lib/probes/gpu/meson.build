@@ -20,6 +20,6 @@ if os != 'darwin'
     'api/cuda/cuda.c', 'api/cuda/ptx.c', 'api/cuda/tensor.c',
     'api/opencl.c',
     'api/vulkan/dispatch.c', 'api/vulkan/memory.c', 'api/vulkan/module.c', 'api/vulkan/spirv.c',
-    'api/vulkan/vulkan.c',
+    'api/vulkan/result.c', 'api/vulkan/vulkan.c',
   )
 endif

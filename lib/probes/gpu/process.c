@@ -2,75 +2,42 @@
 #include "lib/probes/gpu/process.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <math.h>
 #include <poll.h>
-#include <signal.h>
-#include <spawn.h>
 #include <string.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "lib/base/clock.h"
-#include "lib/base/file.h"
 #include "lib/base/text.h"
 
-extern char **environ; /* NOLINT(readability-redundant-declaration): macOS has no header for it */
-
-/* For a killed process to go, and to free the GPU. One that is stuck in a driver is left behind. */
-static const double REAP_S = 0.5;
-
-static int spawn(pid_t *pid, const char *program, int channel)
-{
-    char *arguments[] = {(char *)program, GPU_PROCESS_ARGUMENT, NULL};
-    posix_spawn_file_actions_t actions;
-    int status = posix_spawn_file_actions_init(&actions);
-
-    if (status != 0)
-        return status;
-    status = posix_spawn_file_actions_adddup2(&actions, channel, GPU_PROCESS_CHANNEL_FD);
-    if (status == 0)
-        status = posix_spawn(pid, program, &actions, NULL, arguments, environ);
-    posix_spawn_file_actions_destroy(&actions);
-    return status;
-}
+/* A process that has closed its channel is about to end. */
+static const double EXIT_S = 0.5;
 
 void gpu_process_start(struct gpu_process *process, const char *program, struct gpu_request request)
 {
-    int ends[2];
+    const char *words[] = {program, GPU_PROCESS_ARGUMENT, NULL};
 
-    *process = (struct gpu_process){.channel = -1};
-    if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends) != 0) {
-        process->start_errno = errno;
-        return;
-    }
-    process->channel = ends[0];
-    fcntl(ends[0], F_SETFD, FD_CLOEXEC);
-    /* Sent while we hold both ends, so that a process's early death cannot raise SIGPIPE. */
+    process->start_errno = supervisor_start(&process->child, words, -1, false) ? 0 : errno;
     request.parent = getpid();
-    process->start_errno = file_write_all(ends[0], &request, sizeof request)
-                               ? spawn(&process->pid, program, ends[1])
-                               : errno;
-    close(ends[1]);
+    /* If it has died already, the next receive says how. */
+    if (!process->start_errno)
+        send(process->child.channel, &request, sizeof request, MSG_NOSIGNAL);
 }
 
-/* Its wait status, or -1 if it is still there at the deadline. */
-static int reap(pid_t pid, double deadline_s)
+static bool ends_by(struct supervised *child, double deadline_s)
 {
-    int status;
-
-    while (waitpid(pid, &status, WNOHANG) != pid) {
+    while (!supervisor_has_ended(child)) {
         if (clock_monotonic() > deadline_s)
-            return -1;
+            return false;
         nanosleep(&(struct timespec){.tv_nsec = 500000}, NULL);
     }
-    return status;
+    return true;
 }
 
-enum hearing { HEARD, HUNG_UP, SILENT };
+enum reception { RECEIVED, HUNG_UP, TIMED_OUT };
 
-static enum hearing receive(int channel, struct gpu_message *message, double deadline_s)
+static enum reception receive(int channel, struct gpu_message *message, double deadline_s)
 {
     for (size_t size = 0; size < sizeof *message;) {
         double left_ms = ceil(1e3 * fmax(0, deadline_s - clock_monotonic()));
@@ -79,48 +46,48 @@ static enum hearing receive(int channel, struct gpu_message *message, double dea
             ready > 0 ? read(channel, (char *)message + size, sizeof *message - size) : -1;
 
         if (ready == 0)
-            return SILENT;
+            return TIMED_OUT;
         if (got == 0 || (got < 0 && errno != EINTR))
             return HUNG_UP;
         size += got > 0 ? (size_t)got : 0;
     }
-    return HEARD;
+    return RECEIVED;
 }
 
-static void describe_end(struct gpu_message *message, enum hearing hearing, int status)
+static void describe_end(struct gpu_message *message, const struct supervised *child, bool crashed)
 {
+    char end[MESSAGE_SIZE];
+
     *message = (struct gpu_message){.kind = GPU_END, .code = GAP_FAILED};
-    if (hearing == SILENT || status == -1)
+    if (!crashed)
         text_copy(message->text, sizeof message->text, "the driver hung, and was stopped");
-    else if (WIFSIGNALED(status))
-        text_format(message->text, sizeof message->text, "the driver crashed with signal %d (%s)",
-                    WTERMSIG(status), strsignal(WTERMSIG(status)));
+    else if (supervisor_describe_end(child, end, sizeof end))
+        text_format(message->text, sizeof message->text, "the driver crashed with %s", end);
     else
-        text_format(message->text, sizeof message->text,
-                    "the driver crashed: it exited with status %d", WEXITSTATUS(status));
+        text_format(message->text, sizeof message->text, "the driver crashed: it exited with %s",
+                    end);
 }
 
 struct gpu_message gpu_process_receive(struct gpu_process *process, double deadline_s)
 {
     struct gpu_message message = {.kind = GPU_END, .code = GAP_FAILED};
+    struct supervised *child = &process->child;
 
     if (process->start_errno) {
         text_format(message.text, sizeof message.text, "cannot start a process for the driver: %s",
                     strerror(process->start_errno));
-    } else {
-        enum hearing hearing = receive(process->channel, &message, deadline_s);
-
-        if (hearing == HEARD && message.kind != GPU_DONE && message.kind != GPU_END)
-            return message;
-        int status = hearing == HUNG_UP ? reap(process->pid, clock_monotonic() + REAP_S) : -1;
-        if (status == -1) {
-            kill(process->pid, SIGKILL);
-            reap(process->pid, clock_monotonic() + REAP_S);
-        }
-        if (hearing != HEARD)
-            describe_end(&message, hearing, status);
+        return message;
     }
-    if (process->channel >= 0)
-        close(process->channel);
+
+    enum reception reception = receive(child->channel, &message, deadline_s);
+    if (reception == RECEIVED && message.kind != GPU_DONE && message.kind != GPU_END)
+        return message;
+
+    bool crashed = reception == HUNG_UP && ends_by(child, clock_monotonic() + EXIT_S);
+    supervisor_kill(child);
+    ends_by(child, child->give_up_s);
+    if (reception != RECEIVED)
+        describe_end(&message, child, crashed);
+    close(child->channel);
     return message;
 }

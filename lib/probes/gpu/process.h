@@ -5,14 +5,12 @@
  */
 #pragma once
 
-#include <sys/types.h>
-
+#include "lib/host/supervisor.h"
 #include "lib/probes/gpu/api.h"
 #include "lib/profile/table.h"
 #include "lib/timing/estimate.h"
 
 #define GPU_PROCESS_ARGUMENT "gpu-process"
-enum { GPU_PROCESS_CHANNEL_FD = 3 };
 
 struct gpu_request {
     pid_t parent;
@@ -46,8 +44,7 @@ struct gpu_message {
 _Noreturn void gpu_process_main(void);
 
 struct gpu_process {
-    pid_t pid; /* 0 if it could not be started */
-    int channel;
+    struct supervised child;
     int start_errno;
 };
 

@@ -12,7 +12,7 @@
 
 static void tell(const struct gpu_message *message)
 {
-    if (!file_write_all(GPU_PROCESS_CHANNEL_FD, message, sizeof *message))
+    if (!file_write_all(SUPERVISED_CHANNEL_FD, message, sizeof *message))
         _exit(EXIT_FAILURE);
 }
 
@@ -76,11 +76,11 @@ void gpu_process_main(void)
     struct gpu_request request;
     probed_error error;
 
-    if (recv(GPU_PROCESS_CHANNEL_FD, &request, sizeof request, MSG_WAITALL) != sizeof request)
+    if (recv(SUPERVISED_CHANNEL_FD, &request, sizeof request, MSG_WAITALL) != sizeof request)
         _exit(EXIT_FAILURE);
     os_die_with_parent(request.parent);
     /* A compiler that the driver starts must not hold the channel open after a crash. */
-    fcntl(GPU_PROCESS_CHANNEL_FD, F_SETFD, FD_CLOEXEC);
+    fcntl(SUPERVISED_CHANNEL_FD, F_SETFD, FD_CLOEXEC);
     if (!carry_out(&request, &error)) {
         last.kind = GPU_END;
         explain(&last, &error);

@@ -49,7 +49,9 @@ struct gpu_driver {
     VkPipelineLayout layout;
 };
 
-/* vulkan.c. The message is "cannot DOING: why". */
+/* Calls go one way: vulkan.c, memory.c, dispatch.c, result.c. */
+
+/* result.c. The message is "cannot DOING: why". */
 bool vulkan_check(VkResult result, const char *doing, probed_error *error);
 
 /* memory.c */

@@ -1,43 +1,9 @@
-#include <malloc.h>
 #include <sched.h>
-#include <signal.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/prctl.h>
-#include <sys/socket.h>
-#include <unistd.h>
 
 #include "lib/base/file.h"
 #include "lib/base/text.h"
 #include "lib/host/os.h"
-
-enum { PEER_GROUPS_MAX = 1024 };
-
-bool os_peer(int socket_fd, struct peer *peer)
-{
-    struct ucred credentials;
-    gid_t groups[PEER_GROUPS_MAX];
-    socklen_t size = sizeof credentials;
-    gid_t ours = getegid();
-
-    if (getsockopt(socket_fd, SOL_SOCKET, SO_PEERCRED, &credentials, &size) != 0)
-        return false;
-    *peer = (struct peer){.uid = credentials.uid, .in_our_group = credentials.gid == ours};
-
-    size = sizeof groups;
-    if (getsockopt(socket_fd, SOL_SOCKET, SO_PEERGROUPS, groups, &size) == 0)
-        for (size_t i = 0; i < size / sizeof groups[0]; i++)
-            peer->in_our_group |= groups[i] == ours;
-    return true;
-}
-
-void os_die_with_parent(pid_t parent)
-{
-    /* The parent may have gone before the request took effect. */
-    if (prctl(PR_SET_PDEATHSIG, SIGKILL) != 0 || getppid() != parent)
-        _exit(EXIT_FAILURE);
-}
 
 void os_use_all_cpus(void)
 {
@@ -101,16 +67,4 @@ size_t os_fastest_cpus(unsigned *cpus, size_t count_max)
 int os_roaming_cpu(void)
 {
     return -1;
-}
-
-void os_prefer_huge_pages(void *address, size_t size)
-{
-    madvise(address, size, MADV_HUGEPAGE);
-}
-
-void os_release_memory(void)
-{
-#ifdef __GLIBC__
-    malloc_trim(0);
-#endif
 }

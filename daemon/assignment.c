@@ -1,22 +1,22 @@
-#include "daemon/supervisor.h"
+#include "daemon/assignment.h"
 
+#include <errno.h>
 #include <math.h>
 #include <signal.h>
 #include <unistd.h>
 
 #include "daemon/log.h"
+#include "lib/base/clock.h"
 #include "lib/base/text.h"
 #include "proto/codec.h"
 #include "proto/form_codec.h"
 #include "proto/inbox.h"
 #include "proto/worker.h"
 
-/* For a killed worker to go. One that is stuck in a driver never does, and is left behind. */
-enum { REAP_MS = 200 };
-
 struct worker {
     struct assignment assignment;
-    uv_process_t process;
+    struct supervised child;
+    uv_signal_t child_signal;
     uv_pipe_t channel;
     uv_timer_t timer;
     uv_write_t write;
@@ -25,7 +25,6 @@ struct worker {
     struct writer known;
     struct inbox inbox;
     struct report report;
-    bool alive;
     bool hurried;
     bool decided;  /* the report is final, whatever else arrives */
     bool reported; /* the owner is done with us */
@@ -56,10 +55,10 @@ static void conclude(struct worker *worker)
     worker->reported = true;
     close_handle(&worker->timer);
     close_handle(&worker->channel);
-    if (worker->alive)
-        uv_unref((uv_handle_t *)&worker->process); /* still reaped if it ever ends */
+    if (worker->child.pid > 0)
+        uv_unref((uv_handle_t *)&worker->child_signal); /* still reaped if it ever ends */
     else
-        close_handle(&worker->process);
+        close_handle(&worker->child_signal);
     if (owed)
         worker->assignment.on_report(worker->assignment.context, &worker->report);
 }
@@ -82,10 +81,9 @@ static void decide_failure(struct worker *worker, const char *why)
 static void terminate(struct worker *worker, const char *why)
 {
     decide_failure(worker, why);
-    /* The whole process group: a GPU driver may have started a compiler. */
-    if (worker->alive)
-        kill(-worker->process.pid, SIGKILL);
-    uv_timer_start(&worker->timer, on_gave_up, worker->alive ? REAP_MS : 0, 0);
+    supervisor_kill(&worker->child);
+    uv_timer_start(&worker->timer, on_gave_up,
+                   (uint64_t)(1e3 * fmax(0, worker->child.give_up_s - clock_monotonic())), 0);
 }
 
 static void on_deadline(uv_timer_t *timer)
@@ -200,24 +198,26 @@ static void drain(struct worker *worker)
         receive(worker, buffer.base, (size_t)size);
 }
 
-static void on_process_exit(uv_process_t *process, int64_t status, int signal_number)
+static void on_child_signal(uv_signal_t *handle, int number)
 {
-    struct worker *worker = process->data;
+    struct worker *worker = handle->data;
+    char end[MESSAGE_SIZE];
     char why[MESSAGE_SIZE];
 
-    worker->alive = false;
+    (void)number;
+    if (worker->child.pid == 0 || !supervisor_has_ended(&worker->child))
+        return;
     drain(worker);
-    if (signal_number)
-        text_format(why, sizeof why, "the worker died of signal %d (%s)", signal_number,
-                    strsignal(signal_number));
+    if (supervisor_describe_end(&worker->child, end, sizeof end))
+        text_format(why, sizeof why, "the worker died of %s", end);
     else
-        text_format(why, sizeof why, "the worker exited with status %d before it finished",
-                    (int)status);
+        text_format(why, sizeof why, "the worker exited with %s before it finished", end);
     decide_failure(worker, why);
     conclude(worker);
 }
 
-static int spawn(uv_loop_t *loop, struct worker *worker)
+/* It leads a group, since a GPU driver may start a compiler. Returns libuv's kind of status. */
+static int spawn(struct worker *worker)
 {
     const struct assignment *assignment = &worker->assignment;
     const struct options *given = assignment->options;
@@ -239,28 +239,15 @@ static int spawn(uv_loop_t *loop, struct worker *worker)
         [WORKER_GPU_SOFTWARE] = given->gpu_software ? "software" : "",
         [WORKER_ASKED] = assignment->asked ? "asked" : "",
         [WORKER_RECORD] = given->record ? "record" : ""};
-    uv_stdio_container_t descriptors[] = {
-        {.flags = UV_IGNORE},
-        {.flags = UV_INHERIT_FD, .data.fd = STDERR_FILENO},
-        {.flags = UV_INHERIT_FD, .data.fd = STDERR_FILENO},
-        [WORKER_CHANNEL_FD] = {.flags = UV_CREATE_PIPE | UV_READABLE_PIPE | UV_WRITABLE_PIPE,
-                               .data.stream = (uv_stream_t *)&worker->channel},
-        [WORKER_RECORDING_FD] = {.flags = given->record ? UV_INHERIT_FD : UV_IGNORE,
-                                 .data.fd = given->record_fd},
-    };
-    uv_process_options_t options = {.exit_cb = on_process_exit,
-                                    .file = given->worker,
-                                    .args = (char **)arguments,
-                                    .flags = UV_PROCESS_DETACHED,
-                                    .stdio_count = COUNT(descriptors),
-                                    .stdio = descriptors};
 
     text_format(attempt, sizeof attempt, "%u", assignment->attempt);
     text_format(parent, sizeof parent, "%d", (int)getpid());
     text_format(deadline, sizeof deadline, "%g", given->deadline_s);
     /* The other half of the deadline is for the work itself. */
     text_format(wait, sizeof wait, "%g", fmin(assignment->wait_s, given->deadline_s / 2));
-    return uv_spawn(loop, &worker->process, &options);
+    if (!supervisor_start(&worker->child, arguments, given->record ? given->record_fd : -1, true))
+        return uv_translate_sys_error(errno);
+    return uv_pipe_open(&worker->channel, worker->child.channel);
 }
 
 struct worker *worker_start(uv_loop_t *loop, const struct assignment *assignment)
@@ -271,10 +258,13 @@ struct worker *worker_start(uv_loop_t *loop, const struct assignment *assignment
     worker->report = (struct report){.group = assignment->group, .scope = assignment->scope};
     uv_pipe_init(loop, &worker->channel, 0);
     uv_timer_init(loop, &worker->timer);
-    int status = spawn(loop, worker);
-    worker->process.data = worker->channel.data = worker->timer.data = worker;
+    uv_signal_init(loop, &worker->child_signal);
+    worker->child_signal.data = worker->channel.data = worker->timer.data = worker;
     worker->open_handles = 3;
-    worker->alive = status == 0;
+
+    int status = uv_signal_start(&worker->child_signal, on_child_signal, SIGCHLD);
+    if (status == 0)
+        status = spawn(worker);
 
     codec_write_profile(&worker->known, assignment->known);
     if (assignment->readings && assignment->readings->size > 0)

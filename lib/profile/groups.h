@@ -1,0 +1,23 @@
+/* What sets each group of the profile apart, as data, so that merge need know none of them. */
+#pragma once
+
+#include "lib/profile/words.h"
+
+enum { GROUP_PREFIXES_MAX = 8 };
+
+struct group_traits {
+    /* Those that speak for the whole group, up to a NULL. The first is its own; it shares the
+     * others. */
+    const char *prefixes[GROUP_PREFIXES_MAX];
+    bool holds_back_settling; /* the fingerprint is not final without its figures */
+    bool heals; /* its live figures are measured again if other programs disturbed them */
+
+    /*
+     * For devices of the first prefix's class that come and go, and are numbered anew: the notes
+     * that identify one, the best first, and a note that every one which was listed has.
+     */
+    const char *identity_notes[2];
+    const char *listed_note;
+};
+
+extern const struct group_traits group_traits[GROUP_COUNT];
