@@ -1,27 +1,57 @@
-/* A run's way from the scheduler to the profile, the database and whoever asked for it. */
+#include "daemon/cycle.h"
+
 #include <inttypes.h>
 #include <math.h>
 
-#include "daemon/daemon.h"
 #include "daemon/log.h"
 #include "lib/base/clock.h"
 
 /* Long enough that a pause between two jobs is not taken for a quiet machine. */
 static const double LOAD_INTERVAL_S = 2;
 
-void cycle_store(struct daemon *daemon, const struct findings *findings)
+/* Less than this is the time between reading two clocks. */
+static const double SLEEP_MIN_S = 0.2;
+
+void cycle_store(struct cycle *cycle, const struct findings *findings)
 {
     struct commit *commit = allocate(sizeof *commit);
 
-    commit->machine = daemon->machine;
-    commit->generation = daemon->publisher.generation;
-    commit->state.measured = daemon->state.measured;
-    table_add_all(&commit->state.table, &daemon->state.table);
+    commit->machine = cycle->machine;
+    commit->generation = cycle->publisher->generation;
+    commit->state.measured = cycle->state.measured;
+    table_add_all(&commit->state.table, &cycle->state.table);
     commit->has_state = !commit->state.table.out_of_memory;
-    commit->run = daemon->runner.run;
+    commit->run = cycle->runner.run;
     if (findings)
         commit->findings = *findings;
-    archive_commit(&daemon->archive, commit);
+    archive_commit(cycle->archive, commit);
+}
+
+bool cycle_adopt_state(struct cycle *cycle, unsigned stale, enum trigger trigger,
+                       probed_error *error)
+{
+    merge_start(&cycle->state, cycle->options->groups, stale);
+    machine_describe(&cycle->machine, &cycle->state.table);
+    if (!publisher_publish(cycle->publisher, &cycle->state, error))
+        return false;
+    scheduler_request(&cycle->scheduler, trigger, state_groups_with(&cycle->state, GAP_PENDING),
+                      clock_monotonic());
+    scheduler_retry(&cycle->scheduler, state_groups_with(&cycle->state, GAP_FAILED),
+                    clock_monotonic());
+    cycle_store(cycle, NULL);
+    return true;
+}
+
+bool cycle_check_resume(struct cycle *cycle)
+{
+    double suspended_s = os_suspended_s();
+
+    if (suspended_s < cycle->suspended_s + SLEEP_MIN_S)
+        return false;
+    cycle->suspended_s = suspended_s;
+    cycle_abort(cycle, OUTCOME_DISCARDED, "the machine slept meanwhile");
+    scheduler_request(&cycle->scheduler, TRIGGER_RESUME, GROUPS_PROFILE, clock_monotonic());
+    return true;
 }
 
 static void answer_callers(struct ticket **callers, const struct writer *result,
@@ -43,171 +73,171 @@ static void move_callers(struct ticket **from, struct ticket **to)
     *from = NULL;
 }
 
-static void finish_run(struct daemon *daemon, double now_s)
+static void finish_run(struct cycle *cycle, double now_s)
 {
-    struct runner *runner = &daemon->runner;
-    const struct run *run = &daemon->last_run;
-    bool stored = daemon->archive.waiting_count == 0;
+    struct runner *runner = &cycle->runner;
+    const struct run *run = &cycle->last_run;
+    bool stored = cycle->archive->waiting_count == 0;
     struct writer result = {0};
 
-    runner->verdict.noisy = state_noisy_groups(&daemon->state);
-    runner->verdict.disturbed = state_disturbed_groups(&daemon->state);
+    runner->verdict.noisy = state_noisy_groups(&cycle->state);
+    runner->verdict.disturbed = state_disturbed_groups(&cycle->state);
     runner_forget(runner, ~runner->verdict.noisy);
-    scheduler_finished(&daemon->scheduler, &runner->plan, &runner->verdict, now_s);
+    scheduler_finished(&cycle->scheduler, &runner->plan, &runner->verdict, now_s);
     if (!plan_only_waits(&runner->plan)) {
-        thermal_run_ended(&daemon->thermal, runner->verdict.seconds, now_s);
-        load_restart(&daemon->load);
+        thermal_run_ended(&cycle->thermal, runner->verdict.seconds, now_s);
+        load_restart(&cycle->load);
     }
-    daemon->last_run = runner_take(runner);
+    cycle->last_run = runner_take(runner);
     if (stored) /* the id is higher if the database could not be read when it was chosen */
-        daemon->last_run.id = daemon->archive.last_run_id;
+        cycle->last_run.id = cycle->archive->last_run_id;
     (run->outcome == OUTCOME_OK ? log_info : log_warning)(
         "run %" PRIu64 " (%s): %s in %.1f s%s%s", run->id, trigger_names[run->trigger],
         outcome_names[run->outcome], run->seconds, *run->message ? ": " : "", run->message);
-    daemon_tell_status(daemon);
+    cycle->on_status(cycle->context);
 
     /* The callers of a discarded run get the one that replaces it. */
     if (run->outcome == OUTCOME_DISCARDED)
-        move_callers(&daemon->current_callers, &daemon->next_callers);
-    if (!daemon->next_callers)
-        scheduler_cancel(&daemon->scheduler, TRIGGER_MANUAL);
+        move_callers(&cycle->current_callers, &cycle->next_callers);
+    if (!cycle->next_callers)
+        scheduler_cancel(&cycle->scheduler, TRIGGER_MANUAL);
     run_write(&result, run, 1);
     write_bool_field(&result, "stored", stored);
-    answer_callers(&daemon->current_callers, &result, NULL);
+    answer_callers(&cycle->current_callers, &result, NULL);
     writer_free(&result);
 }
 
-static void start_run(struct daemon *daemon, const struct plan *plan)
+static void start_run(struct cycle *cycle, const struct plan *plan)
 {
-    uint64_t last_id = daemon->last_run.id > daemon->archive.last_run_id
-                           ? daemon->last_run.id
-                           : daemon->archive.last_run_id;
+    uint64_t last_id = cycle->last_run.id > cycle->archive->last_run_id
+                           ? cycle->last_run.id
+                           : cycle->archive->last_run_id;
 
     if (plan->trigger == TRIGGER_MANUAL)
-        move_callers(&daemon->next_callers, &daemon->current_callers);
+        move_callers(&cycle->next_callers, &cycle->current_callers);
     if (!plan_only_waits(plan)) {
-        thermal_run_started(&daemon->thermal);
-        table_runner_pause(&daemon->table_runner);
+        thermal_run_started(&cycle->thermal);
+        table_runner_pause(&cycle->table_runner);
     }
-    runner_start(&daemon->runner, plan,
+    runner_start(&cycle->runner, plan, plan_wait_s(plan, cycle->options->settle_s),
                  &(struct run){.id = last_id + 1,
-                               .thermal_state = daemon->thermal.state,
-                               .celsius = daemon->thermal.celsius});
-    daemon_tell_status(daemon);
+                               .thermal_state = cycle->thermal.state,
+                               .celsius = cycle->thermal.celsius});
+    cycle->on_status(cycle->context);
 }
 
 static void on_alarm(uv_timer_t *alarm)
 {
-    cycle_advance(CONTAINER_OF(alarm, struct daemon, alarm));
+    cycle_advance(CONTAINER_OF(alarm, struct cycle, alarm));
 }
 
-static void set_alarm(struct daemon *daemon, double wake_s)
+static void set_alarm(struct cycle *cycle, double wake_s)
 {
     if (isfinite(wake_s))
-        uv_timer_start(&daemon->alarm, on_alarm,
+        uv_timer_start(&cycle->alarm, on_alarm,
                        (uint64_t)(fmax(0, wake_s - clock_monotonic()) * 1e3) + 1, 0);
 }
 
 /* Asks for the figures that other programs spoiled, once those rest. Returns when to look again. */
-static double watch_load(struct daemon *daemon, double now_s)
+static double watch_load(struct cycle *cycle, double now_s)
 {
-    unsigned groups = state_disturbed_groups(&daemon->state);
-    struct load_meter *load = &daemon->load;
+    unsigned groups = state_disturbed_groups(&cycle->state);
+    struct load_meter *load = &cycle->load;
 
     if (!groups)
         return INFINITY;
     if (now_s >= load->started_s + LOAD_INTERVAL_S && !load_disturbs(load, load_take(load)))
-        scheduler_heal(&daemon->scheduler, groups, now_s);
+        scheduler_heal(&cycle->scheduler, groups, now_s);
     return load->started_s + LOAD_INTERVAL_S;
 }
 
-static double mind_waiting_retry(struct daemon *daemon)
+static double mind_waiting_retry(struct cycle *cycle)
 {
     double now_s = clock_monotonic();
-    double look_s = watch_load(daemon, now_s);
+    double look_s = watch_load(cycle, now_s);
 
-    if (scheduler_has_work(&daemon->scheduler, now_s))
-        runner_hurry(&daemon->runner);
+    if (scheduler_has_work(&cycle->scheduler, now_s))
+        runner_hurry(&cycle->runner);
     return look_s;
 }
 
 /* Returns when to be called again. */
-static double advance_runs(struct daemon *daemon)
+static double advance_runs(struct cycle *cycle)
 {
-    double wake_s = daemon->blind_until_s;
+    double wake_s = cycle->blind_until_s;
     struct plan plan;
 
-    if (runner_has_worker(&daemon->runner))
-        return plan_only_waits(&daemon->runner.plan) ? mind_waiting_retry(daemon) : INFINITY;
-    if (daemon->runner.run.id) {
-        if (!publisher_is_idle(&daemon->publisher) || !archive_is_idle(&daemon->archive))
+    if (runner_has_worker(&cycle->runner))
+        return plan_only_waits(&cycle->runner.plan) ? mind_waiting_retry(cycle) : INFINITY;
+    if (cycle->runner.run.id) {
+        if (!publisher_is_idle(cycle->publisher) || !archive_is_idle(cycle->archive))
             return INFINITY;
-        finish_run(daemon, clock_monotonic());
+        finish_run(cycle, clock_monotonic());
     }
-    events_check_resume(daemon);
+    cycle_check_resume(cycle);
 
     double now_s = clock_monotonic();
-    double look_s = watch_load(daemon, now_s);
-    if (now_s >= daemon->blind_until_s) {
-        daemon->blind_until_s = 0;
-        if (scheduler_next(&daemon->scheduler, now_s, &plan, &wake_s)) {
-            start_run(daemon, &plan);
+    double look_s = watch_load(cycle, now_s);
+    if (now_s >= cycle->blind_until_s) {
+        cycle->blind_until_s = 0;
+        if (scheduler_next(&cycle->scheduler, now_s, &plan, &wake_s)) {
+            start_run(cycle, &plan);
             wake_s = INFINITY;
         }
     }
     return fmin(wake_s, look_s);
 }
 
-static void request_run(struct daemon *daemon, unsigned groups, struct ticket **callers)
+static void request_run(struct cycle *cycle, unsigned groups, struct ticket **callers)
 {
-    move_callers(callers, &daemon->next_callers);
-    scheduler_request(&daemon->scheduler, TRIGGER_MANUAL, groups, clock_monotonic());
+    move_callers(callers, &cycle->next_callers);
+    scheduler_request(&cycle->scheduler, TRIGGER_MANUAL, groups, clock_monotonic());
 }
 
-static void answer_table_callers(struct daemon *daemon)
+static void answer_table_callers(struct cycle *cycle)
 {
-    const struct run *run = &daemon->table_runner.run;
+    const struct run *run = &cycle->table_runner.run;
     struct writer result = {0};
 
-    if (run->outcome == OUTCOME_RUNNING || !table_publisher_is_idle(&daemon->table))
+    if (run->outcome == OUTCOME_RUNNING || !table_publisher_is_idle(cycle->table))
         return;
-    if (run->outcome == OUTCOME_OK && daemon->mixed_callers)
-        request_run(daemon, daemon->mixed_groups, &daemon->mixed_callers);
-    daemon->mixed_groups = 0;
-    move_callers(&daemon->mixed_callers, &daemon->table_callers);
+    if (run->outcome == OUTCOME_OK && cycle->mixed_callers)
+        request_run(cycle, cycle->mixed_groups, &cycle->mixed_callers);
+    cycle->mixed_groups = 0;
+    move_callers(&cycle->mixed_callers, &cycle->table_callers);
     run_write(&result, run, 1);
-    write_bool_field(&result, "stored", daemon->table.stored);
-    answer_callers(&daemon->table_callers, &result, NULL);
+    write_bool_field(&result, "stored", cycle->table->stored);
+    answer_callers(&cycle->table_callers, &result, NULL);
     writer_free(&result);
 }
 
 void cycle_advance(void *context)
 {
-    struct daemon *daemon = context;
+    struct cycle *cycle = context;
 
-    if (daemon->stopping)
+    if (cycle->closed)
         return;
-    answer_table_callers(daemon);
+    answer_table_callers(cycle);
 
-    double wake_s = advance_runs(daemon);
-    if (!cycle_is_measuring(daemon) && daemon->blind_until_s == 0 && !daemon->scheduler.critical)
-        wake_s = fmin(wake_s, table_runner_advance(&daemon->table_runner, clock_monotonic()));
-    set_alarm(daemon, wake_s);
+    double wake_s = advance_runs(cycle);
+    if (!cycle_is_measuring(cycle) && cycle->blind_until_s == 0 && !cycle->scheduler.critical)
+        wake_s = fmin(wake_s, table_runner_advance(&cycle->table_runner, clock_monotonic()));
+    set_alarm(cycle, wake_s);
 }
 
-void cycle_on_report(void *context, const struct report *report)
+static void on_report(void *context, const struct report *report)
 {
-    struct daemon *daemon = context;
+    struct cycle *cycle = context;
     struct findings findings = {0};
     struct state next = {0};
     probed_error error;
 
     /* Early figures only fill a void: beside a whole profile they would be one more generation. */
     if (report->progress == REPORT_EARLY &&
-        !(state_unfinished_groups(&daemon->state) & GROUP_BIT(report->group)))
+        !(state_unfinished_groups(&cycle->state) & GROUP_BIT(report->group)))
         return;
-    merge_report(&daemon->state, report, &next, &findings);
-    if (!publisher_publish(&daemon->publisher, &next, &error))
+    merge_report(&cycle->state, report, &next, &findings);
+    if (!publisher_publish(cycle->publisher, &next, &error))
         log_error("cannot publish: %s", error.message);
 
     /* The final report repeats the early ones, so the state moves only with it. */
@@ -218,48 +248,91 @@ void cycle_on_report(void *context, const struct report *report)
     }
     GAPS_EACH(gap, &findings.rejected)
         log_warning("rejected %s: %s", gap->key, gap->message);
-    table_free(&daemon->state.table);
-    daemon->state = next;
-    cycle_store(daemon, &findings);
+    table_free(&cycle->state.table);
+    cycle->state = next;
+    cycle_store(cycle, &findings);
 }
 
-void cycle_measure(struct daemon *daemon, unsigned groups, struct ticket *ticket)
+void cycle_measure(struct cycle *cycle, unsigned groups, struct ticket *ticket)
 {
     if (groups & GROUP_BIT(GROUP_INSTRUCTIONS)) {
         groups &= GROUPS_PROFILE;
-        daemon->mixed_groups |= groups;
-        move_callers(&ticket, groups ? &daemon->mixed_callers : &daemon->table_callers);
-        table_runner_restart(&daemon->table_runner, true);
+        cycle->mixed_groups |= groups;
+        move_callers(&ticket, groups ? &cycle->mixed_callers : &cycle->table_callers);
+        table_runner_restart(&cycle->table_runner, true);
     } else {
-        request_run(daemon, groups, &ticket);
+        request_run(cycle, groups, &ticket);
     }
-    cycle_advance(daemon);
+    cycle_advance(cycle);
 }
 
-void cycle_abort(struct daemon *daemon, enum outcome outcome, const char *why)
+void cycle_abort(struct cycle *cycle, enum outcome outcome, const char *why)
 {
-    table_runner_pause(&daemon->table_runner);
-    if (!runner_has_worker(&daemon->runner))
+    table_runner_pause(&cycle->table_runner);
+    if (!runner_has_worker(&cycle->runner))
         return;
-    runner_abort(&daemon->runner, outcome, why);
-    cycle_store(daemon, NULL);
+    runner_abort(&cycle->runner, outcome, why);
+    cycle_store(cycle, NULL);
 }
 
-void cycle_refuse_callers(struct daemon *daemon, const char *why)
+void cycle_refuse_callers(struct cycle *cycle, const char *why)
 {
     probed_error error;
 
     error_set(&error, PROBED_ERROR_UNAVAILABLE, "%s", why);
-    answer_callers(&daemon->current_callers, NULL, &error);
-    answer_callers(&daemon->next_callers, NULL, &error);
-    answer_callers(&daemon->table_callers, NULL, &error);
-    answer_callers(&daemon->mixed_callers, NULL, &error);
-    scheduler_cancel(&daemon->scheduler, TRIGGER_MANUAL);
+    answer_callers(&cycle->current_callers, NULL, &error);
+    answer_callers(&cycle->next_callers, NULL, &error);
+    answer_callers(&cycle->table_callers, NULL, &error);
+    answer_callers(&cycle->mixed_callers, NULL, &error);
+    scheduler_cancel(&cycle->scheduler, TRIGGER_MANUAL);
 }
 
-bool cycle_is_measuring(const struct daemon *daemon)
+bool cycle_is_measuring(const struct cycle *cycle)
 {
-    return (daemon->runner.run.id &&
-            (!plan_only_waits(&daemon->runner.plan) || daemon->runner.verdict.cut_short)) ||
-           (daemon->blind_until_s > 0 && state_unfinished_groups(&daemon->state));
+    return (cycle->runner.run.id &&
+            (!plan_only_waits(&cycle->runner.plan) || cycle->runner.verdict.cut_short)) ||
+           (cycle->blind_until_s > 0 && state_unfinished_groups(&cycle->state));
+}
+
+static bool is_spoiled(void *context)
+{
+    return cycle_check_resume(context);
+}
+
+void cycle_init(struct cycle *cycle, uv_loop_t *loop)
+{
+    const struct options *options = cycle->options;
+
+    cycle->runner = (struct runner){.loop = loop,
+                                    .options = options,
+                                    .known = &cycle->publisher->profile,
+                                    .is_spoiled = is_spoiled,
+                                    .on_report = on_report,
+                                    .context = cycle};
+    cycle->table_runner = (struct table_runner){.loop = loop,
+                                                .options = options,
+                                                .profile = cycle->publisher,
+                                                .table = cycle->table,
+                                                .on_finished = cycle_advance,
+                                                .context = cycle};
+    cycle->thermal.poll_interval_s = options->poll_interval_s;
+    cycle->thermal.celsius = NAN;
+    cycle->suspended_s = os_suspended_s();
+    machine_read(options->sysfs, &cycle->machine);
+    load_init(&cycle->load, options->procfs);
+    uv_timer_init(loop, &cycle->alarm);
+}
+
+void cycle_close(struct cycle *cycle)
+{
+    cycle->closed = true;
+    cycle_abort(cycle, OUTCOME_INTERRUPTED, "the daemon stopped");
+    cycle_refuse_callers(cycle, "the daemon is stopping");
+    uv_close((uv_handle_t *)&cycle->alarm, NULL);
+}
+
+void cycle_free(struct cycle *cycle)
+{
+    runner_forget(&cycle->runner, GROUPS_PROFILE);
+    table_free(&cycle->state.table);
 }

@@ -8,6 +8,7 @@
 #include "daemon/log.h"
 #include "daemon/once.h"
 #include "lib/base/arguments.h"
+#include "lib/host/os.h"
 #include "lib/timing/recording.h"
 #include "proto/worker.h"
 

@@ -3,9 +3,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "daemon/assignment.h"
 #include "daemon/log.h"
-#include "daemon/run.h"
+#include "daemon/runner.h"
 #include "daemon/thermal/policy.h"
 #include "daemon/thermal/watcher.h"
 #include "lib/base/clock.h"
@@ -28,27 +27,27 @@ static const double SPREAD_S = 0.5;
 
 struct once {
     struct state state;
+    struct profile *profile;  /* of that state */
     struct form_table *forms; /* NULL unless that group is asked for */
     probed_error failure;
     struct thermal_policy thermal;
     struct watcher watcher;
     uv_timer_t patience;
-    enum group group; /* being measured */
-    enum scope scope;
-    unsigned attempt;
+    struct runner runner;
+    unsigned runs;
     double slept_s;
-    struct writer readings[GROUP_COUNT];
 };
 
 /* Redrawn only when the worker has news: a timer would wake us while it times every core. */
-static void show_progress(void *context, const char *activity)
+static void show_progress(void *context)
 {
-    const struct once *once = context;
+    const struct runner *runner = &((struct once *)context)->runner;
     char line[MESSAGE_SIZE];
 
-    text_format(line, sizeof line, "%s %s%s%s",
-                once->scope == SCOPE_NOISY ? "waiting for an idle core to measure" : "measuring",
-                group_names[once->group], *activity ? ": " : "", activity);
+    text_format(line, sizeof line, "%s %s",
+                plan_only_waits(&runner->plan) ? "waiting for an idle core to measure"
+                                               : "measuring",
+                runner->activity);
     terminal_show_status(line);
 }
 
@@ -80,7 +79,20 @@ static void read_sensors(uv_loop_t *loop, const struct options *options, struct 
     uv_run(loop, UV_RUN_DEFAULT);
 }
 
-static void on_report(void *context, struct report *report)
+/* On failure the last profile stays. */
+static bool freeze(struct once *once, probed_error *error)
+{
+    struct profile *profile =
+        profile_build(&once->state.table, 1, state_is_settled(&once->state), error);
+
+    if (!profile)
+        return false;
+    free(once->profile);
+    once->profile = profile;
+    return true;
+}
+
+static void on_report(void *context, const struct report *report)
 {
     struct once *once = context;
     struct findings findings = {0};
@@ -94,56 +106,24 @@ static void on_report(void *context, struct report *report)
     if (report->group == GROUP_INSTRUCTIONS)
         return;
     once->slept_s += report->slept_s;
-    report->measured_at = clock_wall();
-    report->thermal_state = once->thermal.state;
     merge_report(&once->state, report, &next, &findings);
     findings_free(&findings);
     table_free(&once->state.table);
     once->state = next;
+    freeze(once, &once->failure);
 }
 
-static void on_forms(void *context, struct form_table *forms)
+static void measure(struct once *once, unsigned groups, enum scope scope, double wait_s)
 {
-    struct once *once = context;
+    struct plan plan = {.trigger = TRIGGER_MANUAL, .groups = groups};
 
-    free(once->forms);
-    once->forms = forms;
-}
-
-static struct profile *freeze(const struct state *state, probed_error *error)
-{
-    return profile_build(&state->table, 1, state_is_settled(state), error);
-}
-
-static void measure(uv_loop_t *loop, const struct options *options, unsigned groups,
-                    enum scope scope, double wait_s, struct once *once)
-{
-    GROUPS_EACH(group, groups) {
-        struct profile *known = freeze(&once->state, &once->failure);
-
-        if (!known)
-            return;
-        once->group = group;
-        once->scope = scope;
-        show_progress(once, "");
-        worker_start(loop,
-                     &(struct assignment){.options = options,
-                                          .group = group,
-                                          .scope = scope,
-                                          .attempt = once->attempt,
-                                          .asked = true,
-                                          .known = known,
-                                          .forms = group == GROUP_INSTRUCTIONS ? once->forms : NULL,
-                                          .wait_s = wait_s,
-                                          .readings = &once->readings[group],
-                                          .on_report = on_report,
-                                          .on_progress = show_progress,
-                                          .on_forms = on_forms,
-                                          .context = once});
-        uv_run(loop, UV_RUN_DEFAULT);
-        free(known);
-    }
-    once->attempt++;
+    if (!groups)
+        return;
+    GROUPS_EACH(group, groups)
+        plan.scopes[group] = scope;
+    runner_start(&once->runner, &plan, wait_s,
+                 &(struct run){.id = ++once->runs, .thermal_state = once->thermal.state});
+    uv_run(once->runner.loop, UV_RUN_DEFAULT);
     terminal_show_status("");
 }
 
@@ -156,7 +136,7 @@ static bool becomes_quiet(struct load_meter *load, double left_s)
     return load_is_ready(load) && !load_disturbs(load, load_take(load));
 }
 
-static void settle(uv_loop_t *loop, const struct options *options, struct once *once)
+static void settle(const struct options *options, struct once *once)
 {
     double end_s = clock_monotonic() + options->settle_s - once->slept_s;
     struct load_meter load;
@@ -168,28 +148,27 @@ static void settle(uv_loop_t *loop, const struct options *options, struct once *
         unsigned disturbed = state_disturbed_groups(&once->state);
 
         /* A figure that is rejected each time must not keep a core busy. */
-        if (noisy && once->attempt > 2)
+        if (noisy && once->runs > 2)
             uv_sleep(RETRY_PAUSE_MS);
         if (noisy)
-            measure(loop, options, noisy, SCOPE_NOISY,
-                    fmin(TURN_S, left_s / __builtin_popcount(noisy)), once);
+            measure(once, noisy, SCOPE_NOISY, fmin(TURN_S, left_s / __builtin_popcount(noisy)));
         if (!noisy && !disturbed)
             return;
         if (disturbed && becomes_quiet(&load, fmax(0, end_s - clock_monotonic())))
-            measure(loop, options, disturbed, SCOPE_LIVE, 0, once);
+            measure(once, disturbed, SCOPE_LIVE, 0);
     }
 }
 
-static void measure_forms(uv_loop_t *loop, const struct options *options,
-                          const struct machine *machine, struct once *once)
+static void measure_forms(const struct options *options, const struct machine *machine,
+                          struct once *once)
 {
     struct form_table_info info = machine_table_info(machine, 0);
     double end_s = clock_monotonic() + options->settle_s;
 
     once->forms = form_builder_freeze(&(struct form_builder){0}, &info, &once->failure);
     for (bool more = once->forms; more;) {
-        measure(loop, options, GROUP_BIT(GROUP_INSTRUCTIONS), SCOPE_FULL,
-                fmax(0, end_s - clock_monotonic()), once);
+        measure(once, GROUP_BIT(GROUP_INSTRUCTIONS), SCOPE_FULL,
+                fmax(0, end_s - clock_monotonic()));
         more = !once->failure.code && !form_table_info(once->forms)->settled &&
                clock_monotonic() < end_s;
     }
@@ -211,14 +190,13 @@ static bool print_profile(const struct profile *profile, const struct form_table
 }
 
 /* What was measured before a failure is printed, but not saved, since programs would trust it. */
-static bool deliver(const struct options *options, const struct once *once,
-                    const struct profile *profile, probed_error *error)
+static bool deliver(const struct options *options, const struct once *once, probed_error *error)
 {
-    if (!options->save && !print_profile(profile, once->forms, error))
+    if (!options->save && !print_profile(once->profile, once->forms, error))
         return false;
     if (once->failure.code)
         return FAIL(error, once->failure.code, "%s", once->failure.message);
-    return !options->save || saved_profile_write(options->save, profile, once->forms, error);
+    return !options->save || saved_profile_write(options->save, once->profile, once->forms, error);
 }
 
 bool once_run(uv_loop_t *loop, const struct options *options, probed_error *error)
@@ -226,6 +204,13 @@ bool once_run(uv_loop_t *loop, const struct options *options, probed_error *erro
     struct once once = {0};
     struct machine machine;
 
+    once.runner = (struct runner){.loop = loop,
+                                  .options = options,
+                                  .known = &once.profile,
+                                  .forms = &once.forms,
+                                  .on_report = on_report,
+                                  .on_activity = show_progress,
+                                  .context = &once};
     read_sensors(loop, options, &once);
     if (once.thermal.state == THERMAL_CRITICAL)
         return FAIL(error, PROBED_ERROR_UNAVAILABLE,
@@ -233,23 +218,25 @@ bool once_run(uv_loop_t *loop, const struct options *options, probed_error *erro
     machine_read(options->sysfs, &machine);
     merge_start(&once.state, options->groups, GROUPS_PROFILE);
     machine_describe(&machine, &once.state.table);
+    if (!freeze(&once, error)) {
+        table_free(&once.state.table);
+        return false;
+    }
 
-    measure(loop, options, options->groups, SCOPE_FULL,
-            fmin(BRIEF_WAIT_S, fmax(SPREAD_S, options->settle_s / 2)), &once);
-    settle(loop, options, &once);
+    measure(&once, options->groups, SCOPE_FULL,
+            fmin(BRIEF_WAIT_S, fmax(SPREAD_S, options->settle_s / 2)));
+    settle(options, &once);
     if (options->instructions)
-        measure_forms(loop, options, &machine, &once);
-    GROUPS_EACH(group, GROUPS_PROFILE)
-        writer_free(&once.readings[group]);
+        measure_forms(options, &machine, &once);
+    runner_forget(&once.runner, GROUPS_PROFILE);
 
-    struct profile *profile = freeze(&once.state, error);
-    if (profile && !once.failure.code &&
+    if (!once.failure.code &&
         (state_noisy_groups(&once.state) || state_disturbed_groups(&once.state) ||
          (once.forms && !form_table_info(once.forms)->settled)))
         log_warning("some figures are still noisy; stop other programs, or raise --settle from %g",
                     options->settle_s);
-    bool ok = profile && deliver(options, &once, profile, error);
-    free(profile);
+    bool ok = deliver(options, &once, error);
+    free(once.profile);
     free(once.forms);
     table_free(&once.state.table);
     return ok;

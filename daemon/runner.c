@@ -1,6 +1,7 @@
 #include "daemon/runner.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
@@ -17,8 +18,18 @@ static void on_progress(void *context, const char *activity)
 {
     struct runner *runner = context;
 
-    text_format(runner->activity, sizeof runner->activity, "%s: %s",
-                group_names[runner_group(runner)], activity);
+    text_format(runner->activity, sizeof runner->activity, "%s%s%s",
+                group_names[runner_group(runner)], *activity ? ": " : "", activity);
+    if (runner->on_activity)
+        runner->on_activity(runner->context);
+}
+
+static void on_forms(void *context, struct form_table *forms)
+{
+    struct runner *runner = context;
+
+    free(*runner->forms);
+    *runner->forms = forms;
 }
 
 static void note_result(struct runner *runner, const struct report *report)
@@ -48,7 +59,7 @@ static void on_report(void *context, struct report *report)
 
     if (report->progress != REPORT_EARLY)
         runner->worker = NULL;
-    if (runner->is_spoiled(runner->context))
+    if (runner->is_spoiled && runner->is_spoiled(runner->context))
         return;
     report->measured_at = clock_wall();
     report->thermal_state = runner->run.thermal_state;
@@ -63,7 +74,7 @@ static void start_next_group(struct runner *runner)
 {
     enum group group = runner_group(runner);
 
-    text_copy(runner->activity, sizeof runner->activity, group_names[group]);
+    on_progress(runner, "");
     runner->group_started_s = clock_monotonic();
 
     struct assignment assignment = {
@@ -72,19 +83,22 @@ static void start_next_group(struct runner *runner)
         .scope = runner->plan.scopes[group],
         .attempt = (unsigned)runner->run.id,
         .asked = runner->plan.trigger == TRIGGER_MANUAL,
-        .known = runner->publisher->profile,
-        .wait_s =
-            runner->verdict.cut_short ? 0 : plan_wait_s(&runner->plan, runner->options->settle_s),
+        .known = *runner->known,
+        .forms = group == GROUP_INSTRUCTIONS ? *runner->forms : NULL,
+        .wait_s = runner->verdict.cut_short ? 0 : runner->wait_s,
         .readings = &runner->readings[group],
         .on_report = on_report,
         .on_progress = on_progress,
+        .on_forms = group == GROUP_INSTRUCTIONS ? on_forms : NULL,
         .context = runner,
     };
     runner->worker = worker_start(runner->loop, &assignment);
 }
 
-void runner_start(struct runner *runner, const struct plan *plan, const struct run *run)
+void runner_start(struct runner *runner, const struct plan *plan, double wait_s,
+                  const struct run *run)
 {
+    runner->wait_s = wait_s;
     runner->plan = *plan;
     runner->run = *run;
     runner->run.trigger = plan->trigger;

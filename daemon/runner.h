@@ -3,17 +3,18 @@
 
 #include "daemon/assignment.h"
 #include "daemon/options.h"
-#include "daemon/publisher.h"
 #include "daemon/scheduler.h"
 
 struct runner {
     uv_loop_t *loop;
     const struct options *options;
-    const struct publisher *publisher;
-    /* Asked before each report. If true, the callee has aborted the run. */
+    struct profile *const *known; /* read as each worker starts, so it sees the groups before it */
+    /* Asked before each report, unless NULL. If true, the callee has aborted the run. */
     bool (*is_spoiled)(void *context);
     /* With the last group's final report, the run already has its outcome. */
     void (*on_report)(void *context, const struct report *report);
+    void (*on_activity)(void *context); /* may be NULL */
+    struct form_table **forms; /* replaced as the instructions group goes on; else may be NULL */
     void *context;
 
     struct plan plan;
@@ -21,13 +22,15 @@ struct runner {
     unsigned remaining;
     struct verdict verdict;      /* so far; the caller adds which groups are noisy */
     char activity[MESSAGE_SIZE]; /* for people who wait */
-    double started_s, group_started_s, slept_s;
+    double wait_s, started_s, group_started_s, slept_s;
     struct worker *worker;
     struct writer readings[GROUP_COUNT]; /* of unsettled figures, from one worker to the next */
 };
 
-/* The caller gives the run its id and thermal state. */
-void runner_start(struct runner *runner, const struct plan *plan, const struct run *run);
+/* Each group may wait `wait_s` for an idle core. The caller gives the run its id and thermal state.
+ */
+void runner_start(struct runner *runner, const struct plan *plan, double wait_s,
+                  const struct run *run);
 
 bool runner_has_worker(const struct runner *runner);
 

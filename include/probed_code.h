@@ -108,7 +108,10 @@ typedef struct {
     void *context;
 } probed_candidate;
 
-/* Of one call, the call itself included. */
+/*
+ * Of one call, the call itself included. Calls run back to back, so the core may overlap those that
+ * do not depend on each other.
+ */
 typedef struct {
     double cycles;
     double error; /* the true cost is within this many cycles */

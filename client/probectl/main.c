@@ -22,9 +22,10 @@ static const struct option_spec specs[FLAG_COUNT] = {
     [FLAG_CSV] = {"csv", NULL, "instructions: print CSV"},
     [FLAG_HEX] = {"hex", NULL, "predict, time: read machine code, one block a line"},
     [FLAG_WAIT] = {"wait", NULL, "first wait until there is a profile and no run is under way"},
-    [FLAG_SETTLED] = {"settled", NULL, "the same, and until its stable figures are final"},
-    [FLAG_TIMEOUT] = {"timeout", "S",
-                      "the most seconds for either wait, or for time to find an idle core"},
+    [FLAG_SETTLED] = {"settled", NULL, "like --wait, and also until the stable figures are final"},
+    [FLAG_TIMEOUT] =
+        {"timeout", "S",
+         "give up --wait or --settled after S seconds; time: seconds to wait for an idle core"},
     [FLAG_PROFILE] = {"profile", "FILE",
                       "read a saved profile or JSON export, not the daemon ($PROBED_PROFILE)"},
     [FLAG_RUN_DIR] = {"run-dir", "DIR", "where the daemon's socket is ($PROBED_RUN_DIR)"},
@@ -68,9 +69,9 @@ static const struct command {
     {"roofline", "", 0, 0, FILE_FLAGS | WORK_FLAGS, command_roofline, "the time for some --flops and --bytes, and what bounds it"},
     {"export", "FORMAT", 1, 1, WRITE_FLAGS | EXPORT_FLAGS | OPENS_SOURCE, command_export, "json, csv, env, c-header, gcc, clang, glibc or prometheus"},
     {"report", "[FILE]", 0, 1, WRITE_FLAGS | COVERS_TABLE, command_report, "one self-contained HTML page"},
-    {"save", "FILE", 1, 1, WRITE_FLAGS | COVERS_TABLE, command_save, "the profile and the instruction table, for pinning"},
-    {"verify", "FILE", 1, 1, FLAG_BIT(FLAG_JSON) | OPENS_SOURCE, command_verify, "check a profile's integrity and physics"},
-    {"diff", "A [B]", 1, 2, FILE_FLAGS | OPENS_SOURCE | COVERS_TABLE, command_diff, "stable values that differ, and live ones beyond their errors; B is this machine"},
+    {"save", "FILE", 1, 1, WRITE_FLAGS | COVERS_TABLE, command_save, "save the profile and the instruction table, to use with --profile"},
+    {"verify", "FILE", 1, 1, FLAG_BIT(FLAG_JSON) | OPENS_SOURCE, command_verify, "check that a profile is undamaged and its figures are plausible"},
+    {"diff", "A [B]", 1, 2, FILE_FLAGS | OPENS_SOURCE | COVERS_TABLE, command_diff, "the figures in which two profiles differ; without B, A and this machine"},
 };
 /* clang-format on */
 

@@ -3,7 +3,6 @@
 #include <math.h>
 #include <unistd.h>
 
-#include "daemon/daemon.h"
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
 #include "lib/profile/metric.h"
@@ -28,50 +27,51 @@ static void write_run_or_nil(struct writer *result, const char *name, const stru
         write_nil(result);
 }
 
-static bool call_status(struct daemon *daemon, struct call *call, probed_error *error)
+static bool call_status(struct methods *methods, struct call *call, probed_error *error)
 {
+    const struct cycle *cycle = methods->cycle;
     struct writer *result = call->result;
 
     if (!answer_expect_no_params("status", call->params, error))
         return false;
     write_map(result, ANSWER_SUMMARY_FIELDS + 7);
-    answer_summary_fields(daemon->publisher.profile, result);
+    answer_summary_fields(cycle->publisher->profile, result);
     write_text_field(result, "version", PROBED_VERSION);
-    write_bool_field(result, "measuring", cycle_is_measuring(daemon));
-    write_text_field(result, "activity", daemon->runner.activity);
+    write_bool_field(result, "measuring", cycle_is_measuring(cycle));
+    write_text_field(result, "activity", cycle->runner.activity);
     write_text(result, "thermal");
     write_map(result, 2);
-    write_text_field(result, "state", thermal_names[daemon->thermal.state]);
-    write_double_field(result, "celsius", daemon->thermal.celsius);
-    write_run_or_nil(result, "last_run", &daemon->last_run);
+    write_text_field(result, "state", thermal_names[cycle->thermal.state]);
+    write_double_field(result, "celsius", cycle->thermal.celsius);
+    write_run_or_nil(result, "last_run", &cycle->last_run);
     write_text(result, "storage");
     write_map(result, 2);
-    write_bool_field(result, "ok", !daemon->archive.failure.code);
-    write_text_field(result, "message", daemon->archive.failure.message);
+    write_bool_field(result, "ok", !cycle->archive->failure.code);
+    write_text_field(result, "message", cycle->archive->failure.message);
     write_text(result, "instructions");
-    table_runner_write_status(&daemon->table_runner, result);
+    table_runner_write_status(&cycle->table_runner, result);
     return true;
 }
 
-static const struct form_table *served_table(struct daemon *daemon, probed_error *error)
+static const struct form_table *served_table(struct methods *methods, probed_error *error)
 {
-    const struct form_table *table = table_publisher_table(&daemon->table);
+    const struct form_table *table = table_publisher_table(methods->cycle->table);
 
     if (!table)
         error_set(error, PROBED_ERROR_UNAVAILABLE, "instructions is turned off by --probes");
     return table;
 }
 
-static bool call_instructions(struct daemon *daemon, struct call *call, probed_error *error)
+static bool call_instructions(struct methods *methods, struct call *call, probed_error *error)
 {
-    const struct form_table *table = served_table(daemon, error);
+    const struct form_table *table = served_table(methods, error);
 
     return table && answer_instructions(table, call->params, call->result, error);
 }
 
-static bool call_predict(struct daemon *daemon, struct call *call, probed_error *error)
+static bool call_predict(struct methods *methods, struct call *call, probed_error *error)
 {
-    const struct form_table *table = served_table(daemon, error);
+    const struct form_table *table = served_table(methods, error);
 
     return table && answer_predict(table, call->params, call->result, error);
 }
@@ -81,7 +81,7 @@ static void on_history(void *ticket, const struct writer *result, const probed_e
     server_answer(ticket, result, error);
 }
 
-static bool call_history(struct daemon *daemon, struct call *call, probed_error *error)
+static bool call_history(struct methods *methods, struct call *call, probed_error *error)
 {
     const msgpack_object *options = value_item(call->params, 0);
     const msgpack_object *key_value = value_field(options, "key");
@@ -103,36 +103,36 @@ static bool call_history(struct daemon *daemon, struct call *call, probed_error 
         return FAIL(error, PROBED_ERROR_BAD_PARAMS, "history takes one exact key");
 
     /* A key that is absent for a reason may still have a past. */
-    if (key_value && !profile_find(daemon->publisher.profile, key, &index)) {
-        profile_explain(daemon->publisher.profile, key, error);
+    if (key_value && !profile_find(methods->cycle->publisher->profile, key, &index)) {
+        profile_explain(methods->cycle->publisher->profile, key, error);
         if (error->code == PROBED_ERROR_UNKNOWN_KEY || !metric_find(key))
             return false;
     }
     struct ticket *ticket = server_defer(call, error);
     if (ticket)
-        archive_history(&daemon->archive, call->peer->uid, key, (unsigned)limit, on_history,
+        archive_history(methods->cycle->archive, call->peer->uid, key, (unsigned)limit, on_history,
                         ticket);
     return ticket != NULL;
 }
 
 /* A leaky bucket, kept as the time at which it will be empty. */
-static bool allow_run(struct daemon *daemon, probed_error *error)
+static bool allow_run(struct methods *methods, probed_error *error)
 {
     double now_s = clock_monotonic();
-    double empty_s = fmax(daemon->manual_runs_forgotten_s, now_s) + MEASURE_INTERVAL_S;
+    double empty_s = fmax(methods->manual_runs_forgotten_s, now_s) + MEASURE_INTERVAL_S;
     double wait_s = empty_s - now_s - MEASURE_BURST * MEASURE_INTERVAL_S;
 
     if (wait_s > 0)
         return FAIL(error, PROBED_ERROR_LIMIT,
                     "after %d runs on request, there is one every %d s; try again in %.0f s",
                     MEASURE_BURST, MEASURE_INTERVAL_S, ceil(wait_s));
-    daemon->manual_runs_forgotten_s = empty_s;
+    methods->manual_runs_forgotten_s = empty_s;
     return true;
 }
 
-static bool call_measure(struct daemon *daemon, struct call *call, probed_error *error)
+static bool call_measure(struct methods *methods, struct call *call, probed_error *error)
 {
-    const struct options *options = daemon->options;
+    const struct options *options = methods->cycle->options;
     unsigned enabled =
         options->groups | (options->instructions ? GROUP_BIT(GROUP_INSTRUCTIONS) : 0);
     unsigned groups = 0;
@@ -150,7 +150,7 @@ static bool call_measure(struct daemon *daemon, struct call *call, probed_error 
         if (groups & ~enabled)
             return FAIL(error, PROBED_ERROR_UNAVAILABLE, "%s is turned off by --probes", name);
     }
-    if (daemon->scheduler.critical)
+    if (methods->cycle->scheduler.critical)
         return FAIL(error, PROBED_ERROR_UNAVAILABLE,
                     "the chip is critically hot; let it cool first");
 
@@ -159,47 +159,51 @@ static bool call_measure(struct daemon *daemon, struct call *call, probed_error 
         groups = options->groups ? options->groups : enabled;
 
     /* Callers who wait together share a run, which counts once. */
-    bool shares = daemon->next_callers && !(groups & GROUP_BIT(GROUP_INSTRUCTIONS));
-    struct ticket *ticket = shares || allow_run(daemon, error) ? server_defer(call, error) : NULL;
+    bool shares = methods->cycle->next_callers && !(groups & GROUP_BIT(GROUP_INSTRUCTIONS));
+    struct ticket *ticket = shares || allow_run(methods, error) ? server_defer(call, error) : NULL;
     if (ticket)
-        cycle_measure(daemon, groups, ticket);
+        cycle_measure(methods->cycle, groups, ticket);
     return ticket != NULL;
 }
 
-static void write_publication(const struct daemon *daemon, struct writer *writer)
+static void write_publication(const struct methods *methods, struct writer *writer)
 {
-    struct profile_summary summary = profile_summary(daemon->publisher.profile);
+    struct profile_summary summary = profile_summary(methods->cycle->publisher->profile);
 
     write_map(writer, 2);
     write_uint_field(writer, "generation", summary.generation);
     write_hash_field(writer, "fingerprint", summary.fingerprint);
 }
 
-static bool call_subscribe(struct daemon *daemon, struct call *call, probed_error *error)
+static bool call_subscribe(struct methods *methods, struct call *call, probed_error *error)
 {
     if (!answer_expect_no_params("subscribe", call->params, error))
         return false;
     server_subscribe(call);
-    write_publication(daemon, call->result);
+    write_publication(methods, call->result);
     return true;
 }
 
-void methods_announce(struct daemon *daemon)
+void methods_announce(struct methods *methods)
 {
+    uint64_t generation = methods->cycle->publisher->generation;
     struct writer notification = {0};
 
+    if (methods->announced_generation == generation)
+        return;
+    methods->announced_generation = generation;
     rpc_begin_notification(&notification, "changed");
     write_array(&notification, 1);
-    write_publication(daemon, &notification);
-    server_notify(&daemon->server, &notification);
+    write_publication(methods, &notification);
+    server_notify(methods->server, &notification);
 }
 
 /* Each has one of the two functions. The most frequent comes first. */
 static const struct {
     const char *name;
     answer_fn *from_profile;
-    bool (*from_daemon)(struct daemon *daemon, struct call *call, probed_error *error);
-} methods[] = {
+    bool (*from_daemon)(struct methods *methods, struct call *call, probed_error *error);
+} method_table[] = {
     {"get", answer_get, NULL},           {"status", NULL, call_status},
     {"profile", answer_profile, NULL},   {"roofline", answer_roofline, NULL},
     {"history", NULL, call_history},     {"measure", NULL, call_measure},
@@ -209,7 +213,7 @@ static const struct {
 
 bool methods_call(void *context, struct call *call, probed_error *error)
 {
-    struct daemon *daemon = context;
+    struct methods *methods = context;
     char names[128] = "";
     char name[64];
     const msgpack_object *first = value_item(call->params, 0);
@@ -217,15 +221,15 @@ bool methods_call(void *context, struct call *call, probed_error *error)
     if (value_is(first, MSGPACK_OBJECT_MAP) && value_count(first) > OPTIONS_MAX)
         return FAIL(error, PROBED_ERROR_LIMIT, "a map of options has at most %d fields",
                     OPTIONS_MAX);
-    for (size_t i = 0; i < COUNT(methods); i++)
-        if (value_equals(call->method, methods[i].name))
-            return methods[i].from_profile
-                       ? methods[i].from_profile(daemon->publisher.profile, call->params,
-                                                 call->result, error)
-                       : methods[i].from_daemon(daemon, call, error);
+    for (size_t i = 0; i < COUNT(method_table); i++)
+        if (value_equals(call->method, method_table[i].name))
+            return method_table[i].from_profile
+                       ? method_table[i].from_profile(methods->cycle->publisher->profile,
+                                                      call->params, call->result, error)
+                       : method_table[i].from_daemon(methods, call, error);
 
-    for (size_t i = 0; i < COUNT(methods); i++)
-        text_append(names, sizeof names, "%s%s", i ? ", " : "", methods[i].name);
+    for (size_t i = 0; i < COUNT(method_table); i++)
+        text_append(names, sizeof names, "%s%s", i ? ", " : "", method_table[i].name);
     value_text(call->method, name, sizeof name);
     return FAIL(error, PROBED_ERROR_UNKNOWN_METHOD, "no method \"%s\"; there are %s", name, names);
 }

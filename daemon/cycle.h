@@ -1,0 +1,74 @@
+/*
+ * Owns the figures, and sees each run through: from the scheduler to the profile, the database and
+ * whoever asked for it.
+ */
+#pragma once
+
+#include "daemon/publisher.h"
+#include "daemon/runner.h"
+#include "daemon/scheduler.h"
+#include "daemon/server/server.h"
+#include "daemon/store/archive.h"
+#include "daemon/table_runner.h"
+#include "daemon/thermal/policy.h"
+#include "lib/host/load.h"
+
+struct cycle {
+    const struct options *options;
+    struct publisher *publisher;
+    struct table_publisher *table;
+    struct archive *archive;
+    void (*on_status)(void *context); /* a run began or ended, or the thermal state changed */
+    void *context;
+
+    struct machine machine;
+    struct state state;
+    struct thermal_policy thermal;
+    struct scheduler scheduler;
+    struct runner runner;
+    struct table_runner table_runner;
+    struct run last_run;
+    struct ticket *next_callers;    /* of `measure`, waiting for a run to start */
+    struct ticket *current_callers; /* and for the one under way to end */
+    struct ticket *table_callers;   /* and for the instruction table */
+    struct ticket *mixed_callers;   /* and for the table first, and then for a run of: */
+    unsigned mixed_groups;
+    double blind_until_s; /* no run starts before this, or the first look at the sensors */
+    double suspended_s;
+    struct load_meter load; /* read only while live figures wait for a quiet machine */
+    uv_timer_t alarm;       /* for the scheduler */
+    bool closed;
+};
+
+/* Reads the machine's identity. Nothing runs before cycle_adopt_state. */
+void cycle_init(struct cycle *cycle, uv_loop_t *loop);
+
+/* Serves what still holds of the state on cycle->machine, and asks for the stale groups. */
+bool cycle_adopt_state(struct cycle *cycle, unsigned stale, enum trigger trigger,
+                       probed_error *error);
+
+/* Ends the run if it is measured, published and stored, and starts the next if one is due. */
+void cycle_advance(void *context);
+
+/* Answers the ticket once a measurement of the groups that starts after now is published. */
+void cycle_measure(struct cycle *cycle, unsigned groups, struct ticket *ticket);
+
+/* True if the machine has slept since the last call. A run under way is then discarded. */
+bool cycle_check_resume(struct cycle *cycle);
+
+/* Ends the run under way, if there is one. What it had not finished is wanted again. */
+void cycle_abort(struct cycle *cycle, enum outcome outcome, const char *why);
+
+/* Gives an error to everyone who waits for a measurement. */
+void cycle_refuse_callers(struct cycle *cycle, const char *why);
+
+/* Stores the state and the run under way. Takes the findings, which may be NULL. */
+void cycle_store(struct cycle *cycle, const struct findings *findings);
+
+/* A retry that only waits for an idle core does not count: nobody need wait for it in turn. */
+bool cycle_is_measuring(const struct cycle *cycle);
+
+void cycle_close(struct cycle *cycle);
+
+/* After the loop has ended. */
+void cycle_free(struct cycle *cycle);
