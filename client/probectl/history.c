@@ -82,6 +82,7 @@ bool command_history(struct invocation *invocation, probed_error *error)
     if (invocation->flags[FLAG_JSON])
         return json_print(stdout, runs, JSON_INDENTED, error);
     if (value_count(runs) == 0)
-        return puts(key ? "No stored run has measured it." : "No run is stored yet.") >= 0;
+        return puts(key ? "No stored run has a plausible figure for it."
+                        : "No run is stored yet.") >= 0;
     return key ? print_readings(runs, error) && trend_print(runs, error) : print_runs(runs, error);
 }
