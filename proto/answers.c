@@ -20,9 +20,21 @@ static void select_record(struct selection *selection, size_t index)
     selection->words[index / 64] |= bit;
 }
 
-static void select_matches(const struct profile *profile, const char *pattern,
+/* One star does for a run of them, which would otherwise be walked again for each key. */
+static void squeeze_stars(char *pattern)
+{
+    char *out = pattern;
+
+    for (const char *in = pattern; *in; in++)
+        if (in[0] != '*' || in[1] != '*')
+            *out++ = *in;
+    *out = '\0';
+}
+
+static void select_matches(const struct profile *profile, char *pattern,
                            struct selection *selection)
 {
+    squeeze_stars(pattern);
     for (size_t index = 0; index < profile_count(profile); index++)
         if (key_matches(profile_key(profile, index), pattern))
             select_record(selection, index);

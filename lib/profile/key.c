@@ -34,7 +34,10 @@ bool key_has_prefix(const char *key, const char *prefix)
     return strncmp(key, prefix, length) == 0 && (key[length] == '\0' || key[length] == '.');
 }
 
-/* Only the latest star is ever retried, so no glob takes more than quadratic time. */
+/*
+ * Only the latest star is ever retried, so no glob takes more than quadratic time. Wildcards right
+ * after a star are taken once, so that a retry has to begin with a matching character.
+ */
 bool key_matches(const char *key, const char *glob)
 {
     const char *after_star = NULL;
@@ -42,14 +45,18 @@ bool key_matches(const char *key, const char *glob)
 
     while (*key) {
         if (*glob == '*') {
-            after_star = ++glob;
+            for (; *glob == '*' || (*glob == '?' && *key); glob++)
+                key += *glob == '?';
+            after_star = glob;
             retry = key;
         } else if (*glob == *key || *glob == '?') {
             glob++;
             key++;
         } else if (after_star) {
             glob = after_star;
-            key = ++retry;
+            key = retry = strchr(retry + 1, *glob);
+            if (!key)
+                return false;
         } else {
             return false;
         }
