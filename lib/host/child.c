@@ -33,7 +33,10 @@ static int spawn_with(const struct child_spec *spec, const posix_spawn_file_acti
         return code;
     sigemptyset(&signals);
     posix_spawnattr_setsigmask(&attributes, &signals);
-    sigfillset(&signals);
+    if (spec->detached)
+        sigfillset(&signals);
+    else /* in our process group, it must survive the hangup that we ignore */
+        sigaddset(&signals, SIGCHLD);
     posix_spawnattr_setsigdefault(&attributes, &signals);
     posix_spawnattr_setflags(&attributes,
                              (short)(flags | (spec->detached ? POSIX_SPAWN_SETSID : 0)));

@@ -14,7 +14,10 @@ struct child_spec {
     bool detached; /* in a session of its own */
 };
 
-/* False, with errno set, if it could not be started. It inherits no blocked or ignored signal. */
+/*
+ * False, with errno set, if it could not be started. It inherits no blocked signal. It inherits
+ * ignored ones, SIGCHLD aside, unless it is detached.
+ */
 bool child_spawn(const struct child_spec *spec, pid_t *pid);
 
 enum { CHILD_OUTPUT_SIZE = 8192 };

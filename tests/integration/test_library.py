@@ -124,7 +124,7 @@ def test_a_program_times_its_own_functions(daemon):
 
 
 # These only fill in a set, for the child that measures once. They change nothing in the caller.
-SET_BUILDERS = {"sigemptyset", "sigfillset"}
+SET_BUILDERS = {"sigaddset", "sigemptyset", "sigfillset"}
 
 
 @reads_elf
