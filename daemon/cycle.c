@@ -147,11 +147,11 @@ static double watch_load(struct cycle *cycle, double now_s)
     if (!groups)
         return INFINITY;
     if (now_s >= load->started_s + LOAD_INTERVAL_S && !load_disturbs(load, load_take(load)))
-        scheduler_heal(&cycle->scheduler, groups, now_s);
+        scheduler_remeasure_live(&cycle->scheduler, groups, now_s);
     return load->started_s + LOAD_INTERVAL_S;
 }
 
-static double mind_waiting_retry(struct cycle *cycle)
+static double check_waiting_retry(struct cycle *cycle)
 {
     double now_s = clock_monotonic();
     double look_s = watch_load(cycle, now_s);
@@ -164,11 +164,11 @@ static double mind_waiting_retry(struct cycle *cycle)
 /* Returns when to be called again. */
 static double advance_runs(struct cycle *cycle)
 {
-    double wake_s = cycle->blind_until_s;
+    double wake_s = cycle->sensors_due_s;
     struct plan plan;
 
     if (runner_has_worker(&cycle->runner))
-        return plan_only_waits(&cycle->runner.plan) ? mind_waiting_retry(cycle) : INFINITY;
+        return plan_only_waits(&cycle->runner.plan) ? check_waiting_retry(cycle) : INFINITY;
     if (cycle->runner.run.id) {
         if (!publisher_is_idle(cycle->publisher) || !archive_is_idle(cycle->archive))
             return INFINITY;
@@ -178,8 +178,8 @@ static double advance_runs(struct cycle *cycle)
 
     double now_s = clock_monotonic();
     double look_s = watch_load(cycle, now_s);
-    if (now_s >= cycle->blind_until_s) {
-        cycle->blind_until_s = 0;
+    if (now_s >= cycle->sensors_due_s) {
+        cycle->sensors_due_s = 0;
         if (scheduler_next(&cycle->scheduler, now_s, &plan, &wake_s)) {
             start_run(cycle, &plan);
             wake_s = INFINITY;
@@ -220,7 +220,7 @@ void cycle_advance(void *context)
     answer_table_callers(cycle);
 
     double wake_s = advance_runs(cycle);
-    if (!cycle_is_measuring(cycle) && cycle->blind_until_s == 0 && !cycle->scheduler.critical)
+    if (!cycle_is_measuring(cycle) && cycle->sensors_due_s == 0 && !cycle->scheduler.critical)
         wake_s = fmin(wake_s, table_runner_advance(&cycle->table_runner, clock_monotonic()));
     set_alarm(cycle, wake_s);
 }
@@ -291,10 +291,10 @@ bool cycle_is_measuring(const struct cycle *cycle)
 {
     return (cycle->runner.run.id &&
             (!plan_only_waits(&cycle->runner.plan) || cycle->runner.verdict.cut_short)) ||
-           (cycle->blind_until_s > 0 && state_unfinished_groups(&cycle->state));
+           (cycle->sensors_due_s > 0 && state_unfinished_groups(&cycle->state));
 }
 
-static bool is_spoiled(void *context)
+static bool was_aborted(void *context)
 {
     return cycle_check_resume(context);
 }
@@ -306,7 +306,7 @@ void cycle_init(struct cycle *cycle, uv_loop_t *loop)
     cycle->runner = (struct runner){.loop = loop,
                                     .options = options,
                                     .known = &cycle->publisher->profile,
-                                    .is_spoiled = is_spoiled,
+                                    .was_aborted = was_aborted,
                                     .on_report = on_report,
                                     .context = cycle};
     cycle->table_runner = (struct table_runner){.loop = loop,

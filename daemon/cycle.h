@@ -33,7 +33,7 @@ struct cycle {
     struct ticket *table_callers;   /* and for the instruction table */
     struct ticket *mixed_callers;   /* and for the table first, and then for a run of: */
     unsigned mixed_groups;
-    double blind_until_s; /* no run starts before this, or the first look at the sensors */
+    double sensors_due_s; /* no run starts before this, or the first look at the sensors */
     double suspended_s;
     struct load_meter load; /* read only while live figures wait for a quiet machine */
     uv_timer_t alarm;       /* for the scheduler */

@@ -93,7 +93,7 @@ static void on_observation(void *context, const struct observation *observation)
     events->watcher.check_speed = thermal_wants_speed(thermal) && os_roaming_cpu() < 0;
     cycle->scheduler.watching = thermal->change_pending;
     if (!thermal->unsure)
-        cycle->blind_until_s = 0;
+        cycle->sensors_due_s = 0;
     cycle_advance(cycle);
 }
 

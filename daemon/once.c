@@ -17,7 +17,7 @@
 #include "proto/json.h"
 #include "proto/saved_profile.h"
 
-enum { SENSOR_PATIENCE_MS = 2000, LOAD_INTERVAL_MS = 500, RETRY_PAUSE_MS = 100 };
+enum { SENSOR_TIMEOUT_MS = 2000, LOAD_INTERVAL_MS = 500, RETRY_PAUSE_MS = 100 };
 
 /* Groups take turns, so that one cannot use up the wait. */
 static const double TURN_S = 5;
@@ -32,7 +32,7 @@ struct once {
     probed_error failure;
     struct thermal_policy thermal;
     struct watcher watcher;
-    uv_timer_t patience;
+    uv_timer_t sensor_timeout;
     struct runner runner;
     unsigned runs;
     double slept_s;
@@ -51,10 +51,10 @@ static void show_progress(void *context)
     terminal_show_status(line);
 }
 
-static void stop_looking(uv_timer_t *patience)
+static void stop_looking(uv_timer_t *sensor_timeout)
 {
-    watcher_close(&CONTAINER_OF(patience, struct once, patience)->watcher);
-    uv_close((uv_handle_t *)patience, NULL);
+    watcher_close(&CONTAINER_OF(sensor_timeout, struct once, sensor_timeout)->watcher);
+    uv_close((uv_handle_t *)sensor_timeout, NULL);
 }
 
 static void on_observation(void *context, const struct observation *observation)
@@ -63,7 +63,7 @@ static void on_observation(void *context, const struct observation *observation)
 
     thermal_observe(&once->thermal, &observation->conditions, 0, clock_monotonic());
     if (!once->thermal.unsure)
-        uv_timer_start(&once->patience, stop_looking, 0, 0);
+        uv_timer_start(&once->sensor_timeout, stop_looking, 0, 0);
 }
 
 static void read_sensors(uv_loop_t *loop, const struct options *options, struct once *once)
@@ -73,8 +73,8 @@ static void read_sensors(uv_loop_t *loop, const struct options *options, struct 
                                      .hurry = true,
                                      .on_observation = on_observation,
                                      .context = once};
-    uv_timer_init(loop, &once->patience);
-    uv_timer_start(&once->patience, stop_looking, SENSOR_PATIENCE_MS, 0);
+    uv_timer_init(loop, &once->sensor_timeout);
+    uv_timer_start(&once->sensor_timeout, stop_looking, SENSOR_TIMEOUT_MS, 0);
     watcher_start(&once->watcher, loop);
     uv_run(loop, UV_RUN_DEFAULT);
 }
@@ -122,7 +122,7 @@ static void measure(struct once *once, unsigned groups, enum scope scope, double
     GROUPS_EACH(group, groups)
         plan.scopes[group] = scope;
     runner_start(&once->runner, &plan, wait_s,
-                 &(struct run){.id = ++once->runs, .thermal_state = once->thermal.state});
+                 &(struct run){.id = once->runs++, .thermal_state = once->thermal.state});
     uv_run(once->runner.loop, UV_RUN_DEFAULT);
     terminal_show_status("");
 }

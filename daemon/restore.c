@@ -9,7 +9,7 @@
 static const double FIRST_LOOK_S = 0.1;
 
 /* An altered number passes SQLite's own checks. Returns the groups that held one. */
-static unsigned distrust(struct state *state)
+static unsigned drop_implausible(struct state *state)
 {
     struct table rejected = {0};
     unsigned groups = 0;
@@ -45,7 +45,7 @@ bool restore_state(struct cycle *cycle, const struct stored_state *stored, probe
         stored->same_boot && gpu_id && !text_equal(gpu_id->text, cycle->machine.gpu_id);
     bool other_choice = record_gpu_choice(cycle->options, &cycle->state.table);
     unsigned stale =
-        distrust(&cycle->state) | (other_gpu || other_choice ? GROUP_BIT(GROUP_GPU) : 0);
+        drop_implausible(&cycle->state) | (other_gpu || other_choice ? GROUP_BIT(GROUP_GPU) : 0);
     double now_s = clock_monotonic();
 
     if (!text_equal(table_device_text(&cycle->state.table, "machine", "method"), MACHINE_METHOD))
@@ -56,7 +56,7 @@ bool restore_state(struct cycle *cycle, const struct stored_state *stored, probe
     if (clock && stored->same_boot && !stored->other_machine)
         cycle->thermal.last_known = clock->thermal_state;
     cycle->last_run = stored->last_run;
-    cycle->blind_until_s = now_s + FIRST_LOOK_S;
+    cycle->sensors_due_s = now_s + FIRST_LOOK_S;
     scheduler_init(&cycle->scheduler, cycle->options->groups, cycle->options->min_interval_s,
                    now_s);
     scheduler_request(&cycle->scheduler, TRIGGER_RETRY, state_noisy_groups(&cycle->state),

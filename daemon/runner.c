@@ -59,7 +59,7 @@ static void on_report(void *context, struct report *report)
 
     if (report->progress != REPORT_EARLY)
         runner->worker = NULL;
-    if (runner->is_spoiled && runner->is_spoiled(runner->context))
+    if (runner->was_aborted && runner->was_aborted(runner->context))
         return;
     report->measured_at = clock_wall();
     report->thermal_state = runner->run.thermal_state;

@@ -10,7 +10,7 @@ struct runner {
     const struct options *options;
     struct profile *const *known; /* read as each worker starts, so it sees the groups before it */
     /* Asked before each report, unless NULL. If true, the callee has aborted the run. */
-    bool (*is_spoiled)(void *context);
+    bool (*was_aborted)(void *context);
     /* With the last group's final report, the run already has its outcome. */
     void (*on_report)(void *context, const struct report *report);
     void (*on_activity)(void *context); /* may be NULL */
@@ -18,7 +18,7 @@ struct runner {
     void *context;
 
     struct plan plan;
-    struct run run; /* its id is 0 between runs */
+    struct run run; /* its id seeds the workers, and runner_take clears it */
     unsigned remaining;
     struct verdict verdict;      /* so far; the caller adds which groups are noisy */
     char activity[MESSAGE_SIZE]; /* for people who wait */

@@ -103,7 +103,7 @@ void scheduler_request(struct scheduler *scheduler, enum trigger trigger, unsign
     }
 }
 
-void scheduler_heal(struct scheduler *scheduler, unsigned groups, double now_s)
+void scheduler_remeasure_live(struct scheduler *scheduler, unsigned groups, double now_s)
 {
     if (now_s < scheduler->disturbed.until_s)
         return;
@@ -288,7 +288,7 @@ void scheduler_finished(struct scheduler *scheduler, const struct plan *plan,
     GROUPS_EACH(group, plan->groups)
         review_group(scheduler, plan, verdict, group, now_s);
 
-    bool healed = scheduler->disturbed.delay_s > 0 && !verdict->disturbed;
+    bool recovered = scheduler->disturbed.delay_s > 0 && !verdict->disturbed;
     if (!verdict->disturbed)
         scheduler->disturbed = (struct backoff){0};
     else if (!plan_only_waits(plan) &&
@@ -296,7 +296,7 @@ void scheduler_finished(struct scheduler *scheduler, const struct plan *plan,
         back_off(&scheduler->disturbed, NOISY_FIRST_S, NOISY_MAX_S, now_s);
 
     /* A load that has gone, or a person who asks, is a reason to hope again. */
-    if (!verdict->noisy || healed || plan->trigger == TRIGGER_MANUAL)
+    if (!verdict->noisy || recovered || plan->trigger == TRIGGER_MANUAL)
         scheduler->noisy = (struct backoff){0};
     if (verdict->noisy && (plan->trigger == TRIGGER_RETRY || scheduler->noisy.delay_s == 0))
         back_off(&scheduler->noisy, NOISY_FIRST_S, NOISY_MAX_S, now_s);

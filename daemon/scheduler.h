@@ -59,7 +59,7 @@ void scheduler_retry(struct scheduler *scheduler, unsigned groups, double now_s)
 void scheduler_cancel(struct scheduler *scheduler, enum trigger trigger);
 
 /* Wants these groups' live figures measured again, now that the machine is quiet. */
-void scheduler_heal(struct scheduler *scheduler, unsigned groups, double now_s);
+void scheduler_remeasure_live(struct scheduler *scheduler, unsigned groups, double now_s);
 
 /* Whether a run other than a waiting retry could start now. */
 bool scheduler_has_work(const struct scheduler *scheduler, double now_s);

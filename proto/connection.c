@@ -14,7 +14,7 @@
 enum { BACKLOG_RETRY_MS = 2 };
 
 /* Where a refusal may mean a full backlog, it is believed only after this long. */
-static const double REFUSAL_PATIENCE_S = 0.05;
+static const double REFUSAL_MAX_WAIT_S = 0.05;
 
 /* Waits for an event, or for at most `most_ms`. False once the deadline has passed. */
 static bool wait_for(int fd, short events, int most_ms, double deadline, probed_error *error)
@@ -60,7 +60,7 @@ static bool try_to_open(struct connection *connection, const struct sockaddr_un 
 bool connection_open(struct connection *connection, const char *run_dir, double deadline,
                      probed_error *error)
 {
-    double patient_until = clock_monotonic() + REFUSAL_PATIENCE_S;
+    double patient_until = clock_monotonic() + REFUSAL_MAX_WAIT_S;
     struct sockaddr_un address;
     bool refused;
 

@@ -160,12 +160,12 @@ static bool time_when_idle(struct sampler *sampler, const struct contest *contes
 {
     double cutoff_ms = sampler->cutoff_ms;
     double left_ns = (cutoff_ms - sampler_now_ms(sampler)) * 1e6;
-    double patience_ns = fmax(left_ns / 2, left_ns - TURNS_ROUNDS_MAX * round_ns(sampler, contest));
+    double max_wait_ns = fmax(left_ns / 2, left_ns - TURNS_ROUNDS_MAX * round_ns(sampler, contest));
     bool known = true;
 
-    sampler->cutoff_ms -= (left_ns - patience_ns) / 1e6;
+    sampler->cutoff_ms -= (left_ns - max_wait_ns) / 1e6;
     if (left_ns > 0)
-        sampler_run(sampler, contest->subjects, contest->count, patience_ns);
+        sampler_run(sampler, contest->subjects, contest->count, max_wait_ns);
     sampler->cutoff_ms = cutoff_ms;
     for (size_t i = 0; i < contest->count; i++) {
         contest->timings[i] = take_timing(sampler, &contest->subjects[i], contest->call_ns[i]);

@@ -1,4 +1,4 @@
-/* Hearing of publications. */
+/* Notifications of new profiles. */
 #include "client/libprobed/handle.h"
 #include "lib/base/clock.h"
 #include "proto/connection.h"

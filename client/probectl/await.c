@@ -19,9 +19,9 @@ void await_show_progress(const msgpack_object *status, double started_s)
                              .chars);
 }
 
-static bool is_exhausted(const struct patience *patience)
+static bool is_exhausted(const struct wait_limit *wait_limit)
 {
-    return clock_monotonic() - patience->started_s >= patience->timeout_s;
+    return clock_monotonic() - wait_limit->started_s >= wait_limit->timeout_s;
 }
 
 /* Nothing more is measured until it has cooled, which may be never. */
@@ -43,14 +43,14 @@ static bool fail_unsettled(const msgpack_object *status, const char *what, probe
                 cause ? ": " : "", cause ? waiting_describe(cause).chars : "");
 }
 
-bool await_profile(struct source *source, const struct patience *patience, probed_error *error)
+bool await_profile(struct source *source, const struct wait_limit *wait_limit, probed_error *error)
 {
     const msgpack_object *status;
 
     if (source->saved && !source->profile)
         return true;
     while ((status = source_call(source, "status", NULL, SOURCE_TIMEOUT_S, error))) {
-        bool unsettled = patience->settled && !value_true(value_field(status, "settled"));
+        bool unsettled = wait_limit->settled && !value_true(value_field(status, "settled"));
         bool busy = !source->saved && (value_true(value_field(status, "measuring")) ||
                                        !value_true(value_field(status, "ready")));
 
@@ -60,14 +60,14 @@ bool await_profile(struct source *source, const struct patience *patience, probe
             return fail_unsettled(status, "the saved profile is not settled", error);
         if (is_too_hot(status, error))
             return false;
-        if (is_exhausted(patience))
+        if (is_exhausted(wait_limit))
             return fail_unsettled(status,
                                   format("%s after %g s",
                                          unsettled ? "not settled" : "still measuring",
-                                         patience->timeout_s)
+                                         wait_limit->timeout_s)
                                       .chars,
                                   error);
-        await_show_progress(status, patience->started_s);
+        await_show_progress(status, wait_limit->started_s);
         source_pause();
     }
     return false;
@@ -82,28 +82,28 @@ static bool check_saved_table(struct source *source, probed_error *error)
             FAIL(error, PROBED_ERROR_TIMEOUT, "the saved instruction table is not settled"));
 }
 
-bool await_table(struct source *source, const struct patience *patience, probed_error *error)
+bool await_table(struct source *source, const struct wait_limit *wait_limit, probed_error *error)
 {
     const msgpack_object *status;
 
     if (source->saved)
-        return !patience->settled || check_saved_table(source, error);
+        return !wait_limit->settled || check_saved_table(source, error);
     while ((status = source_call(source, "status", NULL, SOURCE_TIMEOUT_S, error))) {
         const msgpack_object *table = value_field(status, "instructions");
         struct text failure = format_field(table, "failure");
 
         if (!table || value_true(value_field(table, "settled")) ||
-            (!patience->settled && value_true(value_field(table, "ready"))))
+            (!wait_limit->settled && value_true(value_field(table, "ready"))))
             return true;
         if (*failure.chars)
             return FAIL(error, PROBED_ERROR_UNAVAILABLE, "cannot measure the instruction table: %s",
                         failure.chars);
         if (is_too_hot(status, error))
             return false;
-        if (is_exhausted(patience))
+        if (is_exhausted(wait_limit))
             return FAIL(error, PROBED_ERROR_TIMEOUT, "the instruction table is not %s after %g s",
-                        patience->settled ? "settled" : "complete", patience->timeout_s);
-        await_show_progress(status, patience->started_s);
+                        wait_limit->settled ? "settled" : "complete", wait_limit->timeout_s);
+        await_show_progress(status, wait_limit->started_s);
         source_pause();
     }
     return false;

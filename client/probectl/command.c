@@ -9,7 +9,7 @@
 #include "proto/paths.h"
 
 /* How long --wait waits for a socket, as in `probed & probectl status --wait`. */
-static const double STARTUP_PATIENCE_S = 2;
+static const double STARTUP_MAX_WAIT_S = 2;
 
 bool command_open_source(struct invocation *invocation, probed_error *error)
 {
@@ -24,17 +24,17 @@ bool command_open_source(struct invocation *invocation, probed_error *error)
         path = paths_environment("PROBED_PROFILE");
     if (!arguments_number("timeout", flags[FLAG_TIMEOUT], 0, 1e7, &timeout_s, error) ||
         !source_open(&invocation->source, path, flags[FLAG_RUN_DIR],
-                     waits ? fmin(STARTUP_PATIENCE_S, timeout_s) : 0, error))
+                     waits ? fmin(STARTUP_MAX_WAIT_S, timeout_s) : 0, error))
         return false;
     if (!waits)
         return true;
 
     /* Released programs that pass --wait to save or diff must not wait for the table. */
-    struct patience patience = {flags[FLAG_SETTLED], clock_monotonic(), timeout_s};
+    struct wait_limit wait_limit = {flags[FLAG_SETTLED], clock_monotonic(), timeout_s};
     bool needed = invocation->table == TABLE_NEEDED;
-    bool ok = (needed || await_profile(&invocation->source, &patience, error)) &&
-              (!(needed || (invocation->table == TABLE_COVERED && patience.settled)) ||
-               await_table(&invocation->source, &patience, error));
+    bool ok = (needed || await_profile(&invocation->source, &wait_limit, error)) &&
+              (!(needed || (invocation->table == TABLE_COVERED && wait_limit.settled)) ||
+               await_table(&invocation->source, &wait_limit, error));
     terminal_show_status("");
     return ok;
 }

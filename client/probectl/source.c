@@ -24,10 +24,10 @@ static bool offer_cache(probed_error *error)
     return false;
 }
 
-bool source_open(struct source *source, const char *path, const char *run_dir, double patience_s,
+bool source_open(struct source *source, const char *path, const char *run_dir, double max_wait_s,
                  probed_error *error)
 {
-    double deadline = clock_monotonic() + patience_s;
+    double deadline = clock_monotonic() + max_wait_s;
 
     *source = (struct source){.connection.fd = -1, .run_dir = run_dir, .saved = path};
     if (path)

@@ -18,8 +18,8 @@ struct source {
     struct message decoded;
 };
 
-/* With a path, reads that file. `patience_s` is how long to wait for a daemon that is starting. */
-bool source_open(struct source *source, const char *path, const char *run_dir, double patience_s,
+/* With a path, reads that file. `max_wait_s` is how long to wait for a daemon that is starting. */
+bool source_open(struct source *source, const char *path, const char *run_dir, double max_wait_s,
                  probed_error *error);
 void source_close(struct source *source);
 

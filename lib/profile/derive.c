@@ -104,15 +104,15 @@ static double units_of(const struct figure *throughput)
     return throughput->noisy && rate > 0.5 ? ceil(rate * (1 - WHOLE_SLACK)) : rate;
 }
 
-/* Of all widths, the best counts. */
+/* Of all widths, the best counts, and of equals the widest. */
 static void derive_per_cycle(const struct table *table, const char *device, const struct type *type,
                              const char *operation, struct table *out)
 {
     char key[KEY_SIZE];
 
     text_format(key, sizeof key, "%s.simd.%s.per_cycle", device, type->name);
-    for (unsigned bits = 0; bits <= VECTOR_BITS_MAX; bits += VECTOR_BITS_MIN) {
-        unsigned lanes = bits > 0 ? bits / type->bits : 1;
+    for (int bits = VECTOR_BITS_MAX; bits >= 0; bits -= VECTOR_BITS_MIN) {
+        unsigned lanes = bits > 0 ? (unsigned)bits / type->bits : 1;
         const struct figure *throughput =
             bits > 0
                 ? table_find(table, "%s.%s.%sx%u.rthroughput", device, operation, type->name, lanes)

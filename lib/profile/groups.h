@@ -10,7 +10,8 @@ struct group_traits {
      * others. */
     const char *prefixes[GROUP_PREFIXES_MAX];
     bool holds_back_settling; /* the fingerprint is not final without its figures */
-    bool heals; /* its live figures are measured again if other programs disturbed them */
+    bool retried_when_quiet; /* its live figures are measured again if other programs disturbed them
+                              */
 
     /*
      * For devices of the first prefix's class that come and go, and are numbered anew: the notes

@@ -81,7 +81,7 @@ static bool lists_devices(const struct report *report)
 static bool is_disturbed(const struct figure *figure)
 {
     return !figure->stable && figure->noisy && figure->origin == ORIGIN_MEASURED &&
-           group_traits[figure->group].heals;
+           group_traits[figure->group].retried_when_quiet;
 }
 
 /* Clears what this report makes obsolete. A clean figure that it merely lacks stays as it was. */
@@ -266,7 +266,7 @@ unsigned state_disturbed_groups(const struct state *state)
     unsigned groups = 0;
 
     GROUPS_EACH(group, groups_with_rejected(state, false))
-        groups |= group_traits[group].heals ? GROUP_BIT(group) : 0;
+        groups |= group_traits[group].retried_when_quiet ? GROUP_BIT(group) : 0;
     FIGURES_EACH(figure, &state->table)
         if (is_disturbed(figure))
             groups |= GROUP_BIT(figure->group);

@@ -195,7 +195,7 @@ bool contention_is_promising(const struct contention *contention, double nop_cyc
             nop_cycles * contention->known_nop_rate <= 1 + PROMISING_TOLERANCE);
 }
 
-bool contention_is_news(const struct contention *contention, const struct reading *reading)
+bool contention_is_informative(const struct contention *contention, const struct reading *reading)
 {
     return contention->idle_nop_cycles == 0 ||
            reading_nop_cycles(reading) < contention->idle_nop_cycles * (1 - NOP_TOLERANCE) ||

@@ -48,7 +48,7 @@ bool contention_is_idle(const struct contention *contention, struct calibration 
 bool contention_is_promising(const struct contention *contention, double nop_cycles);
 
 /* Whether more readings like this one could give a first baseline, or a better one. */
-bool contention_is_news(const struct contention *contention, const struct reading *reading);
+bool contention_is_informative(const struct contention *contention, const struct reading *reading);
 
 /* Whether the baseline has stood for long enough to rule out a sibling that was steadily busy. */
 bool contention_is_certain(const struct contention *contention);

@@ -28,9 +28,9 @@ enum {
     QUICK_SHORTENING = 2,
     LENGTHENING = 4,
     POLL_SHORTENING = 4,
-    NEWS_READINGS = 40, /* enough for a peak */
-    MISSES_MAX = 3,     /* readings in a row that end a stretch; fewer may be interrupts */
-    PASSES_MAX = 8,     /* over all subjects, in one stretch */
+    INFORMATIVE_READINGS = 40, /* enough for a peak */
+    MISSES_MAX = 3,            /* readings in a row that end a stretch; fewer may be interrupts */
+    PASSES_MAX = 8,            /* over all subjects, in one stretch */
     POLLS_ON_CORE = 8,
     FAILURES_TO_SUSPECT = 8,
     FLAT_VISITS = 15,
@@ -181,13 +181,15 @@ static bool find_idle(struct sampler *sampler)
 
     if (!looks_promising(sampler))
         return false;
-    for (int taken = 0, misses = 0; taken < NEWS_READINGS && misses < MISSES_MAX; taken++) {
+    for (int taken = 0, misses = 0; taken < INFORMATIVE_READINGS && misses < MISSES_MAX; taken++) {
         struct reading reading = take_empty_reading(sampler);
-        bool news = !contention->no_sibling && contention_is_news(contention, &reading);
+        bool informative =
+            !contention->no_sibling && contention_is_informative(contention, &reading);
 
-        if (!news && contention_is_idle(contention, reading.after))
+        if (!informative && contention_is_idle(contention, reading.after))
             return true;
-        misses += !news || !contention_is_promising(contention, reading_nop_cycles(&reading));
+        misses +=
+            !informative || !contention_is_promising(contention, reading_nop_cycles(&reading));
     }
     return contention_is_idle(contention, sampler->last);
 }
@@ -492,9 +494,9 @@ static void measure_regardless(struct sampler *sampler, const struct run *run)
 }
 
 void sampler_run(struct sampler *sampler, struct subject *subjects, size_t count,
-                 double patience_ns)
+                 double max_wait_ns)
 {
-    struct run run = {subjects, count, 0, sampler_now_ms(sampler) + patience_ns / 1e6};
+    struct run run = {subjects, count, 0, sampler_now_ms(sampler) + max_wait_ns / 1e6};
 
     if (count == 0)
         return;

@@ -87,11 +87,11 @@ void sampler_move(struct sampler *sampler);
 void sampler_spin(struct sampler *sampler, double duration_ns);
 
 /*
- * Returns when every subject is settled, or else after `patience_ns`, when each has had a few
+ * Returns when every subject is settled, or else after `max_wait_ns`, when each has had a few
  * readings of any quality. A later call goes on from the readings that they have.
  */
 void sampler_run(struct sampler *sampler, struct subject *subjects, size_t count,
-                 double patience_ns);
+                 double max_wait_ns);
 
 /* Whether it is settled, or has proved to be flat. */
 bool sampler_is_finished(const struct subject *subject);

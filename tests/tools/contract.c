@@ -14,7 +14,7 @@
 
 #define MUL "cpu.mul.i64.latency"
 
-enum { PATIENCE_MS = 120000, JUNK = 0x5a, LATER_BYTES = 64 };
+enum { MAX_WAIT_MS = 120000, JUNK = 0x5a, LATER_BYTES = 64 };
 
 /* The layout of release 1 on 64-bit machines. Fields may only be added after these. */
 #define AT(type, field, offset) \
@@ -100,7 +100,7 @@ static void use_release(bool later)
 /* A child that uses and closes what it inherited takes nothing from its parent. */
 static void use_across_fork(const char *publish)
 {
-    probed_watch *watch = probed_watch_open(&(probed_options){.timeout_ms = PATIENCE_MS}, NULL);
+    probed_watch *watch = probed_watch_open(&(probed_options){.timeout_ms = MAX_WAIT_MS}, NULL);
     probed_profile *profile = probed_open(NULL, NULL);
     int status, changed = 0;
 

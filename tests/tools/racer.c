@@ -11,7 +11,7 @@
 
 #include "tests/tools/expect.h"
 
-enum { READERS = 4, PATIENCE_MS = 120000, PAUSE_US = 500 };
+enum { READERS = 4, MAX_WAIT_MS = 120000, PAUSE_US = 500 };
 
 struct reader {
     pthread_t thread;
@@ -22,7 +22,7 @@ struct reader {
 
 static probed_profile *open_in(const char *run_dir)
 {
-    probed_options options = {.timeout_ms = PATIENCE_MS, .run_dir = run_dir};
+    probed_options options = {.timeout_ms = MAX_WAIT_MS, .run_dir = run_dir};
     probed_profile *profile = probed_open(&options, NULL);
 
     EXPECT(profile);

@@ -6,7 +6,7 @@
 
 enum { SEEDS = 8 };
 
-static const double PATIENCE_NS = 30e9;
+static const double MAX_WAIT_NS = 30e9;
 
 static const struct core BUSY_HOST = {.width = 6, .busy_share = 0.9, .stalled_share = 0.1};
 
@@ -52,12 +52,12 @@ static struct estimate take_cost(struct subject *subject)
     return cycles;
 }
 
-static struct estimate measure(const struct simulated *kernel, double patience_ns)
+static struct estimate measure(const struct simulated *kernel, double max_wait_ns)
 {
     struct subject subject = simulator_subject("key", kernel);
 
     simulator_start(&sampler);
-    sampler_run(&sampler, &subject, 1, patience_ns);
+    sampler_run(&sampler, &subject, 1, max_wait_ns);
     return take_cost(&subject);
 }
 
@@ -71,7 +71,7 @@ START_TEST(every_core_settles_at_the_same_true_costs)
     simulator_reset(&cores[_i / SEEDS], _i);
     simulator_start(&sampler);
     sampler_spin(&sampler, 24e6);
-    sampler_run(&sampler, subjects, COUNT(subjects), PATIENCE_NS);
+    sampler_run(&sampler, subjects, COUNT(subjects), MAX_WAIT_NS);
     for (size_t i = 0; i < COUNT(kernels); i++) {
         struct estimate cycles = take_cost(&subjects[i]);
 
@@ -88,11 +88,11 @@ START_TEST(a_sibling_that_never_rests_leaves_it_noisy_and_costs_little)
 {
     const struct accounts *used =
         simulator_reset(&(struct core){.width = 3 + _i, .busy_share = 1}, _i);
-    struct estimate cycles = measure(&ADDS, PATIENCE_NS);
+    struct estimate cycles = measure(&ADDS, MAX_WAIT_NS);
 
     ck_assert(cycles.noisy);
     ck_assert_double_eq_tol(cycles.value, ADDS.cycles, cycles.error);
-    ck_assert_double_ge(used->now_ns, PATIENCE_NS);
+    ck_assert_double_ge(used->now_ns, MAX_WAIT_NS);
     ck_assert_double_lt(used->cpu_ns, 0.02 * used->now_ns);
 
     cycles = measure(&kernels[0].kernel, 0);
@@ -118,7 +118,7 @@ START_TEST(a_core_with_no_sibling_does_not_wait_for_one)
     const struct accounts *used =
         simulator_reset(&(struct core){.width = 5, .no_sibling = true, .nop_scatter = 0.5}, _i);
 
-    ck_assert(!measure(&ADDS, PATIENCE_NS).noisy);
+    ck_assert(!measure(&ADDS, MAX_WAIT_NS).noisy);
     ck_assert_double_lt(used->now_ns, 200e6);
 }
 END_TEST
@@ -133,7 +133,7 @@ START_TEST(several_speeds_settle_at_one_value_whose_error_covers_them)
     const struct simulated *kernel = &two_speeds[_i % 2];
 
     simulator_reset(&BUSY_HOST, _i);
-    struct estimate cycles = measure(kernel, PATIENCE_NS);
+    struct estimate cycles = measure(kernel, MAX_WAIT_NS);
     ck_assert(!cycles.noisy);
     ck_assert_double_eq(cycles.value, _i % 2 ? 0.375 : 15);
     ck_assert_double_eq_tol(cycles.value, kernel->slower_cycles, cycles.error);
@@ -230,7 +230,7 @@ START_TEST(in_bulk_a_busy_host_settles_them_from_fewer_readings)
     }
     simulator_start(&sampler);
     sampler.bulk = true;
-    sampler_run(&sampler, subjects, MANY, PATIENCE_NS);
+    sampler_run(&sampler, subjects, MANY, MAX_WAIT_NS);
     for (size_t i = 0; i < MANY; i++) {
         struct estimate cycles = take_cost(&subjects[i]);
 
@@ -247,7 +247,7 @@ START_TEST(it_stops_waiting_when_told_to)
     struct accounts *used = simulator_reset(&(struct core){.width = 4, .busy_share = 1}, 1);
 
     used->hurry_at_ns = 1e9;
-    ck_assert(measure(&ADDS, PATIENCE_NS).noisy);
+    ck_assert(measure(&ADDS, MAX_WAIT_NS).noisy);
     ck_assert_double_lt(used->now_ns, 1.2e9);
 }
 END_TEST
@@ -267,7 +267,7 @@ START_TEST(a_kernel_that_was_cold_when_it_was_sized_is_sized_again)
     static const struct simulated chase = {.cycles = 1, .cold = true};
 
     simulator_reset(&(struct core){.width = 8, .counter_step_ns = 40}, _i);
-    ck_assert_double_eq(measure(&chase, PATIENCE_NS).value, 1);
+    ck_assert_double_eq(measure(&chase, MAX_WAIT_NS).value, 1);
 }
 
 START_TEST(what_cannot_be_timed_gives_the_reason)

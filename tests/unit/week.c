@@ -281,7 +281,7 @@ START_TEST(spoiled_figures_wait_for_quiet_and_back_off_if_it_never_lasts)
     finish_disturbed(&scheduler, &plan, 3);
     ck_assert(!scheduler_next(&scheduler, HOUR_S, &plan, &wake_s));
     for (int now_s = HOUR_S; now_s < 11 * HOUR_S; now_s += POLL_S) {
-        scheduler_heal(&scheduler, GROUP_BIT(GROUP_MEMORY), now_s);
+        scheduler_remeasure_live(&scheduler, GROUP_BIT(GROUP_MEMORY), now_s);
         if (scheduler_next(&scheduler, now_s, &plan, &wake_s)) {
             ck_assert(++runs > 4 || now_s < HOUR_S + 60);
             ck_assert_int_eq(plan.scopes[GROUP_MEMORY], SCOPE_LIVE);

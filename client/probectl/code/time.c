@@ -16,7 +16,7 @@
 enum { BATCH_BLOCKS = 256 };
 
 /* For each batch, unless --timeout gives the time for all. */
-static const double PATIENCE_S = 15;
+static const double MAX_WAIT_S = 15;
 
 /* A child that is silent for this long after its wait has had its watchdog overwritten. */
 static const double STUCK_S = 3;
@@ -111,7 +111,7 @@ static bool run_once(const struct session *session, double deadline_s, probed_er
 static bool run_batch(struct session *session, probed_error *error)
 {
     struct shared *shared = session->shared;
-    double deadline_s = session->deadline_s ? session->deadline_s : clock_monotonic() + PATIENCE_S;
+    double deadline_s = session->deadline_s ? session->deadline_s : clock_monotonic() + MAX_WAIT_S;
 
     while (run_once(session, deadline_s, error)) {
         size_t culprit = shared->batch.running;

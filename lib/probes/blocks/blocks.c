@@ -182,7 +182,7 @@ static int by_width(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
-static double patience_ns(const struct work *work)
+static double max_wait_ns(const struct work *work)
 {
     return fmax(0, work->deadline_ms - sampler_now_ms(work->sampler)) * 1e6;
 }
@@ -211,7 +211,7 @@ static void run_round(const struct work *work, bool backwards)
     for (size_t i = 0; i < count; i++)
         work->subjects[i] = make_subject(work->sampler, &work->blocks[i]);
     qsort(work->subjects, count, sizeof *work->subjects, by_width);
-    sampler_run(work->sampler, work->subjects, count, patience_ns(work));
+    sampler_run(work->sampler, work->subjects, count, max_wait_ns(work));
     for (size_t i = 0; i < count; i++) {
         finish(work, &work->subjects[i]);
         readings_free(&work->subjects[i].readings);
@@ -229,14 +229,14 @@ bool blocks_time(struct sampler *sampler, struct block_batch *batch, probed_erro
                         .blocks = calloc(batch->count + 1, sizeof *work.blocks),
                         .subjects = calloc(batch->count + 1, sizeof *work.subjects),
                         .rounds = calloc(batch->count + 1, sizeof *work.rounds),
-                        .deadline_ms = sampler_now_ms(sampler) + batch->patience_ns / 1e6};
+                        .deadline_ms = sampler_now_ms(sampler) + batch->max_wait_ns / 1e6};
     bool ok =
         ((work.rehearsal && work.blocks && work.subjects && work.rounds) || FAIL_MEMORY(error)) &&
         pages_start(&work.rehearsal->pages, error);
 
     if (ok) {
         work.rehearsal->tick = sampler->stopwatch.tick;
-        for (int round = 0; round == 0 || (round < ROUNDS_MAX && patience_ns(&work) > 0); round++) {
+        for (int round = 0; round == 0 || (round < ROUNDS_MAX && max_wait_ns(&work) > 0); round++) {
             run_round(&work, round % 2);
             pages_stop(&work.rehearsal->pages);
         }

@@ -17,7 +17,7 @@ struct block_job {
 struct block_batch {
     struct block_job *jobs;
     size_t count;
-    double patience_ns;
+    double max_wait_ns;
     volatile size_t running; /* the job whose code ran last, to blame if the process dies */
     volatile size_t steps;   /* rises as the work goes on */
 };

@@ -9,7 +9,7 @@
 #include "lib/probes/cpu/operation.h"
 
 /* A compiler may be waiting for the first ratios. */
-static const double HEADLINE_PATIENCE_NS = 40e6;
+static const double HEADLINE_MAX_WAIT_NS = 40e6;
 
 /* Schedulers are not perfect, so a unit is not kept busy by exactly as many chains as it needs. */
 static const double CHAINS_TO_SPARE = 1.1;
@@ -150,7 +150,7 @@ static void measure(struct measuring_context *measuring, enum selection selectio
             if (form_has_shape(form, shape) && !form->operation->peak_only)
                 offer_form(measuring, selection, form, shape, batch);
     if (selection == SELECT_HEADLINE) {
-        sampler_run(&measuring->sampler, batch->subjects, batch->count, HEADLINE_PATIENCE_NS);
+        sampler_run(&measuring->sampler, batch->subjects, batch->count, HEADLINE_MAX_WAIT_NS);
     } else {
         offer_mispredict(measuring, batch);
         measuring_settle(measuring, batch->subjects, batch->count);

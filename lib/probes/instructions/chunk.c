@@ -184,7 +184,7 @@ static size_t drop_those_that_trap(struct chunk *chunk)
     return kept;
 }
 
-bool chunk_measure(struct chunk *chunk, struct sampler *sampler, double patience_ns,
+bool chunk_measure(struct chunk *chunk, struct sampler *sampler, double max_wait_ns,
                    probed_error *error)
 {
     if (!os_code_make_executable(chunk->code.bytes, CODE_BYTES, error))
@@ -193,7 +193,7 @@ bool chunk_measure(struct chunk *chunk, struct sampler *sampler, double patience
         chunk->kernels[i].cycles = (struct estimate){0};
 
     size_t count = drop_those_that_trap(chunk);
-    sampler_run(sampler, chunk->subjects, count, patience_ns);
+    sampler_run(sampler, chunk->subjects, count, max_wait_ns);
     for (struct subject *subject = chunk->subjects; subject < chunk->subjects + count; subject++) {
         struct guarded_kernel *call = subject->kernel.context;
         struct estimate *cycles = &chunk->kernels[call - chunk->calls].cycles;

@@ -40,7 +40,7 @@ bool chunk_begin(struct chunk *chunk, probed_error *error);
 /* Generates a form's kernels. False if there is no room for them. */
 bool chunk_add(struct chunk *chunk, const struct isa_form *form);
 
-bool chunk_measure(struct chunk *chunk, struct sampler *sampler, double patience_ns,
+bool chunk_measure(struct chunk *chunk, struct sampler *sampler, double max_wait_ns,
                    probed_error *error);
 
 /* A form's costs, or why it has none. The entry lasts until the chunk begins again. */

@@ -75,7 +75,7 @@ static double take_cycles(const struct timed_kernel *kernel, bool *settled)
 }
 
 bool core_time_fillers(struct core *core, struct chunk *chunk, struct sampler *sampler,
-                       double patience_ns, bool *settled, probed_error *error)
+                       double max_wait_ns, bool *settled, probed_error *error)
 {
     const struct timed_kernel *kernels[WIDTH_COUNT][RESOURCE_COUNT] = {0};
 
@@ -87,7 +87,7 @@ bool core_time_fillers(struct core *core, struct chunk *chunk, struct sampler *s
                 kernels[width][resource] =
                     chunk_add_filler(chunk, &core->fillers[width][resource],
                                      core->forms[width][resource]->vector_bytes);
-    if (!chunk_measure(chunk, sampler, patience_ns, error))
+    if (!chunk_measure(chunk, sampler, max_wait_ns, error))
         return false;
     *settled = true;
     for (enum width width = 0; width < WIDTH_COUNT; width++)
@@ -97,7 +97,7 @@ bool core_time_fillers(struct core *core, struct chunk *chunk, struct sampler *s
 }
 
 bool core_learn_resources(const struct core *core, struct chunk *chunk, struct sampler *sampler,
-                          double patience_ns, struct model *model, bool *settled,
+                          double max_wait_ns, struct model *model, bool *settled,
                           probed_error *error)
 {
     const struct isa_form *const *forms = core->forms[WIDTH_NARROW];
@@ -114,7 +114,7 @@ bool core_learn_resources(const struct core *core, struct chunk *chunk, struct s
                 filler_join(&both, &core->fillers[WIDTH_NARROW][a],
                             &core->fillers[WIDTH_NARROW][b]))
                 kernels[a][b] = chunk_add_filler(chunk, &both, forms[a]->vector_bytes);
-    if (!chunk_measure(chunk, sampler, patience_ns, error))
+    if (!chunk_measure(chunk, sampler, max_wait_ns, error))
         return false;
     *settled = true;
     for (enum resource a = 0; a < RESOURCE_COUNT; a++)
@@ -135,12 +135,12 @@ static uint32_t load_latency(const struct form_table *table, const struct isa_fo
 }
 
 bool core_learn_parameters(const struct core *core, const struct form_table *table,
-                           struct sampler *sampler, double patience_ns, struct model *model,
+                           struct sampler *sampler, double max_wait_ns, struct model *model,
                            bool *settled, probed_error *error)
 {
     struct trial_code trials[TRIAL_COUNT] = {0};
     struct block_job jobs[TRIAL_COUNT];
-    struct block_batch batch = {.jobs = jobs, .count = TRIAL_COUNT, .patience_ns = patience_ns};
+    struct block_batch batch = {.jobs = jobs, .count = TRIAL_COUNT, .max_wait_ns = max_wait_ns};
     double cycles[TRIAL_COUNT];
 
     trials_list(trials);

@@ -16,10 +16,10 @@ void core_choose_fillers(struct core *core, const struct isa_form *forms, size_t
 
 /* Each of these sets *settled to whether its result is final. */
 bool core_time_fillers(struct core *core, struct chunk *chunk, struct sampler *sampler,
-                       double patience_ns, bool *settled, probed_error *error);
+                       double max_wait_ns, bool *settled, probed_error *error);
 bool core_learn_resources(const struct core *core, struct chunk *chunk, struct sampler *sampler,
-                          double patience_ns, struct model *model, bool *settled,
+                          double max_wait_ns, struct model *model, bool *settled,
                           probed_error *error);
 bool core_learn_parameters(const struct core *core, const struct form_table *table,
-                           struct sampler *sampler, double patience_ns, struct model *model,
+                           struct sampler *sampler, double max_wait_ns, struct model *model,
                            bool *settled, probed_error *error);

@@ -23,12 +23,12 @@ static void take_result(struct job *job, struct chunk *chunk, size_t index, doub
 }
 
 /* Once the wait is used up, it only gives provisional costs to the forms that have none. */
-static bool is_wanted(const struct job *job, const struct isa_form *form, double patience_ns)
+static bool is_wanted(const struct job *job, const struct isa_form *form, double max_wait_ns)
 {
     struct form_entry known;
 
     return form_table_find(job->table, form->name, &known) &&
-           !form_is_settled(&known, &job->info) && (patience_ns > 0 || known.cost_count == 0);
+           !form_is_settled(&known, &job->info) && (max_wait_ns > 0 || known.cost_count == 0);
 }
 
 bool job_measure_forms(struct job *job, probed_error *error)
@@ -36,17 +36,17 @@ bool job_measure_forms(struct job *job, probed_error *error)
     struct chunk *chunk = job->chunk;
 
     for (size_t next = 0; next < job->count;) {
-        double patience_ns = job_patience_ns(job);
+        double max_wait_ns = job_max_wait_ns(job);
 
         job_show_progress(job, "forms", next, job->count);
         if (!chunk_begin(chunk, error))
             return false;
-        while (next < job->count && (!is_wanted(job, &job->forms[next], patience_ns) ||
+        while (next < job->count && (!is_wanted(job, &job->forms[next], max_wait_ns) ||
                                      chunk_add(chunk, &job->forms[next])))
             next++;
         if (chunk->form_count == 0)
             break;
-        if (!chunk_measure(chunk, &job->measuring->sampler, patience_ns, error))
+        if (!chunk_measure(chunk, &job->measuring->sampler, max_wait_ns, error))
             return false;
 
         double now = job_now(job);

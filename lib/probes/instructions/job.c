@@ -6,7 +6,7 @@
 #include "lib/base/text.h"
 #include "lib/model/form_rules.h"
 
-double job_patience_ns(const struct job *job)
+double job_max_wait_ns(const struct job *job)
 {
     return fmax(0, job->deadline_s - clock_monotonic()) * 1e9;
 }

@@ -21,7 +21,7 @@ struct job {
 };
 
 /* What is left of the wait. */
-double job_patience_ns(const struct job *job);
+double job_max_wait_ns(const struct job *job);
 
 /* The time to give a cost that has just been measured. */
 double job_now(const struct job *job);

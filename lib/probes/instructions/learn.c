@@ -11,13 +11,13 @@ static bool learn_core(struct job *job, struct core *core, bool *settled, probed
     struct model model = {0};
 
     core_choose_fillers(core, job->forms, job->count, job->table);
-    if (!core_time_fillers(core, job->chunk, sampler, job_patience_ns(job), settled, error))
+    if (!core_time_fillers(core, job->chunk, sampler, job_max_wait_ns(job), settled, error))
         return false;
     if (!*settled || job_has_core_model(job))
         return true;
-    if (!core_learn_resources(core, job->chunk, sampler, job_patience_ns(job), &model, settled,
+    if (!core_learn_resources(core, job->chunk, sampler, job_max_wait_ns(job), &model, settled,
                               error) ||
-        (*settled && !core_learn_parameters(core, job->table, sampler, job_patience_ns(job), &model,
+        (*settled && !core_learn_parameters(core, job->table, sampler, job_max_wait_ns(job), &model,
                                             settled, error)))
         return false;
     if (!*settled)
@@ -33,7 +33,7 @@ static bool learn_uses(struct job *job, struct uses *uses, probed_error *error)
     struct cost costs[COSTS_MAX];
     struct form_entry entry;
 
-    for (size_t first = 0, next = 0; first < job->count && job_patience_ns(job) > 0; first = next) {
+    for (size_t first = 0, next = 0; first < job->count && job_max_wait_ns(job) > 0; first = next) {
         job_show_progress(job, "forms' use of resources", first, job->count);
         if (!chunk_begin(job->chunk, error))
             return false;
@@ -41,7 +41,7 @@ static bool learn_uses(struct job *job, struct uses *uses, probed_error *error)
         while (next < job->count && (!job_lacks_uses(job, &job->forms[next], &entry) ||
                                      uses_add(uses, &job->forms[next], &entry)))
             next++;
-        if (!chunk_measure(job->chunk, &job->measuring->sampler, job_patience_ns(job), error))
+        if (!chunk_measure(job->chunk, &job->measuring->sampler, job_max_wait_ns(job), error))
             return false;
         for (const struct isa_form *form = &job->forms[first]; form < &job->forms[next]; form++)
             if (job_lacks_uses(job, form, &entry) && uses_take(uses, form, &entry, costs))
@@ -61,7 +61,7 @@ static bool has_work(const struct job *job)
     for (size_t i = 0; i < job->count; i++)
         any |= job_lacks_uses(job, &job->forms[i], &entry);
     return (any || (!job_has_core_model(job) && job_forms_are_settled(job))) &&
-           job_patience_ns(job) > 0 &&
+           job_max_wait_ns(job) > 0 &&
            (job->has_tried_all || form_table_pending_count(job->table) == 0);
 }
 
