@@ -14,7 +14,7 @@ import time
 from typing import Any, NamedTuple
 
 import corpus
-from common import BUILD, PROBECTL, fresh_daemon, verdict
+from common import BUILD, PROBECTL, daemon_with_table, verdict
 
 COUNT = 1500
 MCA, MC = "llvm-mca-22", "llvm-mc-22"
@@ -142,11 +142,7 @@ def main() -> None:
     if len(sys.argv) < 2:
         raise SystemExit(__doc__)
     blocks = corpus.sample(sys.argv[1:], COUNT)
-    if "PROBED_RUN_DIR" in os.environ:
-        judge(blocks)
-        return
-    with fresh_daemon("--probes", "cpu,instructions") as daemon:
-        os.environ["PROBED_RUN_DIR"] = str(daemon.directory)
+    with daemon_with_table():
         judge(blocks)
 
 

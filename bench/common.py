@@ -63,6 +63,20 @@ def fresh_daemon(*options: str) -> Iterator[Daemon]:
             daemon.process.wait()
 
 
+@contextmanager
+def daemon_with_table() -> Iterator[None]:
+    """Points $PROBED_RUN_DIR at a new daemon, unless it already names one."""
+    if "PROBED_RUN_DIR" in os.environ:
+        yield
+        return
+    with fresh_daemon("--probes", "cpu,instructions") as daemon:
+        os.environ["PROBED_RUN_DIR"] = str(daemon.directory)
+        try:
+            yield
+        finally:
+            del os.environ["PROBED_RUN_DIR"]
+
+
 def once(probes: str, **environment: str) -> Profile:
     output = subprocess.check_output(
         [PROBED, "--once", "--probes", probes], env={**os.environ, **environment}

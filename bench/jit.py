@@ -5,7 +5,6 @@ it uses that daemon.
 """
 
 import ctypes
-import os
 import re
 import statistics
 import subprocess
@@ -14,7 +13,7 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from common import BUILD, PROBECTL, fresh_daemon, verdict
+from common import BUILD, PROBECTL, daemon_with_table, verdict
 from turns import LENGTHS, LOOPS, NAMES, Timer, summary
 
 SWEEP = [
@@ -113,11 +112,7 @@ def run(clang: str) -> None:
 
 def main() -> None:
     clang = sys.argv[1] if sys.argv[1:] else "clang"
-    if "PROBED_RUN_DIR" in os.environ:
-        run(clang)
-        return
-    with fresh_daemon("--probes", "cpu,instructions") as daemon:
-        os.environ["PROBED_RUN_DIR"] = str(daemon.directory)
+    with daemon_with_table():
         run(clang)
 
 
