@@ -4,9 +4,9 @@
 #include <uv.h>
 
 #include "daemon/options.h"
-#include "lib/model/form_table.h"
 #include "lib/profile/merge.h"
 #include "lib/profile/profile.h"
+#include "lib/table/form_table.h"
 
 struct worker;
 

@@ -9,8 +9,8 @@ client_sources = files(
 # What libprobed-code adds to that.
 code_sources = files(
   'isa/aarch64/decode.c', 'isa/block.c', 'isa/instruction.c',
-  'model/aliasing.c', 'model/cost.c', 'model/dependencies.c', 'model/form_builder.c',
-  'model/form_search.c', 'model/form_table.c', 'model/graph.c', 'model/model.c', 'model/predict.c',
+  'predict/aliasing.c', 'table/cost.c', 'predict/dependencies.c', 'table/form_builder.c',
+  'table/form_search.c', 'table/form_table.c', 'predict/graph.c', 'table/model.c', 'predict/predict.c',
 )
 if generates and arch == 'x86_64'
   code_sources += files('isa/x86_64/decode.c', 'isa/x86_64/name.c')
@@ -21,7 +21,7 @@ endif
 core_sources = files(
   'base/arguments.c', 'base/encoding.c', 'base/hex.c', 'base/terminal.c',
   'profile/advice.c', 'profile/derive.c', 'profile/groups.c', 'profile/merge.c',
-  'profile/plausibility.c', 'profile/rounding.c', 'model/fit.c', 'model/form_rules.c',
+  'profile/plausibility.c', 'profile/rounding.c', 'learn/fit.c', 'table/form_rules.c',
   'host/load.c', 'host/machine.c', 'host/supervisor.c',
   'host' / os / 'affinity.c', 'host' / os / 'load.c', 'host' / os / 'machine.c',
   'host' / os / 'memory.c', 'host' / os / 'parent.c', 'host' / os / 'peer.c',
@@ -65,8 +65,8 @@ subdir('probes/gpu')
 if generates
   subdir('isa' / arch)
   blocks_sources = isa_sources + files(
-    'isa/data.c', 'isa/guard.c', 'host' / os / 'sandbox.c', 'probes/blocks/blocks.c',
-    'probes/blocks/copies.c', 'probes/blocks/pages.c', 'probes/blocks/rehearsal.c')
+    'isa/data.c', 'isa/guard.c', 'host' / os / 'sandbox.c', 'run/blocks.c',
+    'run/copies.c', 'run/pages.c', 'run/rehearsal.c')
   instructions_sources = files(
     'isa/filler.c', 'isa/kernel.c', 'isa/period.c', 'isa/recipes.c',
     'probes/instructions/chunk.c', 'probes/instructions/core.c', 'probes/instructions/evaluate.c',
@@ -74,7 +74,7 @@ if generates
     'probes/instructions/instructions.c', 'probes/instructions/job.c',
     'probes/instructions/learn.c', 'probes/instructions/uses.c')
 else
-  blocks_sources = files('probes/blocks/unsupported.c')
+  blocks_sources = files('run/unsupported.c')
   instructions_sources = files('probes/instructions/unsupported.c')
 endif
 

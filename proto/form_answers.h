@@ -1,7 +1,7 @@
 /* The methods that need only an instruction table. */
 #pragma once
 
-#include "lib/model/predict.h"
+#include "lib/predict/predict.h"
 #include "proto/form_codec.h"
 
 /* A page of so many forms is under half a megabyte. Each pattern is a pass over all names. */

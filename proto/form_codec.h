@@ -1,7 +1,7 @@
 /* The instruction table as the map of the public contract. */
 #pragma once
 
-#include "lib/model/form_search.h"
+#include "lib/table/form_search.h"
 #include "proto/value.h"
 #include "proto/writer.h"
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lib/base/file.h"
-#include "lib/model/form_table.h"
+#include "lib/table/form_table.h"
 
 /* A table, and how to release it. Zeroed, it holds none. */
 struct form_file {

@@ -1,8 +1,8 @@
 /* Saving a profile, with its instruction table beside it. */
 #pragma once
 
-#include "lib/model/form_table.h"
 #include "lib/profile/profile.h"
+#include "lib/table/form_table.h"
 
 /* `forms` may be NULL. */
 bool saved_profile_write(const char *path, const struct profile *profile,

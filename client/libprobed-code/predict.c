@@ -1,4 +1,4 @@
-#include "lib/model/predict.h"
+#include "lib/predict/predict.h"
 
 #include <string.h>
 

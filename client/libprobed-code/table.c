@@ -4,7 +4,7 @@
 
 #include "client/libprobed-code/handle.h"
 #include "lib/base/clock.h"
-#include "lib/model/form_search.h"
+#include "lib/table/form_search.h"
 #include "proto/form_fetch.h"
 #include "proto/user_cache.h"
 

@@ -1,7 +1,7 @@
 /* What differs between two instruction tables beyond their error bounds. */
 #pragma once
 
-#include "lib/model/form_table.h"
+#include "lib/table/form_table.h"
 #include "proto/writer.h"
 
 /* Nothing differs if either is NULL. */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "client/probectl/format.h"
-#include "lib/model/form_table.h"
+#include "lib/table/form_table.h"
 
 /* A text from a table, safe for a terminal. */
 struct text format_name(const char *name);

@@ -3,9 +3,9 @@
 
 #include "client/probectl/command.h"
 #include "client/probectl/form_text.h"
-#include "lib/model/form_rules.h"
 #include "lib/profile/metric.h"
 #include "lib/profile/plausibility.h"
+#include "lib/table/form_rules.h"
 #include "proto/codec.h"
 
 struct verification {

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "lib/host/os.h"
-#include "lib/model/form_table.h"
 #include "lib/profile/table.h"
+#include "lib/table/form_table.h"
 
 /* Raise it when stable figures are measured or rounded so that they come out differently. */
 #define MACHINE_METHOD "2"

@@ -6,8 +6,8 @@
 #include "lib/host/load.h"
 #include "lib/host/quota.h"
 #include "lib/host/topology.h"
-#include "lib/model/form_table.h"
 #include "lib/profile/table.h"
+#include "lib/table/form_table.h"
 #include "lib/timing/estimate.h"
 #include "lib/timing/tick.h"
 

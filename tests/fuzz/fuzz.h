@@ -2,8 +2,8 @@
 #pragma once
 
 #include "lib/base/file.h"
-#include "lib/model/form_table.h"
 #include "lib/profile/profile.h"
+#include "lib/table/form_table.h"
 #include "proto/value.h"
 #include "proto/writer.h"
 

@@ -1,8 +1,8 @@
 /* An instruction table's file. Opening checks only its header, so every use has to be safe. */
 #include "lib/base/text.h"
-#include "lib/model/form_rules.h"
-#include "lib/model/image.h"
-#include "lib/model/predict.h"
+#include "lib/predict/predict.h"
+#include "lib/table/form_rules.h"
+#include "lib/table/image.h"
 #include "proto/form_codec.h"
 #include "tests/fuzz/fuzz.h"
 

@@ -80,7 +80,7 @@ AARCH64_SOURCES = [
     *(f"lib/base/{name}.c" for name in ("error", "file", "hex", "text")),
     *(f"lib/isa/{name}.c" for name in ("block", "data", "guard", "instruction", "no_zydis")),
     *(f"lib/isa/aarch64/{name}.c" for name in ("decode", "emit", "list", "repeat", "run")),
-    *(f"lib/probes/blocks/{name}.c" for name in ("copies", "pages", "rehearsal")),
+    *(f"lib/run/{name}.c" for name in ("copies", "pages", "rehearsal")),
     *(f"lib/timing/{name}.c" for name in ("counter/aarch64", "estimate", "tick")),
     "lib/probes/instructions/experiments/aarch64.c",
 ]

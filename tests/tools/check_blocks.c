@@ -7,8 +7,8 @@
 #include "lib/base/hex.h"
 #include "lib/base/text.h"
 #include "lib/host/sandbox.h"
-#include "lib/probes/blocks/rehearsal.h"
 #include "lib/probes/instructions/experiments.h"
+#include "lib/run/rehearsal.h"
 #include "tests/tools/expect.h"
 
 void *os_code_map(size_t size, probed_error *error)

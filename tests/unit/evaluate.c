@@ -1,6 +1,6 @@
 /* From made-up times of a form's kernels to its costs. */
 #include "lib/probes/instructions/evaluate.h"
-#include "lib/model/form_table.h"
+#include "lib/table/form_table.h"
 #include "tests/unit/unit.h"
 
 enum { DESTINATION, SOURCE, FLAGS };

@@ -1,5 +1,5 @@
 /* The fit, on simulated cores whose ports are known. */
-#include "lib/model/fit.h"
+#include "lib/learn/fit.h"
 
 #include <math.h>
 

@@ -1,7 +1,7 @@
 #include "lib/base/random.h"
 #include "lib/base/text.h"
-#include "lib/model/form_rules.h"
-#include "lib/model/form_search.h"
+#include "lib/table/form_rules.h"
+#include "lib/table/form_search.h"
 #include "tests/unit/unit.h"
 
 enum { FORMS = 300 };

@@ -1,5 +1,5 @@
 /* The slowest cycle of random graphs, against running them for many repetitions. */
-#include "lib/model/graph.h"
+#include "lib/predict/graph.h"
 
 #include <math.h>
 

@@ -9,8 +9,8 @@
 #include "client/probectl/code/input.h"
 #include "lib/base/clock.h"
 #include "lib/host/os.h"
-#include "lib/probes/blocks/blocks.h"
 #include "lib/probes/timer.h"
+#include "lib/run/blocks.h"
 #include "proto/profile_file.h"
 
 enum { BATCH_BLOCKS = 256 };

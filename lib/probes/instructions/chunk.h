@@ -5,8 +5,8 @@
 #pragma once
 
 #include "lib/isa/guard.h"
-#include "lib/model/form_table.h"
 #include "lib/probes/instructions/evaluate.h"
+#include "lib/table/form_table.h"
 #include "lib/timing/recording.h"
 #include "lib/timing/sampler.h"
 

@@ -1,8 +1,8 @@
 #include "lib/probes/instructions/core.h"
 
 #include "lib/base/text.h"
-#include "lib/probes/blocks/blocks.h"
 #include "lib/probes/instructions/experiments.h"
+#include "lib/run/blocks.h"
 
 /* One more unit beside four. */
 static const double RIVAL_TIME = 0.82;

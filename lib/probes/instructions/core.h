@@ -1,7 +1,7 @@
 /* Learns what is true of the core as a whole: its resources, and the model's parameters. */
 #pragma once
 
-#include "lib/model/fit.h"
+#include "lib/learn/fit.h"
 #include "lib/probes/instructions/chunk.h"
 
 struct core {

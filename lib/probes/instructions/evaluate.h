@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lib/isa/kernel.h"
-#include "lib/model/cost.h"
+#include "lib/table/cost.h"
 #include "lib/timing/estimate.h"
 
 struct timed_kernel {

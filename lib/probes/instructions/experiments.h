@@ -1,7 +1,7 @@
 /* What an architecture provides for learning a model. The build picks one file. */
 #pragma once
 
-#include "lib/model/fit.h"
+#include "lib/learn/fit.h"
 
 /*
  * The forms that fill a resource. Of the narrow ones, the first that the chip has is used. `beside`

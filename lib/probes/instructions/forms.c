@@ -1,6 +1,6 @@
 /* Measures every form that the table has not settled. */
-#include "lib/model/form_rules.h"
 #include "lib/probes/instructions/job.h"
+#include "lib/table/form_rules.h"
 
 static void take_result(struct job *job, struct chunk *chunk, size_t index, double now)
 {

@@ -4,7 +4,7 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
-#include "lib/model/form_rules.h"
+#include "lib/table/form_rules.h"
 
 double job_max_wait_ns(const struct job *job)
 {

@@ -1,4 +1,4 @@
-#include "lib/model/model.h"
+#include "lib/table/model.h"
 
 #include "lib/base/hash.h"
 #include "lib/base/text.h"

@@ -1,7 +1,7 @@
 /* Checking and reading a table. */
 #include <math.h>
 
-#include "lib/model/image.h"
+#include "lib/table/image.h"
 
 #define TERMINATED(text) ((text)[sizeof(text) - 1] == '\0')
 

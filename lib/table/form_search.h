@@ -1,7 +1,7 @@
 /* Finding forms by pattern, and saying why there is none. */
 #pragma once
 
-#include "lib/model/form_table.h"
+#include "lib/table/form_table.h"
 
 /*
  * A pattern is a form's name, a mnemonic, or a glob with `*` and `?`. Case does not count, nor do

@@ -1,9 +1,9 @@
-#include "lib/probes/blocks/blocks.h"
+#include "lib/run/blocks.h"
 
 #include <stdlib.h>
 
 #include "lib/host/sandbox.h"
-#include "lib/probes/blocks/rehearsal.h"
+#include "lib/run/rehearsal.h"
 
 enum {
     WIDE_BYTES = 32,

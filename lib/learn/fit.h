@@ -7,7 +7,7 @@
  */
 #pragma once
 
-#include "lib/model/cost.h"
+#include "lib/table/cost.h"
 
 /* The fillers' own times, for one instruction. 0 where there is no filler. */
 struct fit_rates {

@@ -1,4 +1,4 @@
-#include "lib/model/cost.h"
+#include "lib/table/cost.h"
 
 #include "lib/base/text.h"
 

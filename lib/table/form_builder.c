@@ -1,7 +1,7 @@
 /* Making a table. */
 #include <stdlib.h>
 
-#include "lib/model/image.h"
+#include "lib/table/image.h"
 
 enum { TEXT_MAX = UINT8_MAX - 1 };
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lib/isa/instruction.h"
-#include "lib/model/form_table.h"
+#include "lib/table/form_table.h"
 
 /* How a load gets its value from an earlier store. */
 enum forwarding {

@@ -1,4 +1,4 @@
-#include "lib/model/graph.h"
+#include "lib/predict/graph.h"
 
 static const double TOLERANCE = 1e-4;
 

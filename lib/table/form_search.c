@@ -1,10 +1,10 @@
-#include "lib/model/form_search.h"
+#include "lib/table/form_search.h"
 
 #include <ctype.h>
 
 #include "lib/base/text.h"
-#include "lib/model/image.h"
 #include "lib/profile/key.h"
+#include "lib/table/image.h"
 
 enum { NEAREST_COUNT = 3 };
 

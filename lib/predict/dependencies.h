@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lib/base/error.h"
-#include "lib/model/step.h"
+#include "lib/predict/step.h"
 
 /* Gives its cycles, and marks its steps. Call aliasing_find() first. */
 bool dependencies_find(struct step *steps, size_t count, const struct model *model, double *cycles,

@@ -1,6 +1,6 @@
-#include "lib/probes/blocks/copies.h"
+#include "lib/run/copies.h"
 
-#include "lib/probes/blocks/pages.h"
+#include "lib/run/pages.h"
 
 static bool check_instruction(const struct block *block, size_t index, probed_error *error)
 {

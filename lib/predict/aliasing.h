@@ -5,6 +5,6 @@
  */
 #pragma once
 
-#include "lib/model/step.h"
+#include "lib/predict/step.h"
 
 void aliasing_find(struct step *steps, size_t count);

@@ -1,5 +1,5 @@
 /* For an architecture that lib/isa does not know. */
-#include "lib/probes/blocks/blocks.h"
+#include "lib/run/blocks.h"
 
 bool blocks_confine(probed_error *error)
 {

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "lib/isa/block.h"
-#include "lib/model/step.h"
+#include "lib/predict/step.h"
 
 /* Of equal bounds, the first is named. */
 enum bound { BOUND_DEPENDENCY, BOUND_RESOURCE, BOUND_ISSUE, BOUND_FRONT_END, BOUND_COUNT };

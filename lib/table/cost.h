@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lib/isa/instruction.h"
-#include "lib/model/model.h"
+#include "lib/table/model.h"
 
 enum cost_kind {
     COST_RTHROUGHPUT,

@@ -1,11 +1,11 @@
-#include "lib/model/predict.h"
+#include "lib/predict/predict.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #include "lib/base/text.h"
-#include "lib/model/aliasing.h"
-#include "lib/model/dependencies.h"
+#include "lib/predict/aliasing.h"
+#include "lib/predict/dependencies.h"
 
 const char *const bound_names[] = {"dependency", "resource", "issue", "frontend"};
 

@@ -1,4 +1,4 @@
-#include "lib/model/aliasing.h"
+#include "lib/predict/aliasing.h"
 
 #include "lib/base/hash.h"
 

@@ -5,8 +5,8 @@
 #pragma once
 
 #include "lib/isa/guard.h"
-#include "lib/probes/blocks/copies.h"
-#include "lib/probes/blocks/pages.h"
+#include "lib/run/copies.h"
+#include "lib/run/pages.h"
 #include "lib/timing/tick.h"
 
 enum { REHEARSAL_LINES_MAX = 512 };

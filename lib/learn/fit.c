@@ -1,4 +1,4 @@
-#include "lib/model/fit.h"
+#include "lib/learn/fit.h"
 
 #include <math.h>
 

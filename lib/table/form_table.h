@@ -6,8 +6,8 @@
  */
 #pragma once
 
-#include "lib/model/cost.h"
 #include "lib/profile/words.h"
+#include "lib/table/cost.h"
 
 enum { FORM_TABLE_FORMAT = 1 };
 

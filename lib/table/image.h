@@ -1,5 +1,5 @@
 /*
- * The layout of an instruction table, format 1. Private to lib/model. Saved tables are these bytes,
+ * The layout of an instruction table, format 1. Private to lib/table. Saved tables are these bytes,
  * so any change here is a new format.
  *
  *     header | offsets of the records, by name | hash slots | records
@@ -13,7 +13,7 @@
 #include <string.h>
 
 #include "lib/base/hash.h"
-#include "lib/model/form_table.h"
+#include "lib/table/form_table.h"
 
 #define FORM_TABLE_MAGIC "PROBEI\r\n"
 

@@ -1,4 +1,4 @@
-#include "lib/probes/blocks/rehearsal.h"
+#include "lib/run/rehearsal.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,4 +1,4 @@
-#include "lib/probes/blocks/pages.h"
+#include "lib/run/pages.h"
 
 #include <string.h>
 #include <sys/mman.h>

@@ -1,9 +1,9 @@
-#include "lib/model/dependencies.h"
+#include "lib/predict/dependencies.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/model/graph.h"
+#include "lib/predict/graph.h"
 
 enum { NO_NODE = UINT16_MAX };
 

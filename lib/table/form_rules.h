@@ -1,7 +1,7 @@
 /* What a table must satisfy, and how a new measurement joins it. */
 #pragma once
 
-#include "lib/model/form_table.h"
+#include "lib/table/form_table.h"
 
 /* False if no core could have these costs. The message says which, and why. */
 bool form_is_plausible(const struct form_entry *entry, probed_error *error);

@@ -1,4 +1,4 @@
-#include "lib/model/form_rules.h"
+#include "lib/table/form_rules.h"
 
 /* No core issues 32 instructions a cycle, and none that programs use takes a third of a ms. */
 static const double RTHROUGHPUT_MIN = 1.0 / 32, CYCLES_MAX = 1e6;
