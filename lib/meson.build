@@ -8,7 +8,7 @@ client_sources = files(
 
 # What libprobed-code adds to that.
 code_sources = files(
-  'isa/aarch64/decode.c', 'isa/block.c', 'isa/instruction.c',
+  'isa/aarch64/decode.c', 'isa/block.c', 'isa/instruction.c', 'isa/trace.c',
   'predict/aliasing.c', 'table/cost.c', 'predict/dependencies.c', 'table/form_builder.c',
   'table/form_search.c', 'table/form_table.c', 'predict/graph.c', 'table/model.c', 'predict/predict.c',
 )
@@ -66,7 +66,7 @@ if generates
   subdir('isa' / arch)
   blocks_sources = isa_sources + files(
     'isa/data.c', 'isa/guard.c', 'host' / os / 'sandbox.c', 'run/blocks.c',
-    'run/copies.c', 'run/pages.c', 'run/rehearsal.c')
+    'run/footprint.c', 'run/layout.c', 'run/pages.c', 'run/rehearsal.c')
   instructions_sources = files(
     'isa/filler.c', 'isa/kernel.c', 'isa/period.c', 'isa/recipes.c',
     'probes/instructions/chunk.c', 'probes/instructions/core.c', 'probes/instructions/evaluate.c',
@@ -80,7 +80,7 @@ endif
 
 # Timing any machine code, which probectl does too.
 blocks = declare_dependency(
-  link_with: static_library('blocks', blocks_sources, sampler_sources, link_whole: cpu_kernels,
+  link_with: static_library('blocks', blocks_sources, 'run/cases.c', sampler_sources, link_whole: cpu_kernels,
                             include_directories: includes, dependencies: [zydis, seccomp]),
   dependencies: [libm, zydis, seccomp],
 )

@@ -43,7 +43,7 @@ static bool decode_all(struct block *block, const struct decoder *decoder, probe
 bool block_decode(struct block *block, const struct decoder *decoder, const uint8_t *bytes,
                   size_t size, probed_error *error)
 {
-    *block = (struct block){.bytes = bytes, .size = size};
+    *block = (struct block){.decoder = decoder, .bytes = bytes, .size = size};
     if (size == 0)
         return FAIL(error, PROBED_ERROR_BAD_PARAMS, "the block has no instructions");
     if (size > BLOCK_BYTES_MAX)
@@ -97,8 +97,11 @@ size_t block_next(const struct block *block, size_t index)
 
 bool block_has_inner_loop(const struct block *block)
 {
-    for (size_t i = 0; i < block->count - block->is_loop; i++)
-        if (block_target(block, i) <= i)
+    for (size_t i = 0; i < block->count; i++) {
+        size_t target = block_target(block, i);
+
+        if (target <= i && !(target == 0 && block->is_loop))
             return true;
+    }
     return false;
 }

@@ -8,6 +8,7 @@
 enum { BLOCK_INSTRUCTIONS_MAX = 1024, BLOCK_BYTES_MAX = 16384 };
 
 struct block {
+    const struct decoder *decoder;
     const uint8_t *bytes; /* the caller's */
     size_t size;
     struct instruction *instructions;
@@ -29,5 +30,5 @@ size_t block_target(const struct block *block, size_t index);
 /* The instruction that runs next if no conditional branch is taken, or `count`. */
 size_t block_next(const struct block *block, size_t index);
 
-/* Whether a branch leads backwards, other than the one that makes the whole block a loop. */
+/* Whether a branch leads backwards, other than to the start of a block that is a loop. */
 bool block_has_inner_loop(const struct block *block);

@@ -1,8 +1,7 @@
 #include "lib/isa/instruction.h"
 
 const char *const place_names[] = {"",     "op1",   "op2",     "op3",   "op4",    "op5", "op6",
-                                   "mask", "flags", "address", "index", "memory", "rax", "rcx",
-                                   "rdx",  "rbx",   "rsp",     "rbp",   "rsi",    "rdi", "xmm0"};
+                                   "mask", "flags", "address", "index", "memory", X86_PLACE_NAMES};
 
 const struct operand *instruction_operand(const struct instruction *instruction, enum place place)
 {

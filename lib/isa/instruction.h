@@ -2,10 +2,9 @@
 #pragma once
 
 #include "lib/base/base.h"
+#include "lib/isa/x86_64/places.h"
 
 enum { FORM_SIZE = 64, OPERANDS_MAX = 12, REGISTERS_MAX = 32 };
-
-enum { STACK_POINTER = 4 }; /* that of pushes and pops, which only x86-64 has */
 
 /* In this order, each register file has a cheap instruction that copies to its neighbours. */
 enum file { FILE_FLAGS, FILE_GENERAL, FILE_VECTOR, FILE_MASK, FILE_MEMORY, FILE_COUNT };
@@ -20,9 +19,8 @@ enum place {
     PLACE_ADDRESS, /* the base register */
     PLACE_INDEX,
     PLACE_MEMORY,
-    PLACE_RAX, /* and the next seven: registers that an x86-64 form uses without naming them */
-    PLACE_XMM0 = PLACE_RAX + 8,
-    PLACE_COUNT,
+    PLACE_IMPLICIT, /* and so on: registers that a form uses without naming them */
+    PLACE_COUNT = PLACE_IMPLICIT + X86_PLACES,
 };
 
 extern const char *const place_names[PLACE_COUNT];
@@ -36,6 +34,7 @@ struct operand {
     uint8_t span;   /* 1, or the length of a list of consecutive registers */
     bool read;      /* also if a write keeps part of the old value */
     bool written;
+    bool merges;   /* it is read only for bits that programs seldom want: a false dependency */
     bool fixed;    /* the encoding offers no choice */
     uint8_t field; /* where the architecture's encoder puts the number */
 };
@@ -48,6 +47,14 @@ enum flow {
     FLOW_CALL,
     FLOW_RETURN,
     FLOW_SYSTEM, /* a system call, or an interrupt */
+};
+
+/* What a write to a vector register does to the bits above its own width. */
+enum upper_bits {
+    UPPER_NONE,    /* it writes no vector, or the architecture has only one way */
+    UPPER_KEPT,    /* as SSE does */
+    UPPER_ZEROED,  /* as AVX does */
+    UPPER_CLEARED, /* in all registers at once */
 };
 
 struct instruction {
@@ -65,9 +72,22 @@ struct instruction {
     int64_t displacement;
     unsigned relative_at; /* where a displacement from the instruction's end is encoded, or 0 */
 
-    /* Its general result is the sum of its sources, a scaled index, and these two numbers. */
-    bool is_sum;
-    int64_t immediate;
+    int64_t base_step;    /* what it adds to its base register, if it writes that back */
+
+    /*
+     * If `factor` is not 0, its general result is that times the sum of its sources, plus
+     * `immediate`. An address that is not accessed counts as a source.
+     */
+    int64_t factor, immediate;
+    bool subtracts; /* its second source */
+    bool is_sum;    /* a plain addition, subtraction or copy, which a core may fuse or fold */
+    bool divides;   /* integers, in a time that may depend on their values */
+
+    unsigned vector_bytes; /* of its widest vector register, or 0 */
+    enum upper_bits upper_bits;
+
+    bool repeats;           /* it accesses memory as many times as a register says */
+    uint8_t count_register; /* that one */
 
     int stack_bytes; /* by which a push or pop moves the stack pointer */
     enum flow flow;
@@ -86,6 +106,8 @@ void instruction_finish(struct instruction *instruction);
 /* One architecture's decoder. Each works on any machine, so that a saved table can travel. */
 struct decoder {
     const char *arch;
+    uint8_t stack_pointer;
+    uint32_t upper_dividends; /* a bit for each register that holds the upper half of one */
     bool (*decode)(const uint8_t *bytes, size_t size, struct instruction *instruction);
 
     /* As assembly. NULL where the form's name is all that the decoder knows. */

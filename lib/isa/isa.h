@@ -83,11 +83,26 @@ void isa_end_loop(const struct assembly *assembly, size_t start);
 
 /* Repeating a block */
 
-/* Saves what the caller needs back, gives each general register its value, and lets all finish. */
-void isa_begin_block(struct code *code, uint64_t *saved, const uint64_t values[REGISTERS_MAX]);
+/*
+ * Saves what the caller needs back, loads each general register from the kernel's data, which is an
+ * array of their values, and lets all finish.
+ */
+void isa_begin_block(struct code *code, uint64_t *saved);
+
+/* Zeroes the vector registers in the way that programs do, which a core may remember. */
+void isa_zero_vectors(struct code *code, unsigned registers);
 
 /* Lets the block finish, its stores too, and returns. */
 void isa_end_block(struct code *code, const uint64_t *saved);
+
+/* A bit for each general register that can count a loop's trips. */
+extern const uint32_t isa_counter_registers;
+
+/* Subtracts 1 from a register, or with REGISTERS_MAX from memory near the code. */
+void isa_append_countdown(struct code *code, unsigned number, const uint64_t *memory);
+
+/* Branches to that offset in the code, unless the last result was 0. */
+void isa_append_loop_branch(struct code *code, size_t start);
 
 /* Changes a copy of a direct branch. `distance` is from its start. */
 void isa_retarget(uint8_t *bytes, const struct instruction *branch, int64_t distance);

@@ -117,9 +117,9 @@ static void run_step(struct machine_state *state, struct step *steps, uint16_t i
     const struct instruction *instruction = step->instruction;
     struct sources sources = read_registers(state, step);
     int pushed = instruction->flow == FLOW_NEXT ? instruction->stack_bytes : 0;
-    uint64_t *stack = &state->registers[STACK_POINTER];
+    uint64_t *stack = &state->registers[4];
     struct access top = {*stack + (pushed < 0 ? pushed : 0), pushed < 0 ? -pushed : pushed,
-                         STACK_POINTER};
+                         4};
 
     *stack += pushed;
     if (step->loads)

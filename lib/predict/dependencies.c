@@ -141,7 +141,7 @@ static double register_cycles(const struct builder *builder, const struct step *
         return address_cycles(builder, step, output, producer);
     if (cycles < 0)
         return LEAST_CYCLES;
-    if (step->syncs_stack && input == output && input->number == STACK_POINTER)
+    if (step->syncs_stack && input == output && input->number == 4)
         return cycles + model_parameter(builder->model, PARAMETER_STACK_SYNC_LATENCY);
     if (cycles == 0 && input->file == FILE_FLAGS) /* as for a shift by a register, on some cores */
         return -1;

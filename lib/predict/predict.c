@@ -118,7 +118,7 @@ static bool names_stack_pointer(const struct instruction *instruction)
 {
     for (unsigned i = 0; i < instruction->operand_count; i++)
         if (instruction->operands[i].file == FILE_GENERAL && !instruction->operands[i].fixed &&
-            instruction->operands[i].number == STACK_POINTER)
+            instruction->operands[i].number == 4)
             return true;
     return false;
 }

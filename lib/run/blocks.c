@@ -2,39 +2,34 @@
 
 #include <stdlib.h>
 
+#include "lib/base/random.h"
 #include "lib/host/sandbox.h"
-#include "lib/run/rehearsal.h"
 
-enum {
-    WIDE_BYTES = 32,
-    FEW_LINES = 16, /* so many are restored after every trip, and more only after every run */
-    RESTORES_IN_A_SAMPLE = 16,
-};
+enum { WIDE_BYTES = 32, RESTORES_IN_A_SAMPLE = 8 };
 
 /* A difference has two samples' errors, and is only part of a run. So its samples are longer. */
-static const double LENGTHENING = 2, LENGTHENING_MAX = 6;
+static const double LENGTHENING = 1.5, LENGTHENING_MAX = 4;
 
-/*
- * A block's cost can rest on where its code lies and on a spell of the host's. So it is laid out
- * and timed in rounds, until two agree.
- */
-enum { ROUNDS_MAX = 5 };
-static const double AGREEMENT = 0.008;
+/* The two runs may end so many cycles apart, and a slot takes at most so long on current cores. */
+static const double EXIT_CYCLES = 4, SLOT_CYCLES = 0.25;
 
-struct rounds {
-    struct estimate cycles[ROUNDS_MAX]; /* clean ones, in rising order */
-    size_t count;
-    bool done;
+/* What is known of a job so far. */
+struct progress {
+    struct block block; /* with no instructions if it did not decode */
+    struct sensitivities sensitivities;
+    unsigned attempt;
+    bool runs; /* with that attempt's first values */
+    probed_error first_failure;
+    struct estimate cases[CASE_COUNT];
 };
 
 struct timed_block {
     struct prepared_block prepared;
     struct block_run {
         struct timed_block *block;
-        struct guarded_kernel *call;
+        size_t trips;
     } runs[RUN_COUNT];
-    struct block_batch *batch;
-    const struct pages *pages;
+    struct work *work;
     size_t job;
 };
 
@@ -44,7 +39,9 @@ struct work {
     struct rehearsal *rehearsal;
     struct timed_block *blocks;
     struct subject *subjects;
-    struct rounds *rounds; /* for each job */
+    struct progress *progress; /* for each job */
+    size_t case_index;
+    uint64_t random;
     double deadline_ms;
 };
 
@@ -56,19 +53,25 @@ bool blocks_confine(probed_error *error)
 static void restore_memory(const struct timed_block *block)
 {
     for (size_t i = 0; i < block->prepared.dirty_count; i++)
-        pages_fill(block->pages, block->prepared.dirty_lines[i], PAGES_LINE_BYTES);
+        pages_fill(&block->work->rehearsal->pages, block->prepared.dirty_lines[i], LINE_BYTES);
 }
 
-static void run_block(void *context, uint64_t trips)
+/* The calls' trips vary at random, and add up as if they did not. */
+static void run_block(void *context, uint64_t calls)
 {
     const struct block_run *run = context;
-    const struct timed_block *block = run->block;
+    struct timed_block *block = run->block;
+    struct work *work = block->work;
+    size_t ahead = 0;
 
-    block->batch->running = block->job;
-    block->batch->steps++;
-    while (trips--) {
-        guard_run(run->call, 1);
-        if (trips == 0 || block->prepared.dirty_count <= FEW_LINES)
+    work->batch->running = block->job;
+    work->batch->steps++;
+    while (calls--) {
+        size_t behind = ahead;
+
+        ahead = calls ? (uint32_t)random_next(&work->random) * (block->prepared.jitter + 1) >> 32 : 0;
+        rehearsal_run(&block->prepared, run->trips + ahead - behind);
+        if (calls == 0 || block->prepared.depends_on_memory)
             restore_memory(block);
     }
     isa_clean_up();
@@ -79,8 +82,6 @@ static double shortest_sample_ns(const struct tick *tick, const struct timed_blo
 {
     double restore_ns = INFINITY;
 
-    if (block->prepared.dirty_count <= FEW_LINES)
-        return 0;
     for (int i = 0; i < 3; i++) {
         uint64_t start = tick_now(tick);
 
@@ -90,16 +91,17 @@ static double shortest_sample_ns(const struct tick *tick, const struct timed_blo
     return RESTORES_IN_A_SAMPLE * restore_ns;
 }
 
-static struct subject make_subject(const struct sampler *sampler, struct timed_block *block)
+static struct subject make_subject(const struct work *work, struct timed_block *block)
 {
-    struct prepared_block *prepared = &block->prepared;
-    double steps = (double)(prepared->copies[RUN_LONG] - prepared->copies[RUN_SHORT]);
+    const struct sampler *sampler = work->sampler;
+    const struct prepared_block *prepared = &block->prepared;
+    double steps = (double)((prepared->trips[RUN_LONG] - prepared->trips[RUN_SHORT]) * prepared->copies);
     double wanted_ns = prepared->run_ns[RUN_LONG] - prepared->run_ns[RUN_SHORT];
     double lengthening = LENGTHENING * prepared->run_ns[RUN_LONG] / fmax(1, wanted_ns);
-    size_t vector_bytes = isa_block_vector_bytes(prepared->calls[RUN_LONG].call.registers);
+    size_t vector_bytes = isa_block_vector_bytes(prepared->call.call.registers);
 
     for (size_t run = 0; run < RUN_COUNT; run++)
-        block->runs[run] = (struct block_run){block, &prepared->calls[run]};
+        block->runs[run] = (struct block_run){block, prepared->trips[run]};
     return (struct subject){
         .key = "block",
         .kernel = {run_block, &block->runs[RUN_LONG], steps},
@@ -107,69 +109,50 @@ static struct subject make_subject(const struct sampler *sampler, struct timed_b
         .sample_ns = fmax(sampler->sample_ns * fmin(LENGTHENING_MAX, lengthening),
                           shortest_sample_ns(sampler->stopwatch.tick, block)),
         .wide_bytes = vector_bytes >= WIDE_BYTES ? vector_bytes : 0,
-        .readings = {.exposure = EXPOSURE_THROUGHPUT, .precision = PRECISION_EXACT}};
+        .readings = {.exposure = EXPOSURE_THROUGHPUT, .precision = work->batch->precision}};
 }
 
-static bool prepare(struct rehearsal *rehearsal, struct block_job *job, struct timed_block *timed)
+/* Until a job has run once, a failure leads to its next attempt. The first is the one to report. */
+static bool prepare(struct work *work, size_t index, struct timed_block *timed)
 {
-    const struct decoder *decoder = block_decoder(PROBED_ARCH, &job->failure);
-    struct block block;
-
-    if (!decoder || !block_decode(&block, decoder, job->bytes, job->size, &job->failure))
-        return false;
-
+    struct progress *progress = &work->progress[index];
+    struct setup setup = case_setup(work->case_index, progress->attempt);
     probed_error failure;
-    bool ok = rehearsal_prepare(rehearsal, &block, &timed->prepared, &failure);
-    if (!ok) {
-        job->failure = failure;
-        rehearsal_release(rehearsal, &timed->prepared);
-    }
-    block_free(&block);
-    return ok;
+
+    work->batch->running = timed->job = index;
+    work->batch->steps++;
+    timed->work = work;
+    if (rehearsal_prepare(work->rehearsal, &progress->block, &setup, &timed->prepared, &failure))
+        return progress->runs = true;
+    rehearsal_release(work->rehearsal, &timed->prepared);
+    if (progress->runs)
+        return false;
+    if (progress->attempt++ == 0)
+        progress->first_failure = failure;
+    if (progress->attempt == CASE_ATTEMPTS || failure.code == PROBED_ERROR_TIMEOUT)
+        work->batch->jobs[index].failure = progress->first_failure;
+    return false;
 }
 
-/* Returns the median, whose error reaches the other rounds. */
-static struct estimate add_round(struct rounds *rounds, struct estimate cycles)
-{
-    struct estimate *all = rounds->cycles;
-    size_t at = rounds->count++;
-
-    for (; at > 0 && all[at - 1].value > cycles.value; at--)
-        all[at] = all[at - 1];
-    all[at] = cycles;
-
-    size_t middle = (rounds->count - 1) / 2;
-    struct estimate median = all[middle];
-    for (size_t i = 0; i < rounds->count; i++) {
-        double distance = fabs(all[i].value - median.value);
-
-        rounds->done |= i != middle && distance <= AGREEMENT * median.value;
-        median.error = fmax(median.error, distance);
-    }
-    return median;
-}
-
-static void finish(const struct work *work, const struct subject *subject)
+static void take_cost(const struct work *work, const struct subject *subject)
 {
     const struct timed_block *block = ((const struct block_run *)subject->kernel.context)->block;
-    struct block_job *job = &work->batch->jobs[block->job];
-    struct rounds *rounds = &work->rounds[block->job];
-    int signal = block->prepared.calls[RUN_LONG].signal;
-    struct estimate cycles;
+    const struct prepared_block *prepared = &block->prepared;
+    struct progress *progress = &work->progress[block->job];
+    struct estimate *cycles = &progress->cases[work->case_index];
 
-    if (signal || (signal = block->prepared.calls[RUN_SHORT].signal)) {
-        error_set(&job->failure, PROBED_ERROR_BAD_PARAMS, "%s, after it had run well at first",
-                  guard_describe(signal));
-    } else if (sampler_cost(work->sampler, subject, &cycles) == TIMING_DONE) {
-        cycles.error += 2 / subject->kernel.steps_per_trip; /* either run may end a cycle off */
-        if (!cycles.noisy || rounds->count == 0)
-            job->cycles = cycles.noisy ? cycles : add_round(rounds, cycles);
-    } else if (job->cycles.value == 0) {
+    if (prepared->call.signal) {
+        error_set(&progress->first_failure, PROBED_ERROR_BAD_PARAMS,
+                  "%s, after it had run well at first", guard_describe(prepared->call.signal));
+    } else if (sampler_cost(work->sampler, subject, cycles) == TIMING_DONE) {
+        cycles->error += EXIT_CYCLES / subject->kernel.steps_per_trip +
+                         SLOT_CYCLES * prepared->added_slots / (double)prepared->copies;
+    } else {
         /* The difference was lost in noise, so all that is known is the whole run's time. */
-        double most = fmax(1, block->prepared.run_ns[RUN_LONG] / sampler_cycle_ns(work->sampler)) /
-                      (double)block->prepared.copies[RUN_LONG];
+        double most = fmax(1, prepared->run_ns[RUN_LONG] / sampler_cycle_ns(work->sampler)) /
+                      (double)(prepared->trips[RUN_LONG] * prepared->copies);
 
-        job->cycles = (struct estimate){most / 2, most / 2, true};
+        *cycles = (struct estimate){most / 2, most / 2, true};
     }
 }
 
@@ -182,42 +165,96 @@ static int by_width(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
-static double max_wait_ns(const struct work *work)
+static void time_prepared(const struct work *work, size_t count)
 {
-    return fmax(0, work->deadline_ms - sampler_now_ms(work->sampler)) * 1e6;
-}
+    double max_wait_ns = fmax(0, work->deadline_ms - sampler_now_ms(work->sampler)) * 1e6;
 
-/* Every other round goes backwards, which puts each block's code elsewhere. */
-static void run_round(const struct work *work, bool backwards)
-{
-    struct block_batch *batch = work->batch;
-    size_t count = 0;
-
-    for (size_t i = 0; i < batch->count; i++) {
-        struct timed_block *block = &work->blocks[count];
-        size_t job = backwards ? batch->count - 1 - i : i;
-
-        batch->running = block->job = job;
-        batch->steps++;
-        block->batch = batch;
-        block->pages = &work->rehearsal->pages;
-        if (!batch->jobs[job].failure.code && !work->rounds[job].done &&
-            prepare(work->rehearsal, &batch->jobs[job], block))
-            count++;
-    }
-    if (count == 0)
-        return;
     pages_open_all(&work->rehearsal->pages);
     for (size_t i = 0; i < count; i++)
-        work->subjects[i] = make_subject(work->sampler, &work->blocks[i]);
+        work->subjects[i] = make_subject(work, &work->blocks[i]);
     qsort(work->subjects, count, sizeof *work->subjects, by_width);
-    sampler_run(work->sampler, work->subjects, count, max_wait_ns(work));
+    sampler_run(work->sampler, work->subjects, count, max_wait_ns);
     for (size_t i = 0; i < count; i++) {
-        finish(work, &work->subjects[i]);
+        take_cost(work, &work->subjects[i]);
         readings_free(&work->subjects[i].readings);
     }
     for (size_t i = 0; i < count; i++)
         rehearsal_release(work->rehearsal, &work->blocks[i].prepared);
+}
+
+static bool wants(const struct work *work, size_t index, enum fill fill)
+{
+    const struct progress *progress = &work->progress[index];
+
+    return !work->batch->jobs[index].failure.code &&
+           progress->sensitivities.cases >> work->case_index & 1 &&
+           case_fill(work->case_index, progress->attempt, progress->sensitivities) == fill;
+}
+
+/* Blocks share their pages, so those that want the same in them go together. */
+static void time_case(struct work *work)
+{
+    for (enum fill fill = 0; fill < FILL_COUNT; fill++) {
+        size_t count = 0;
+
+        pages_choose_fill(&work->rehearsal->pages, fill);
+        for (size_t i = 0; i < work->batch->count; i++) {
+            for (bool again = true; again && wants(work, i, fill);) {
+                count += prepare(work, i, &work->blocks[count]);
+                again = !work->progress[i].runs;
+            }
+        }
+        time_prepared(work, count);
+    }
+}
+
+/* The median of the usual cases, with an error that reaches all. A clean one beats a noisy one. */
+static void conclude(const struct progress *progress, struct block_job *job)
+{
+    double usual[2][CASES_USUAL];
+    size_t counts[2] = {0};
+
+    for (const struct estimate *each = progress->cases; each < progress->cases + CASES_USUAL; each++)
+        if (each->value > 0)
+            usual[each->noisy][counts[each->noisy]++] = each->value;
+
+    bool noisy = counts[false] == 0;
+    if (counts[noisy] == 0) {
+        job->failure = progress->first_failure;
+        return;
+    }
+    estimate_sort(usual[noisy], counts[noisy]);
+    job->cycles = (struct estimate){usual[noisy][(counts[noisy] - 1) / 2], 0, noisy};
+    for (size_t i = 0; i < CASE_COUNT; i++) {
+        const struct estimate *each = &progress->cases[i];
+
+        job->cases[i] = each->value;
+        if (each->value > 0)
+            job->cycles.error = fmax(job->cycles.error, fabs(each->value - job->cycles.value) + each->error);
+        job->cycles.noisy |= each->noisy && 2 * counts[false] <= counts[false] + counts[true];
+    }
+}
+
+static void time_all(struct work *work)
+{
+    struct block_batch *batch = work->batch;
+
+    for (size_t i = 0; i < batch->count; i++) {
+        struct block_job *job = &batch->jobs[i];
+        struct progress *progress = &work->progress[i];
+        const struct decoder *decoder = job->failure.code ? NULL : block_decoder(PROBED_ARCH, &job->failure);
+
+        if (decoder && block_decode(&progress->block, decoder, job->bytes, job->size, &job->failure))
+            progress->sensitivities = case_survey(&progress->block, work->rehearsal->traced);
+    }
+    for (work->case_index = 0; work->case_index < batch->case_count; work->case_index++)
+        time_case(work);
+    for (size_t i = 0; i < batch->count; i++) {
+        if (!batch->jobs[i].failure.code)
+            conclude(&work->progress[i], &batch->jobs[i]);
+        block_free(&work->progress[i].block);
+    }
+    pages_stop(&work->rehearsal->pages);
 }
 
 bool blocks_time(struct sampler *sampler, struct block_batch *batch, probed_error *error)
@@ -228,22 +265,19 @@ bool blocks_time(struct sampler *sampler, struct block_batch *batch, probed_erro
                             aligned_alloc(_Alignof(struct rehearsal), sizeof *work.rehearsal),
                         .blocks = calloc(batch->count + 1, sizeof *work.blocks),
                         .subjects = calloc(batch->count + 1, sizeof *work.subjects),
-                        .rounds = calloc(batch->count + 1, sizeof *work.rounds),
+                        .progress = calloc(batch->count + 1, sizeof *work.progress),
                         .deadline_ms = sampler_now_ms(sampler) + batch->max_wait_ns / 1e6};
     bool ok =
-        ((work.rehearsal && work.blocks && work.subjects && work.rounds) || FAIL_MEMORY(error)) &&
+        ((work.rehearsal && work.blocks && work.subjects && work.progress) || FAIL_MEMORY(error)) &&
         pages_start(&work.rehearsal->pages, error);
 
     if (ok) {
         work.rehearsal->tick = sampler->stopwatch.tick;
-        for (int round = 0; round == 0 || (round < ROUNDS_MAX && max_wait_ns(&work) > 0); round++) {
-            run_round(&work, round % 2);
-            pages_stop(&work.rehearsal->pages);
-        }
+        time_all(&work);
     }
     free(work.rehearsal);
     free(work.blocks);
     free(work.subjects);
-    free(work.rounds);
+    free(work.progress);
     return ok;
 }

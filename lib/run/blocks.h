@@ -4,20 +4,23 @@
  */
 #pragma once
 
-#include "lib/base/error.h"
+#include "lib/run/cases.h"
 #include "lib/timing/sampler.h"
 
 struct block_job {
     const uint8_t *bytes;
     size_t size;
-    struct estimate cycles; /* for one repetition */
-    probed_error failure;   /* a job that starts with one is left alone */
+    struct estimate cycles;   /* for one repetition, with an error that covers every case */
+    double cases[CASE_COUNT]; /* the cycles in each; 0 if it was not timed */
+    probed_error failure;     /* a job that starts with one is left alone */
 };
 
 struct block_batch {
     struct block_job *jobs;
     size_t count;
     double max_wait_ns;
+    size_t case_count;        /* the first so many are timed */
+    enum precision precision;
     volatile size_t running; /* the job whose code ran last, to blame if the process dies */
     volatile size_t steps;   /* rises as the work goes on */
 };

@@ -4,6 +4,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "lib/base/random.h"
+
 /* A register times nine is then still a positive 32-bit number. */
 #define LOWEST_BASE (UINT64_C(1) << 26)
 
@@ -32,13 +34,6 @@ bool pages_start(struct pages *pages, probed_error *error)
     if (!trial)
         return FAIL(error, PROBED_ERROR_SYSTEM, "found no free addresses for a block's memory");
     munmap(trial, pages->page_bytes);
-
-    /* Neighbouring words differ, so that pointers from two of them do not alias. */
-    for (size_t at = 0; at < sizeof pages->pattern; at += sizeof(uint64_t)) {
-        uint64_t address = pages->base + at / sizeof address * 5 % 61 * PAGES_LINE_BYTES;
-
-        memcpy(pages->pattern + at, &address, sizeof address);
-    }
     return true;
 }
 
@@ -46,6 +41,38 @@ void pages_stop(struct pages *pages)
 {
     while (pages->count > 0)
         munmap(pages->mapped[--pages->count], pages->page_bytes);
+}
+
+static uint64_t fill_word(const struct pages *pages, enum fill fill, size_t index, uint64_t random)
+{
+    switch (fill) {
+    case FILL_NUMBERS:
+        return 0x3ff000003f800000 | (random & 0x000fffff007fffff);
+    case FILL_BYTES:
+        for (unsigned shift = 0; shift < 64; shift += 8)
+            random |= (uint64_t)((random >> shift & 0xff) == 0) << shift;
+        return random;
+    case FILL_SHORTS:
+        return random & 0x00ff00ff00ff00ff;
+    case FILL_INTS:
+        return random & 0x000000ff000000ff;
+    case FILL_POINTERS: /* neighbours differ, so that pointers from two of them do not alias */
+        return pages->base + index * 5 % 61 * LINE_BYTES;
+    default:
+        return 0x0000000100000001;
+    }
+}
+
+void pages_choose_fill(struct pages *pages, enum fill fill)
+{
+    uint64_t state = 0;
+
+    pages_stop(pages);
+    for (size_t at = 0; at < sizeof pages->pattern; at += sizeof(uint64_t)) {
+        uint64_t word = fill_word(pages, fill, at / sizeof word, random_next(&state));
+
+        memcpy(pages->pattern + at, &word, sizeof word);
+    }
 }
 
 uint8_t *pages_open(struct pages *pages, uintptr_t address)
@@ -82,11 +109,11 @@ static const uint8_t *pattern_for(const struct pages *pages, const uint8_t *line
 
 void pages_fill(const struct pages *pages, uint8_t *start, size_t size)
 {
-    for (uint8_t *line = start; line < start + size; line += PAGES_LINE_BYTES)
-        memcpy(line, pattern_for(pages, line), PAGES_LINE_BYTES);
+    for (uint8_t *line = start; line < start + size; line += LINE_BYTES)
+        memcpy(line, pattern_for(pages, line), LINE_BYTES);
 }
 
 bool pages_line_is_dirty(const struct pages *pages, const uint8_t *line)
 {
-    return memcmp(line, pattern_for(pages, line), PAGES_LINE_BYTES) != 0;
+    return memcmp(line, pattern_for(pages, line), LINE_BYTES) != 0;
 }

@@ -6,31 +6,30 @@
 #include <sys/mman.h>
 
 #include "lib/host/sandbox.h"
+#include "lib/run/footprint.h"
 
-#define CODE_BYTES (128 * KIB)
+#define CODE_BYTES (64 * KIB)
 
 enum {
-    /* The long run fits in most micro-op caches, and a loop's in the quickest branch predictor. */
-    LONG_INSTRUCTIONS = 1024,
-    LONG_BYTES = 8192,
-    LOOP_COPIES = 128,
-    SHORT_FRACTION = 6,
-    AMPLE_COPIES = 16,
+    /* The short run then still fills any core's instruction window. */
+    LONG_INSTRUCTIONS = 4096,
+    SHORT_FRACTION = 4,
+    TRIPS_FEWEST = 4,
+    TRIPS_AMPLE = 16,
 
+    /* A loop's exit is mispredicted in both runs alike if its trips vary by so many. */
+    JITTER_MAX = 4,
+
+    /* Copies hide the loop's branch. A core forwards stores quickly from only a few places. */
+    COPIED_INSTRUCTIONS = 96,
+    STORING_COPIES_MAX = 8,
+
+    PLACEMENTS_TRIED = 12,
     PAGES_TOUCHED_MAX = 96,
-    GROWTH_BYTES = 20 * KIB, /* that further copies may add to the first two's memory */
-};
-
-/* The first values of the registers. */
-enum seed {
-    SEED_POINTERS,
-    SEED_STRIDES,  /* small numbers where a register may be a step or an index */
-    SEED_REVERSED, /* pointers in the opposite order, and in the vector registers too */
-    SEED_COUNT,
 };
 
 /* Longer runs would not fit in an idle moment. */
-static const double LONG_RUN_NS = 1500;
+static const double LONG_RUN_NS = 2000;
 
 /* Normal numbers near 1 with full mantissas, whether they are read as floats or as doubles. */
 static const uint64_t VECTOR_VALUE = 0x3fefffff3f7fffff;
@@ -40,67 +39,49 @@ struct trial {
     const struct block *block;
     struct prepared_block *prepared;
     uint8_t *touched[PAGES_TOUCHED_MAX];
-    size_t touched_count, touched_max;
-    bool hung;
+    size_t touched_count;
 };
 
-/* A bit for each general register that the block changes, or uses as a base. */
-static uint32_t find_pointers(const struct block *block)
+void rehearsal_run(struct prepared_block *prepared, size_t trips)
 {
-    uint32_t found = 1U << STACK_POINTER;
+    const struct variable *variables = prepared->trace.variables;
 
-    for (const struct instruction *each = block->instructions;
-         each < block->instructions + block->count; each++)
-        for (const struct operand *operand = each->operands;
-             operand < each->operands + each->operand_count; operand++)
-            if (operand->file == FILE_GENERAL &&
-                (operand->written ||
-                 (operand->place == PLACE_ADDRESS && instruction_operand(each, PLACE_MEMORY))))
-                found |= UINT32_C(1) << operand->number;
-    return found;
+    for (const struct variable *each = variables; each < variables + prepared->trace.variable_count; each++)
+        memcpy((void *)each->address, &each->value, each->bytes); /* NOLINT(performance-no-int-to-ptr) */
+    *prepared->counter = (uint64_t)-prepared->counter_step * trips;
+    guard_run(&prepared->call, 1);
 }
 
-/*
- * Each register points to its own page, and to its own part of a page, so that none seem to alias.
- * The third is far below the rest: as rdx it holds the upper half of a dividend.
- */
-static void seed(struct trial *trial, enum seed kind)
+/* Of several, the first with the least 4K aliasing, which no program means to have. */
+static void place(const struct trial *trial, struct placement placement)
 {
-    static _Alignas(64) uint64_t vectors[SEED_COUNT][8];
-    struct rehearsal *rehearsal = trial->rehearsal;
-    uint64_t *values = rehearsal->copies.values;
-    uint64_t base = rehearsal->pages.base;
-    uint32_t pointers = kind == SEED_STRIDES ? find_pointers(trial->block) : UINT32_MAX;
-    bool reversed = kind == SEED_REVERSED;
+    struct traced *traced = trial->rehearsal->traced;
+    size_t fewest = SIZE_MAX;
+    uint64_t first = placement.seed * PLACEMENTS_TRIED;
+    uint64_t best = first;
 
-    for (size_t i = 0; i < REGISTERS_MAX; i++) {
-        size_t rank = reversed ? REGISTERS_MAX - i : i + 1;
+    placement.base = trial->rehearsal->pages.base;
+    for (placement.seed = first; placement.seed < first + PLACEMENTS_TRIED; placement.seed++) {
+        trace_block(trial->block, &placement, &trial->prepared->trace, traced);
 
-        values[i] = pointers >> i & 1 ? (i == 2 ? base / 4 : base) + rank * (256 * KIB + 4 * KIB) +
-                                            i * 7 % 16 * 256 + 128
-                                      : (3 + i % 4 * 2) * PAGES_LINE_BYTES;
+        size_t aliases = footprint_false_aliases(traced, trial->block->count);
+        if (aliases == 0)
+            return;
+        best = aliases < fewest ? placement.seed : best;
+        fewest = size_min(fewest, aliases);
     }
-    values[STACK_POINTER] += reversed * sizeof(uint64_t); /* as at the start of a function */
-    for (size_t i = 0; i < COUNT(vectors[0]); i++)
-        vectors[kind][i] = reversed ? base : VECTOR_VALUE;
-    for (size_t run = 0; run < RUN_COUNT; run++)
-        trial->prepared->calls[run].call.pattern = vectors[kind];
-    memset(rehearsal->copies.reversed, 0, sizeof rehearsal->copies.reversed);
+    placement.seed = best;
+    trace_block(trial->block, &placement, &trial->prepared->trace, traced);
 }
 
-static bool lay_out(struct trial *trial, size_t count, bool is_trial, probed_error *error)
+static bool lay_out(const struct trial *trial, bool is_trial, probed_error *error)
 {
-    struct prepared_block *prepared = trial->prepared;
-    struct code code = {.bytes = prepared->mapping, .capacity = CODE_BYTES};
+    struct code code = {.bytes = trial->prepared->mapping, .capacity = CODE_BYTES};
 
     if (!os_code_make_writable(code.bytes, CODE_BYTES, error))
         return false;
-    prepared->copies[RUN_LONG] = count;
-    prepared->copies[RUN_SHORT] = size_max(1, count / SHORT_FRACTION);
-    for (size_t run = is_trial ? 1 : RUN_COUNT; run-- > 0;)
-        prepared->calls[run].call.code =
-            copies_lay_out(&trial->rehearsal->copies, prepared->copies[run], is_trial, &code);
-    return (!code.failed || FAIL(error, PROBED_ERROR_LIMIT, "the block is too large")) &&
+    layout_write(&trial->rehearsal->layout, is_trial, &code);
+    return (!code.failed || FAIL(error, PROBED_ERROR_LIMIT, "the block leaves no room for a loop")) &&
            os_code_make_executable(code.bytes, CODE_BYTES, error);
 }
 
@@ -113,36 +94,36 @@ static void clean(struct trial *trial)
     prepared->dirty_count = 0;
     for (size_t i = 0; i <= trial->touched_count; i++) {
         bool is_page = i < trial->touched_count;
-        uint8_t *start = is_page ? trial->touched[i] : trial->rehearsal->copies.relative;
-        size_t size = !start ? 0 : is_page ? pages->page_bytes : COPIES_RELATIVE_BYTES;
+        uint8_t *start = is_page ? trial->touched[i] : trial->rehearsal->layout.relative;
+        size_t size = !start ? 0 : is_page ? pages->page_bytes : LAYOUT_RELATIVE_BYTES;
 
-        for (size_t at = 0; at < size; at += PAGES_LINE_BYTES) {
+        for (size_t at = 0; at < size; at += LINE_BYTES) {
             if (!pages_line_is_dirty(pages, start + at))
                 continue;
-            pages_fill(pages, start + at, PAGES_LINE_BYTES);
+            pages_fill(pages, start + at, LINE_BYTES);
             if (prepared->dirty_count < REHEARSAL_LINES_MAX)
                 prepared->dirty_lines[prepared->dirty_count++] = start + at;
         }
     }
 }
 
-static double run_once(struct trial *trial, size_t run)
+static double run_once(struct trial *trial, size_t trips)
 {
-    struct guarded_kernel *call = &trial->prepared->calls[run];
     uint64_t start = tick_now(trial->rehearsal->tick);
 
-    call->signal = 0;
-    guard_run(call, 1);
+    trial->prepared->call.signal = 0;
+    rehearsal_run(trial->prepared, trips);
 
     double ns = tick_ns_since(trial->rehearsal->tick, start);
     isa_clean_up();
-    clean(trial);
+    if (trial->prepared->depends_on_memory)
+        clean(trial);
     return ns;
 }
 
 static bool add_page(struct trial *trial, uintptr_t address, probed_error *error)
 {
-    if (trial->touched_count >= trial->touched_max)
+    if (trial->touched_count >= PAGES_TOUCHED_MAX)
         return FAIL(error, PROBED_ERROR_LIMIT, "it touches more memory than fits in L1");
 
     uint8_t *page = pages_open(&trial->rehearsal->pages, address);
@@ -159,145 +140,187 @@ static bool add_page(struct trial *trial, uintptr_t address, probed_error *error
 }
 
 /* Makes the next run get further than the one that trapped, or says why it cannot. */
-static bool recover(struct trial *trial, size_t count, probed_error *error)
+static bool recover(struct trial *trial, probed_error *error)
 {
-    const struct guarded_kernel *call = &trial->prepared->calls[RUN_LONG];
-    struct copies *copies = &trial->rehearsal->copies;
+    const struct guarded_kernel *call = &trial->prepared->call;
+    struct layout *layout = &trial->rehearsal->layout;
     size_t offset = call->address - (uintptr_t)trial->prepared->mapping;
-    size_t place = offset < CODE_BYTES ? copies_place_at(copies, count, offset) : SIZE_MAX;
+    size_t index = offset < CODE_BYTES ? layout_instruction_at(layout, offset) : SIZE_MAX;
     const char *cause = guard_describe(call->signal);
 
-    trial->hung = call->signal == SIGPROF;
     if (call->signal == SIGSEGV || call->signal == SIGBUS)
         return add_page(trial, call->address, error);
-    if (place == SIZE_MAX)
-        return FAIL(error, PROBED_ERROR_BAD_PARAMS, "%s", cause);
+    if (index == SIZE_MAX)
+        return FAIL(error, call->signal == SIGPROF ? PROBED_ERROR_TIMEOUT : PROBED_ERROR_BAD_PARAMS, "%s", cause);
 
-    const struct instruction *instruction =
-        &trial->block->instructions[place % trial->block->count];
-    if (instruction->flow != FLOW_BRANCH)
+    const struct instruction *instruction = &trial->block->instructions[index];
+    if (instruction->flow != FLOW_BRANCH || layout->changes[index] == BRANCH_DROPPED)
         return FAIL(error, PROBED_ERROR_BAD_PARAMS, "%s at byte %u", strchr(cause, ' ') + 1,
                     instruction->offset);
-    return (copies_reverse(copies, place) ||
-            FAIL(error, PROBED_ERROR_BAD_PARAMS, "the loop cannot be kept going at byte %u",
-                 instruction->offset)) &&
-           lay_out(trial, count, true, error);
+    trial->prepared->added_slots += ++layout->changes[index] == BRANCH_DROPPED;
+    return lay_out(trial, true, error);
 }
 
-static bool try_copies(struct trial *trial, size_t count, probed_error *error)
+/* Each try maps a page or changes a branch, so there is an end to them. */
+static bool try_trips(struct trial *trial, size_t trips, probed_error *error)
 {
-    if (!lay_out(trial, count, true, error))
-        return false;
+    do
+        run_once(trial, trips);
+    while (trial->prepared->call.signal && recover(trial, error));
+    return !trial->prepared->call.signal;
+}
 
-    /* A branch on a random number would be reversed for ever. */
-    for (size_t tries = 0; tries < PAGES_TOUCHED_MAX + count * trial->block->count; tries++) {
-        run_once(trial, RUN_LONG);
-        if (!trial->prepared->calls[RUN_LONG].signal)
-            return true;
-        if (!recover(trial, count, error))
-            return false;
-    }
-    return FAIL(error, PROBED_ERROR_BAD_PARAMS, "its branches go differently each time");
+static bool try_runs(struct trial *trial, size_t most, probed_error *error)
+{
+    struct prepared_block *prepared = trial->prepared;
+    size_t fewest = most / SHORT_FRACTION;
+
+    prepared->jitter = size_min(JITTER_MAX, fewest / 2);
+    prepared->trips[RUN_LONG] = most - prepared->jitter;
+    prepared->trips[RUN_SHORT] = fewest;
+    return try_trips(trial, most, error) && try_trips(trial, fewest - prepared->jitter, error) &&
+           try_trips(trial, fewest + prepared->jitter, error);
 }
 
 /* Interruptions only add time. */
-static double least_ns(struct trial *trial, size_t run)
+static double least_ns(struct trial *trial, size_t trips)
 {
-    return fmin(run_once(trial, run), fmin(run_once(trial, run), run_once(trial, run)));
-}
-
-static size_t most_copies(const struct block *block)
-{
-    size_t most = size_min(LONG_INSTRUCTIONS / block->count, LONG_BYTES / block->size);
-
-    return size_max(2, block->is_loop ? size_min(most, LOOP_COPIES) : most);
+    return fmin(run_once(trial, trips), fmin(run_once(trial, trips), run_once(trial, trips)));
 }
 
 static void close_pages(struct trial *trial)
 {
+    clean(trial);
     while (trial->touched_count > 0)
         pages_close(&trial->rehearsal->pages, trial->touched[--trial->touched_count]);
 }
 
-/* Returns how many copies can run, or 0. */
-static size_t grow(struct trial *trial, enum seed kind, probed_error *error)
+static bool open_variables(struct trial *trial, probed_error *error)
 {
-    size_t most = most_copies(trial->block);
-    size_t growth = size_max(2, GROWTH_BYTES / trial->rehearsal->pages.page_bytes);
-    size_t count = 2;
+    const struct trace *trace = &trial->prepared->trace;
 
-    close_pages(trial);
-    seed(trial, kind);
-    trial->touched_max = PAGES_TOUCHED_MAX - growth;
-    if (!try_copies(trial, count, error))
-        return 0;
-    trial->touched_max = trial->touched_count + growth;
-    while (count < most &&
-           least_ns(trial, RUN_LONG) < LONG_RUN_NS * (count < AMPLE_COPIES ? 4 : 1) &&
-           try_copies(trial, size_min(2 * count, most), NULL))
-        count = size_min(2 * count, most);
-    return count;
+    for (size_t i = 0; i < 2 * trace->variable_count; i++) {
+        const struct variable *variable = &trace->variables[i / 2];
+        uintptr_t address = variable->address + i % 2 * (variable->bytes - 1);
+        bool is_open = false;
+
+        for (size_t page = 0; page < trial->touched_count; page++)
+            is_open |= address - (uintptr_t)trial->touched[page] < trial->rehearsal->pages.page_bytes;
+        if (!is_open && !add_page(trial, address, error))
+            return false;
+    }
+    return true;
 }
 
-/* Other first values may suit a block that soon faults. The first failure is the one to report. */
-static size_t find_copies(struct trial *trial, probed_error *error)
+static bool find_trips(struct trial *trial, size_t most, probed_error *error)
 {
-    size_t ample = size_min(AMPLE_COPIES, most_copies(trial->block));
-    size_t most = 0;
-    enum seed best = SEED_POINTERS;
+    if (!lay_out(trial, true, error) || !open_variables(trial, error) ||
+        !try_trips(trial, TRIPS_FEWEST, error))
+        return false;
 
-    for (enum seed kind = 0; kind < SEED_COUNT; kind++) {
-        size_t count = grow(trial, kind, kind == SEED_POINTERS ? error : NULL);
+    double trip_ns = least_ns(trial, TRIPS_FEWEST) / TRIPS_FEWEST;
+    if (trip_ns * TRIPS_AMPLE > LONG_RUN_NS) /* otherwise that was mostly the cost of a call */
+        most = size_min(most, (size_t)fmin(TRIPS_AMPLE, TRIPS_AMPLE * LONG_RUN_NS / trip_ns / TRIPS_FEWEST));
+    for (most = size_max(most, TRIPS_FEWEST); most > TRIPS_FEWEST; most = size_max(most / 2, TRIPS_FEWEST)) {
+        if (try_runs(trial, most, NULL)) {
+            double share = LONG_RUN_NS / least_ns(trial, most);
 
-        if (count >= ample || (trial->hung && most == 0))
-            return count;
-        best = count > most ? kind : best;
-        most = size_max(most, count);
+            return share >= 1 || most <= TRIPS_AMPLE ||
+                   try_runs(trial, size_max(TRIPS_AMPLE, (size_t)(share * (double)most)), error);
+        }
+        close_pages(trial);
+        if (!open_variables(trial, error))
+            return false;
     }
-    return most > 0 ? grow(trial, best, error) : 0;
+    return try_runs(trial, TRIPS_FEWEST, error);
 }
 
 static size_t mapping_bytes(const struct rehearsal *rehearsal)
 {
-    return CODE_BYTES + rehearsal->pages.page_bytes;
+    return CODE_BYTES + 2 * rehearsal->pages.page_bytes;
 }
 
-static void describe(struct trial *trial)
+static size_t count_copies(const struct trial *trial, size_t repetitions)
 {
     const struct block *block = trial->block;
-    struct copies *copies = &trial->rehearsal->copies;
-    struct guarded_kernel *calls = trial->prepared->calls;
+    size_t copies = block->is_loop ? 1 : (COPIED_INSTRUCTIONS + block->count - 1) / block->count;
 
-    copies->block = block;
-    copies->saved_stack = &trial->rehearsal->saved_stack;
-    copies->relative = NULL;
+    for (size_t i = 0; i < block->count; i++)
+        if (trial->rehearsal->traced[i].store.bytes)
+            copies = size_min(copies, STORING_COPIES_MAX);
+    return size_max(1, size_min(copies, repetitions / TRIPS_AMPLE));
+}
+
+static void plan_layout(const struct trial *trial, const struct setup *setup, size_t repetitions)
+{
+    const struct block *block = trial->block;
+    struct layout *layout = &trial->rehearsal->layout;
+    uint8_t *near = trial->prepared->mapping + CODE_BYTES;
+
+    *layout = (struct layout){.block = block,
+                              .copies = count_copies(trial, repetitions),
+                              .line_offset = setup->line_offset,
+                              .zeroes_vectors = setup->zeroes_vectors,
+                              .counter = layout_choose_counter(block, !setup->holds_addresses),
+                              .saved_stack = &trial->rehearsal->saved_stack,
+                              .memory_counter = (uint64_t *)(void *)(near + trial->rehearsal->pages.page_bytes)};
     for (const struct instruction *each = block->instructions;
          each < block->instructions + block->count; each++) {
-        calls[RUN_LONG].call.registers = calls[RUN_SHORT].call.registers =
-            (unsigned)size_max(calls[RUN_LONG].call.registers,
-                               isa_block_registers(block->bytes + each->offset, each->length));
-        if (each->relative_at)
-            copies->relative = trial->prepared->mapping + CODE_BYTES;
+        layout->registers = (unsigned)size_max(
+            layout->registers, isa_block_registers(block->bytes + each->offset, each->length));
+        layout->relative = each->relative_at ? near : layout->relative;
     }
-    if (copies->relative)
-        pages_fill(&trial->rehearsal->pages, copies->relative, COPIES_RELATIVE_BYTES);
+    if (layout->relative)
+        pages_fill(&trial->rehearsal->pages, near, LAYOUT_RELATIVE_BYTES);
+}
+
+static void plan_call(const struct trial *trial, const struct setup *setup)
+{
+    static _Alignas(LINE_BYTES) uint64_t vectors[2][LINE_BYTES / sizeof(uint64_t)];
+    const struct layout *layout = &trial->rehearsal->layout;
+    struct prepared_block *prepared = trial->prepared;
+    uint64_t *registers = prepared->trace.registers;
+
+    for (size_t i = 0; i < COUNT(vectors[0]); i++)
+        vectors[setup->holds_addresses][i] = setup->holds_addresses ? trial->rehearsal->pages.base : VECTOR_VALUE;
+    prepared->call.call = (struct kernel_call){prepared->mapping, registers,
+                                               vectors[setup->holds_addresses], layout->registers};
+    prepared->counter = layout->counter.number < REGISTERS_MAX ? &registers[layout->counter.number]
+                                                               : layout->memory_counter;
+    prepared->counter_step = layout->counter.step;
+    prepared->copies = layout->copies;
+    prepared->added_slots = layout->counter.added_slots;
+    prepared->depends_on_memory = prepared->trace.index_bytes || setup->holds_addresses;
+    for (size_t i = 0; i < layout->counter.kept; i++)
+        prepared->depends_on_memory |= trial->block->instructions[i].flow == FLOW_BRANCH ||
+                                       trial->block->instructions[i].divides;
 }
 
 bool rehearsal_prepare(struct rehearsal *rehearsal, const struct block *block,
-                       struct prepared_block *prepared, probed_error *error)
+                       const struct setup *setup, struct prepared_block *prepared,
+                       probed_error *error)
 {
     struct trial trial = {.rehearsal = rehearsal, .block = block, .prepared = prepared};
 
     memset(prepared, 0, offsetof(struct prepared_block, dirty_lines));
-    if (!copies_check(block, error) ||
+    if (!layout_check(block, error) ||
         !(prepared->mapping = os_code_map(mapping_bytes(rehearsal), error)))
         return false;
-    describe(&trial);
+    place(&trial, setup->placement);
 
-    size_t count = find_copies(&trial, error);
-    bool ok = count > 0 && lay_out(&trial, count, false, error);
+    size_t repetitions = footprint_repetitions(rehearsal->traced, block->count,
+                                               size_max(TRIPS_AMPLE, LONG_INSTRUCTIONS / block->count));
+    plan_layout(&trial, setup, repetitions);
+    plan_call(&trial, setup);
+
+    bool ok = find_trips(&trial, repetitions / prepared->copies, error) && lay_out(&trial, false, error);
     for (size_t run = RUN_COUNT; ok && run-- > 0;)
-        prepared->run_ns[run] = least_ns(&trial, run);
+        prepared->run_ns[run] = least_ns(&trial, prepared->trips[run]);
+    if (ok) { /* last, so that the lines to restore are those of the longest run */
+        prepared->call.signal = 0;
+        rehearsal_run(prepared, prepared->trips[RUN_LONG] + prepared->jitter);
+        isa_clean_up();
+    }
     close_pages(&trial);
     return ok;
 }

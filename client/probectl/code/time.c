@@ -21,6 +21,8 @@ static const double MAX_WAIT_S = 15;
 /* A child that is silent for this long after its wait has had its watchdog overwritten. */
 static const double STUCK_S = 3;
 
+static const double NOTABLE_SHARE = 0.1;
+
 /* The child writes here, and so may any block. */
 struct shared {
     struct block_batch batch;
@@ -84,8 +86,7 @@ static bool run_once(const struct session *session, double deadline_s, probed_er
     pid_t parent = getpid();
     int ends[2];
 
-    shared->batch = (struct block_batch){
-        shared->jobs, session->count, fmax(0, deadline_s - clock_monotonic()) * 1e9, SIZE_MAX, 0};
+    shared->batch = (struct block_batch){.jobs = shared->jobs, .count = session->count, .max_wait_ns = fmax(0, deadline_s - clock_monotonic()) * 1e9, .case_count = CASE_COUNT, .precision = PRECISION_EXACT, .running = SIZE_MAX};
     shared->failure = (probed_error){0};
     shared->done = false;
     for (size_t i = 0; i < session->count; i++)
@@ -131,6 +132,30 @@ static double thousandths(double cycles)
     return round(cycles * 1e3) / 1e3;
 }
 
+/* Whether a case is so far from the usual cost that it is worth naming. */
+static bool stands_out(const struct block_job *job, size_t index)
+{
+    return job->cases[index] > 0 &&
+           fabs(job->cases[index] - job->cycles.value) > NOTABLE_SHARE * job->cycles.value;
+}
+
+static void write_cases(struct writer *json, const struct block_job *job)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < CASE_COUNT; i++)
+        count += stands_out(job, i);
+    write_text(json, "cases");
+    write_array(json, count);
+    for (size_t i = 0; i < CASE_COUNT; i++) {
+        if (stands_out(job, i)) {
+            write_map(json, 2);
+            write_double_field(json, "cycles", thousandths(job->cases[i]));
+            write_text_field(json, "when", case_describe(i));
+        }
+    }
+}
+
 static bool print_result(struct session *session, const char *name, const struct block_job *job,
                          probed_error *error)
 {
@@ -143,12 +168,16 @@ static bool print_result(struct session *session, const char *name, const struct
     if (!session->as_json) {
         printf("%s%s%s%.2f ± %.2f cycles\n", name, *name ? ": " : "", cycles.noisy ? "~" : "",
                cycles.value, fmax(0.01, cycles.error));
+        for (size_t i = 0; i < CASE_COUNT; i++)
+            if (stands_out(job, i))
+                printf("  %.2f if %s\n", job->cases[i], case_describe(i));
         return true;
     }
-    write_map(&json, 3);
+    write_map(&json, 4);
     write_double_field(&json, "cycles", thousandths(cycles.value));
     write_double_field(&json, "error", thousandths(cycles.error + 5e-4));
     write_bool_field(&json, "noisy", cycles.noisy);
+    write_cases(&json, job);
     return input_print_json(&json, error);
 }
 

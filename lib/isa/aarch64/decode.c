@@ -6,6 +6,8 @@
 
 #include "lib/isa/aarch64/forms.inc"
 
+enum { NEON_BYTES = 16 };
+
 static unsigned number_in(uint32_t word, const struct register_field *field)
 {
     return word >> __builtin_ctz(field->unit) & ((1U << field->bits) - 1);
@@ -59,6 +61,8 @@ static void add_registers(const struct layout *layout, uint32_t word,
         const struct register_field *field = &layout->registers[i];
         uint8_t number = (uint8_t)number_in(word, field);
 
+        if (field->file == FILE_VECTOR)
+            instruction->vector_bytes = NEON_BYTES;
         if (field->file != FILE_GENERAL || number != ZERO_OR_SP || field->access & MAY_BE_SP)
             instruction_add(instruction, (struct operand){.place = field->place,
                                                           .file = field->file,
@@ -70,10 +74,22 @@ static void add_registers(const struct layout *layout, uint32_t word,
     }
 }
 
+/* The three groups of encodings that write their base back keep the amount in different places. */
+static int64_t base_step_of(const struct encoding *encoding, uint32_t word)
+{
+    bool is_structure = (word & 0x3e000000) == 0x0c000000;
+    bool is_pair = (word & 0x38000000) == 0x28000000;
+
+    return is_structure ? encoding->memory_bytes
+           : is_pair    ? sign_extend(word >> 15 & 0x7f, 7) * (encoding->memory_bytes / 2)
+                        : sign_extend(word >> 12 & 0x1ff, 9);
+}
+
 static void add_memory(const struct encoding *encoding, uint32_t word,
                        struct instruction *instruction)
 {
     const struct layout *layout = &aarch64_layouts[encoding->layout];
+    const struct operand *base = instruction_operand(instruction, PLACE_ADDRESS);
     uint32_t offset = word >> layout->offset.shift & ((1U << layout->offset.bits) - 1);
 
     instruction->memory_bytes = encoding->memory_bytes;
@@ -81,6 +97,10 @@ static void add_memory(const struct encoding *encoding, uint32_t word,
     instruction->displacement =
         layout->offset.step *
         (layout->offset.is_signed ? sign_extend(offset, layout->offset.bits) : offset);
+    if (base && base->written) {
+        instruction->base_step = base_step_of(encoding, word);
+        instruction->displacement = text_ends(encoding->name, "!") ? instruction->base_step : 0;
+    }
     instruction_add(instruction, (struct operand){.place = PLACE_MEMORY,
                                                   .file = FILE_MEMORY,
                                                   .read = encoding->traits & LOADS,
@@ -108,13 +128,18 @@ static void add_flow(const struct encoding *encoding, uint32_t word,
 static void add_arithmetic(uint32_t word, struct instruction *instruction)
 {
     bool adds_immediate = (word & 0x1f800000) == 0x11000000;
+    bool adds_register = (word & 0x1fe0fc00) == 0x0b000000; /* with no shift */
     bool copies = (word & 0x7fe0ffe0) == 0x2a0003e0;
+    bool negative = word >> 30 & 1;
     int64_t magnitude = (int64_t)(word >> 10 & 0xfff) << (word >> 22 & 1) * 12;
 
-    instruction->is_sum = adds_immediate || copies;
-    instruction->immediate = adds_immediate ? (word >> 30 & 1 ? -magnitude : magnitude)
-                             : copies       ? 0
-                                            : word;
+    /* neg is a subtraction from the zero register, which is no operand. */
+    adds_register &= (word >> 5 & 31) != ZERO_OR_SP;
+    instruction->factor = instruction->is_sum = adds_immediate || adds_register || copies;
+    instruction->subtracts = adds_register && negative;
+    instruction->immediate = adds_immediate        ? (negative ? -magnitude : magnitude)
+                             : instruction->is_sum ? 0
+                                                   : word;
 }
 
 bool aarch64_decode(const uint8_t *bytes, size_t size, struct instruction *instruction)
@@ -136,8 +161,9 @@ bool aarch64_decode(const uint8_t *bytes, size_t size, struct instruction *instr
         add_memory(encoding, word, instruction);
     add_flow(encoding, word, instruction);
     add_arithmetic(word, instruction);
+    instruction->divides = (encoding->traits & (DIVIDES | FLOAT)) == DIVIDES;
     instruction_finish(instruction);
     return true;
 }
 
-const struct decoder aarch64_decoder = {"aarch64", aarch64_decode, NULL};
+const struct decoder aarch64_decoder = {"aarch64", ZERO_OR_SP, 0, aarch64_decode, NULL};

@@ -49,7 +49,7 @@ static bool locate(ZydisRegister reg, struct operand *operand)
 
 static enum place hidden_place(const struct operand *operand)
 {
-    return operand->file == FILE_VECTOR ? PLACE_XMM0 : PLACE_RAX + operand->number % 8;
+    return PLACE_IMPLICIT + (operand->file == FILE_VECTOR ? X86_GENERAL_PLACES : operand->number % X86_GENERAL_PLACES);
 }
 
 static bool keeps_old_bits(const struct decoded *decoded, const ZydisDecodedOperand *given)
@@ -60,6 +60,26 @@ static bool keeps_old_bits(const struct decoded *decoded, const ZydisDecodedOper
            class == ZYDIS_REGCLASS_GPR16 ||
            (class == ZYDIS_REGCLASS_XMM && given->size < 128 &&
             decoded->head.encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY);
+}
+
+/* Some cores make these wait for their destination. The table shows whether this one does. */
+static bool may_wait_for_destination(const struct decoded *decoded)
+{
+    switch (decoded->head.mnemonic) {
+    case ZYDIS_MNEMONIC_BSF:
+    case ZYDIS_MNEMONIC_BSR:
+    case ZYDIS_MNEMONIC_LZCNT:
+    case ZYDIS_MNEMONIC_POPCNT:
+    case ZYDIS_MNEMONIC_TZCNT:
+    case ZYDIS_MNEMONIC_VPERMD:
+    case ZYDIS_MNEMONIC_VPERMPD:
+    case ZYDIS_MNEMONIC_VPERMPS:
+    case ZYDIS_MNEMONIC_VPERMQ:
+    case ZYDIS_MNEMONIC_VPMULLQ:
+        return true;
+    default:
+        return false;
+    }
 }
 
 static void add_register(const struct decoded *decoded, const ZydisDecodedOperand *given,
@@ -75,7 +95,16 @@ static void add_register(const struct decoded *decoded, const ZydisDecodedOperan
     if (!locate(given->reg.value, &operand) || (hidden && given->reg.value == ZYDIS_REGISTER_RSP) ||
         (x86_is_write_mask(given) && operand.number == 0))
         return;
-    operand.read |= operand.written && keeps_old_bits(decoded, given);
+    operand.merges = operand.written && !operand.read &&
+                     ((given->size < 128 && operand.file == FILE_VECTOR &&
+                       keeps_old_bits(decoded, given)) || may_wait_for_destination(decoded));
+    operand.read |= operand.merges || (operand.written && keeps_old_bits(decoded, given));
+    if (operand.file == FILE_VECTOR) {
+        instruction->vector_bytes = (unsigned)size_max(instruction->vector_bytes,
+            ZydisRegisterGetWidth(ZYDIS_MACHINE_MODE_LONG_64, given->reg.value) / 8);
+        instruction->upper_bits =
+            decoded->head.encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY ? UPPER_KEPT : UPPER_ZEROED;
+    }
     operand.place = x86_is_write_mask(given) ? PLACE_MASK : hidden ? hidden_place(&operand) : place;
     instruction_add(instruction, operand);
 }
@@ -179,21 +208,60 @@ static void add_flow(const struct decoded *decoded, struct instruction *instruct
         instruction->target = decoded->head.length + first->imm.value.s;
 }
 
+static void set_sum(struct instruction *instruction, int64_t immediate)
+{
+    instruction->is_sum = true;
+    instruction->factor = 1;
+    instruction->immediate = immediate;
+}
+
 static void add_arithmetic(const struct decoded *decoded, struct instruction *instruction)
 {
-    ZydisMnemonic mnemonic = decoded->head.mnemonic;
+    int64_t immediate = instruction->immediate = decoded->head.raw.imm[0].value.s;
     bool has_immediate = decoded->head.raw.imm[0].size > 0;
 
-    instruction->immediate = mnemonic == ZYDIS_MNEMONIC_INC   ? 1
-                             : mnemonic == ZYDIS_MNEMONIC_DEC ? -1
-                                                              : decoded->head.raw.imm[0].value.s;
-    if (mnemonic == ZYDIS_MNEMONIC_SUB)
-        instruction->immediate = (int64_t)(0 - (uint64_t)instruction->immediate);
-    instruction->is_sum = mnemonic == ZYDIS_MNEMONIC_MOV || mnemonic == ZYDIS_MNEMONIC_LEA ||
-                          mnemonic == ZYDIS_MNEMONIC_ADD || mnemonic == ZYDIS_MNEMONIC_INC ||
-                          mnemonic == ZYDIS_MNEMONIC_DEC || mnemonic == ZYDIS_MNEMONIC_PUSH ||
-                          mnemonic == ZYDIS_MNEMONIC_POP ||
-                          (mnemonic == ZYDIS_MNEMONIC_SUB && has_immediate);
+    switch (decoded->head.mnemonic) {
+    case ZYDIS_MNEMONIC_ADD:
+    case ZYDIS_MNEMONIC_LEA:
+    case ZYDIS_MNEMONIC_MOV:
+    case ZYDIS_MNEMONIC_POP:
+    case ZYDIS_MNEMONIC_PUSH:
+        set_sum(instruction, immediate);
+        break;
+    case ZYDIS_MNEMONIC_INC:
+    case ZYDIS_MNEMONIC_DEC:
+        set_sum(instruction, decoded->head.mnemonic == ZYDIS_MNEMONIC_INC ? 1 : -1);
+        break;
+    case ZYDIS_MNEMONIC_SUB:
+        set_sum(instruction, (int64_t)(0 - (uint64_t)immediate));
+        instruction->subtracts = true;
+        break;
+    case ZYDIS_MNEMONIC_DIV:
+    case ZYDIS_MNEMONIC_IDIV:
+        instruction->divides = true;
+        break;
+    case ZYDIS_MNEMONIC_XOR:
+        instruction->factor = instruction->subtracts = instruction->same_sources;
+        break;
+    case ZYDIS_MNEMONIC_CDQE:
+    case ZYDIS_MNEMONIC_MOVSXD:
+        instruction->factor = 1;
+        break;
+    case ZYDIS_MNEMONIC_NEG:
+        instruction->factor = -1;
+        break;
+    case ZYDIS_MNEMONIC_IMUL:
+        instruction->factor = immediate;
+        instruction->immediate = 0;
+        break;
+    case ZYDIS_MNEMONIC_SHL:
+        instruction->factor = has_immediate ? INT64_C(1) << (immediate & 31)
+                              : decoded->operands[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE ? 2 : 0;
+        instruction->immediate = 0;
+        break;
+    default:
+        break;
+    }
 }
 
 void x86_describe(const struct decoded *decoded, struct instruction *instruction)
@@ -215,8 +283,14 @@ void x86_describe(const struct decoded *decoded, struct instruction *instruction
     }
     add_flags(decoded, instruction);
     add_flow(decoded, instruction);
-    add_arithmetic(decoded, instruction);
     instruction_finish(instruction);
+    add_arithmetic(decoded, instruction);
+    if (decoded->head.mnemonic == ZYDIS_MNEMONIC_VZEROUPPER ||
+        decoded->head.mnemonic == ZYDIS_MNEMONIC_VZEROALL)
+        instruction->upper_bits = UPPER_CLEARED;
+    instruction->repeats = decoded->head.attributes & ZYDIS_ATTRIB_HAS_REP &&
+                           decoded->head.meta.category == ZYDIS_CATEGORY_STRINGOP;
+    instruction->count_register = RCX;
 }
 
 bool isa_decode(const uint8_t *bytes, size_t size, struct instruction *instruction)
@@ -247,4 +321,4 @@ static void print(const uint8_t *bytes, const struct instruction *instruction, c
                                         instruction->offset, NULL);
 }
 
-const struct decoder x86_decoder = {"x86_64", isa_decode, print};
+const struct decoder x86_decoder = {"x86_64", RSP, 1U << RDX, isa_decode, print};

@@ -140,7 +140,7 @@ bool core_learn_parameters(const struct core *core, const struct form_table *tab
 {
     struct trial_code trials[TRIAL_COUNT] = {0};
     struct block_job jobs[TRIAL_COUNT];
-    struct block_batch batch = {.jobs = jobs, .count = TRIAL_COUNT, .max_wait_ns = max_wait_ns};
+    struct block_batch batch = {.jobs = jobs, .count = TRIAL_COUNT, .max_wait_ns = max_wait_ns, .case_count=3, .precision=PRECISION_EXACT};
     double cycles[TRIAL_COUNT];
 
     trials_list(trials);
