@@ -7,6 +7,9 @@
 #include "lib/profile/table.h"
 #include "proto/codec.h"
 
+/* Of the JSON and MessagePack, in which new rows of the model are only new keys. */
+enum { CODEC_FORMAT = 1 };
+
 bool form_selection_has(const struct form_selection *selection, const char *name)
 {
     if (selection->after && strcmp(name, selection->after) <= 0)
@@ -89,9 +92,10 @@ static void write_model(struct writer *writer, const struct model *model)
     write_text(writer, "values");
     write_map(writer, count);
     for (size_t i = 0; i < MODEL_FIGURES; i++) {
+        if (model_figure(model, i) == 0)
+            continue;
         model_figure_name(i, name);
-        if (model_figure(model, i) > 0)
-            write_double_field(writer, name, cost_cycles(model_figure(model, i)));
+        write_double_field(writer, name, cost_cycles(model_figure(model, i)));
     }
 }
 
@@ -169,7 +173,7 @@ void codec_write_forms(struct writer *writer, const struct form_table *table,
     }
     bool whole = !more && !selection->after && !selection->pattern_count;
     write_map(writer, 7 + more + whole);
-    write_uint_field(writer, "format", FORM_TABLE_FORMAT);
+    write_uint_field(writer, "format", CODEC_FORMAT);
     write_bool_field(writer, "settled", info->settled);
     write_hash_field(writer, "fingerprint", form_table_fingerprint(table));
     if (whole)
@@ -239,10 +243,9 @@ static void read_model(const msgpack_object *map, struct model *model)
     char name[MODEL_NAME_SIZE];
 
     model->measured_at = measured_at > 0 && isfinite(measured_at) ? measured_at : 0;
-    for (size_t i = 0; i < MODEL_FIGURES; i++) {
-        model_figure_name(i, name);
-        model_set_figure(model, name, cost_thousandths(value_number(value_field(values, name))));
-    }
+    for (size_t i = 0; value_is(values, MSGPACK_OBJECT_MAP) && i < value_count(values); i++)
+        if (value_text(&values->via.map.ptr[i].key, name, sizeof name))
+            model_set_figure(model, name, cost_thousandths(value_number(&values->via.map.ptr[i].val)));
 }
 
 static bool add_section(const msgpack_object *section, bool measured, struct form_builder *builder,
@@ -284,7 +287,7 @@ bool codec_add_forms(const msgpack_object *map, struct form_builder *builder,
     if (!value_uint(value_field(map, "format"), &format) ||
         !value_is(value_field(map, "forms"), MSGPACK_OBJECT_MAP))
         return FAIL(error, PROBED_ERROR_DAMAGED, "not an instruction table: no format or no forms");
-    if (format > FORM_TABLE_FORMAT)
+    if (format > CODEC_FORMAT)
         return FAIL(error, PROBED_ERROR_TOO_NEW,
                     "the instruction table is in a later release's format; upgrade probed");
     *info = (struct form_table_info){.settled = value_true(value_field(map, "settled"))};
@@ -296,12 +299,18 @@ bool codec_add_forms(const msgpack_object *map, struct form_builder *builder,
            add_section(value_field(map, "unavailable"), false, builder, error);
 }
 
+/* Its hashes cover rows that this release skips, so they cannot be checked. */
+static bool has_later_rows(const struct form_table *table)
+{
+    return model_parameter(&form_table_info(table)->model, PARAMETER_REVISION) > MODEL_REVISION;
+}
+
 bool codec_check_forms(const msgpack_object *map, const struct form_table *table,
                        probed_error *error)
 {
     uint64_t fingerprint;
 
-    return (value_hash(value_field(map, "fingerprint"), &fingerprint) &&
+    return has_later_rows(table) || (value_hash(value_field(map, "fingerprint"), &fingerprint) &&
             fingerprint == form_table_fingerprint(table)) ||
            FAIL(error, PROBED_ERROR_DAMAGED,
                 "the instruction table's costs do not match its fingerprint");
@@ -321,7 +330,7 @@ struct form_table *codec_read_forms(const msgpack_object *map, probed_error *err
         table = form_builder_freeze(&builder, &info, error);
     form_builder_free(&builder);
     if (table && codec_check_forms(map, table, error) &&
-        (integrity == integrity_of(table) ||
+        (integrity == integrity_of(table) || has_later_rows(table) ||
          FAIL(error, PROBED_ERROR_DAMAGED,
               "the instruction table does not match its integrity key")))
         return table;

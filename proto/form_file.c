@@ -9,18 +9,28 @@
 #include "lib/base/text.h"
 #include "proto/paths.h"
 
+/* The file holds bytes that have not been checked. */
+static bool accept_bytes(struct form_file *file, size_t size, probed_error *error)
+{
+    if (!form_table_is_old(file->table, size))
+        return form_table_from_bytes(file->table, size, error);
+
+    struct form_table *upgraded = form_table_upgrade(file->table, size, error);
+    form_file_close(file);
+    file->table = upgraded;
+    return upgraded;
+}
+
 bool form_file_read(const char *path, struct form_file *file, probed_error *error)
 {
     struct file_content content;
 
     if (!file_read(path, FORM_TABLE_SIZE_MAX, &content, error))
         return false;
-    if (form_table_from_bytes(content.data, content.size, error) &&
-        form_table_check(content.data, error)) {
-        *file = (struct form_file){content.data, 0};
+    *file = (struct form_file){content.data, 0};
+    if (accept_bytes(file, content.size, error) && form_table_check(file->table, error))
         return true;
-    }
-    free(content.data);
+    form_file_close(file);
     return FAIL_WITHIN(error, "%s", path);
 }
 
@@ -37,11 +47,10 @@ static bool map(int fd, struct form_file *file, probed_error *error)
     close(fd);
     if (bytes == MAP_FAILED)
         return false;
-    if (form_table_from_bytes(bytes, (size_t)status.st_size, error)) {
-        *file = (struct form_file){bytes, (size_t)status.st_size};
+    *file = (struct form_file){bytes, (size_t)status.st_size};
+    if (accept_bytes(file, file->mapped_size, error))
         return true;
-    }
-    munmap(bytes, (size_t)status.st_size);
+    form_file_close(file);
     return false;
 }
 

@@ -107,7 +107,8 @@ struct form_table *store_read_forms(sqlite3 *db, const struct form_table_info *w
         info.started_at = sqlite3_column_double(row, 0);
         info.settled = read_forms(&session, &builder) && sqlite3_column_int(row, 1);
         info.model.measured_at = sqlite3_column_double(row, 2);
-        info.settled &= read_model(&session, sqlite3_column_int64(row, 3), &info.model);
+        info.settled &= read_model(&session, sqlite3_column_int64(row, 3), &info.model) &&
+                        (model_is_current(&info.model) || info.model.measured_at == 0);
     }
     sqlite3_finalize(row);
     sql_finish(&session);

@@ -2,6 +2,8 @@
 
 #include "lib/base/text.h"
 
+enum { NARROW_BYTES = 16 };
+
 static bool encode(const struct isa_form *form, unsigned slot, uint8_t bytes[ENCODING_MAX],
                    uint8_t *size)
 {
@@ -31,21 +33,9 @@ bool filler_make(struct filler *filler, const struct isa_form *const forms[2])
         if (!encode(forms[i], loads ? i : 0, filler->bytes[i], &filler->sizes[i]))
             return false;
         filler->registers = (unsigned)size_max(filler->registers, forms[i]->registers);
-        filler->loads |= loads;
-        filler->stores |= memory && memory->written;
+        filler->is_wide |= forms[i]->sample.vector_bytes > NARROW_BYTES;
     }
     return true;
-}
-
-bool filler_join(struct filler *joined, const struct filler *first, const struct filler *second)
-{
-    *joined = *first;
-    memcpy(joined->bytes[1], second->bytes[1], ENCODING_MAX);
-    joined->sizes[1] = second->sizes[1];
-    joined->registers = (unsigned)size_max(first->registers, second->registers);
-    joined->loads |= second->loads;
-    joined->stores |= second->stores;
-    return !(joined->loads && joined->stores);
 }
 
 void filler_append(struct code *code, const struct filler *filler, unsigned count)

@@ -8,13 +8,10 @@ struct filler {
     uint8_t sizes[2];
     unsigned count;     /* after each copy of the form */
     unsigned registers; /* as in a form */
-    bool loads, stores;
+    bool is_wide;       /* it uses more of a vector register than the oldest encodings reach */
 };
 
 /* From two forms, which may be the same, and which do not read what they write. */
 bool filler_make(struct filler *filler, const struct isa_form *const forms[2]);
-
-/* One instruction of each, in turn. False if a load would wait for a store. */
-bool filler_join(struct filler *joined, const struct filler *first, const struct filler *second);
 
 void filler_append(struct code *code, const struct filler *filler, unsigned count);

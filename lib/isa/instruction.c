@@ -1,5 +1,7 @@
 #include "lib/isa/instruction.h"
 
+#include <string.h>
+
 const char *const place_names[] = {"",     "op1",   "op2",     "op3",   "op4",    "op5", "op6",
                                    "mask", "flags", "address", "index", "memory", X86_PLACE_NAMES};
 
@@ -50,4 +52,40 @@ void instruction_finish(struct instruction *instruction)
                                                       .read = instruction->flags_read,
                                                       .written = instruction->flags_written,
                                                       .fixed = true});
+}
+
+static uint32_t letter_bit(char letter)
+{
+    return UINT32_C(1) << (letter & 31);
+}
+
+static enum work find_work(const char *form, const struct work_words *rows)
+{
+    char mnemonic[FORM_SIZE];
+    uint32_t letters = 0;
+    size_t length = 0;
+
+    for (; form[length] && form[length] != ' '; length++)
+        letters |= letter_bit(mnemonic[length] = form[length]);
+    mnemonic[length] = '\0';
+
+    /* The letters rule out nearly every word, which is far quicker than a search. */
+    for (; *rows->words[0]; rows++)
+        for (size_t i = 0; *rows->words[i]; i++)
+            if (!((letter_bit(rows->words[i][0]) | letter_bit(rows->words[i][1])) & ~letters) &&
+                strstr(mnemonic, rows->words[i]))
+                return rows->work;
+    return rows->work;
+}
+
+void instruction_classify(struct instruction *instruction, const struct work_words *rows)
+{
+    bool has_general = false;
+
+    for (unsigned i = 0; i < instruction->operand_count; i++)
+        has_general |= instruction->operands[i].file == FILE_GENERAL &&
+                       instruction->operands[i].place <= PLACE_OP6;
+    instruction->work = !instruction->vector_bytes ? WORK_GENERAL
+                        : has_general              ? WORK_CROSSING
+                                                   : find_work(instruction->form, rows);
 }

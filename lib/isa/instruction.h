@@ -57,6 +57,27 @@ enum upper_bits {
     UPPER_CLEARED, /* in all registers at once */
 };
 
+/* What kind of unit an instruction is for, as far as its name and operands show. */
+enum work {
+    WORK_OTHER, /* a plain move, as a rule */
+    WORK_GENERAL,
+    WORK_CROSSING, /* between general and vector registers */
+    WORK_INTEGER,  /* and all below, in vector registers */
+    WORK_INTEGER_MULTIPLY,
+    WORK_LOGIC,
+    WORK_SHUFFLE,
+    WORK_CONVERT,
+    WORK_FLOAT_ADD,
+    WORK_FLOAT_MULTIPLY,
+    WORK_FLOAT_DIVIDE,
+
+    /* These are never an instruction's `work`. Its memory operand shows them. */
+    WORK_LOAD,
+    WORK_VECTOR_LOAD,
+    WORK_STORE,
+    WORK_VECTOR_STORE,
+};
+
 struct instruction {
     char form[FORM_SIZE];
     const char *encoding; /* a pseudo-prefix that tells it from a form of the same name, or NULL */
@@ -83,6 +104,7 @@ struct instruction {
     bool is_sum;    /* a plain addition, subtraction or copy, which a core may fuse or fold */
     bool divides;   /* integers, in a time that may depend on their values */
 
+    enum work work;
     unsigned vector_bytes; /* of its widest vector register, or 0 */
     enum upper_bits upper_bits;
 
@@ -102,6 +124,15 @@ void instruction_add(struct instruction *instruction, struct operand operand);
 
 /* For decoders, last: adds the flags as an operand, and sets `same_sources`. */
 void instruction_finish(struct instruction *instruction);
+
+/* The work of vector instructions whose mnemonic holds one of these words. */
+struct work_words {
+    enum work work;
+    char words[16][10];
+};
+
+/* For decoders: sets `work`, by the first row that matches. The last has no words. */
+void instruction_classify(struct instruction *instruction, const struct work_words *rows);
 
 /* One architecture's decoder. Each works on any machine, so that a saved table can travel. */
 struct decoder {

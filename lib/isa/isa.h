@@ -30,6 +30,13 @@ struct isa_form {
     uint16_t consumed; /* and needs it again before every copy */
 };
 
+/* A memory operand. Where the form has no room for the index, it is left out. */
+struct address {
+    uint8_t base, index; /* the index is REGISTERS_MAX if there is none */
+    uint8_t scale;
+    int32_t displacement;
+};
+
 /* What the pieces of one kernel share. */
 struct assembly {
     struct code *code;
@@ -37,6 +44,7 @@ struct assembly {
     bool simple_data;
     const void *data; /* the kernel's data pointer */
     bool apart;       /* memory operands go below that pointer, away from those of another form */
+    const struct address *address; /* if set, in place of the slot and of the numbers for it */
 };
 
 /* Decoding */
@@ -100,6 +108,9 @@ extern const uint32_t isa_counter_registers;
 
 /* Subtracts 1 from a register, or with REGISTERS_MAX from memory near the code. */
 void isa_append_countdown(struct code *code, unsigned number, const uint64_t *memory);
+
+/* Adds a constant below 4,096 to a general register. */
+void isa_append_advance(struct code *code, unsigned number, unsigned step);
 
 /* Branches to that offset in the code, unless the last result was 0. */
 void isa_append_loop_branch(struct code *code, size_t start);

@@ -351,7 +351,7 @@ bool kernel_generate(struct code *code, struct data *data, const struct isa_form
                            .registers = size_max(form->registers, filler ? filler->registers : 0),
                            .pattern = pattern,
                            .data = data_pointer(data, stores ? PATTERN_COUNT : pattern)};
-    struct builder builder = {.assembly = {code, form, recipe.simple_data, generated->data, false},
+    struct builder builder = {.assembly = {code, form, recipe.simple_data, generated->data, false, NULL},
                               .sample = &form->sample,
                               .filler = filler,
                               .generated = generated};

@@ -1,14 +1,17 @@
-#include "lib/predict/dependencies.h"
-
+/* The values that wait for each other, and the slowest chain among them. */
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/predict/graph.h"
+#include "lib/predict/stages.h"
 
 enum { NO_NODE = UINT16_MAX };
 
 /* For a form with no measured latency: every result takes at least a cycle. */
 static const double LEAST_CYCLES = 1;
+
+/* By more than the errors of two costs. */
+static const double SLOWER = 1.25;
 
 /* The last node that wrote a register. The two parts of the flags count as registers. */
 struct writer_node {
@@ -18,6 +21,7 @@ struct writer_node {
 struct builder {
     struct step *steps;
     const struct model *model;
+    const struct analysis *analysis;
     struct graph graph;
     uint32_t edge_count;
     struct writer_node writers[FILE_MEMORY][REGISTERS_MAX];
@@ -77,7 +81,7 @@ static double above_zero(double cycles)
 
 static double plain_load_cycles(const struct builder *builder, const struct step *step)
 {
-    return model_parameter(builder->model, step_uses_file(step, FILE_VECTOR) ? PARAMETER_VECTOR_LOAD
+    return model_parameter(builder->model, step->instruction->vector_bytes ? PARAMETER_VECTOR_LOAD
                                                                              : PARAMETER_LOAD);
 }
 
@@ -118,12 +122,42 @@ static double stored_cycles(const struct builder *builder, const struct step *st
         return model_parameter(builder->model, PARAMETER_FORWARD_PUSH);
     if (store->loads)
         return above_zero(path_cycles(store, PLACE_MEMORY, PLACE_MEMORY) - LEAST_CYCLES);
-    if (store->instruction->memory_bytes >= sizeof(uint32_t) && !step_uses_file(store, FILE_VECTOR))
+    if (store->instruction->memory_bytes >= sizeof(uint32_t) && !store->instruction->vector_bytes)
         return model_parameter(builder->model, PARAMETER_FORWARD_WHOLE);
     for (const struct cost *cost = entry->costs; cost < entry->costs + entry->cost_count; cost++)
         if (cost->kind == COST_PATH && cost->to == PLACE_MEMORY && cost->from <= PLACE_OP6)
             return cost_cycles(cost->value);
     return 0;
+}
+
+/* A chain that is no slower than independent copies is none. */
+static bool waits_to_merge(const struct builder *builder, const struct step *step,
+                           const struct operand *input, double path)
+{
+    const struct cost *rthroughput = form_cost(&step->entry, COST_RTHROUGHPUT);
+
+    if (input->file == FILE_VECTOR && step->instruction->upper_bits == UPPER_KEPT)
+        return !builder->analysis->optimistic;
+    return rthroughput && path > SLOWER * cost_cycles(rthroughput->value);
+}
+
+static bool is_float(enum work work)
+{
+    return work == WORK_FLOAT_ADD || work == WORK_FLOAT_MULTIPLY || work == WORK_FLOAT_DIVIDE;
+}
+
+static double bypass_cycles(const struct model *model, enum work from, enum work to)
+{
+    enum work other = is_float(from) ? to : from;
+
+    if (from == to || (!is_float(from) && !is_float(to)))
+        return 0;
+    if (is_float(other))
+        return from == WORK_FLOAT_ADD || to == WORK_FLOAT_ADD ? model_parameter(model, PARAMETER_BYPASS_FLOAT) : 0;
+    return other == WORK_LOGIC     ? model_parameter(model, PARAMETER_BYPASS_LOGIC)
+           : other == WORK_SHUFFLE ? model_parameter(model, PARAMETER_BYPASS_SHUFFLE)
+           : other == WORK_INTEGER || other == WORK_INTEGER_MULTIPLY ? model_parameter(model, PARAMETER_BYPASS_INTEGER)
+                                   : 0;
 }
 
 /* Below 0 if the output does not wait for that input. */
@@ -133,15 +167,21 @@ static double register_cycles(const struct builder *builder, const struct step *
 {
     double cycles = path_cycles(step, input->place, output->place);
 
-    if (output->place == PLACE_ADDRESS && input != output)
+    if (output->place == PLACE_ADDRESS && input != output && input->place != PLACE_INDEX)
         return -1;
+    if (input->merges && !waits_to_merge(builder, step, input, cycles))
+        return -1;
+    if (builder->analysis->optimistic && step->instruction->divides &&
+        form_cost(&step->entry, COST_SIMPLE_LATENCY))
+        return cost_cycles(form_cost(&step->entry, COST_SIMPLE_LATENCY)->value);
     if (output->file == FILE_MEMORY && (!step->loads || step->instruction->stack_bytes < 0))
         return stored_cycles(builder, step);
     if (input->place == PLACE_ADDRESS || (input->place == PLACE_INDEX && cycles < 0))
         return address_cycles(builder, step, output, producer);
     if (cycles < 0)
         return LEAST_CYCLES;
-    if (step->syncs_stack && input == output && input->number == 4)
+    if (step->syncs_stack && input == output && 
+        input->number == builder->analysis->block.decoder->stack_pointer)
         return cycles + model_parameter(builder->model, PARAMETER_STACK_SYNC_LATENCY);
     if (cycles == 0 && input->file == FILE_FLAGS) /* as for a shift by a register, on some cores */
         return -1;
@@ -154,17 +194,30 @@ static double register_cycles(const struct builder *builder, const struct step *
     return input->file == FILE_GENERAL ? model_parameter(builder->model, PARAMETER_SELF_MOVE) : 0;
 }
 
+/* For a load of just what a store wrote from a general register, which a core may rename. */
+static enum parameter renaming_parameter(const struct step *load)
+{
+    return load->instruction->relative_at                       ? PARAMETER_FORWARD_GLOBAL
+           : instruction_operand(load->instruction, PLACE_INDEX) ? PARAMETER_FORWARD_INDEXED
+           : load->forwarding == FORWARDING_MOVED               ? PARAMETER_FORWARD_MOVING
+                                                                : PARAMETER_FORWARD_WHOLE;
+}
+
 /* What a load waits beyond the store's own paths. */
 static double forwarding_penalty(const struct builder *builder, const struct step *step)
 {
     const struct step *store = &builder->steps[step->store];
-    bool crosses = step_uses_file(step, FILE_VECTOR) != step_uses_file(store, FILE_VECTOR);
+    bool is_vector = step->instruction->vector_bytes;
+    bool crosses = is_vector != (store->instruction->vector_bytes > 0);
     enum parameter parameter = step->forwarding == FORWARDING_FAILS ? PARAMETER_FORWARD_FAILURE
                                : crosses                            ? PARAMETER_FORWARD_CROSSING
-                                                                    : PARAMETER_FORWARD_PART;
+                               : step->forwarding == FORWARDING_PART ? PARAMETER_FORWARD_PART
+                                                                     : renaming_parameter(step);
 
-    if (step->forwarding == FORWARDING_WHOLE && !crosses)
+    if (parameter == PARAMETER_FORWARD_WHOLE)
         return 0;
+    if (!model_is_fitted(builder->model) && parameter > PARAMETER_REVISION)
+        parameter = PARAMETER_FORWARD_PART;
     return above_zero(model_parameter(builder->model, parameter) - stored_cycles(builder, store));
 }
 
@@ -201,11 +254,20 @@ static void add_edges(struct builder *builder, uint16_t index, const struct oper
         for (uint32_t left = registers_of(instruction, input, false); left; left &= left - 1) {
             struct writer_node writer = builder->writers[input->file][__builtin_ctz(left)];
 
-            if (writer.node != NO_NODE)
-                add_edge(
-                    builder, writer.node, writer.step >= index,
-                    register_cycles(builder, step, input, output, &builder->steps[writer.step]));
+            if (writer.node == NO_NODE)
+                continue;
+
+            const struct step *producer = &builder->steps[writer.step];
+            double cycles = register_cycles(builder, step, input, output, producer);
+            if (cycles >= 0)
+                add_edge(builder, writer.node, writer.step >= index,
+                         cycles + bypass_cycles(builder->model, producer->instruction->work, instruction->work));
         }
+    }
+    if (step->merges_upper && output->file == FILE_VECTOR && !output->read) {
+        struct writer_node writer = builder->writers[FILE_VECTOR][output->number];
+
+        add_edge(builder, writer.node, writer.step >= index, fmax(LEAST_CYCLES, step->latency));
     }
     if (step->forwarding != FORWARDING_NONE && output->place != PLACE_ADDRESS)
         add_edge(builder, memory_node(&builder->steps[step->store]), step->store_distance,
@@ -266,22 +328,21 @@ static void mark_chain(const struct builder *builder, size_t count, size_t start
     } while (node != start);
 }
 
-bool dependencies_find(struct step *steps, size_t count, const struct model *model, double *cycles,
-                       probed_error *error)
+bool stage_dependencies(struct analysis *analysis)
 {
-    struct builder builder = {.steps = steps, .model = model};
-    size_t edges = number_nodes(&builder, count);
+    struct builder builder = {.steps = analysis->steps, .model = analysis->model, .analysis = analysis};
+    size_t edges = number_nodes(&builder, analysis->step_count);
     struct graph *graph = &builder.graph;
     size_t critical = 0;
 
     graph->nodes = malloc((graph->count + 1) * sizeof *graph->nodes + edges * sizeof *graph->edges);
     if (!graph->nodes)
-        return FAIL_MEMORY(error);
+        return false;
     graph->edges = (struct edge *)(graph->nodes + graph->count + 1);
-    connect(&builder, count);
-    *cycles = graph_slowest_cycle(graph, &critical);
-    if (*cycles > 0)
-        mark_chain(&builder, count, critical);
-    free(graph->nodes);
+    connect(&builder, analysis->step_count);
+    analysis->graph = *graph;
+    analysis->demands[DEMAND_CHAIN] = (float)graph_slowest_cycle(graph, &critical);
+    if (analysis->demands[DEMAND_CHAIN] > 0)
+        mark_chain(&builder, analysis->step_count, critical);
     return true;
 }

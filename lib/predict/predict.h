@@ -1,28 +1,29 @@
 /*
- * The cycles for one repetition of a block: the largest of what its dependencies, the issue width,
- * the front end and each resource would allow.
+ * The cycles for one repetition of a block. Stages find what it demands of the core, and the
+ * model's limits turn that into cycles.
  */
 #pragma once
 
-#include "lib/isa/block.h"
-#include "lib/predict/step.h"
+#include "lib/predict/analysis.h"
 
 /* Of equal bounds, the first is named. */
 enum bound { BOUND_DEPENDENCY, BOUND_RESOURCE, BOUND_ISSUE, BOUND_FRONT_END, BOUND_COUNT };
 
 extern const char *const bound_names[BOUND_COUNT];
 
+enum { LIMIT_TEXT_SIZE = 160, ASSUMPTIONS_MAX = 12 };
+
 struct prediction {
-    double cycles;
+    double cycles, error;
     enum bound bound;
     double bounds[BOUND_COUNT];
-    double loads[RESOURCE_COUNT];
     const char *resource; /* the busiest: its name, or that of a form with a unit to itself */
-    bool noisy;           /* a cost that it used is not final */
+    char limit[LIMIT_TEXT_SIZE]; /* completes "It is bound by ..." */
+    const char *assumes[ASSUMPTIONS_MAX]; /* static sentences */
+    size_t assumption_count;
+    bool noisy; /* a cost that it used is not final */
 
-    struct block block;
-    struct step *steps;
-    size_t step_count;
+    struct analysis analysis;
 };
 
 /* The one for the table's code. NULL if nothing can be predicted from that table. */

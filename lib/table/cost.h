@@ -17,8 +17,7 @@ enum cost_kind {
 
 extern const char *const cost_names[COST_KIND_COUNT];
 
-/* Whole thousandths of a cycle pass through JSON and SQL unchanged. */
-enum { COST_SCALE = 1000, COSTS_MAX = 96 };
+enum { COSTS_MAX = 96 };
 #define COST_CYCLES_MAX 4e6
 
 struct cost {

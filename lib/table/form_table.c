@@ -18,7 +18,7 @@ static bool header_is_sound(const struct form_table *table, size_t size, probed_
     if (!form_table_is_image(table, size))
         return FAIL(error, PROBED_ERROR_DAMAGED,
                     "not an instruction table written by probed or probectl save");
-    if (size < sizeof *table)
+    if (size < offsetof(struct form_table, checksum))
         return FAIL(error, PROBED_ERROR_DAMAGED, "the instruction table is truncated");
     if (table->format == __builtin_bswap32(FORM_TABLE_FORMAT))
         return FAIL(error, PROBED_ERROR_DAMAGED,
@@ -28,9 +28,9 @@ static bool header_is_sound(const struct form_table *table, size_t size, probed_
                     "the instruction table has format %u, and this release reads up to %d; "
                     "upgrade probed",
                     table->format, FORM_TABLE_FORMAT);
-    if (table->size > size)
+    if (table->size > size || size < sizeof *table)
         return FAIL(error, PROBED_ERROR_DAMAGED, "the instruction table is truncated");
-    return (table->format > 0 && table->size == size && size % sizeof(uint64_t) == 0 &&
+    return (table->format == FORM_TABLE_FORMAT && table->size == size && size % sizeof(uint64_t) == 0 &&
             table->slot_count > 0 && (table->slot_count & (table->slot_count - 1)) == 0 &&
             sizeof *table + ((uint64_t)table->count + table->slot_count) * sizeof(uint32_t) <=
                 size &&
@@ -105,6 +105,11 @@ static const char *take_text(const char **at, size_t size, bool *sound)
     return *at - size;
 }
 
+static bool is_later(const struct cost *cost)
+{
+    return cost->kind >= COST_KIND_COUNT || (cost->kind == COST_USE && cost->from >= RESOURCE_COUNT);
+}
+
 static bool read_record(const struct record *record, struct form_entry *entry)
 {
     const char *at = record_name(record);
@@ -118,6 +123,10 @@ static bool read_record(const struct record *record, struct form_entry *entry)
     entry->cost_count = record->cost_count;
     entry->measured_at = record->measured_at;
     entry->code = record->code;
+
+    /* What a later release has added sorts last, and is skipped. */
+    while (entry->cost_count > 1 && is_later(&entry->costs[entry->cost_count - 1]))
+        entry->cost_count--;
     for (const struct cost *cost = entry->costs; cost < entry->costs + entry->cost_count; cost++)
         sound &= cost->kind < COST_KIND_COUNT &&
                  cost->from < (cost->kind == COST_USE ? (int)RESOURCE_COUNT : (int)PLACE_COUNT) &&

@@ -9,7 +9,7 @@
 #include "lib/profile/words.h"
 #include "lib/table/cost.h"
 
-enum { FORM_TABLE_FORMAT = 1 };
+enum { FORM_TABLE_FORMAT = 2 };
 
 /* Raise it when costs are measured so that they come out differently. Stored ones are redone. */
 enum { FORM_TABLE_METHOD = 1 };
@@ -46,6 +46,12 @@ bool form_table_is_image(const void *bytes, size_t size);
 
 /* Checks the header of bytes that are aligned as malloc() aligns. Returns them, or NULL. */
 const struct form_table *form_table_from_bytes(const void *bytes, size_t size, probed_error *error);
+
+/* Whether they have an earlier format, which must be upgraded first. */
+bool form_table_is_old(const void *bytes, size_t size);
+
+/* Release the result with free(). */
+struct form_table *form_table_upgrade(const void *bytes, size_t size, probed_error *error);
 
 /* Checks all the rest. */
 bool form_table_check(const struct form_table *table, probed_error *error);

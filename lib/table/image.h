@@ -1,5 +1,5 @@
 /*
- * The layout of an instruction table, format 1. Private to lib/table. Saved tables are these bytes,
+ * The layout of an instruction table, format 2. Private to lib/table. Saved tables are these bytes,
  * so any change here is a new format.
  *
  *     header | offsets of the records, by name | hash slots | records
@@ -36,7 +36,7 @@ struct record {
     uint8_t reserved[2];
 };
 
-_Static_assert(sizeof(struct form_table) == 816 && sizeof(struct record) == 16 &&
+_Static_assert(sizeof(struct form_table) == 3888 && sizeof(struct record) == 16 &&
                    sizeof(struct cost) == 12,
                "the file format has no padding that could differ between machines");
 

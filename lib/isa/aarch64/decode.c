@@ -8,6 +8,17 @@
 
 enum { NEON_BYTES = 16 };
 
+static const struct work_words works[] = {
+    {WORK_CONVERT, {"cvt", "frint"}},
+    {WORK_SHUFFLE, {"zip", "uzp", "trn", "ext", "dup", "tbl", "rev", "xtl", "xtn"}},
+    {WORK_LOGIC, {"and", "or", "bic", "bsl", "bit", "bif"}},
+    {WORK_OTHER, {"mov", "ld", "st"}},
+    {WORK_FLOAT_DIVIDE, {"fdiv", "fsqrt"}},
+    {WORK_FLOAT_MULTIPLY, {"fmul", "fml", "fmad", "fmsub", "fnm"}},
+    {WORK_INTEGER_MULTIPLY, {"mul", "ml", "dot"}},
+    {WORK_FLOAT_ADD, {"fadd", "fsub", "fmin", "fmax", "fcm"}},
+    {.work = WORK_INTEGER}};
+
 static unsigned number_in(uint32_t word, const struct register_field *field)
 {
     return word >> __builtin_ctz(field->unit) & ((1U << field->bits) - 1);
@@ -163,6 +174,7 @@ bool aarch64_decode(const uint8_t *bytes, size_t size, struct instruction *instr
     add_arithmetic(word, instruction);
     instruction->divides = (encoding->traits & (DIVIDES | FLOAT)) == DIVIDES;
     instruction_finish(instruction);
+    instruction_classify(instruction, works);
     return true;
 }
 

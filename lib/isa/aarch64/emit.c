@@ -80,6 +80,7 @@ size_t isa_emit(const struct assembly *assembly, const uint8_t *numbers, unsigne
     const struct encoding *encoding = encoding_of(form);
     const struct layout *layout = &aarch64_layouts[encoding->layout];
     size_t end = assembly->code->size + BRANCH_SPACING;
+    const struct address *address = assembly->address;
     uint32_t word = encoding->word;
 
     for (unsigned i = 0; i < form->sample.operand_count; i++) {
@@ -88,10 +89,18 @@ size_t isa_emit(const struct assembly *assembly, const uint8_t *numbers, unsigne
 
         if (operand->file == FILE_FLAGS || operand->file == FILE_MEMORY)
             continue;
-        assembly->code->failed |= numbers[i] >> field->bits;
-        word |= field->unit * numbers[i];
+
+        unsigned number = !address                          ? numbers[i]
+                          : operand->place == PLACE_ADDRESS ? address->base
+                          : operand->place == PLACE_INDEX   ? address->index
+                                                            : numbers[i];
+        assembly->code->failed |= number >> field->bits;
+        word |= field->unit * number;
     }
-    if (layout->offset.bits)
+    if (layout->offset.bits && address)
+        word = insert(word, ((1U << layout->offset.bits) - 1) << layout->offset.shift,
+                      (uint32_t)address->displacement / layout->offset.step);
+    else if (layout->offset.bits)
         word = insert(word, ((1U << layout->offset.bits) - 1) << layout->offset.shift,
                       slot_offset(form, slot) / layout->offset.step - assembly->apart * OFFSET_MAX);
     if (form->sample.flow == FLOW_INDIRECT)

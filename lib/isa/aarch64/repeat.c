@@ -4,6 +4,7 @@
 static const uint32_t MOVZ = 0xd2800000, MOVK = 0xf2800000, NOP = 0xd503201f, UDF = 0;
 static const uint32_t MOV_SP_X0 = 0x9100001f, DSB_ISH = 0xd5033b9f, ISB = 0xd5033fdf;
 static const uint32_t LDR = 0xf9400000, MOVI_0 = 0x6f00e400, SUBS_1 = 0xf1000400, B_NE = 0x54000001;
+static const uint32_t ADD = 0x91000000;
 static const uint32_t ALIGN_SP_FROM_X0 = 0x927cec1f; /* and sp, x0, #~15 */
 
 #define APPEND(code, ...) \
@@ -59,6 +60,11 @@ void isa_append_countdown(struct code *code, unsigned number, const uint64_t *me
     (void)memory;
     code->failed |= number == REGISTERS_MAX;
     APPEND(code, SUBS_1 | number << 5 | number);
+}
+
+void isa_append_advance(struct code *code, unsigned number, unsigned step)
+{
+    APPEND(code, ADD | step << 10 | number << 5 | number);
 }
 
 void isa_append_loop_branch(struct code *code, size_t start)

@@ -6,6 +6,18 @@ static const char EVEX_PREFIX[] = "{evex}";
 static const ZydisAccessedFlagsMask OTHER_FLAGS =
     ZYDIS_CPUFLAG_PF | ZYDIS_CPUFLAG_AF | ZYDIS_CPUFLAG_ZF | ZYDIS_CPUFLAG_SF | ZYDIS_CPUFLAG_OF;
 
+static const struct work_words works[] = {
+    {WORK_CONVERT, {"cvt", "round", "rndscale"}},
+    {WORK_SHUFFLE, {"shuf", "unpck", "pack", "perm", "align", "broadcast", "insert", "extract", "dup", "movzx", "movsx", "movhl", "movlh", "lldq", "rldq"}},
+    {WORK_LOGIC, {"and", "or", "blend", "ternlog"}},
+    {WORK_OTHER, {"mov"}},
+    {WORK_INTEGER_MULTIPLY, {"pmul", "pmadd", "pdp"}},
+    {WORK_FLOAT_DIVIDE, {"div", "sqrt"}},
+    {WORK_FLOAT_MULTIPLY, {"mul", "fm", "fnm", "rcp"}},
+    {WORK_INTEGER, {"padd", "psub", "pmin", "pmax", "pcmp", "phadd"}},
+    {WORK_FLOAT_ADD, {"add", "sub", "min", "max", "cmp", "comi"}},
+    {.work = WORK_INTEGER}};
+
 bool x86_decode(const uint8_t *bytes, size_t size, struct decoded *decoded)
 {
     ZydisDecoderContext context;
@@ -56,7 +68,9 @@ static bool keeps_old_bits(const struct decoded *decoded, const ZydisDecodedOper
 {
     ZydisRegisterClass class = ZydisRegisterGetClass(given->reg.value);
 
-    return given->actions & ZYDIS_OPERAND_ACTION_CONDWRITE || class == ZYDIS_REGCLASS_GPR8 ||
+    /* With a source of 0, bsf and bsr leave their destination as it was. */
+    return decoded->head.mnemonic == ZYDIS_MNEMONIC_BSF || decoded->head.mnemonic == ZYDIS_MNEMONIC_BSR ||
+           given->actions & ZYDIS_OPERAND_ACTION_CONDWRITE || class == ZYDIS_REGCLASS_GPR8 ||
            class == ZYDIS_REGCLASS_GPR16 ||
            (class == ZYDIS_REGCLASS_XMM && given->size < 128 &&
             decoded->head.encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY);
@@ -66,8 +80,6 @@ static bool keeps_old_bits(const struct decoded *decoded, const ZydisDecodedOper
 static bool may_wait_for_destination(const struct decoded *decoded)
 {
     switch (decoded->head.mnemonic) {
-    case ZYDIS_MNEMONIC_BSF:
-    case ZYDIS_MNEMONIC_BSR:
     case ZYDIS_MNEMONIC_LZCNT:
     case ZYDIS_MNEMONIC_POPCNT:
     case ZYDIS_MNEMONIC_TZCNT:
@@ -285,6 +297,7 @@ void x86_describe(const struct decoded *decoded, struct instruction *instruction
     add_flow(decoded, instruction);
     instruction_finish(instruction);
     add_arithmetic(decoded, instruction);
+    instruction_classify(instruction, works);
     if (decoded->head.mnemonic == ZYDIS_MNEMONIC_VZEROUPPER ||
         decoded->head.mnemonic == ZYDIS_MNEMONIC_VZEROALL)
         instruction->upper_bits = UPPER_CLEARED;

@@ -160,6 +160,16 @@ static const ZydisEncoderRequest *request_of(const struct isa_form *form)
     return &last.request;
 }
 
+static void place_address(const struct address *address, ZydisEncoderOperand *field)
+{
+    bool indexed = address->index < REGISTERS_MAX;
+
+    field->mem.base = ZYDIS_REGISTER_RAX + address->base;
+    field->mem.index = indexed ? ZYDIS_REGISTER_RAX + address->index : ZYDIS_REGISTER_NONE;
+    field->mem.scale = indexed ? address->scale : 0;
+    field->mem.displacement = address->displacement;
+}
+
 static void place_operands(const struct assembly *assembly, const uint8_t *numbers, unsigned slot,
                            ZydisEncoderRequest *request)
 {
@@ -181,6 +191,10 @@ static void place_operands(const struct assembly *assembly, const uint8_t *numbe
          field < request->operands + request->operand_count; field++) {
         if (field->type != ZYDIS_OPERAND_TYPE_MEMORY)
             continue;
+        if (accesses && assembly->address) {
+            place_address(assembly->address, field);
+            continue;
+        }
         if (accesses)
             field->mem.displacement = slot_offset(assembly->form, slot) -
                                       assembly->apart * APART_BYTES +

@@ -64,6 +64,14 @@ void isa_append_countdown(struct code *code, unsigned number, const uint64_t *me
     code_append(code, &distance, sizeof distance);
 }
 
+void isa_append_advance(struct code *code, unsigned number, unsigned step)
+{
+    bool is_short = step <= INT8_MAX;
+
+    code_append(code, (uint8_t[]){0x48 | number >> 3, is_short ? 0x83 : 0x81, 0xc0 | (number & 7)}, 3);
+    code_append(code, &step, is_short ? sizeof(int8_t) : sizeof(int32_t));
+}
+
 void isa_append_loop_branch(struct code *code, size_t start)
 {
     enum { SHORT_BYTES = 2, NEAR_BYTES = 6 };

@@ -1,0 +1,66 @@
+#include "lib/learn/body.h"
+
+enum { STEP_MAX = 4095, SCALE_MAX = 8 };
+
+/* The shared index goes on by the smallest stream's step, and the others scale it if they can. */
+static unsigned index_bytes(const struct body *body)
+{
+    unsigned least = 0;
+
+    for (const struct stream *each = body->streams; each < body->streams + body->stream_count; each++)
+        if (each->indexed && each->bytes && (least == 0 || each->bytes < least))
+            least = each->bytes;
+    return least;
+}
+
+static unsigned scale_of(const struct body *body, const struct stream *stream)
+{
+    unsigned scale = stream->indexed && stream->bytes ? stream->bytes / index_bytes(body) : 0;
+
+    return scale <= SCALE_MAX && (scale & (scale - 1)) == 0 && scale * index_bytes(body) == stream->bytes ? scale : 0;
+}
+
+static void write_statement(const struct body *body, const struct statement *statement,
+                            unsigned lane, unsigned round, struct code *code)
+{
+    const struct instruction *sample = &statement->form->sample;
+    const struct stream *stream = &body->streams[statement->stream];
+    unsigned scale = scale_of(body, stream);
+    unsigned copy = stream->moves ? round * body->lanes + lane : 0;
+    struct address address = {stream->base, scale ? body->index : REGISTERS_MAX, (uint8_t)scale,
+                              statement->offset + (int)(copy * stream->bytes)};
+    uint8_t numbers[OPERANDS_MAX];
+
+    for (unsigned i = 0; i < sample->operand_count; i++) {
+        enum file file = sample->operands[i].file;
+        unsigned shift = statement->shared >> i & 1 ? 0 : lane * body->lane_size[file];
+
+        numbers[i] = body->registers[file][statement->numbers[i] + shift];
+    }
+    isa_emit(&(struct assembly){.code = code, .form = statement->form, .address = &address}, numbers, 0);
+}
+
+static void write_ending(const struct body *body, struct code *code)
+{
+    unsigned copies = body->lanes * body->rounds;
+
+    for (const struct stream *each = body->streams; each < body->streams + body->stream_count; each++) {
+        code->failed |= each->moves && copies * each->bytes > STEP_MAX;
+        if (each->moves && each->bytes && !scale_of(body, each))
+            isa_append_advance(code, each->base, copies * each->bytes);
+    }
+    if (index_bytes(body))
+        isa_append_advance(code, body->index, copies * index_bytes(body));
+    isa_append_countdown(code, body->counter, NULL);
+    isa_append_loop_branch(code, 0);
+}
+
+void body_write(const struct body *body, struct code *code)
+{
+    for (unsigned round = 0; round < body->rounds; round++)
+        for (size_t i = 0; i < body->count; i++)
+            for (unsigned lane = 0; lane < body->lanes; lane++)
+                write_statement(body, &body->statements[i], lane, round, code);
+    if (body->is_loop)
+        write_ending(body, code);
+}

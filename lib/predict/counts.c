@@ -1,0 +1,76 @@
+/* The demands that are plain counts of instructions. What each costs is for the fit to find. */
+#include "lib/predict/stages.h"
+
+/* Compilers start a loop at a multiple of 16 bytes. The timer's median case is this one. */
+enum { LINE_OFFSET = 16, WIDE_BYTES = 64, WORD_BYTES = 4 };
+
+static unsigned count_vector_sources(const struct instruction *instruction)
+{
+    unsigned count = 0;
+
+    for (unsigned i = 0; i < instruction->operand_count; i++)
+        count += instruction->operands[i].read && instruction->operands[i].file >= FILE_VECTOR;
+    return count;
+}
+
+static void count_operation(float *demands, const struct step *step, double slot_cycles)
+{
+    const struct instruction *instruction = step->instruction;
+    const struct cost *latency = form_cost(&step->entry, COST_LATENCY);
+
+    demands[DEMAND_FLAG_READERS] += instruction->flags_read && instruction->flow == FLOW_NEXT;
+    if (step->is_idiom || (latency && latency->value == 0 && !step->loads)) {
+        demands[DEMAND_ELIMINATED]++;
+    } else if (instruction->work == WORK_GENERAL) {
+        demands[DEMAND_GENERAL] += !instruction->memory_bytes || instruction->flags_written || !(step->loads || step->stores);
+    } else if (instruction->work == WORK_CROSSING) {
+        demands[DEMAND_CROSSINGS]++;
+    } else if (instruction->work != WORK_OTHER) {
+        demands[DEMAND_VECTORS]++;
+        demands[DEMAND_SLOW_VECTORS] += latency && latency->value > 1.5 * COST_SCALE;
+        demands[DEMAND_WIDE_VECTORS] += instruction->vector_bytes >= WIDE_BYTES;
+        demands[DEMAND_THREE_SOURCES] += count_vector_sources(instruction) >= 3;
+        demands[DEMAND_SPLIT_VECTORS] += step->issue_cycles > 1.5 * slot_cycles;
+    }
+}
+
+static void count_access(float *demands, const struct step *step)
+{
+    const struct instruction *instruction = step->instruction;
+    float lines = (float)instruction->memory_bytes / LINE_BYTES;
+    bool is_vector = instruction->vector_bytes;
+
+    demands[DEMAND_INDEXED] += instruction_operand(instruction, PLACE_INDEX) != NULL;
+    demands[DEMAND_UPDATES] += step->loads && step->stores;
+    if (step->loads) {
+        demands[is_vector ? DEMAND_VECTOR_LOADS : DEMAND_GENERAL_LOADS]++;
+        demands[DEMAND_LOADED_BYTES] += lines;
+        demands[DEMAND_FUSED_LOADS] += form_cost(&step->entry, COST_LATENCY) != NULL;
+    }
+    if (step->stores) {
+        demands[is_vector ? DEMAND_VECTOR_STORES : DEMAND_GENERAL_STORES]++;
+        demands[DEMAND_STORED_BYTES] += lines;
+        demands[DEMAND_SMALL_STORES] += instruction->memory_bytes < WORD_BYTES;
+    }
+}
+
+bool stage_counts(struct analysis *analysis)
+{
+    double slot_cycles = cost_cycles(analysis->model->rthroughputs[WIDTH_NARROW][RESOURCE_ISSUE]);
+    float *demands = analysis->demands;
+    size_t bytes = 0;
+
+    for (const struct step *step = analysis->steps; step < analysis->steps + analysis->step_count; step++) {
+        count_operation(demands, step, slot_cycles);
+        if (step->loads || step->stores)
+            count_access(demands, step);
+        bytes += step->instruction->length;
+    }
+
+    size_t lines = (LINE_OFFSET + bytes + LINE_BYTES - 1) / LINE_BYTES;
+    demands[DEMAND_INSTRUCTIONS] = (float)analysis->step_count;
+    demands[DEMAND_BYTES] = (float)bytes / LINE_BYTES;
+    demands[DEMAND_LINES] = analysis->block.is_loop ? (float)lines : demands[DEMAND_BYTES];
+    demands[DEMAND_LOOP] = analysis->block.is_loop;
+    return true;
+}
