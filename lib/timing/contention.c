@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "lib/timing/estimate.h"
+
 /* Samples are long enough that the counter and a missed loop exit each move them by 0.3%. */
 static const double CLOCK_TOLERANCE = 0.008;
 static const double NOP_TOLERANCE = 0.012, NOP_SLOWER_TOLERANCE = 0.02;
@@ -9,6 +11,9 @@ static const double PROMISING_TOLERANCE = 0.08; /* for a shorter sample, just af
 
 /* That kernel's own scatter reaches 15%. Half a window costs it 37% and more. */
 static const double WINDOW_TOLERANCE = 0.2;
+
+/* That kernel is denser than those that are measured, so a limit slows it by this much first. */
+static const double DENSE_TOLERANCE = 0.06;
 
 /* Both histograms are of the logarithm of a cost in cycles. */
 static const double LOWEST_CYCLES = 1.0 / 64;
@@ -103,7 +108,8 @@ static void update_baselines(struct contention *contention)
         found = 0;
     if (fabs(found - contention->idle_nop_cycles) > NOP_TOLERANCE * found) {
         memset(contention->window_bins, 0, sizeof contention->window_bins);
-        contention->window_count = 0;
+        contention->window_count = contention->primed_count = 0;
+        contention->primed_dense_cycles = 0;
     }
     contention->idle_nop_cycles = found;
 
@@ -159,6 +165,27 @@ void contention_add(struct contention *contention, const struct reading *reading
     /* A search takes as long as a reading, so a baseline with much support is checked less. */
     if (++contention->count % (UPDATE_EVERY << size_min(contention->window_count / 256, 3)) == 0)
         update_baselines(contention);
+}
+
+/* The median, so that priming can reach the baseline even where the kernel has several speeds. */
+bool contention_add_primed(struct contention *contention, struct calibration calibration)
+{
+    double cycles[CONTENTION_PRIMED];
+
+    if (!contention_is_idle(contention, calibration) || calibration.dense_ns == 0)
+        return false;
+    contention->primed_history[contention->primed_count++ % CONTENTION_PRIMED] =
+        calibration.dense_ns / calibration.cycle_ns;
+    memcpy(cycles, contention->primed_history, sizeof cycles);
+    contention->primed_dense_cycles =
+        estimate_median(cycles, size_min(contention->primed_count, CONTENTION_PRIMED)).value;
+    return true;
+}
+
+bool contention_is_limited(const struct contention *contention, const struct reading *reading)
+{
+    return contention->primed_dense_cycles > 0 &&
+           reading_dense_cycles(reading) > contention->primed_dense_cycles * (1 + DENSE_TOLERANCE);
 }
 
 bool contention_is_steady(const struct reading *reading)

@@ -11,12 +11,17 @@
  *
  * While a sibling's wide vector units wake, a core may hold back adds and let no-ops through. The
  * clock then seems to have collapsed, and no-ops look cheaper than they can be.
+ *
+ * A core may also ration its work, to stay inside a power budget that follows its recent demand.
+ * After a sleep or light work, dense code then runs at as little as half its speed, while no-ops
+ * and a chain of adds do not slow at all. Some milliseconds of dense work lift that limit, which is
+ * called priming. The dense kernel's usual cost on a primed core is the third baseline.
  */
 #pragma once
 
 #include "lib/timing/reading.h"
 
-enum { CONTENTION_NOP_BINS = 1400, CONTENTION_WINDOW_BINS = 1000 };
+enum { CONTENTION_NOP_BINS = 1400, CONTENTION_WINDOW_BINS = 1000, CONTENTION_PRIMED = 32 };
 
 /* Starts zeroed, but for what is known beforehand. */
 struct contention {
@@ -31,9 +36,19 @@ struct contention {
     uint32_t count, window_count;
     uint32_t nop_bins[CONTENTION_NOP_BINS];
     uint32_t window_bins[CONTENTION_WINDOW_BINS]; /* of readings at the no-ops' baseline */
+
+    double primed_dense_cycles;               /* that baseline; 0 while there is none */
+    double primed_history[CONTENTION_PRIMED]; /* the latest costs on a primed core, in a ring */
+    uint32_t primed_count;
 };
 
 void contention_add(struct contention *contention, const struct reading *reading);
+
+/* Takes a calibration of a core that has just been primed. False unless the sibling was idle. */
+bool contention_add_primed(struct contention *contention, struct calibration calibration);
+
+/* Whether the dense kernel was held back, as far as is known. A busy sibling does that too. */
+bool contention_is_limited(const struct contention *contention, const struct reading *reading);
 
 /* Whether the clock held steady: no interrupt, change of frequency or interference moved it. */
 bool contention_is_steady(const struct reading *reading);

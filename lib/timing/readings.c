@@ -52,6 +52,13 @@ void readings_free(struct readings *readings)
     readings->count = readings->capacity = 0;
 }
 
+bool readings_is_clean(const struct readings *readings, const struct contention *contention,
+                       const struct reading *reading)
+{
+    return contention_is_clean(contention, reading) &&
+           (readings->exposure == EXPOSURE_LATENCY || !contention_is_limited(contention, reading));
+}
+
 static double disturbance(const struct reading *reading)
 {
     return contention_is_steady(reading) ? reading_nop_cycles(reading) : INFINITY;
@@ -63,7 +70,7 @@ static void drop_worst_contended(struct readings *readings, const struct content
     size_t contended = 0;
 
     for (struct reading *item = readings->items; item < readings->items + readings->count; item++) {
-        if (contention_is_clean(contention, item))
+        if (readings_is_clean(readings, contention, item))
             continue;
         contended++;
         if (!worst || disturbance(item) > disturbance(worst))
@@ -88,7 +95,7 @@ void readings_add(struct readings *readings, const struct contention *contention
         readings->capacity = capacity;
     }
     readings->items[readings->count++] = *reading;
-    if (!contention_is_clean(contention, reading))
+    if (!readings_is_clean(readings, contention, reading))
         drop_worst_contended(readings, contention);
 }
 
@@ -101,7 +108,7 @@ static void select_clean(const struct readings *readings, const struct contentio
     for (size_t i = 0; i < readings->count && clean->count < READINGS_MOST; i++) {
         const struct reading *reading = &readings->items[i];
 
-        if (contention_is_clean(contention, reading)) {
+        if (readings_is_clean(readings, contention, reading)) {
             clean->cycles[clean->count++] = reading_cycles(reading);
             clean->first_ms = fmin(clean->first_ms, reading->at_ms);
             clean->last_ms = fmax(clean->last_ms, reading->at_ms);
@@ -162,7 +169,9 @@ static bool fastest_agree(const struct clean *clean, size_t count)
 
 /*
  * Idle moments are scarce, so a whole cost needs only one of them, and a second reading of any
- * quality. Two disturbances would hardly add up to the same whole number.
+ * quality. Two disturbances would hardly add up to the same whole latency. But a sibling that woke
+ * between the calibrations halves a throughput just as a busy one does, so there both must be
+ * clean.
  */
 static bool is_confirmed_whole(const struct clean *clean, const struct readings *readings)
 {
@@ -171,6 +180,8 @@ static bool is_confirmed_whole(const struct clean *clean, const struct readings 
 
     for (size_t i = 0; i < readings->count; i++)
         agreeing += fabs(reading_cycles(&readings->items[i]) / fastest - 1) <= QUICK_AGREEMENT;
+    if (readings->exposure == EXPOSURE_THROUGHPUT && !fastest_agree(clean, 2))
+        return false;
     return agreeing >= 2 && fabs(fastest / cycles_nearest_whole(fastest) - 1) <= LOOP_OVERHEAD;
 }
 

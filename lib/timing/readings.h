@@ -14,7 +14,7 @@
 
 enum { READINGS_FEWEST = 8, READINGS_MOST = 256 }; /* clean ones, for a settled cost */
 
-/* What a busy sibling can do to a kernel. */
+/* What a busy sibling, or a limit on dense work, can do to a kernel. */
 enum exposure {
     EXPOSURE_LATENCY,    /* little, as a rule: a dependent chain leaves most issue slots free */
     EXPOSURE_THROUGHPUT, /* halve its speed */
@@ -37,6 +37,10 @@ struct judgement {
 };
 
 void readings_free(struct readings *readings);
+
+/* Whether nothing that can slow a kernel of this exposure was seen during the reading. */
+bool readings_is_clean(const struct readings *readings, const struct contention *contention,
+                       const struct reading *reading);
 
 /* Keeps the clean readings and the best few others. Without memory, the reading is dropped. */
 void readings_add(struct readings *readings, const struct contention *contention,

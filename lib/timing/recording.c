@@ -9,10 +9,10 @@ void recording_write(FILE *out, const char *key, const struct reading *reading)
 {
     const char *quote = strchr(key, ',') ? "\"" : "";
 
-    fprintf(out, "%.2f,%d,%s%s%s,%g,%g,%g,%g,%g,%g,%g\n", reading->at_ms, reading->cpu, quote, key,
-            quote, reading->ns, reading->before.cycle_ns, reading->after.cycle_ns,
+    fprintf(out, "%.2f,%d,%s%s%s,%g,%g,%g,%g,%g,%g,%g,%g,%g\n", reading->at_ms, reading->cpu, quote,
+            key, quote, reading->ns, reading->before.cycle_ns, reading->after.cycle_ns,
             reading->before.nop_ns, reading->after.nop_ns, reading->before.window_ns,
-            reading->after.window_ns);
+            reading->after.window_ns, reading->before.dense_ns, reading->after.dense_ns);
 }
 
 /* Each field reader leaves *at after the field's separator. */
@@ -49,13 +49,17 @@ static bool read_line(const char *at, char key[RECORDING_KEY_SIZE], struct readi
                       &reading->before.nop_ns,
                       &reading->after.nop_ns,
                       &reading->before.window_ns,
-                      &reading->after.window_ns};
+                      &reading->after.window_ns,
+                      &reading->before.dense_ns,
+                      &reading->after.dense_ns};
+    const size_t required = COUNT(times) - 2; /* older recordings lack the dense kernel */
     double number;
 
     if (!read_number(&at, &reading->at_ms) || !read_number(&at, &number) || !read_key(&at, key))
         return false;
     reading->cpu = (int)number;
-    for (size_t i = 0; i < COUNT(times); i++) {
+    reading->before.dense_ns = reading->after.dense_ns = 0;
+    for (size_t i = 0; i < COUNT(times) && (i != required || at[-1] == ','); i++) {
         if (!read_number(&at, &number))
             return false;
         *times[i] = (float)number;

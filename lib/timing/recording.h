@@ -5,7 +5,7 @@
 
 #include "lib/timing/reading.h"
 
-#define RECORDING_HEADER "ms,cpu,key,ns,cycle0,cycle1,nop0,nop1,window0,window1\n"
+#define RECORDING_HEADER "ms,cpu,key,ns,cycle0,cycle1,nop0,nop1,window0,window1,dense0,dense1\n"
 
 enum { RECORDING_KEY_SIZE = 128 };
 

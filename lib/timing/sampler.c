@@ -23,7 +23,18 @@ static const double STRETCH_MAX_MS = 20, SPIN_ON_CORE_MS = 3;
  */
 static const double WARM_SHORT_NS = 30e3, WARM_LONG_NS = 500e3;
 
+/*
+ * Firmware revises a core's power budget about once a millisecond, and needs two revisions to lift
+ * it. The rest of the time is for a sibling that has woken meanwhile to rest again.
+ */
+static const double PRIME_MS = 2.5, PRIME_MAX_MS = 4;
+
 enum {
+    PRIMED_CALIBRATIONS = 3, /* that end a priming */
+    PRIMED_ENOUGH = 9,       /* for a baseline that one bad priming cannot set */
+    LEARNING_TRIES = 24,     /* after which the idle moments are taken to be too short */
+    PRIME_LENGTHENING = 40,  /* so that the calibrations between leave the demand high */
+    DENSE_SHORTENING = 2,
     WINDOW_SHORTENING = 4, /* that kernel has only to tell a whole window from half of one */
     QUICK_SHORTENING = 2,
     LENGTHENING = 4,
@@ -89,6 +100,9 @@ static void size_calibration(struct sampler *sampler)
     sampler->nop_trips = stopwatch_trips(stopwatch, &sampler->nops, sampler->sample_ns);
     sampler->window_trips =
         stopwatch_trips(stopwatch, &sampler->window, sampler->sample_ns / WINDOW_SHORTENING);
+    if (sampler->dense.run)
+        sampler->dense_trips =
+            stopwatch_trips(stopwatch, &sampler->dense, sampler->sample_ns / DENSE_SHORTENING);
 }
 
 void sampler_start(struct sampler *sampler, double now_ms)
@@ -102,7 +116,7 @@ void sampler_start(struct sampler *sampler, double now_ms)
 static struct calibration calibrate(struct sampler *sampler)
 {
     struct stopwatch *stopwatch = &sampler->stopwatch;
-    struct calibration taken;
+    struct calibration taken = {0};
     bool strayed = has_strayed(sampler, &sampler->chain);
 
     /* Its long code needs a few trips to get back into the front end's caches. */
@@ -110,6 +124,10 @@ static struct calibration calibrate(struct sampler *sampler)
 
     /* In this order, since the last kernel's after-effects matter least to the first. */
     taken.window_ns = (float)stopwatch_step_ns(stopwatch, &sampler->window, sampler->window_trips);
+    if (sampler->dense.run) {
+        sampler->dense.run(sampler->dense.context, 2);
+        taken.dense_ns = (float)stopwatch_step_ns(stopwatch, &sampler->dense, sampler->dense_trips);
+    }
     taken.nop_ns = (float)stopwatch_step_ns(stopwatch, &sampler->nops, sampler->nop_trips);
     taken.cycle_ns = (float)stopwatch_step_ns(stopwatch, &sampler->chain, sampler->chain_trips);
 
@@ -194,6 +212,59 @@ static bool find_idle(struct sampler *sampler)
     return contention_is_idle(contention, sampler->last);
 }
 
+/* Runs dense work until any limit on it has lifted, and learns what that work then costs. */
+static void prime(struct sampler *sampler)
+{
+    double start_ms = sampler_now_ms(sampler);
+
+    if (sampler->cutoff_ms > 0 && start_ms + PRIME_MAX_MS >= sampler->cutoff_ms)
+        return;
+    forget_core(sampler);
+    for (unsigned taken = 0; taken < PRIMED_CALIBRATIONS;) {
+        sampler->dense.run(sampler->dense.context, PRIME_LENGTHENING * sampler->dense_trips);
+
+        double spent_ms = sampler_now_ms(sampler) - start_ms;
+        if (spent_ms >= PRIME_MS)
+            taken += contention_add_primed(&sampler->contention, calibrate(sampler));
+        if (spent_ms >= PRIME_MAX_MS)
+            break;
+    }
+}
+
+static bool lacks_dense_baseline(const struct sampler *sampler)
+{
+    return sampler->dense.run && sampler->contention.primed_count < PRIMED_ENOUGH &&
+           sampler->learning_tries < LEARNING_TRIES;
+}
+
+/* Whether the sibling was idle, and dense work held back all the same. */
+static bool shows_limit(const struct sampler *sampler, struct calibration calibration)
+{
+    return contention_is_idle(&sampler->contention, calibration) &&
+           contention_is_limited(&sampler->contention,
+                                 &(struct reading){.before = calibration, .after = calibration});
+}
+
+static bool has_throughput(const struct batch *batch)
+{
+    for (size_t i = 0; i < batch->count; i++)
+        if (batch->subjects[i]->readings.exposure == EXPOSURE_THROUGHPUT)
+            return true;
+    return false;
+}
+
+/* Priming takes as long as hundreds of calibrations, so one slow calibration is not enough. */
+static void lift_limit(struct sampler *sampler)
+{
+    for (int seen = 1; shows_limit(sampler, sampler->last); seen++) {
+        if (seen == MISSES_MAX) {
+            prime(sampler);
+            return;
+        }
+        calibrate(sampler);
+    }
+}
+
 static bool is_quick(const struct subject *subject)
 {
     return subject->readings.precision == PRECISION_QUICK ||
@@ -246,7 +317,7 @@ static void warm_up(struct sampler *sampler, const struct subject *subject)
     sampler->warm = subject;
 }
 
-static double time_step(struct sampler *sampler, const struct subject *subject)
+static double time_sample(struct sampler *sampler, const struct subject *subject)
 {
     if (subject->trip_ns > 0)
         return stopwatch_run_ns(&sampler->stopwatch, &subject->kernel, 1) /
@@ -262,6 +333,22 @@ static double time_step(struct sampler *sampler, const struct subject *subject)
     return control_ns > 0 ? fmax(0, ns - control_ns) : 0;
 }
 
+/* 0 if any sample was. */
+static double time_step(struct sampler *sampler, const struct subject *subject)
+{
+    size_t count = size_max(1, subject->samples);
+    double sum_ns = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        double ns = time_sample(sampler, subject);
+
+        if (ns == 0)
+            return 0;
+        sum_ns += ns;
+    }
+    return sum_ns / (double)count;
+}
+
 /*
  * Some kernels slow whatever follows them, and would never be clean without a second try. If that
  * fails time and again, thousands of others must not wait, and the calibration before has to do.
@@ -271,9 +358,14 @@ static struct calibration calibrate_after(struct sampler *sampler, const struct 
 {
     struct calibration after = calibrate(sampler);
 
-    if (subject->failures < FAILURES_TO_SUSPECT || contention_is_idle(&sampler->contention, after))
+    if (subject->failures < FAILURES_TO_SUSPECT)
         return after;
-    after = calibrate(sampler);
+    if (!contention_is_idle(&sampler->contention, after))
+        after = calibrate(sampler);
+    else if (shows_limit(sampler, after))
+        after.dense_ns = before.dense_ns;
+    else
+        return after;
     return sampler->bulk && subject->trip_ns == 0 && subject->failures >= 2 * FAILURES_TO_SUSPECT &&
                    before.cycle_ns > 0
                ? before
@@ -296,7 +388,8 @@ bool sampler_is_finished(const struct subject *subject)
  */
 static void resize(const struct sampler *sampler, struct subject *subject, double step_ns)
 {
-    bool scatters = !subject->judgement.plain && subject->judgement.clean_count >= 3;
+    bool scatters =
+        !subject->judgement.plain && subject->judgement.clean_count >= 3 && subject->samples <= 1;
     double wanted_ns =
         fmax(sample_ns_of(sampler, subject), scatters ? sampler->sample_ns * LENGTHENING : 0);
 
@@ -317,7 +410,7 @@ static void take_reading(struct sampler *sampler, struct subject *subject,
         subject->trips =
             stopwatch_trips(&sampler->stopwatch, &subject->kernel, sample_ns_of(sampler, subject));
     readings_add(&subject->readings, &sampler->contention, reading);
-    if (!contention_is_clean(&sampler->contention, reading))
+    if (!readings_is_clean(&subject->readings, &sampler->contention, reading))
         return;
     subject->judgement = readings_judge(&subject->readings, &sampler->contention);
     subject->varies |= !subject->judgement.plain;
@@ -355,7 +448,8 @@ static bool visit(struct sampler *sampler, const struct batch *batch)
         record(sampler, batch->subjects[i]->key, &reading);
         take_reading(sampler, batch->subjects[i], &reading);
     }
-    return contention_is_clean(&sampler->contention, &reading);
+    return contention_is_clean(&sampler->contention, &reading) &&
+           !(has_throughput(batch) && contention_is_limited(&sampler->contention, &reading));
 }
 
 /*
@@ -366,11 +460,11 @@ static bool join(const struct sampler *sampler, struct batch *batch, struct subj
 {
     const struct subject *first = batch->count > 0 ? batch->subjects[0] : subject;
     size_t halvings = size_min(size_max(first->failures, subject->failures), BATCH_MAX);
+    bool brief = sampler->bulk && is_quick(first) && first->samples <= 1 && subject->samples <= 1;
 
-    if (batch->count > 0 &&
-        (batch->count >= (sampler->bulk && is_quick(first) ? BULK_BATCH : BATCH) >> halvings ||
-         subject->trip_ns + first->trip_ns > 0 || subject->wide_bytes != first->wide_bytes ||
-         subject == first))
+    if (batch->count > 0 && (batch->count >= (brief ? BULK_BATCH : BATCH) >> halvings ||
+                             subject->trip_ns + first->trip_ns > 0 ||
+                             subject->wide_bytes != first->wide_bytes || subject == first))
         return false;
     batch->subjects[batch->count++] = subject;
     return true;
@@ -408,9 +502,12 @@ static bool run_stretch(struct sampler *sampler, struct run *run)
     for (struct batch batch; (batch = gather(sampler, run, &turns)).count > 0;) {
         unsigned misses = 0;
 
-        while (misses < MISSES_MAX && has_time(sampler, batch.subjects[0]) &&
-               !visit(sampler, &batch))
-            misses++;
+        for (; misses < MISSES_MAX && has_time(sampler, batch.subjects[0]); misses++) {
+            if (has_throughput(&batch))
+                lift_limit(sampler);
+            if (visit(sampler, &batch))
+                break;
+        }
         for (size_t i = 0; i < batch.count; i++) {
             unsigned *failures = &batch.subjects[i]->failures;
 
@@ -429,7 +526,7 @@ static bool run_stretch(struct sampler *sampler, struct run *run)
 /* Judges all afresh if it seems so, since the baseline may have moved since they were judged. */
 static bool is_complete(const struct sampler *sampler, struct run *run)
 {
-    bool complete = contention_is_certain(&sampler->contention);
+    bool complete = contention_is_certain(&sampler->contention) && !lacks_dense_baseline(sampler);
 
     for (size_t i = 0; complete && i < run->count; i++)
         complete = sampler_is_finished(&run->subjects[(run->next + i) % run->count]);
@@ -450,7 +547,15 @@ static void wait_and_measure(struct sampler *sampler, struct run *run)
     double shortest_ns = share >= HURRIED_SHARE ? HURRIED_SLEEP_MIN_NS : SLEEP_MIN_NS;
 
     for (unsigned poll = 1; !is_complete(sampler, run); poll++) {
-        bool gained = find_idle(sampler) && run_stretch(sampler, run);
+        bool idle = find_idle(sampler);
+        bool learning = idle && lacks_dense_baseline(sampler);
+
+        if (learning) {
+            sampler->learning_tries++;
+            prime(sampler);
+        }
+
+        bool gained = (idle && run_stretch(sampler, run)) || learning;
         double left_ns = (run->deadline_ms - sampler_now_ms(sampler)) * 1e6;
         double before_ns = used_ns;
 
@@ -532,7 +637,7 @@ void sampler_save(const struct sampler *sampler, const struct subject *subjects,
         if (is_flat(subject) || !readings_cost(readings, &sampler->contention).noisy)
             continue;
         for (size_t i = 0; i < readings->count; i++)
-            if (contention_is_clean(&sampler->contention, &readings->items[i]))
+            if (readings_is_clean(readings, &sampler->contention, &readings->items[i]))
                 recording_write(out, subject->key, &readings->items[i]);
     }
 }

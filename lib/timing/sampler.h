@@ -4,7 +4,8 @@
  *
  * The sibling may be idle for only a millisecond now and then. So the sampler sleeps, wakes to test
  * the core, and measures flat out for as long as the test passes. It visits the unsettled kernels
- * in turn, so that one kernel's readings come from different moments and cores.
+ * in turn, so that one kernel's readings come from different moments and cores. Where a core limits
+ * dense work, it primes the core before it measures a throughput.
  *
  * This file only acts. contention.h and readings.h decide, from the readings alone.
  */
@@ -25,6 +26,7 @@ struct subject {
     double warm_ns;    /* to run untimed first, if it has to fill a cache */
     double trip_ns;    /* if one trip is a sample by itself, about how long it takes; or 0 */
     size_t wide_bytes; /* its vectors, if so wide that a core may switch their units off; or 0 */
+    unsigned samples;  /* of which a reading is the mean, if its speed differs by run; or 0 */
 
     /* The sampler's own; zero at first. */
     uint64_t trips;
@@ -48,6 +50,7 @@ struct sampler {
     struct stopwatch stopwatch;
     struct sampler_host host;
     struct kernel chain, nops, window; /* as struct calibration describes them */
+    struct kernel dense;               /* likewise; may be left unset */
     struct contention contention;
     bool bulk;            /* the subjects come by the thousand, and are measured only once */
     double waiting_share; /* of a core, that waiting may use; 0 for next to none */
@@ -59,7 +62,8 @@ struct sampler {
     uint64_t origin;
     int cpu;
     double sample_ns;
-    uint64_t chain_trips, nop_trips, window_trips;
+    uint64_t chain_trips, nop_trips, window_trips, dense_trips;
+    unsigned learning_tries;    /* primings that were to learn the dense kernel's baseline */
     struct calibration last;    /* all 0 if it is out of date */
     const struct subject *warm; /* the last to run, if the thread has not slept or moved since */
     double warm_since_ms;       /* from when kernels of its width have run */

@@ -161,7 +161,8 @@ END_TEST
 
 START_TEST(a_reading_survives_being_written_and_damaged_lines_are_passed_over)
 {
-    const struct reading written = {1234.5, 3, 0.25F, {0.5F, 0.125F, 40}, {0.75F, 0.0625F, 41}};
+    const struct reading written = {
+        1234.5, 3, 0.25F, {0.5F, 0.125F, 40, 8}, {0.75F, 0.0625F, 41, 9}};
     char key[RECORDING_KEY_SIZE];
     struct reading read;
     char *text;
@@ -182,11 +183,27 @@ START_TEST(a_reading_survives_being_written_and_damaged_lines_are_passed_over)
 }
 END_TEST
 
+/* A sibling that wakes unseen between two calibrations halves a throughput as a busy one does. */
+START_TEST(a_busy_sibling_confirms_a_whole_latency_but_no_throughput)
+{
+    const struct calibration idle = {1, 0.25F, 100, 0};
+    const struct calibration busy = {1, 0.5F, 100, 0};
+    struct contention contention = {.idle_nop_cycles = 0.25};
+    struct readings readings = {.exposure = _i, .precision = PRECISION_QUICK};
+
+    readings_add(&readings, &contention, &(struct reading){0, 0, 1, busy, busy});
+    readings_add(&readings, &contention, &(struct reading){10, 0, 1, idle, idle});
+    ck_assert(readings_judge(&readings, &contention).settled == (_i == EXPOSURE_LATENCY));
+    readings_free(&readings);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, zen4_gives_the_same_costs_wherever_the_run_starts, 0, 6);
     tcase_add_loop_test(tests, other_cores_give_their_costs, 1, COUNT(chips));
     tcase_add_loop_test(tests, without_its_idle_moments_a_recording_settles_nothing, 0,
                         COUNT(chips));
+    tcase_add_loop_test(tests, a_busy_sibling_confirms_a_whole_latency_but_no_throughput, 0, 2);
     tcase_add_test(tests, a_reading_survives_being_written_and_damaged_lines_are_passed_over);
 }

@@ -242,6 +242,61 @@ START_TEST(in_bulk_a_busy_host_settles_them_from_fewer_readings)
 }
 END_TEST
 
+static const struct core rationing[] = {
+    {.width = 6, .least_budget = 0.6},
+    {.width = 6, .least_budget = 0.6, .no_sibling = true},
+    {.width = 6, .least_budget = 0.6, .busy_share = 0.8, .idle_stretch_ns = 8e6},
+    {.width = 6, .dense_scatter = 0.3, .busy_share = 0.8}, /* no limit, but it looks like one */
+};
+
+/* At the least budget, the first two read steady and whole: 1/2 and 3/4. */
+static const struct simulated hungry[] = {{.cycles = 1.0 / 3, .demand = 0.9, .throughput = true},
+                                          {.cycles = 0.5, .demand = 0.9, .throughput = true},
+                                          {.cycles = 1, .demand = 0.2, .throughput = true},
+                                          {.cycles = 3}};
+
+START_TEST(a_power_limit_that_spares_no_ops_does_not_reach_the_costs)
+{
+    enum { MANY = 2000 };
+    bool bulk = _i % 2;
+    size_t count = bulk ? MANY : COUNT(hungry);
+    struct subject *subjects = calloc(count, sizeof *subjects);
+    const struct accounts *used = simulator_reset(&rationing[_i / SEEDS], _i);
+    size_t wrong = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        subjects[i] = simulator_subject("key", &hungry[i % COUNT(hungry)]);
+        subjects[i].readings.precision = bulk ? PRECISION_QUICK : PRECISION_FINE;
+    }
+    simulator_start(&sampler);
+    sampler.bulk = bulk;
+    sampler_run(&sampler, subjects, count, MAX_WAIT_NS);
+    for (size_t i = 0; i < count; i++) {
+        struct estimate cycles = take_cost(&subjects[i]);
+
+        wrong += cycles.noisy || fabs(cycles.value / hungry[i % COUNT(hungry)].cycles - 1) > 0.03;
+    }
+    ck_assert_uint_le(wrong, count / 200);
+    ck_assert_double_lt(used->cpu_ns, 1e9);
+    free(subjects);
+}
+END_TEST
+
+START_TEST(a_reading_of_several_samples_is_their_mean)
+{
+    static const struct simulated rhythms = {
+        .cycles = 0.5, .slower_cycles = 0.6, .slower_share = 0.6, .throughput = true};
+    struct subject subject = simulator_subject("key", &rhythms);
+
+    subject.samples = 64;
+    subject.readings.precision = PRECISION_QUICK;
+    simulator_reset(&(struct core){.width = 6}, _i);
+    simulator_start(&sampler);
+    sampler_run(&sampler, &subject, 1, MAX_WAIT_NS);
+    assert_near(take_cost(&subject).value, 0.56, 0.06);
+}
+END_TEST
+
 START_TEST(it_stops_waiting_when_told_to)
 {
     struct accounts *used = simulator_reset(&(struct core){.width = 4, .busy_share = 1}, 1);
@@ -355,6 +410,9 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, readings_of_another_kind_of_core_are_not_resumed);
     tcase_add_test(tests, thirty_thousand_kernels_take_a_few_readings_each);
     tcase_add_loop_test(tests, in_bulk_a_busy_host_settles_them_from_fewer_readings, 0, 2);
+    tcase_add_loop_test(tests, a_power_limit_that_spares_no_ops_does_not_reach_the_costs, 0,
+                        SEEDS * COUNT(rationing));
+    tcase_add_loop_test(tests, a_reading_of_several_samples_is_their_mean, 0, SEEDS);
     tcase_add_test(tests, it_stops_waiting_when_told_to);
     tcase_add_loop_test(tests, a_kernel_that_was_cold_when_it_was_sized_is_sized_again, 0, SEEDS);
     tcase_add_loop_test(tests, what_cannot_be_timed_gives_the_reason, 0, COUNT(untimeable));

@@ -6,6 +6,7 @@ enum { STEPS = 211, CALL_CYCLES = 40, MISSED_EXIT_CYCLES = 18 };
 
 static const double READ_NS = 15, WAKE_NS = 30e3, MOVE_NS = 60e3, INTERRUPT_EVERY_NS = 1e6;
 static const double WIDE_UNITS_STAY_NS = 600e3;
+static const double BUDGET_PERIOD_NS = 1e6, BUDGET_HEADROOM = 1.5;
 
 static struct world {
     struct core core;
@@ -16,6 +17,7 @@ static struct world {
     double sibling_until_ns, taken_share;
     double ghz, ghz_until_ns;
     double wide_since_ns, wide_used_ns;
+    double budget, budget_until_ns, energy; /* the last is what has been used of this period */
     unsigned moves;
     bool astray;
     unsigned cold_runs;
@@ -24,6 +26,7 @@ static struct world {
 static const struct simulated chain = {.cycles = 1};
 static const struct simulated nops = {.throughput = true};
 static const struct simulated window = {.cycles = 3};
+static const struct simulated dense = {.cycles = 0.35, .demand = 1, .throughput = true};
 
 static double chance(void)
 {
@@ -76,6 +79,8 @@ static double cycles_alone(const struct simulated *kernel)
     /* The loop's branch ends an issue group, so the rate is not a whole number. */
     if (kernel == &nops)
         return ceil(STEPS / world.core.width) / STEPS * (1 + world.core.nop_scatter * chance());
+    if (kernel == &dense)
+        return kernel->cycles * (chance() < world.core.dense_scatter ? 1.15 : 1);
     return chance() < kernel->slower_share ? kernel->slower_cycles : kernel->cycles;
 }
 
@@ -112,6 +117,24 @@ static double waking_loss_ns(double ns)
     return loss_ns;
 }
 
+/* Stretches a run to fit a power budget, which follows what the last period used. */
+static double ration_ns(const struct simulated *kernel, double ns)
+{
+    double late_ns = world.accounts.now_ns - world.budget_until_ns;
+
+    if (world.core.least_budget == 0)
+        return ns;
+    if (late_ns >= 0) {
+        double used = late_ns < BUDGET_PERIOD_NS ? world.energy / BUDGET_PERIOD_NS : 0;
+
+        world.budget = fmax(world.core.least_budget, BUDGET_HEADROOM * used);
+        world.budget_until_ns = world.accounts.now_ns + BUDGET_PERIOD_NS;
+        world.energy = 0;
+    }
+    world.energy += kernel->demand * ns;
+    return ns * fmax(1, kernel->demand / world.budget);
+}
+
 static void run(void *context, uint64_t trips)
 {
     const struct simulated *kernel = context;
@@ -131,6 +154,7 @@ static void run(void *context, uint64_t trips)
     if (kernel->cold && world.cold_runs++ < 3)
         work *= 1000;
     double ns = (work + CALL_CYCLES + (chance() < 0.5 ? MISSED_EXIT_CYCLES : 0)) / world.ghz;
+    ns = ration_ns(kernel, ns);
     spend(ns + (kernel->wide ? waking_loss_ns(ns) : 0));
     if (chance() < ns / INTERRUPT_EVERY_NS)
         spend(duration_ns(10e3));
@@ -193,6 +217,7 @@ void simulator_start(struct sampler *sampler)
                                 .chain = simulator_subject("", &chain).kernel,
                                 .nops = simulator_subject("", &nops).kernel,
                                 .window = simulator_subject("", &window).kernel,
+                                .dense = simulator_subject("", &dense).kernel,
                                 .contention.no_sibling = world.core.no_sibling};
     sampler_start(sampler, world.accounts.now_ns / 1e6);
 }

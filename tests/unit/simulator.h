@@ -18,13 +18,16 @@ struct core {
     double waking_ns;       /* for which wide units run at a quarter of their rate after a pause */
     double stray_share;     /* of the time, on a kind of core that is twice as wide */
     double nop_scatter;     /* even with no sibling */
-    bool no_sibling;        /* and the system says so */
+    double least_budget;    /* the demand that a power limit allows after a rest; 0 for no limit */
+    double dense_scatter; /* the share of its runs in which the dense kernel has a slower rhythm */
+    bool no_sibling;      /* and the system says so */
     bool second_core_idle;
 };
 
 struct simulated {
     double cycles;
     double slower_cycles, slower_share; /* a second true speed */
+    double demand;                      /* for power at full speed, where the dense kernel's is 1 */
     bool throughput, wide, flat;
     bool cold; /* its first runs after a reset miss the caches, and are far slower */
 };

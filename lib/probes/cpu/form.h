@@ -69,7 +69,8 @@ struct isa {
     uint64_t (*detect)(void);       /* a bit for each feature that both CPU and OS enable */
     size_t (*scalable_bytes)(void); /* called only if a scalable form is usable */
     bool (*hides_siblings)(void);   /* whether a core may have threads that the OS omits; or NULL */
-    const struct form *forms;       /* of two usable rows with one name, the first is measured */
+    void (*dense)(void *unused, uint64_t trips); /* for struct calibration; or NULL */
+    const struct form *forms; /* of two usable rows with one name, the first is measured */
     size_t form_count;
 };
 

@@ -349,10 +349,36 @@ static bool hides_siblings(void)
     return __get_cpuid(1, &words[EAX], &words[EBX], &words[ECX], &words[EDX]) && words[ECX] >> 31;
 }
 
+/*
+ * Loads with adds, and vector adds in the slots that are left. No single instruction asks more of a
+ * power budget. The vectors are narrow, so that they neither wake units nor lower the clock.
+ */
+static void dense(void *unused, uint64_t trips)
+{
+    static const _Alignas(64) uint64_t line[8] = {1, 2, 3, 4, 5, 6, 7, 8};
+
+    (void)unused;
+    __asm__ volatile(".p2align 6\n"
+                     "2:\n"
+                     ".rept 16\n"
+                     "add (%1), %%r8\nadd 8(%1), %%r9\nadd 16(%1), %%r10\n"
+                     "paddd %%xmm6, %%xmm0\npaddd %%xmm6, %%xmm1\nadd %1, %%rdi\n"
+                     "add 24(%1), %%r11\nadd 32(%1), %%rax\nadd 40(%1), %%rdx\n"
+                     "paddd %%xmm6, %%xmm2\npaddd %%xmm6, %%xmm3\nadd %1, %%rbx\n"
+                     ".endr\n"
+                     ".p2align 5\n" /* Skylake does not cache a jump that touches such a boundary */
+                     "sub $1, %0\njnz 2b"
+                     : "+c"(trips)
+                     : "S"(line), "m"(line)
+                     : "cc", "rax", "rbx", "rdx", "rdi", "r8", "r9", "r10", "r11", "xmm0", "xmm1",
+                       "xmm2", "xmm3");
+}
+
 const struct isa isa = {.name = "x86_64",
                         .features = features,
                         .feature_count = COUNT(features),
                         .detect = detect,
                         .hides_siblings = hides_siblings,
+                        .dense = dense,
                         .forms = forms,
                         .form_count = COUNT(forms)};
