@@ -30,19 +30,62 @@ bool form_is_plausible(const struct form_entry *entry, probed_error *error)
     return true;
 }
 
+/* Whether a run that was disturbed unnoticed could explain what it found. */
+static bool is_worse(const struct form_entry *known, const struct form_entry *fresh)
+{
+    for (const struct cost *cost = fresh->costs; cost < fresh->costs + fresh->cost_count; cost++) {
+        const struct cost *old = form_cost_like(known, cost);
+
+        if (old && cost->value > old->value && !costs_agree(old, cost))
+            return true;
+    }
+    return fresh->cost_count == 0;
+}
+
+static void keep_in_doubt(const struct form_entry *known, struct form_entry *fresh,
+                          struct cost *costs)
+{
+    *fresh = *known;
+    fresh->costs = costs;
+    for (size_t i = 0; i < known->cost_count; i++) {
+        costs[i] = known->costs[i];
+        costs[i].noisy |= costs[i].kind == COST_RTHROUGHPUT;
+    }
+}
+
+static bool is_vaguer(const struct form_entry *fresh, const struct form_entry *known)
+{
+    const struct cost *cost = form_cost(fresh, COST_RTHROUGHPUT);
+    const struct cost *old = form_cost(known, COST_RTHROUGHPUT);
+
+    return cost && old && cost->error > old->error;
+}
+
 void form_merge(const struct form_entry *known, struct form_entry *fresh, struct cost *costs)
 {
-    if (known->cost_count == 0 || form_is_noisy(known) || fresh->cost_count == 0)
+    bool trusted = !form_is_noisy(known);
+
+    if (known->cost_count == 0 || (fresh->cost_count == 0 && fresh->code == GAP_UNSUPPORTED))
         return;
-    if (form_is_noisy(fresh)) {
+    if (fresh->cost_count == 0 ? fresh->code == GAP_PENDING
+                               : form_is_noisy(fresh) && (trusted || is_vaguer(fresh, known))) {
         *fresh = *known;
         return;
     }
+    if (trusted && is_worse(known, fresh)) {
+        keep_in_doubt(known, fresh, costs);
+        return;
+    }
+    if (fresh->cost_count == 0 || form_is_noisy(fresh))
+        return;
     for (struct cost *cost = costs; cost < costs + fresh->cost_count; cost++) {
         const struct cost *old = form_cost_like(known, cost);
 
-        if (old && costs_agree(old, cost))
+        /* A cost that was only in doubt is as exact as a clean one. A provisional one is not. */
+        if (old && costs_agree(old, cost) && (trusted || old->error <= 2 * cost->error)) {
             *cost = *old;
+            cost->noisy = false;
+        }
     }
     for (const struct cost *old = known->costs; old < known->costs + known->cost_count; old++) {
         if (old->kind == COST_USE && fresh->cost_count < COSTS_MAX) {

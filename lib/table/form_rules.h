@@ -8,8 +8,10 @@ bool form_is_plausible(const struct form_entry *entry, probed_error *error);
 
 /*
  * Hysteresis. A clean cost keeps its value while new readings agree with it, and is never replaced
- * by a noisy one. The old use of resources serves until it is learned again. `costs` are those of
- * `fresh`, which is changed in place, and have room for COSTS_MAX.
+ * by a noisy one. A disturbance only slows, so a faster cost is taken at once. A slower one, or a
+ * failure, only puts the old costs in doubt: they stay, marked as noisy, and the next run decides.
+ * The old use of resources serves until it is learned again. `costs` are those of `fresh`, which is
+ * changed in place, and have room for COSTS_MAX.
  */
 void form_merge(const struct form_entry *known, struct form_entry *fresh, struct cost *costs);
 

@@ -102,7 +102,8 @@ static const struct {
     uint32_t kept;
 } merges[] = {
     {{.value = 1000, .error = 30}, {.value = 1050, .error = 30}, 1000},
-    {{.value = 1000, .error = 30}, {.value = 1100, .error = 30}, 1100},
+    {{.value = 1000, .error = 30}, {.value = 900, .error = 30}, 900},
+    {{.value = 1000, .error = 30}, {.value = 1100, .error = 30}, 1000},
     {{.value = 1000, .error = 30}, {.value = 2000, .noisy = true}, 1000},
     {{.value = 1000, .error = 600, .noisy = true}, {.value = 1050}, 1050},
 };
@@ -115,6 +116,43 @@ START_TEST(a_clean_cost_stays_until_a_clean_one_contradicts_it)
 
     form_merge(&known, &fresh, &costs[1]);
     ck_assert_uint_eq(fresh.costs->value, merges[_i].kept);
+}
+END_TEST
+
+enum { FAILURE = 1, NO_READING }; /* in place of a cost */
+
+static const struct {
+    struct cost runs[3]; /* after a clean cost of 1000; a value of 0 ends them */
+    uint32_t value;      /* 0 for none */
+    bool noisy;
+} histories[] = {
+    {{{.value = 2000, .error = 30}}, 1000, true},
+    {{{.value = 2000, .error = 30}, {.value = 1020, .error = 30}}, 1000, false},
+    {{{.value = 2000, .error = 30}, {.value = 2000, .error = 30}}, 2000, false},
+    {{{.value = 2000, .error = 30}, {.value = 2000, .error = 900, .noisy = true}}, 1000, true},
+    {{{.value = 2000, .error = 30}, {.value = 1000, .error = 30}, {.value = 2000}}, 1000, true},
+    {{{.value = NO_READING}, {.value = NO_READING}}, 1000, false},
+    {{{.value = FAILURE}}, 1000, true},
+    {{{.value = FAILURE}, {.value = FAILURE}}, 0, false},
+};
+
+START_TEST(only_a_second_run_can_make_a_clean_cost_worse)
+{
+    struct cost costs[4][COSTS_MAX] = {{{.value = 1000, .error = 30}}};
+    struct form_entry known = entry_of("a", costs[0]);
+
+    for (size_t i = 0; i < 3 && histories[_i].runs[i].value; i++) {
+        struct cost *run = costs[i + 1];
+        struct form_entry fresh = entry_of("a", run);
+
+        *run = histories[_i].runs[i];
+        if (run->value <= NO_READING)
+            fresh = (struct form_entry){.code = run->value == FAILURE ? GAP_FAILED : GAP_PENDING};
+        form_merge(&known, &fresh, run);
+        known = fresh;
+    }
+    ck_assert_uint_eq(known.cost_count ? known.costs->value : 0, histories[_i].value);
+    ck_assert(form_is_noisy(&known) == histories[_i].noisy);
 }
 END_TEST
 
@@ -143,4 +181,5 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, a_damaged_table_fails_its_check_and_is_safe_to_read);
     tcase_add_loop_test(tests, a_clean_cost_stays_until_a_clean_one_contradicts_it, 0,
                         COUNT(merges));
+    tcase_add_loop_test(tests, only_a_second_run_can_make_a_clean_cost_worse, 0, COUNT(histories));
 }
