@@ -55,9 +55,9 @@ kernels = static_library('kernels', 'probes/memory/stream' / stream + '.c', 'pro
 # The sampler, which libprobed-code has too. It needs those CPU kernels and libm.
 sampler_sources = form_sources + files(
   'probes/cpu/calibration.c', 'probes/timer.c', 'timing/counter' / counter + '.c',
-  'timing/contention.c', 'timing/cycles.c', 'timing/estimate.c', 'timing/readings.c',
-  'timing/recording.c', 'timing/sampler.c', 'timing/stopwatch.c', 'timing/tick.c',
-  'timing/turns.c',
+  'timing/calibrator.c', 'timing/contention.c', 'timing/cycles.c', 'timing/estimate.c',
+  'timing/readings.c', 'timing/recording.c', 'timing/sampler.c', 'timing/stopwatch.c',
+  'timing/tick.c', 'timing/turns.c',
 )
 
 subdir('probes/gpu')

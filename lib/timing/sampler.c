@@ -2,10 +2,8 @@
 
 #include "lib/base/random.h"
 #include "lib/base/text.h"
+#include "lib/timing/calibrator.h"
 #include "lib/timing/recording.h"
-
-/* As short as can be, since idle moments are: a missed loop exit is then 0.3% of a sample. */
-static const double SAMPLE_CYCLES = 7000;
 
 /* The share of a core that waiting may use, wake-ups included. */
 static const double WAITING_SHARE = 0.016;
@@ -14,7 +12,7 @@ static const double WAITING_SHARE = 0.016;
 static const double SLEEP_MIN_NS = 1e6, HURRIED_SLEEP_MIN_NS = 5e4, HURRIED_SHARE = 0.25;
 
 /* Even on an idle core the sampler moves on, so that no cost comes from one core alone. */
-static const double STRETCH_MAX_MS = 20, SPIN_ON_CORE_MS = 3;
+static const double STRETCH_MAX_MS = 20;
 
 /*
  * How long wide units take to reach full speed differs by design. A kernel gets a short warm-up
@@ -23,25 +21,10 @@ static const double STRETCH_MAX_MS = 20, SPIN_ON_CORE_MS = 3;
  */
 static const double WARM_SHORT_NS = 30e3, WARM_LONG_NS = 500e3;
 
-/*
- * Firmware revises a core's power budget about once a millisecond, and needs two revisions to lift
- * it. The rest of the time is for a sibling that has woken meanwhile to rest again.
- */
-static const double PRIME_MS = 2.5, PRIME_MAX_MS = 4;
-
 enum {
-    PRIMED_CALIBRATIONS = 3, /* that end a priming */
-    PRIMED_ENOUGH = 9,       /* for a baseline that one bad priming cannot set */
-    LEARNING_TRIES = 24,     /* after which the idle moments are taken to be too short */
-    PRIME_LENGTHENING = 40,  /* so that the calibrations between leave the demand high */
-    DENSE_SHORTENING = 2,
-    WINDOW_SHORTENING = 4, /* that kernel has only to tell a whole window from half of one */
     QUICK_SHORTENING = 2,
     LENGTHENING = 4,
-    POLL_SHORTENING = 4,
-    INFORMATIVE_READINGS = 40, /* enough for a peak */
-    MISSES_MAX = 3,            /* readings in a row that end a stretch; fewer may be interrupts */
-    PASSES_MAX = 8,            /* over all subjects, in one stretch */
+    PASSES_MAX = 8, /* over all subjects, in one stretch */
     POLLS_ON_CORE = 8,
     FAILURES_TO_SUSPECT = 8,
     FLAT_VISITS = 15,
@@ -66,203 +49,12 @@ struct run {
     double deadline_ms;
 };
 
-double sampler_now_ms(const struct sampler *sampler)
-{
-    return sampler->origin_ms + tick_ns_since(sampler->stopwatch.tick, sampler->origin) / 1e6;
-}
-
-static void forget_core(struct sampler *sampler)
-{
-    sampler->last = (struct calibration){0};
-    sampler->warm = NULL;
-}
-
-void sampler_move(struct sampler *sampler)
-{
-    sampler->cpu = sampler->host.move(sampler->host.context);
-    forget_core(sampler);
-}
-
-static bool has_strayed(const struct sampler *sampler, const struct kernel *kernel)
-{
-    return sampler->host.strayed(sampler->host.context, kernel);
-}
-
-static void size_calibration(struct sampler *sampler)
-{
-    struct stopwatch *stopwatch = &sampler->stopwatch;
-    double shortest_ns = stopwatch_shortest_ns(stopwatch);
-    uint64_t trips = stopwatch_trips(stopwatch, &sampler->chain, shortest_ns);
-    double cycle_ns = shortest_ns / ((double)trips * sampler->chain.steps_per_trip);
-
-    sampler->sample_ns = fmax(shortest_ns, SAMPLE_CYCLES * cycle_ns);
-    sampler->chain_trips = stopwatch_trips(stopwatch, &sampler->chain, sampler->sample_ns);
-    sampler->nop_trips = stopwatch_trips(stopwatch, &sampler->nops, sampler->sample_ns);
-    sampler->window_trips =
-        stopwatch_trips(stopwatch, &sampler->window, sampler->sample_ns / WINDOW_SHORTENING);
-    if (sampler->dense.run)
-        sampler->dense_trips =
-            stopwatch_trips(stopwatch, &sampler->dense, sampler->sample_ns / DENSE_SHORTENING);
-}
-
-void sampler_start(struct sampler *sampler, double now_ms)
-{
-    sampler->origin_ms = now_ms;
-    sampler->origin = tick_now(sampler->stopwatch.tick);
-    sampler_move(sampler);
-    size_calibration(sampler);
-}
-
-static struct calibration calibrate(struct sampler *sampler)
-{
-    struct stopwatch *stopwatch = &sampler->stopwatch;
-    struct calibration taken = {0};
-    bool strayed = has_strayed(sampler, &sampler->chain);
-
-    /* Its long code needs a few trips to get back into the front end's caches. */
-    sampler->window.run(sampler->window.context, 2);
-
-    /* In this order, since the last kernel's after-effects matter least to the first. */
-    taken.window_ns = (float)stopwatch_step_ns(stopwatch, &sampler->window, sampler->window_trips);
-    if (sampler->dense.run) {
-        sampler->dense.run(sampler->dense.context, 2);
-        taken.dense_ns = (float)stopwatch_step_ns(stopwatch, &sampler->dense, sampler->dense_trips);
-    }
-    taken.nop_ns = (float)stopwatch_step_ns(stopwatch, &sampler->nops, sampler->nop_trips);
-    taken.cycle_ns = (float)stopwatch_step_ns(stopwatch, &sampler->chain, sampler->chain_trips);
-
-    /* A wider kind of core would set a baseline that this kind never reaches. */
-    if (strayed || has_strayed(sampler, &sampler->chain) || taken.window_ns == 0 ||
-        taken.nop_ns == 0)
-        taken = (struct calibration){0};
-    return sampler->last = taken;
-}
-
-static void observe(struct sampler *sampler, struct reading *reading)
-{
-    reading->at_ms = sampler_now_ms(sampler);
-    reading->cpu = sampler->cpu;
-    contention_add(&sampler->contention, reading);
-}
-
-static void record(const struct sampler *sampler, const char *key, const struct reading *reading)
-{
-    if (sampler->recording)
-        recording_write(sampler->recording, key, reading);
-}
-
-static struct reading take_empty_reading(struct sampler *sampler)
-{
-    struct reading reading = {0};
-
-    reading.before = sampler->last.cycle_ns > 0 ? sampler->last : calibrate(sampler);
-    reading.after = calibrate(sampler);
-    observe(sampler, &reading);
-    record(sampler, "", &reading);
-    return reading;
-}
-
-void sampler_spin(struct sampler *sampler, double duration_ns)
-{
-    double end_ms = sampler_now_ms(sampler) + duration_ns / 1e6;
-
-    while (sampler_now_ms(sampler) < end_ms) {
-        sampler_move(sampler);
-
-        double leave_ms = fmin(end_ms, sampler_now_ms(sampler) + SPIN_ON_CORE_MS);
-        while (sampler_now_ms(sampler) < leave_ms)
-            take_empty_reading(sampler);
-    }
-    size_calibration(sampler);
-}
-
-/* Most polls end here, so it is what waiting costs. */
-static bool looks_promising(struct sampler *sampler)
-{
-    struct stopwatch *stopwatch = &sampler->stopwatch;
-
-    /* Just after a sleep, even an idle core starts slowly. */
-    sampler->nops.run(sampler->nops.context, sampler->nop_trips);
-
-    double nop_ns =
-        stopwatch_step_ns(stopwatch, &sampler->nops, 2 + sampler->nop_trips / POLL_SHORTENING);
-    double cycle_ns =
-        stopwatch_step_ns(stopwatch, &sampler->chain, 2 + sampler->chain_trips / POLL_SHORTENING);
-
-    return cycle_ns > 0 && contention_is_promising(&sampler->contention, nop_ns / cycle_ns);
-}
-
-/* Tests the core, and stays for as long as that teaches something about the baseline. */
-static bool find_idle(struct sampler *sampler)
-{
-    const struct contention *contention = &sampler->contention;
-
-    if (!looks_promising(sampler))
-        return false;
-    for (int taken = 0, misses = 0; taken < INFORMATIVE_READINGS && misses < MISSES_MAX; taken++) {
-        struct reading reading = take_empty_reading(sampler);
-        bool informative =
-            !contention->no_sibling && contention_is_informative(contention, &reading);
-
-        if (!informative && contention_is_idle(contention, reading.after))
-            return true;
-        misses +=
-            !informative || !contention_is_promising(contention, reading_nop_cycles(&reading));
-    }
-    return contention_is_idle(contention, sampler->last);
-}
-
-/* Runs dense work until any limit on it has lifted, and learns what that work then costs. */
-static void prime(struct sampler *sampler)
-{
-    double start_ms = sampler_now_ms(sampler);
-
-    if (sampler->cutoff_ms > 0 && start_ms + PRIME_MAX_MS >= sampler->cutoff_ms)
-        return;
-    forget_core(sampler);
-    for (unsigned taken = 0; taken < PRIMED_CALIBRATIONS;) {
-        sampler->dense.run(sampler->dense.context, PRIME_LENGTHENING * sampler->dense_trips);
-
-        double spent_ms = sampler_now_ms(sampler) - start_ms;
-        if (spent_ms >= PRIME_MS)
-            taken += contention_add_primed(&sampler->contention, calibrate(sampler));
-        if (spent_ms >= PRIME_MAX_MS)
-            break;
-    }
-}
-
-static bool lacks_dense_baseline(const struct sampler *sampler)
-{
-    return sampler->dense.run && sampler->contention.primed_count < PRIMED_ENOUGH &&
-           sampler->learning_tries < LEARNING_TRIES;
-}
-
-/* Whether the sibling was idle, and dense work held back all the same. */
-static bool shows_limit(const struct sampler *sampler, struct calibration calibration)
-{
-    return contention_is_idle(&sampler->contention, calibration) &&
-           contention_is_limited(&sampler->contention,
-                                 &(struct reading){.before = calibration, .after = calibration});
-}
-
 static bool has_throughput(const struct batch *batch)
 {
     for (size_t i = 0; i < batch->count; i++)
         if (batch->subjects[i]->readings.exposure == EXPOSURE_THROUGHPUT)
             return true;
     return false;
-}
-
-/* Priming takes as long as hundreds of calibrations, so one slow calibration is not enough. */
-static void lift_limit(struct sampler *sampler)
-{
-    for (int seen = 1; shows_limit(sampler, sampler->last); seen++) {
-        if (seen == MISSES_MAX) {
-            prime(sampler);
-            return;
-        }
-        calibrate(sampler);
-    }
 }
 
 static bool is_quick(const struct subject *subject)
@@ -356,13 +148,13 @@ static double time_step(struct sampler *sampler, const struct subject *subject)
 static struct calibration calibrate_after(struct sampler *sampler, const struct subject *subject,
                                           struct calibration before)
 {
-    struct calibration after = calibrate(sampler);
+    struct calibration after = calibrator_take(sampler);
 
     if (subject->failures < FAILURES_TO_SUSPECT)
         return after;
     if (!contention_is_idle(&sampler->contention, after))
-        after = calibrate(sampler);
-    else if (shows_limit(sampler, after))
+        after = calibrator_take(sampler);
+    else if (calibrator_shows_limit(sampler, after))
         after.dense_ns = before.dense_ns;
     else
         return after;
@@ -427,13 +219,13 @@ static bool visit(struct sampler *sampler, const struct batch *batch)
     warm_up(sampler, first);
     reading.before =
         sampler->last.cycle_ns > 0 ? sampler->last : calibrate_after(sampler, first, sampler->last);
-    bool strayed = has_strayed(sampler, &first->kernel);
+    bool strayed = calibrator_has_strayed(sampler, &first->kernel);
     for (size_t i = 0; i < batch->count; i++) {
         if (i > 0)
             warm_up(sampler, batch->subjects[i]);
         step_ns[i] = (float)time_step(sampler, batch->subjects[i]);
     }
-    strayed |= has_strayed(sampler, &first->kernel);
+    strayed |= calibrator_has_strayed(sampler, &first->kernel);
     reading.after = calibrate_after(sampler, first, reading.before);
     if (strayed || reading_cycle_ns(&reading) == 0) {
         for (size_t i = 0; i < batch->count; i++)
@@ -442,10 +234,10 @@ static bool visit(struct sampler *sampler, const struct batch *batch)
         return false;
     }
 
-    observe(sampler, &reading);
+    calibrator_observe(sampler, &reading);
     for (size_t i = 0; i < batch->count; i++) {
         reading.ns = step_ns[i];
-        record(sampler, batch->subjects[i]->key, &reading);
+        calibrator_record(sampler, batch->subjects[i]->key, &reading);
         take_reading(sampler, batch->subjects[i], &reading);
     }
     return contention_is_clean(&sampler->contention, &reading) &&
@@ -504,7 +296,7 @@ static bool run_stretch(struct sampler *sampler, struct run *run)
 
         for (; misses < MISSES_MAX && has_time(sampler, batch.subjects[0]); misses++) {
             if (has_throughput(&batch))
-                lift_limit(sampler);
+                calibrator_lift_limit(sampler);
             if (visit(sampler, &batch))
                 break;
         }
@@ -526,7 +318,7 @@ static bool run_stretch(struct sampler *sampler, struct run *run)
 /* Judges all afresh if it seems so, since the baseline may have moved since they were judged. */
 static bool is_complete(const struct sampler *sampler, struct run *run)
 {
-    bool complete = contention_is_certain(&sampler->contention) && !lacks_dense_baseline(sampler);
+    bool complete = contention_is_certain(&sampler->contention) && !calibrator_is_learning(sampler);
 
     for (size_t i = 0; complete && i < run->count; i++)
         complete = sampler_is_finished(&run->subjects[(run->next + i) % run->count]);
@@ -547,15 +339,9 @@ static void wait_and_measure(struct sampler *sampler, struct run *run)
     double shortest_ns = share >= HURRIED_SHARE ? HURRIED_SLEEP_MIN_NS : SLEEP_MIN_NS;
 
     for (unsigned poll = 1; !is_complete(sampler, run); poll++) {
-        bool idle = find_idle(sampler);
-        bool learning = idle && lacks_dense_baseline(sampler);
-
-        if (learning) {
-            sampler->learning_tries++;
-            prime(sampler);
-        }
-
-        bool gained = (idle && run_stretch(sampler, run)) || learning;
+        bool idle = calibrator_find_idle(sampler);
+        bool learned = idle && calibrator_learn(sampler);
+        bool gained = (idle && run_stretch(sampler, run)) || learned;
         double left_ns = (run->deadline_ms - sampler_now_ms(sampler)) * 1e6;
         double before_ns = used_ns;
 
@@ -564,7 +350,7 @@ static void wait_and_measure(struct sampler *sampler, struct run *run)
         if (left_ns <= 0 || (gained && is_complete(sampler, run)) ||
             !host->sleep(host->context, fmin(left_ns, sleep_ns)))
             return;
-        forget_core(sampler);
+        calibrator_forget_core(sampler);
         if (gained && sampler->bulk) /* this core is the likeliest to be idle again */
             poll = 0;
         else if (gained || poll % POLLS_ON_CORE == 0)
@@ -611,12 +397,12 @@ void sampler_run(struct sampler *sampler, struct subject *subjects, size_t count
                                              sample_ns_of(sampler, subject));
         subject->judgement = readings_judge(&subject->readings, &sampler->contention);
     }
-    forget_core(sampler);
+    calibrator_forget_core(sampler);
     if (sampler->bulk) /* these readings may confirm the first clean ones */
         measure_regardless(sampler, &run);
     wait_and_measure(sampler, &run);
     measure_regardless(sampler, &run);
-    forget_core(sampler);
+    calibrator_forget_core(sampler);
 }
 
 enum timing sampler_cost(const struct sampler *sampler, const struct subject *subject,
