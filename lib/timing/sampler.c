@@ -2,10 +2,8 @@
 
 #include "lib/base/random.h"
 #include "lib/base/text.h"
+#include "lib/timing/calibrator.h"
 #include "lib/timing/recording.h"
-
-/* As short as can be, since idle moments are: a missed loop exit is then 0.3% of a sample. */
-static const double SAMPLE_CYCLES = 7000;
 
 /* The share of a core that waiting may use, wake-ups included. */
 static const double WAITING_SHARE = 0.016;
@@ -14,7 +12,7 @@ static const double WAITING_SHARE = 0.016;
 static const double SLEEP_MIN_NS = 1e6, HURRIED_SLEEP_MIN_NS = 5e4, HURRIED_SHARE = 0.25;
 
 /* Even on an idle core the sampler moves on, so that no cost comes from one core alone. */
-static const double STRETCH_MAX_MS = 20, SPIN_ON_CORE_MS = 3;
+static const double STRETCH_MAX_MS = 20;
 
 /*
  * How long wide units take to reach full speed differs by design. A kernel gets a short warm-up
@@ -24,13 +22,9 @@ static const double STRETCH_MAX_MS = 20, SPIN_ON_CORE_MS = 3;
 static const double WARM_SHORT_NS = 30e3, WARM_LONG_NS = 500e3;
 
 enum {
-    WINDOW_SHORTENING = 4, /* that kernel has only to tell a whole window from half of one */
     QUICK_SHORTENING = 2,
     LENGTHENING = 4,
-    POLL_SHORTENING = 4,
-    INFORMATIVE_READINGS = 40, /* enough for a peak */
-    MISSES_MAX = 3,            /* readings in a row that end a stretch; fewer may be interrupts */
-    PASSES_MAX = 8,            /* over all subjects, in one stretch */
+    PASSES_MAX = 8, /* over all subjects, in one stretch */
     POLLS_ON_CORE = 8,
     FAILURES_TO_SUSPECT = 8,
     FLAT_VISITS = 15,
@@ -55,143 +49,12 @@ struct run {
     double deadline_ms;
 };
 
-double sampler_now_ms(const struct sampler *sampler)
+static bool has_throughput(const struct batch *batch)
 {
-    return sampler->origin_ms + tick_ns_since(sampler->stopwatch.tick, sampler->origin) / 1e6;
-}
-
-static void forget_core(struct sampler *sampler)
-{
-    sampler->last = (struct calibration){0};
-    sampler->warm = NULL;
-}
-
-void sampler_move(struct sampler *sampler)
-{
-    sampler->cpu = sampler->host.move(sampler->host.context);
-    forget_core(sampler);
-}
-
-static bool has_strayed(const struct sampler *sampler, const struct kernel *kernel)
-{
-    return sampler->host.strayed(sampler->host.context, kernel);
-}
-
-static void size_calibration(struct sampler *sampler)
-{
-    struct stopwatch *stopwatch = &sampler->stopwatch;
-    double shortest_ns = stopwatch_shortest_ns(stopwatch);
-    uint64_t trips = stopwatch_trips(stopwatch, &sampler->chain, shortest_ns);
-    double cycle_ns = shortest_ns / ((double)trips * sampler->chain.steps_per_trip);
-
-    sampler->sample_ns = fmax(shortest_ns, SAMPLE_CYCLES * cycle_ns);
-    sampler->chain_trips = stopwatch_trips(stopwatch, &sampler->chain, sampler->sample_ns);
-    sampler->nop_trips = stopwatch_trips(stopwatch, &sampler->nops, sampler->sample_ns);
-    sampler->window_trips =
-        stopwatch_trips(stopwatch, &sampler->window, sampler->sample_ns / WINDOW_SHORTENING);
-}
-
-void sampler_start(struct sampler *sampler, double now_ms)
-{
-    sampler->origin_ms = now_ms;
-    sampler->origin = tick_now(sampler->stopwatch.tick);
-    sampler_move(sampler);
-    size_calibration(sampler);
-}
-
-static struct calibration calibrate(struct sampler *sampler)
-{
-    struct stopwatch *stopwatch = &sampler->stopwatch;
-    struct calibration taken;
-    bool strayed = has_strayed(sampler, &sampler->chain);
-
-    /* Its long code needs a few trips to get back into the front end's caches. */
-    sampler->window.run(sampler->window.context, 2);
-
-    /* In this order, since the last kernel's after-effects matter least to the first. */
-    taken.window_ns = (float)stopwatch_step_ns(stopwatch, &sampler->window, sampler->window_trips);
-    taken.nop_ns = (float)stopwatch_step_ns(stopwatch, &sampler->nops, sampler->nop_trips);
-    taken.cycle_ns = (float)stopwatch_step_ns(stopwatch, &sampler->chain, sampler->chain_trips);
-
-    /* A wider kind of core would set a baseline that this kind never reaches. */
-    if (strayed || has_strayed(sampler, &sampler->chain) || taken.window_ns == 0 ||
-        taken.nop_ns == 0)
-        taken = (struct calibration){0};
-    return sampler->last = taken;
-}
-
-static void observe(struct sampler *sampler, struct reading *reading)
-{
-    reading->at_ms = sampler_now_ms(sampler);
-    reading->cpu = sampler->cpu;
-    contention_add(&sampler->contention, reading);
-}
-
-static void record(const struct sampler *sampler, const char *key, const struct reading *reading)
-{
-    if (sampler->recording)
-        recording_write(sampler->recording, key, reading);
-}
-
-static struct reading take_empty_reading(struct sampler *sampler)
-{
-    struct reading reading = {0};
-
-    reading.before = sampler->last.cycle_ns > 0 ? sampler->last : calibrate(sampler);
-    reading.after = calibrate(sampler);
-    observe(sampler, &reading);
-    record(sampler, "", &reading);
-    return reading;
-}
-
-void sampler_spin(struct sampler *sampler, double duration_ns)
-{
-    double end_ms = sampler_now_ms(sampler) + duration_ns / 1e6;
-
-    while (sampler_now_ms(sampler) < end_ms) {
-        sampler_move(sampler);
-
-        double leave_ms = fmin(end_ms, sampler_now_ms(sampler) + SPIN_ON_CORE_MS);
-        while (sampler_now_ms(sampler) < leave_ms)
-            take_empty_reading(sampler);
-    }
-    size_calibration(sampler);
-}
-
-/* Most polls end here, so it is what waiting costs. */
-static bool looks_promising(struct sampler *sampler)
-{
-    struct stopwatch *stopwatch = &sampler->stopwatch;
-
-    /* Just after a sleep, even an idle core starts slowly. */
-    sampler->nops.run(sampler->nops.context, sampler->nop_trips);
-
-    double nop_ns =
-        stopwatch_step_ns(stopwatch, &sampler->nops, 2 + sampler->nop_trips / POLL_SHORTENING);
-    double cycle_ns =
-        stopwatch_step_ns(stopwatch, &sampler->chain, 2 + sampler->chain_trips / POLL_SHORTENING);
-
-    return cycle_ns > 0 && contention_is_promising(&sampler->contention, nop_ns / cycle_ns);
-}
-
-/* Tests the core, and stays for as long as that teaches something about the baseline. */
-static bool find_idle(struct sampler *sampler)
-{
-    const struct contention *contention = &sampler->contention;
-
-    if (!looks_promising(sampler))
-        return false;
-    for (int taken = 0, misses = 0; taken < INFORMATIVE_READINGS && misses < MISSES_MAX; taken++) {
-        struct reading reading = take_empty_reading(sampler);
-        bool informative =
-            !contention->no_sibling && contention_is_informative(contention, &reading);
-
-        if (!informative && contention_is_idle(contention, reading.after))
+    for (size_t i = 0; i < batch->count; i++)
+        if (batch->subjects[i]->readings.exposure == EXPOSURE_THROUGHPUT)
             return true;
-        misses +=
-            !informative || !contention_is_promising(contention, reading_nop_cycles(&reading));
-    }
-    return contention_is_idle(contention, sampler->last);
+    return false;
 }
 
 static bool is_quick(const struct subject *subject)
@@ -246,7 +109,7 @@ static void warm_up(struct sampler *sampler, const struct subject *subject)
     sampler->warm = subject;
 }
 
-static double time_step(struct sampler *sampler, const struct subject *subject)
+static double time_sample(struct sampler *sampler, const struct subject *subject)
 {
     if (subject->trip_ns > 0)
         return stopwatch_run_ns(&sampler->stopwatch, &subject->kernel, 1) /
@@ -262,6 +125,22 @@ static double time_step(struct sampler *sampler, const struct subject *subject)
     return control_ns > 0 ? fmax(0, ns - control_ns) : 0;
 }
 
+/* 0 if any sample was. */
+static double time_step(struct sampler *sampler, const struct subject *subject)
+{
+    size_t count = size_max(1, subject->samples);
+    double sum_ns = 0;
+
+    for (size_t i = 0; i < count; i++) {
+        double ns = time_sample(sampler, subject);
+
+        if (ns == 0)
+            return 0;
+        sum_ns += ns;
+    }
+    return sum_ns / (double)count;
+}
+
 /*
  * Some kernels slow whatever follows them, and would never be clean without a second try. If that
  * fails time and again, thousands of others must not wait, and the calibration before has to do.
@@ -269,11 +148,16 @@ static double time_step(struct sampler *sampler, const struct subject *subject)
 static struct calibration calibrate_after(struct sampler *sampler, const struct subject *subject,
                                           struct calibration before)
 {
-    struct calibration after = calibrate(sampler);
+    struct calibration after = calibrator_take(sampler);
 
-    if (subject->failures < FAILURES_TO_SUSPECT || contention_is_idle(&sampler->contention, after))
+    if (subject->failures < FAILURES_TO_SUSPECT)
         return after;
-    after = calibrate(sampler);
+    if (!contention_is_idle(&sampler->contention, after))
+        after = calibrator_take(sampler);
+    else if (calibrator_shows_limit(sampler, after))
+        after.dense_ns = before.dense_ns;
+    else
+        return after;
     return sampler->bulk && subject->trip_ns == 0 && subject->failures >= 2 * FAILURES_TO_SUSPECT &&
                    before.cycle_ns > 0
                ? before
@@ -296,7 +180,8 @@ bool sampler_is_finished(const struct subject *subject)
  */
 static void resize(const struct sampler *sampler, struct subject *subject, double step_ns)
 {
-    bool scatters = !subject->judgement.plain && subject->judgement.clean_count >= 3;
+    bool scatters =
+        !subject->judgement.plain && subject->judgement.clean_count >= 3 && subject->samples <= 1;
     double wanted_ns =
         fmax(sample_ns_of(sampler, subject), scatters ? sampler->sample_ns * LENGTHENING : 0);
 
@@ -317,7 +202,7 @@ static void take_reading(struct sampler *sampler, struct subject *subject,
         subject->trips =
             stopwatch_trips(&sampler->stopwatch, &subject->kernel, sample_ns_of(sampler, subject));
     readings_add(&subject->readings, &sampler->contention, reading);
-    if (!contention_is_clean(&sampler->contention, reading))
+    if (!readings_is_clean(&subject->readings, &sampler->contention, reading))
         return;
     subject->judgement = readings_judge(&subject->readings, &sampler->contention);
     subject->varies |= !subject->judgement.plain;
@@ -334,13 +219,13 @@ static bool visit(struct sampler *sampler, const struct batch *batch)
     warm_up(sampler, first);
     reading.before =
         sampler->last.cycle_ns > 0 ? sampler->last : calibrate_after(sampler, first, sampler->last);
-    bool strayed = has_strayed(sampler, &first->kernel);
+    bool strayed = calibrator_has_strayed(sampler, &first->kernel);
     for (size_t i = 0; i < batch->count; i++) {
         if (i > 0)
             warm_up(sampler, batch->subjects[i]);
         step_ns[i] = (float)time_step(sampler, batch->subjects[i]);
     }
-    strayed |= has_strayed(sampler, &first->kernel);
+    strayed |= calibrator_has_strayed(sampler, &first->kernel);
     reading.after = calibrate_after(sampler, first, reading.before);
     if (strayed || reading_cycle_ns(&reading) == 0) {
         for (size_t i = 0; i < batch->count; i++)
@@ -349,13 +234,14 @@ static bool visit(struct sampler *sampler, const struct batch *batch)
         return false;
     }
 
-    observe(sampler, &reading);
+    calibrator_observe(sampler, &reading);
     for (size_t i = 0; i < batch->count; i++) {
         reading.ns = step_ns[i];
-        record(sampler, batch->subjects[i]->key, &reading);
+        calibrator_record(sampler, batch->subjects[i]->key, &reading);
         take_reading(sampler, batch->subjects[i], &reading);
     }
-    return contention_is_clean(&sampler->contention, &reading);
+    return contention_is_clean(&sampler->contention, &reading) &&
+           !(has_throughput(batch) && contention_is_limited(&sampler->contention, &reading));
 }
 
 /*
@@ -366,11 +252,11 @@ static bool join(const struct sampler *sampler, struct batch *batch, struct subj
 {
     const struct subject *first = batch->count > 0 ? batch->subjects[0] : subject;
     size_t halvings = size_min(size_max(first->failures, subject->failures), BATCH_MAX);
+    bool brief = sampler->bulk && is_quick(first) && first->samples <= 1 && subject->samples <= 1;
 
-    if (batch->count > 0 &&
-        (batch->count >= (sampler->bulk && is_quick(first) ? BULK_BATCH : BATCH) >> halvings ||
-         subject->trip_ns + first->trip_ns > 0 || subject->wide_bytes != first->wide_bytes ||
-         subject == first))
+    if (batch->count > 0 && (batch->count >= (brief ? BULK_BATCH : BATCH) >> halvings ||
+                             subject->trip_ns + first->trip_ns > 0 ||
+                             subject->wide_bytes != first->wide_bytes || subject == first))
         return false;
     batch->subjects[batch->count++] = subject;
     return true;
@@ -408,9 +294,12 @@ static bool run_stretch(struct sampler *sampler, struct run *run)
     for (struct batch batch; (batch = gather(sampler, run, &turns)).count > 0;) {
         unsigned misses = 0;
 
-        while (misses < MISSES_MAX && has_time(sampler, batch.subjects[0]) &&
-               !visit(sampler, &batch))
-            misses++;
+        for (; misses < MISSES_MAX && has_time(sampler, batch.subjects[0]); misses++) {
+            if (has_throughput(&batch))
+                calibrator_lift_limit(sampler);
+            if (visit(sampler, &batch))
+                break;
+        }
         for (size_t i = 0; i < batch.count; i++) {
             unsigned *failures = &batch.subjects[i]->failures;
 
@@ -429,7 +318,7 @@ static bool run_stretch(struct sampler *sampler, struct run *run)
 /* Judges all afresh if it seems so, since the baseline may have moved since they were judged. */
 static bool is_complete(const struct sampler *sampler, struct run *run)
 {
-    bool complete = contention_is_certain(&sampler->contention);
+    bool complete = contention_is_certain(&sampler->contention) && !calibrator_is_learning(sampler);
 
     for (size_t i = 0; complete && i < run->count; i++)
         complete = sampler_is_finished(&run->subjects[(run->next + i) % run->count]);
@@ -450,7 +339,9 @@ static void wait_and_measure(struct sampler *sampler, struct run *run)
     double shortest_ns = share >= HURRIED_SHARE ? HURRIED_SLEEP_MIN_NS : SLEEP_MIN_NS;
 
     for (unsigned poll = 1; !is_complete(sampler, run); poll++) {
-        bool gained = find_idle(sampler) && run_stretch(sampler, run);
+        bool idle = calibrator_find_idle(sampler);
+        bool learned = idle && calibrator_learn(sampler);
+        bool gained = (idle && run_stretch(sampler, run)) || learned;
         double left_ns = (run->deadline_ms - sampler_now_ms(sampler)) * 1e6;
         double before_ns = used_ns;
 
@@ -459,7 +350,7 @@ static void wait_and_measure(struct sampler *sampler, struct run *run)
         if (left_ns <= 0 || (gained && is_complete(sampler, run)) ||
             !host->sleep(host->context, fmin(left_ns, sleep_ns)))
             return;
-        forget_core(sampler);
+        calibrator_forget_core(sampler);
         if (gained && sampler->bulk) /* this core is the likeliest to be idle again */
             poll = 0;
         else if (gained || poll % POLLS_ON_CORE == 0)
@@ -506,12 +397,12 @@ void sampler_run(struct sampler *sampler, struct subject *subjects, size_t count
                                              sample_ns_of(sampler, subject));
         subject->judgement = readings_judge(&subject->readings, &sampler->contention);
     }
-    forget_core(sampler);
+    calibrator_forget_core(sampler);
     if (sampler->bulk) /* these readings may confirm the first clean ones */
         measure_regardless(sampler, &run);
     wait_and_measure(sampler, &run);
     measure_regardless(sampler, &run);
-    forget_core(sampler);
+    calibrator_forget_core(sampler);
 }
 
 enum timing sampler_cost(const struct sampler *sampler, const struct subject *subject,
@@ -532,7 +423,7 @@ void sampler_save(const struct sampler *sampler, const struct subject *subjects,
         if (is_flat(subject) || !readings_cost(readings, &sampler->contention).noisy)
             continue;
         for (size_t i = 0; i < readings->count; i++)
-            if (contention_is_clean(&sampler->contention, &readings->items[i]))
+            if (readings_is_clean(readings, &sampler->contention, &readings->items[i]))
                 recording_write(out, subject->key, &readings->items[i]);
     }
 }
