@@ -1,5 +1,6 @@
 """Cuts x86-64 basic blocks and innermost loops out of binaries."""
 
+import itertools
 import random
 import re
 import subprocess
@@ -30,6 +31,11 @@ def disassemble(binary: str) -> list[Line]:
     text = subprocess.check_output(words, text=True)
     found = filter(None, map(INSTRUCTION.match, text.splitlines()))
     return [Line(int(each[1], 16), bytes.fromhex(each[2]), each[3]) for each in found]
+
+
+def symbols_of(binary: str) -> dict[str, int]:
+    text = subprocess.check_output(["nm", "--dynamic", "--defined-only", binary], text=True)
+    return {name: int(address, 16) for address, _, name in map(str.split, text.splitlines())}
 
 
 def target_of(line: Line) -> int | None:
@@ -66,14 +72,24 @@ def blocks_of(binary: str) -> set[Block]:
     }
 
 
-def sample(binaries: list[str], count: int) -> list[Block]:
+def sample_straight(binaries: list[str], count: int) -> list[Block]:
     """As many from each binary, and half of them with vector registers where it has enough."""
     generator = random.Random(1)
     chosen: list[Block] = []
     share = -(-count // len(binaries))
     for binary in binaries:
-        blocks = sorted(blocks_of(binary))
+        blocks = sorted(block for block in blocks_of(binary) if not block.is_loop)
         generator.shuffle(blocks)
         vector = [block for block in blocks if block.is_vector][: share // 2]
         chosen += vector + [block for block in blocks if not block.is_vector][: share - len(vector)]
     return chosen
+
+
+def sample_loops(binaries: list[str], count: int) -> list[Block]:
+    """Distinct loops, taken from each binary in turn for as long as it has any."""
+    generator = random.Random(1)
+    piles = [sorted(block for block in blocks_of(binary) if block.is_loop) for binary in binaries]
+    for pile in piles:
+        generator.shuffle(pile)
+    in_turn = itertools.chain.from_iterable(itertools.zip_longest(*piles))
+    return list(dict.fromkeys(filter(None, in_turn)))[:count]

@@ -12,3 +12,8 @@ executable('open', 'open.c', include_directories: includes, link_with: libprobed
            dependencies: libdl)
 executable('predict', 'predict.c', include_directories: includes, link_with: libprobed_code)
 executable('lookup', 'lookup.c', include_directories: includes, link_with: libprobed_code)
+# loops.py builds these itself. Here they get their warnings, and their flags for the linter.
+if arch == 'x86_64'
+  static_library('calls', 'calls/kernels.c', 'calls/stopwatch.c', build_by_default: false,
+                 c_args: ['-mno-red-zone', '-Wno-missing-prototypes', '-Wno-vla'])
+endif
