@@ -80,12 +80,9 @@ static uint64_t now_ticks(void)
     return ticks;
 }
 
-/* Less the time that reading the counter takes. */
 static double ticks_since(uint64_t start)
 {
-    uint64_t end = now_ticks();
-
-    return (double)(end - start) - (double)(now_ticks() - end);
+    return (double)(now_ticks() - start);
 }
 
 /* It adds a register, since recent Intel cores add a constant in no time. */
