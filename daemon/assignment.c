@@ -238,7 +238,7 @@ static int spawn(struct worker *worker)
         [WORKER_GPU_API] = given->gpu_api,
         [WORKER_GPU_SOFTWARE] = given->gpu_software ? "software" : "",
         [WORKER_ASKED] = assignment->asked ? "asked" : "",
-        [WORKER_RECORD] = given->record ? "record" : ""};
+        [WORKER_RECORD] = given->record ? given->record : ""};
 
     text_format(attempt, sizeof attempt, "%u", assignment->attempt);
     text_format(parent, sizeof parent, "%d", (int)getpid());

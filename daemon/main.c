@@ -9,6 +9,8 @@
 #include "daemon/once.h"
 #include "lib/base/arguments.h"
 #include "lib/host/os.h"
+#include "lib/base/text.h"
+#include "lib/learn/observation.h"
 #include "lib/timing/recording.h"
 #include "proto/worker.h"
 
@@ -31,14 +33,30 @@ static bool become_sweep(const struct options *options, probed_error *error)
     return FAIL_ERRNO(error, "cannot start %s", options->worker);
 }
 
-/* Each worker appends to it in turn. */
+static int start_file(const char *path, const char *header, probed_error *error)
+{
+    int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0666);
+
+    if (fd >= 0 && file_write_all(fd, header, strlen(header)))
+        return fd;
+    error_set_errno(error, "cannot write %s", path);
+    return -1;
+}
+
+/* Each worker appends to these in turn. A pipe or a device has no file beside it. */
 static bool open_recording(struct options *options, probed_error *error)
 {
-    options->record_fd =
-        open(options->record, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND | O_CLOEXEC, 0666);
-    return (options->record_fd >= 0 &&
-            file_write_all(options->record_fd, RECORDING_HEADER, strlen(RECORDING_HEADER))) ||
-           FAIL_ERRNO(error, "cannot write %s", options->record);
+    char path[PATH_SIZE + sizeof OBSERVATIONS_SUFFIX];
+    struct stat status;
+
+    if ((options->record_fd = start_file(options->record, RECORDING_HEADER, error)) < 0)
+        return false;
+    if (lstat(options->record, &status) != 0 || !S_ISREG(status.st_mode))
+        return true;
+    text_format(path, sizeof path, "%s" OBSERVATIONS_SUFFIX, options->record);
+
+    int fd = start_file(path, OBSERVATIONS_HEADER, error);
+    return fd >= 0 && close(fd) == 0;
 }
 
 static bool run(struct options *options, probed_error *error)

@@ -45,7 +45,7 @@ static const struct option_spec specs[] = {
     [SAVE] = {"save", "FILE", "with --once: save the profile there, instead of printing it"},
     [ALL_CPUS] = {"all-cpus", NULL, "ignore an inherited affinity mask"},
     [SETTLE] = {"settle", "S", "seconds to wait for undisturbed moments, at most (30)"},
-    [RECORD] = {"record", "FILE", "write the raw readings there, as CSV"},
+    [RECORD] = {"record", "FILE", "write the raw readings there, and observations beside it"},
     [GPU_API] = {"gpu-api", "NAME",
                  "use only cuda, metal, vulkan or opencl (the best for each GPU)"},
     [GPU_SOFTWARE] = {"gpu-software", NULL,

@@ -86,6 +86,9 @@ typedef struct {
     size_t unknown_count; /* of forms without a cost, which count as the simplest instruction */
     char unknown[256];    /* as many of their names as fit, each followed by a newline */
     bool noisy;           /* a cost that it used is not final */
+    double error;         /* in cycles. The true cost is within it for four loops in five. */
+    char limit[160];      /* what bounds it, in a programmer's words */
+    const char *assumes[16]; /* sentences on what the code does not show; NULL after the last */
 } probed_block_cost;
 
 /*

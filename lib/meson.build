@@ -9,8 +9,11 @@ client_sources = files(
 # What libprobed-code adds to that.
 code_sources = files(
   'isa/aarch64/decode.c', 'isa/block.c', 'isa/instruction.c', 'isa/trace.c',
-  'predict/aliasing.c', 'table/cost.c', 'predict/dependencies.c', 'table/form_builder.c',
-  'table/form_search.c', 'table/form_table.c', 'predict/graph.c', 'table/model.c', 'predict/predict.c',
+  'table/cost.c', 'table/form_builder.c', 'table/form_search.c', 'table/form_table.c',
+  'table/model.c', 'table/upgrade.c',
+  'predict/counts.c', 'predict/dependencies.c', 'predict/explain.c', 'predict/graph.c',
+  'predict/correction.c', 'predict/memory.c', 'predict/modes.c', 'predict/predict.c',
+  'predict/steps.c', 'predict/units.c', 'predict/windows.c',
 )
 if generates and arch == 'x86_64'
   code_sources += files('isa/x86_64/decode.c', 'isa/x86_64/name.c')
@@ -21,7 +24,8 @@ endif
 core_sources = files(
   'base/arguments.c', 'base/encoding.c', 'base/hex.c', 'base/terminal.c',
   'profile/advice.c', 'profile/derive.c', 'profile/groups.c', 'profile/merge.c',
-  'profile/plausibility.c', 'profile/rounding.c', 'learn/fit.c', 'table/form_rules.c',
+  'profile/plausibility.c', 'profile/rounding.c', 'table/form_rules.c',
+  'learn/check.c', 'learn/observation.c', 'learn/parameters.c', 'learn/uses.c', 'learn/weights.c',
   'host/load.c', 'host/machine.c', 'host/supervisor.c',
   'host' / os / 'affinity.c', 'host' / os / 'load.c', 'host' / os / 'machine.c',
   'host' / os / 'memory.c', 'host' / os / 'parent.c', 'host' / os / 'peer.c',
@@ -65,14 +69,15 @@ subdir('probes/gpu')
 if generates
   subdir('isa' / arch)
   blocks_sources = isa_sources + files(
-    'isa/data.c', 'isa/guard.c', 'host' / os / 'sandbox.c', 'run/blocks.c',
+    'isa/data.c', 'isa/guard.c', 'host' / os / 'sandbox.c', 'run/blocks.c', 'run/cases.c',
     'run/footprint.c', 'run/layout.c', 'run/pages.c', 'run/rehearsal.c')
   instructions_sources = files(
     'isa/filler.c', 'isa/kernel.c', 'isa/period.c', 'isa/recipes.c',
-    'probes/instructions/chunk.c', 'probes/instructions/core.c', 'probes/instructions/evaluate.c',
-    'probes/instructions/experiments' / arch + '.c', 'probes/instructions/forms.c',
+    'learn/body.c', 'learn/choices.c', 'learn/fillers.c', 'learn/loops.c', 'learn/mixes.c',
+    'learn/trials.c', 'learn/vocabulary' / arch + '.c', 'run/experiments.c',
+    'probes/instructions/chunk.c', 'probes/instructions/evaluate.c', 'probes/instructions/forms.c',
     'probes/instructions/instructions.c', 'probes/instructions/job.c',
-    'probes/instructions/learn.c', 'probes/instructions/uses.c')
+    'probes/instructions/learn.c')
 else
   blocks_sources = files('run/unsupported.c')
   instructions_sources = files('probes/instructions/unsupported.c')
@@ -80,7 +85,7 @@ endif
 
 # Timing any machine code, which probectl does too.
 blocks = declare_dependency(
-  link_with: static_library('blocks', blocks_sources, 'run/cases.c', sampler_sources, link_whole: cpu_kernels,
+  link_with: static_library('blocks', blocks_sources, sampler_sources, link_whole: cpu_kernels,
                             include_directories: includes, dependencies: [zydis, seccomp]),
   dependencies: [libm, zydis, seccomp],
 )

@@ -48,19 +48,28 @@ bool answer_instructions(const struct form_table *table, const msgpack_object *p
     return true;
 }
 
-void answer_write_prediction(const struct prediction *prediction, struct writer *result)
+void answer_write_prediction(const struct prediction *prediction, const char *block_name, struct writer *result)
 {
+    bool named = *block_name;
     bool names_resource = prediction->bound == BOUND_RESOURCE;
     size_t unknown = 0;
     const char *name;
 
     for (size_t i = 0; predict_next_unknown(prediction, &i);)
         unknown++;
-    write_map(result, 5 + names_resource);
+    write_map(result, 8 + names_resource + named);
+    if (named)
+        write_text_field(result, "name", block_name);
     write_double_field(result, "cycles", prediction->cycles);
+    write_double_field(result, "error", prediction->error);
     write_text_field(result, "bound", bound_names[prediction->bound]);
     if (names_resource)
         write_text_field(result, "resource", prediction->resource);
+    write_text_field(result, "limit", prediction->limit);
+    write_text(result, "assumes");
+    write_array(result, prediction->assumption_count);
+    for (size_t i = 0; i < prediction->assumption_count; i++)
+        write_text(result, prediction->assumes[i]);
     write_text(result, "unknown");
     write_array(result, unknown);
     for (size_t i = 0; (name = predict_next_unknown(prediction, &i));)
@@ -90,16 +99,23 @@ bool answer_predict(const struct form_table *table, const msgpack_object *params
         !predict(table, is_hex ? parsed : (const uint8_t *)code->via.bin.ptr, size, &prediction,
                  error))
         return false;
-    answer_write_prediction(&prediction, result);
+    answer_write_prediction(&prediction, "", result);
     predict_free(&prediction);
     return true;
 }
 
 void answer_table_fields(const struct form_table *table, bool published, struct writer *result)
 {
+    const struct model *model = &form_table_info(table)->model;
+
     write_uint_field(result, "forms", form_table_measured_count(table));
     write_bool_field(result, "ready",
                      published && form_table_count(table) > 0 && !form_table_pending_count(table));
     write_bool_field(result, "settled", published && form_table_info(table)->settled);
     write_hash_field(result, "fingerprint", form_table_fingerprint(table));
+    write_text(result, "model_error");
+    if (model->parameters[PARAMETER_MEAN_ERROR])
+        write_double(result, model_parameter(model, PARAMETER_MEAN_ERROR));
+    else
+        write_nil(result);
 }

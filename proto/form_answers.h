@@ -14,11 +14,11 @@ bool answer_check_pattern(const struct form_table *table, const struct form_patt
 bool answer_instructions(const struct form_table *table, const msgpack_object *params,
                          struct writer *result, probed_error *error);
 
-void answer_write_prediction(const struct prediction *prediction, struct writer *result);
+void answer_write_prediction(const struct prediction *prediction, const char *block_name, struct writer *result);
 
 bool answer_predict(const struct form_table *table, const msgpack_object *params,
                     struct writer *result, probed_error *error);
 
 /* The entries with which the `instructions` field of `status` starts. */
-enum { ANSWER_TABLE_FIELDS = 4 };
+enum { ANSWER_TABLE_FIELDS = 5 };
 void answer_table_fields(const struct form_table *table, bool published, struct writer *result);

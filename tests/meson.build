@@ -28,6 +28,7 @@ executable('table-client', 'tools/table_client.c', include_directories: includes
 executable('code-client', 'tools/code_client.c', include_directories: includes,
            link_with: libprobed_code)
 executable('make-table', 'tools/make_table.c', dependencies: core)
+executable('replay-model', 'tools/replay_model.c', dependencies: core)
 if generates
   executable('check-generated', 'tools/check_generated.c', dependencies: [probes, core])
 endif

@@ -22,7 +22,12 @@ bool probed_predict(const probed_table *table, const void *code, size_t code_siz
     probed_block_cost ours = {.cycles = full.cycles,
                               .bound = bound_names[full.bound],
                               .resource = full.resource,
-                              .noisy = full.noisy};
+                              .noisy = full.noisy,
+                              .error = full.error};
+    _Static_assert(sizeof ours.limit == sizeof full.limit && sizeof ours.assumes > sizeof full.assumes, "all fits");
+    memcpy(ours.limit, full.limit, sizeof full.limit);
+    memcpy(ours.assumes, full.assumes, sizeof full.assumes);
+
     char *end = ours.unknown;
     for (size_t i = 0; (name = predict_next_unknown(&full, &i)); ours.unknown_count++)
         if (strlen(name) + 1 < (size_t)(ours.unknown + sizeof ours.unknown - end))

@@ -12,6 +12,7 @@
 #include "lib/base/file.h"
 #include "lib/base/text.h"
 #include "lib/host/os.h"
+#include "lib/learn/observation.h"
 #include "lib/probes/gpu/process.h"
 #include "lib/probes/probe.h"
 #include "proto/codec.h"
@@ -138,13 +139,19 @@ static bool receive_past(struct task *task, enum group group, probed_error *erro
     return ok;
 }
 
+static void close_recording(FILE *file)
+{
+    if (file && (ferror(file) | fclose(file)))
+        perror("probed-worker: a file of --record is incomplete");
+}
+
 static void send_leftovers(struct task *task)
 {
     struct probe *probe = &task->probe;
     struct writer message = {0};
 
-    if (probe->recording && (ferror(probe->recording) | fclose(probe->recording)))
-        perror("probed-worker: the file of --record is incomplete");
+    close_recording(probe->recording);
+    close_recording(probe->observations);
     if (probe->saved && fclose(probe->saved) == 0) {
         /* A line that is cut is passed over, and what is lost is measured again. */
         task->saved[size_min(task->saved_size, INBOX_MESSAGE_MAX - KIB)] = '\0';
@@ -154,6 +161,15 @@ static void send_leftovers(struct task *task)
     write_text(&message, WORKER_SLEPT);
     write_double(&message, task->slept_s);
     send_message(&message);
+}
+
+/* The daemon has made it, if the recording is a plain file. */
+static FILE *open_observations(const char *recording)
+{
+    char path[PATH_SIZE];
+    int fd = text_format(path, sizeof path, "%s" OBSERVATIONS_SUFFIX, recording) ? open(path, O_WRONLY | O_APPEND | O_CLOEXEC) : -1;
+
+    return fd >= 0 ? fdopen(fd, "a") : NULL;
 }
 
 static bool measure(enum group group, enum scope scope, char **arguments, probed_error *error)
@@ -181,6 +197,8 @@ static bool measure(enum group group, enum scope scope, char **arguments, probed
                        .sleep = sleep_unless_hurried};
     if (*arguments[WORKER_RECORD] && fcntl(SUPERVISED_EXTRA_FD, F_SETFD, FD_CLOEXEC) == 0)
         probe->recording = fdopen(SUPERVISED_EXTRA_FD, "a");
+    if (probe->recording && group == GROUP_INSTRUCTIONS)
+        probe->observations = open_observations(arguments[WORKER_RECORD]);
     if (scope_is_whole(scope) || scope == SCOPE_NOISY)
         probe->saved = open_memstream(&task.saved, &task.saved_size);
     load_init(&probe->load, arguments[WORKER_PROCFS]);

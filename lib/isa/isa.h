@@ -121,6 +121,9 @@ void isa_retarget(uint8_t *bytes, const struct instruction *branch, int64_t dist
 /* False if it has no opposite. */
 bool isa_invert(uint8_t *bytes, const struct instruction *branch);
 
+/* Makes a copy of a prefetch fault as a load would, so that its page gets mapped. */
+void isa_load_for_prefetch(uint8_t *bytes, const struct instruction *instruction);
+
 void isa_append_trap(struct code *code);
 void isa_append_nops(struct code *code, size_t size); /* fewer bytes than CODE_ALIGNMENT */
 

@@ -9,6 +9,7 @@ enum { BODY_MAX = 128, STREAMS_MAX = 6 };
 struct stream {
     uint8_t base;
     bool moves, indexed;
+    bool by_rows; /* it goes on by a stride in a register, and every other access adds that too */
     unsigned bytes; /* that one copy of the body goes on by */
 };
 
@@ -32,7 +33,10 @@ struct body {
 
     unsigned lanes;  /* copies whose instructions are interleaved */
     unsigned rounds; /* and copies of all that, one after another */
-    uint8_t index, counter;
+    uint8_t index, counter, stride;
+    const struct isa_form *compare; /* NULL if the loop counts down */
+    const struct isa_form *advance;
+    bool advances_early; /* as compilers schedule it: after the first statement */
     bool is_loop;
 };
 

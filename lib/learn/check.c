@@ -1,11 +1,11 @@
-/* Fits the limits to some loops, and checks them on others. */
+/* Fits the correction to some loops, and checks it on others. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "lib/learn/learn.h"
 #include "lib/learn/weights.h"
-#include "lib/predict/limits.h"
+#include "lib/predict/correction.h"
 #include "lib/predict/predict.h"
 
 enum { HELD_OUT_EVERY = 6 };
@@ -36,11 +36,12 @@ static bool make_example(const struct form_table *table, const struct observatio
         return false;
 
     const struct analysis *analysis = &prediction.analysis;
-    float bound = limits_bound(analysis->demands);
+    float bound = correction_bound(analysis->demands);
     bool usable = bound > 0 && analysis->stall == 0 && !predict_next_unknown(&prediction, &index);
-    for (size_t i = 0; usable && i < DEMAND_COUNT; i++)
-        example->demands[i] = analysis->demands[i] / bound;
-    example->cycles = usable ? loop->cycles / bound : 0;
+    if (usable) {
+        correction_inputs(analysis->demands, example->inputs);
+        example->factor = loop->cycles / bound;
+    }
     predict_free(&prediction);
     return usable;
 }
@@ -56,10 +57,10 @@ static struct score score_model(const struct model *model, const struct example 
     double sum = 0;
 
     for (size_t i = 0; i < count; i++) {
-        double cycles = limits_combine(model, examples[i].demands);
+        double factor = correction_factor(model, examples[i].inputs);
 
-        sum += fabs(cycles / examples[i].cycles - 1);
-        scratch[i] = fabs(examples[i].cycles / cycles - 1);
+        sum += fabs(factor / examples[i].factor - 1);
+        scratch[i] = fabs(examples[i].factor / factor - 1);
     }
     qsort(scratch, count, sizeof *scratch, by_value);
     return (struct score){sum / (double)count, scratch[(size_t)(COVERED_SHARE * (double)count)]};
@@ -85,13 +86,13 @@ static enum verdict fit_and_check(const struct example *examples, size_t count, 
     fresh.parameters[PARAMETER_ERROR_BOUND] = passed ? 1 + cost_thousandths(score.error_bound) : 0;
     fresh.parameters[PARAMETER_REVISION] = MODEL_REVISION * COST_SCALE;
 
-    /* One disturbed run must not cost a good model its limits. */
+    /* One disturbed run must not cost a good model its weights. */
     if (passed || !model_is_fitted(model))
         *model = fresh;
     return passed ? VERDICT_PASSED : VERDICT_FAILED;
 }
 
-enum verdict learn_limits(const struct observation *loops, size_t count,
+enum verdict learn_correction(const struct observation *loops, size_t count,
                           const struct form_table *table, struct model *model)
 {
     struct example *examples = malloc((count + 1) * sizeof *examples);

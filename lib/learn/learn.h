@@ -42,13 +42,13 @@ bool learn_uses(const struct observation *mixes, size_t count, const struct rate
 enum verdict {
     VERDICT_PASSED,
     VERDICT_TOO_FEW, /* loops were clean; the model is as it was */
-    VERDICT_FAILED,  /* its check. It has its mean error, and no limits. */
+    VERDICT_FAILED,  /* its check. It has its mean error, and no weights. */
     VERDICT_NO_MEMORY,
 };
 
 /*
- * From the loops. Fits the limits to most of them, and checks the result on the rest. `model`
- * starts as the table's, whose limits stay if they still do about as well as new ones.
+ * From the loops. Fits the correction to most of them, and checks the result on the rest. `model`
+ * starts as the table's, whose weights stay if they still do about as well as new ones.
  */
-enum verdict learn_limits(const struct observation *loops, size_t count,
+enum verdict learn_correction(const struct observation *loops, size_t count,
                           const struct form_table *table, struct model *model);

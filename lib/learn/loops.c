@@ -17,7 +17,7 @@ static const double STRAIGHT_SHARE = 0.14;
 
 struct dictionary {
     struct choices roles[STYLES_MAX][ROLE_COUNT];
-    struct choices straight;
+    struct choices straight, compares, advances;
     double weights[STYLES_MAX], total_weight;
 };
 
@@ -40,6 +40,7 @@ struct generator {
     size_t palette_sizes[ROLE_COUNT];
     size_t loaded_streams; /* these come first, then the stored ones, then a fixed one */
     double memory_share, constant_share, newest_share, accumulating_share, copying_share;
+    bool has_rows;
     double fixed_share, unaligned_share, in_place_share;
 };
 
@@ -91,6 +92,7 @@ static void choose_registers(struct generator *generator, const struct isa_form 
 
     body->counter = lowest(&pointers);
     body->index = lowest(&pointers);
+    body->stride = generator->has_rows ? lowest(&pointers) : body->index;
     for (size_t i = 0; i < body->stream_count; i++)
         body->streams[i].base = lowest(&pointers);
     share_out(generator, FILE_GENERAL, pointers | value_registers);
@@ -254,7 +256,7 @@ static void choose_palette(struct generator *generator)
 
 static void choose_shape(struct generator *generator, size_t size)
 {
-    static const unsigned copies[] = {1, 1, 1, 1, 1, 1, 2, 2, 4, 4};
+    static const unsigned copies[] = {1, 1, 1, 1, 1, 1, 1, 1, 2, 2, 4, 4};
     struct body *body = &generator->body;
     bool indexed = body->is_loop && chance(generator, 0.5);
 
@@ -264,8 +266,12 @@ static void choose_shape(struct generator *generator, size_t size)
         *(body->rounds > 1 ? &body->rounds : &body->lanes) /= 2;
     generator->loaded_streams = 1 + below(generator, 3);
     body->stream_count = generator->loaded_streams + 2 + chance(generator, 0.25);
+    generator->has_rows = body->is_loop && !indexed && chance(generator, 0.4);
     for (size_t i = 0; i + 1 < body->stream_count; i++)
-        body->streams[i] = (struct stream){.moves = body->is_loop, .indexed = indexed && chance(generator, 0.9)};
+        body->streams[i] = (struct stream){.moves = body->is_loop, .indexed = indexed && chance(generator, 0.9), .by_rows = generator->has_rows && chance(generator, 0.7)};
+    body->advances_early = body->is_loop && !generator->has_rows && chance(generator, 0.3);
+    body->advance = draw_form(generator, generator->dictionary->advances.each, false);
+    body->compare = chance(generator, 0.7) ? draw_form(generator, generator->dictionary->compares.each, false) : NULL;
     generator->memory_share = sometimes(generator, 0.7, 0.6);
     generator->constant_share = 0.1 + sometimes(generator, 1, 0.6);
     generator->newest_share = 0.25 + sometimes(generator, 1, 0.7);
@@ -276,18 +282,18 @@ static void choose_shape(struct generator *generator, size_t size)
     generator->in_place_share = chance(generator, 0.2);
 }
 
-/* Rows of an image lie whole lines apart, and elements of an array at a power of two. */
+/* Elements of an array lie a power of two apart, and fields of records may be lines apart. */
 static void round_strides(struct generator *generator)
 {
     struct body *body = &generator->body;
-    bool has_rows = chance(generator, 0.2);
+    bool skips = chance(generator, 0.1);
 
     for (struct stream *each = body->streams; each < body->streams + body->stream_count; each++) {
         unsigned unit = (unsigned)size_min(each->bytes, size_max(sizeof(uint64_t), styles[generator->style].vector_bytes));
 
         while (unit & (unit - 1))
             unit += unit & -unit;
-        if (has_rows && chance(generator, 0.7))
+        if (skips && chance(generator, 0.7))
             unit = LINE_BYTES;
         each->bytes = each->bytes ? (each->bytes + unit - 1) / unit * unit : 0;
     }
@@ -304,7 +310,7 @@ static void generate(struct generator *generator, struct code *code)
     while ((left -= dictionary->weights[generator->style]) >= 0)
         generator->style++;
     generator->style = body->is_loop || chance(generator, 0.25) ? generator->style : 0;
-    size += body->is_loop && chance(generator, 0.8) ? 1 + below(generator, 4) : 0;
+    size += body->is_loop && chance(generator, 0.8) ? 1 + below(generator, 2) : 0;
     choose_shape(generator, size);
     choose_palette(generator);
     choose_registers(generator, draw_form(generator, &dictionary->roles[generator->style][ROLE_COPY].each[0], false));
@@ -325,9 +331,13 @@ static void generate(struct generator *generator, struct code *code)
 static void look_up(struct dictionary *dictionary, const struct catalogue *catalogue)
 {
     choices_find(&dictionary->straight, catalogue, &styles[0], straight_operations, ROLE_OPERATION);
+    choices_find(&dictionary->compares, catalogue, &styles[0], loop_compares, ROLE_OPERATION);
+    choices_find(&dictionary->advances, catalogue, &styles[0], loop_advances, ROLE_OPERATION);
+    if (!dictionary->straight.count || !dictionary->compares.count || !dictionary->advances.count)
+        return;
     for (size_t i = 0; i < STYLES_MAX && styles[i].weight; i++) {
         const struct words *words[] = {styles[i].operations, styles[i].loads, styles[i].stores, styles[i].copies};
-        bool complete = dictionary->straight.count > 0 && (i == 0 || dictionary->weights[0] > 0);
+        bool complete = i == 0 || dictionary->weights[0] > 0;
 
         for (enum role role = 0; role < ROLE_COUNT; role++) {
             choices_find(&dictionary->roles[i][role], catalogue, &styles[i], words[role], role);

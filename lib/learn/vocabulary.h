@@ -24,5 +24,8 @@ extern const struct style styles[];
 /* What code outside loops has more of. */
 extern const struct words straight_operations[];
 
+/* Forms on whole general registers: a compare, and an addition of one to another. */
+extern const struct words loop_compares[], loop_advances[];
+
 /* General registers: those that no form here uses without naming them, and the others. */
 extern const uint32_t pointer_registers, value_registers;

@@ -1,121 +1,117 @@
-/*
- * Minimises the mean relative error by Adam, a kind of stochastic gradient descent. Weights stay at
- * or above 0, so that more work is never predicted to take less time.
- */
+/* Minimises the mean relative error by Adam, a kind of stochastic gradient descent. */
 #include "lib/learn/weights.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #include "lib/base/random.h"
-#include "lib/predict/limits.h"
+#include "lib/predict/correction.h"
 
-enum { STEPS = 12000, BATCH = 64 };
-
-static const float RATE = 0.01F, MOMENTUM = 0.9F, MEMORY = 0.99F, EPSILON = 1e-6F;
+#define ENV(n, d) (getenv(n) ? atof(getenv(n)) : d)
+static int STEPS, BATCH;
+static float RATE, DECAY, FIRST_WEIGHT, SPARSE;
+static const float MOMENTUM = 0.9F, MEMORY = 0.99F, EPSILON = 1e-6F;
 
 /* An error below this is mostly noise, and pulls less. */
 static const float SMALL_ERROR = 0.02F;
 
-/* Of two fits that are as good, the one with fewer weights holds better for other loops. */
-static const float SPARSITY = 2e-4F;
-
-struct fit {
-    float weights[DEMAND_COUNT][MODEL_LIMITS];
-    float gradient[DEMAND_COUNT][MODEL_LIMITS];
-    float mean[DEMAND_COUNT][MODEL_LIMITS], square[DEMAND_COUNT][MODEL_LIMITS];
-    float scales[DEMAND_COUNT]; /* a usual value, where it is not 0 */
-    uint64_t random;
+struct row {
+    float weights[MODEL_UNITS], gradient[MODEL_UNITS], mean[MODEL_UNITS], square[MODEL_UNITS];
+    float scale; /* a usual input, where it is not 0 */
+    float centre; /* the mean input */
 };
 
-static void find_scales(struct fit *fit, const struct example *examples, size_t count)
+/* A demand that no loop has keeps weights of 0. */
+static void start(struct row *rows, const struct example *examples, size_t count, uint64_t *random)
 {
     for (size_t demand = 0; demand < DEMAND_COUNT; demand++) {
+        struct row *row = &rows[demand];
         double sum = 0;
         double squares = 0;
 
         for (const struct example *each = examples; each < examples + count; each++) {
-            sum += each->demands[demand];
-            squares += (double)each->demands[demand] * each->demands[demand];
+            sum += each->inputs[demand];
+            squares += (double)each->inputs[demand] * each->inputs[demand];
         }
-        fit->scales[demand] = sum > 0 ? (float)(squares / sum) : 0;
+        row->scale = demand == DEMAND_OUTPUT ? 1 : sum > 0 ? (float)(squares / sum) : 0;
+        row->centre = demand == DEMAND_CONSTANT ? 0 : (float)(sum / (double)count);
+        for (size_t i = 0; row->scale > 0 && demand != DEMAND_CONSTANT && i < MODEL_UNITS; i++) {
+            row->weights[i] = FIRST_WEIGHT * (float)(2 * random_unit(random) - 1) / row->scale;
+            rows[DEMAND_CONSTANT].weights[i] -= row->centre * row->weights[i];
+        }
     }
 }
 
-/* Each limit starts as a few of the demands of one loop, which together nearly bound it. */
-static void start_limit(struct fit *fit, size_t limit, const struct example *example)
+static void add_scaled(float *restrict sums, const float *restrict terms, float factor)
 {
-    float sum = EPSILON;
-
-    for (size_t demand = 0; demand < DEMAND_COUNT; demand++) {
-        float share = (float)random_unit(&fit->random);
-
-        if (example->demands[demand] > 0)
-            fit->weights[demand][limit] = limits_power(share) / fit->scales[demand];
-        sum += fit->weights[demand][limit] * example->demands[demand];
-    }
-    for (size_t demand = 0; demand < DEMAND_COUNT; demand++)
-        fit->weights[demand][limit] *= 0.7F / sum;
+    for (size_t i = 0; i < MODEL_UNITS; i++)
+        sums[i] += factor * terms[i];
 }
 
-static void add_gradient(struct fit *fit, const struct example *example)
+static void add_gradient(struct row *rows, const struct example *example)
 {
-    float limits[MODEL_LIMITS] = {0};
+    struct row *output = &rows[DEMAND_OUTPUT];
+    float units[MODEL_UNITS] = {0};
     uint8_t present[DEMAND_COUNT];
     size_t count = 0;
-    float sum = 1;
+    float sum = 0;
 
     for (size_t demand = 0; demand < DEMAND_COUNT; demand++) {
         present[count] = (uint8_t)demand;
-        count += example->demands[demand] > 0;
+        count += example->inputs[demand] > 0;
     }
     for (const uint8_t *demand = present; demand < present + count; demand++)
-        for (size_t i = 0; i < MODEL_LIMITS; i++)
-            limits[i] += example->demands[*demand] * fit->weights[*demand][i];
-    for (size_t i = 0; i < MODEL_LIMITS; i++)
-        sum += limits_power(limits[i]);
+        add_scaled(units, rows[*demand].weights, example->inputs[*demand]);
+    for (size_t i = 0; i < MODEL_UNITS; i++) {
+        units[i] = units[i] > 0 ? units[i] : 0;
+        sum += units[i] * output->weights[i];
+    }
 
-    float ratio = limits_root(sum) / example->cycles;
-    float pull = fminf(1, fmaxf(-1, (ratio - 1) / SMALL_ERROR)) / sum / BATCH;
-    for (size_t i = 0; i < MODEL_LIMITS; i++)
-        limits[i] = pull * limits_power(limits[i] + EPSILON * 1000) / (limits[i] + EPSILON * 1000);
+    float miss = sum * CORRECTION_OUTPUT_SCALE - logf(example->factor);
+    float pull = fminf(1, fmaxf(-1, miss / SMALL_ERROR)) * CORRECTION_OUTPUT_SCALE / BATCH;
+    add_scaled(output->gradient, units, pull);
+    for (size_t i = 0; i < MODEL_UNITS; i++)
+        units[i] = units[i] > 0 ? output->weights[i] : 0;
     for (const uint8_t *demand = present; demand < present + count; demand++)
-        for (size_t i = 0; i < MODEL_LIMITS; i++)
-            fit->gradient[*demand][i] += example->demands[*demand] * limits[i];
+        add_scaled(rows[*demand].gradient, units, pull * example->inputs[*demand]);
 }
 
-static void descend(struct fit *fit, float rate)
+/* As if the input had its mean taken off, which makes the descent far quicker. */
+static void descend(struct row *row, struct row *constant, float rate)
 {
-    for (size_t demand = 0; demand < DEMAND_COUNT; demand++) {
-        float scale = fit->scales[demand];
+    for (size_t i = 0; i < MODEL_UNITS; i++) {
+        float gradient = (row->gradient[i] - row->centre * constant->gradient[i]) / row->scale + (row == constant ? 0 : DECAY * row->weights[i] * row->scale);
 
-        for (size_t i = 0; scale > 0 && i < MODEL_LIMITS; i++) {
-            float gradient = fit->gradient[demand][i] / scale + SPARSITY;
-            float *mean = &fit->mean[demand][i];
-            float *square = &fit->square[demand][i];
+        row->mean[i] += (1 - MOMENTUM) * (gradient - row->mean[i]);
+        row->square[i] += (1 - MEMORY) * (gradient * gradient - row->square[i]);
 
-            *mean += (1 - MOMENTUM) * (gradient - *mean);
-            *square += (1 - MEMORY) * (gradient * gradient - *square);
-
-            float weight = fit->weights[demand][i] - rate / scale * *mean / (sqrtf(*square) + EPSILON);
-            fit->weights[demand][i] = weight > 0 ? weight : 0;
-            fit->gradient[demand][i] = 0;
-        }
+        float change = rate / row->scale * row->mean[i] / (sqrtf(row->square[i]) + EPSILON);
+        row->weights[i] -= change;
+        constant->weights[i] += row->centre * change;
+        row->gradient[i] = 0;
     }
 }
 
 void weights_fit(const struct example *examples, size_t count, struct model *model)
 {
-    struct fit fit = {0};
+    struct row rows[DEMAND_COUNT] = {0};
+    struct row *constant = &rows[DEMAND_CONSTANT];
+    uint64_t random = ENV("SEED", 0);
 
-    find_scales(&fit, examples, count);
-    for (size_t limit = 0; limit < MODEL_LIMITS; limit++)
-        start_limit(&fit, limit, &examples[random_next(&fit.random) % count]);
-    for (size_t step = 0; step < STEPS; step++) {
-        for (size_t i = 0; i < BATCH; i++)
-            add_gradient(&fit, &examples[random_next(&fit.random) % count]);
-        descend(&fit, RATE * (float)(STEPS - step) / STEPS);
+    STEPS = ENV("STEPS", 12000); BATCH = ENV("BATCH", 96); RATE = ENV("RATE", 0.015); DECAY = ENV("DECAY", 2e-4); FIRST_WEIGHT = ENV("FIRST", 0.3); SPARSE = ENV("SPARSE", 1e-5);
+    for (char *d = getenv("DROP"); d && *d;) { int k = strtol(d, &d, 10); for (size_t i = 0; i < count; i++) ((struct example *)examples)[i].inputs[k] = 0; }
+    start(rows, examples, count, &random);
+    for (int step = 0; step < STEPS; step++) {
+        for (int i = 0; i < BATCH; i++)
+            add_gradient(rows, &examples[random_next(&random) % count]);
+
+        float rate = RATE * (float)(STEPS - step) / STEPS;
+        for (struct row *row = rows; row < rows + DEMAND_COUNT; row++)
+            if (row->scale > 0 && row != constant)
+                descend(row, constant, rate);
+        descend(constant, constant, rate);
     }
     for (size_t demand = 0; demand < DEMAND_COUNT; demand++)
-        for (size_t i = 0; i < MODEL_LIMITS; i++)
-            model->weights[demand][i] = (uint16_t)fminf(UINT16_MAX, roundf(fit.weights[demand][i] * COST_SCALE));
+        for (size_t i = 0; i < MODEL_UNITS; i++)
+            model->weights[demand][i] = (int16_t)fmaxf(INT16_MIN, fminf(INT16_MAX, roundf(rows[demand].weights[i] * COST_SCALE)));
 }

@@ -1,13 +1,12 @@
-/* Fits the weights of the limits to timed loops. */
+/* Fits the correction's weights to timed loops. */
 #pragma once
 
 #include "lib/table/model.h"
 
-/* Both are shares of the loop's bound (limits_bound()). */
 struct example {
-    float demands[DEMAND_COUNT];
-    float cycles;
+    float inputs[DEMAND_COUNT];
+    float factor; /* from its bound to its time */
 };
 
-/* The same examples give the same weights on any machine. */
+/* The same examples give the same weights. */
 void weights_fit(const struct example *examples, size_t count, struct model *model);

@@ -1,4 +1,6 @@
 /* The demands that are plain counts of instructions. What each costs is for the fit to find. */
+#include <math.h>
+
 #include "lib/predict/stages.h"
 
 /* Compilers start a loop at a multiple of 16 bytes. The timer's median case is this one. */
@@ -19,10 +21,12 @@ static void count_operation(float *demands, const struct step *step, double slot
     const struct cost *latency = form_cost(&step->entry, COST_LATENCY);
 
     demands[DEMAND_FLAG_READERS] += instruction->flags_read && instruction->flow == FLOW_NEXT;
+    demands[DEMAND_IMMEDIATES] += instruction->length >= 8;
     if (step->is_idiom || (latency && latency->value == 0 && !step->loads)) {
         demands[DEMAND_ELIMINATED]++;
     } else if (instruction->work == WORK_GENERAL) {
         demands[DEMAND_GENERAL] += !instruction->memory_bytes || instruction->flags_written || !(step->loads || step->stores);
+        demands[DEMAND_SLOW_GENERAL] += latency && latency->value > 1.5 * COST_SCALE;
     } else if (instruction->work == WORK_CROSSING) {
         demands[DEMAND_CROSSINGS]++;
     } else if (instruction->work != WORK_OTHER) {
@@ -54,6 +58,26 @@ static void count_access(float *demands, const struct step *step)
     }
 }
 
+/* A micro-op cache gives a group in each cycle, and no group goes past the end of a line. */
+static void count_groups(struct analysis *analysis, double slot_cycles)
+{
+    float *demands = analysis->demands;
+    size_t at = LINE_OFFSET;
+    double cycles = 0;
+
+    for (size_t i = 0; analysis->block.is_loop && slot_cycles > 0 && i < analysis->step_count; i++) {
+        size_t end = at + analysis->steps[i].instruction->length;
+
+        cycles += analysis->steps[i].issue_cycles;
+        if (i + 1 == analysis->step_count || (end + analysis->steps[i + 1].instruction->length - 1) / LINE_BYTES != (end - 1) / LINE_BYTES) {
+            demands[DEMAND_FETCH_GROUPS] += (float)ceil(cycles / slot_cycles / 8 * 0.99);
+            demands[DEMAND_ISSUE_GROUPS] += (float)ceil(cycles * 0.99);
+            cycles = 0;
+        }
+        at = end;
+    }
+}
+
 bool stage_counts(struct analysis *analysis)
 {
     double slot_cycles = cost_cycles(analysis->model->rthroughputs[WIDTH_NARROW][RESOURCE_ISSUE]);
@@ -66,6 +90,11 @@ bool stage_counts(struct analysis *analysis)
             count_access(demands, step);
         bytes += step->instruction->length;
     }
+
+    count_groups(analysis, slot_cycles);
+    demands[DEMAND_BUSIEST_WHOLE] = analysis->block.is_loop ? ceilf(demands[DEMAND_BUSIEST] * 0.99F) : 0;
+    demands[DEMAND_MIXED_LATENCIES] = fminf(demands[DEMAND_SLOW_VECTORS], demands[DEMAND_VECTORS] - demands[DEMAND_SLOW_VECTORS]);
+    demands[DEMAND_GENERAL_MIXED] = fminf(demands[DEMAND_SLOW_GENERAL], (demands[DEMAND_GENERAL] - demands[DEMAND_SLOW_GENERAL]) / 3);
 
     size_t lines = (LINE_OFFSET + bytes + LINE_BYTES - 1) / LINE_BYTES;
     demands[DEMAND_INSTRUCTIONS] = (float)analysis->step_count;

@@ -322,6 +322,7 @@ static void mark_chain(const struct builder *builder, size_t count, size_t start
         while (builder->steps[step].first_node > node)
             step--;
         builder->steps[step].critical = true;
+        ((struct analysis *)builder->analysis)->demands[DEMAND_CRITICAL] += edge->cycles > 0;
         builder->steps[step].chain_cycles += edge->cycles;
         step = edge->distance ? count - 1 : step;
         node = edge->from;

@@ -114,6 +114,28 @@ bool stage_memory(struct analysis *analysis)
         }
         earlier += earlier < count && stores[earlier] == i;
     }
+    const struct access *prev[2] = {0};
+    for (int pass = 0; pass < 2; pass++)
+    for (size_t i = 0; i < analysis->step_count; i++) {
+        const struct access *load = &steps[i].traced->load;
+        const struct access *store = &steps[i].traced->store;
+        if (pass && store->bytes) demands[DEMAND_SCATTERED] += !store->regular;
+        for (int k = 0; pass && k < 2; k++) {
+            const struct access *a = k ? store : load;
+            if (!a->bytes || !a->regular) continue;
+            bool first = true;
+            for (size_t j = i > 24 ? i - 24 : 0; j < i; j++) {
+                const struct access *b = k ? &steps[j].traced->store : &steps[j].traced->load;
+                first &= !(b->bytes && b->address / 64 == a->address / 64);
+            }
+            if (first) demands[k ? DEMAND_STORED_LINES : DEMAND_NEW_LINES] += k ? 1 : llabs(a->stride) > 64 ? 1 : (float)llabs(a->stride) / 64;
+        }
+        if (!load->bytes) continue;
+        for (int k = 0; pass && k < 2; k++)
+            if (prev[k] && prev[k] != load && load->regular && prev[k]->stride % 64 == load->stride % 64 && prev[k]->address % 64 / 8 == load->address % 64 / 8 && prev[k]->address / 64 != load->address / 64)
+                demands[DEMAND_BANK_CONFLICTS] += 0.5F;
+        prev[1] = prev[0]; prev[0] = load;
+    }
     for (size_t i = 0; i < count; i++) {
         const struct access *store = &steps[stores[i]].traced->store;
 

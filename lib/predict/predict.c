@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "lib/base/text.h"
+#include "lib/predict/correction.h"
 #include "lib/predict/explain.h"
-#include "lib/predict/limits.h"
 #include "lib/predict/stages.h"
 
 /* Plain bounds are up to this share too low for four loops in five, on AMD and on Intel cores. */
@@ -26,10 +26,17 @@ static void release_stages(struct analysis *analysis)
 
 static bool run_stages(struct analysis *analysis, double *cycles)
 {
+    float inputs[DEMAND_COUNT];
+
     for (size_t i = 0; i < COUNT(stages); i++)
         if (!stages[i](analysis))
             return false;
-    *cycles = limits_combine(analysis->model, analysis->demands) + analysis->stall;
+    *cycles = correction_bound(analysis->demands);
+    if (*cycles > 0) {
+        correction_inputs(analysis->demands, inputs);
+        *cycles *= correction_factor(analysis->model, inputs);
+    }
+    *cycles += analysis->stall;
     return true;
 }
 

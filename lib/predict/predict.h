@@ -1,6 +1,6 @@
 /*
  * The cycles for one repetition of a block. Stages find what it demands of the core, and the
- * model's limits turn that into cycles.
+ * model's correction turns that into cycles.
  */
 #pragma once
 

@@ -139,7 +139,7 @@ static void add_memory_loads(struct analysis *analysis, bool loads)
 
     add_own(analysis, "store forwarding", "loads that store forwarding cannot serve",
             analysis->demands[DEMAND_FAILED_FORWARDS] * model_parameter(model, PARAMETER_FORWARD_FAILURE_RTHROUGHPUT));
-    add_own(analysis, "stores to new lines", "stores to different cache lines",
+    if (0) add_own(analysis, "stores to new lines", "stores to different cache lines",
             analysis->demands[DEMAND_NEW_LINE_STORES] * model_parameter(model, PARAMETER_STORE_NEW_LINE));
 
     /* Only a block of a few instructions is this quick, and its loads seldom move on. */

@@ -25,6 +25,7 @@ struct probe {
     const char *resumed; /* clean readings from earlier runs, as a recording; may be NULL */
     FILE *saved;         /* for those that the next run is to resume; may be NULL */
     FILE *recording;     /* for every reading; may be NULL */
+    FILE *observations;  /* for those that the model is learned from; may be NULL */
     struct load_meter load;
     bool disturbed; /* other programs ran while live figures were measured */
 

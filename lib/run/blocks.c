@@ -29,11 +29,11 @@ struct timed_block {
         struct timed_block *block;
         size_t trips;
     } runs[RUN_COUNT];
-    struct work *work;
+    struct batch_state *state;
     size_t job;
 };
 
-struct work {
+struct batch_state {
     struct sampler *sampler;
     struct block_batch *batch;
     struct rehearsal *rehearsal;
@@ -53,7 +53,7 @@ bool blocks_confine(probed_error *error)
 static void restore_memory(const struct timed_block *block)
 {
     for (size_t i = 0; i < block->prepared.dirty_count; i++)
-        pages_fill(&block->work->rehearsal->pages, block->prepared.dirty_lines[i], LINE_BYTES);
+        pages_fill(&block->state->rehearsal->pages, block->prepared.dirty_lines[i], LINE_BYTES);
 }
 
 /* The calls' trips vary at random, and add up as if they did not. */
@@ -61,15 +61,15 @@ static void run_block(void *context, uint64_t calls)
 {
     const struct block_run *run = context;
     struct timed_block *block = run->block;
-    struct work *work = block->work;
+    struct batch_state *state = block->state;
     size_t ahead = 0;
 
-    work->batch->running = block->job;
-    work->batch->steps++;
+    state->batch->running = block->job;
+    state->batch->steps++;
     while (calls--) {
         size_t behind = ahead;
 
-        ahead = calls ? (uint32_t)random_next(&work->random) * (block->prepared.jitter + 1) >> 32 : 0;
+        ahead = calls ? (uint32_t)random_next(&state->random) * (block->prepared.jitter + 1) >> 32 : 0;
         rehearsal_run(&block->prepared, run->trips + ahead - behind);
         if (calls == 0 || block->prepared.depends_on_memory)
             restore_memory(block);
@@ -91,9 +91,9 @@ static double shortest_sample_ns(const struct tick *tick, const struct timed_blo
     return RESTORES_IN_A_SAMPLE * restore_ns;
 }
 
-static struct subject make_subject(const struct work *work, struct timed_block *block)
+static struct subject make_subject(const struct batch_state *state, struct timed_block *block)
 {
-    const struct sampler *sampler = work->sampler;
+    const struct sampler *sampler = state->sampler;
     const struct prepared_block *prepared = &block->prepared;
     double steps = (double)((prepared->trips[RUN_LONG] - prepared->trips[RUN_SHORT]) * prepared->copies);
     double wanted_ns = prepared->run_ns[RUN_LONG] - prepared->run_ns[RUN_SHORT];
@@ -109,47 +109,47 @@ static struct subject make_subject(const struct work *work, struct timed_block *
         .sample_ns = fmax(sampler->sample_ns * fmin(LENGTHENING_MAX, lengthening),
                           shortest_sample_ns(sampler->stopwatch.tick, block)),
         .wide_bytes = vector_bytes >= WIDE_BYTES ? vector_bytes : 0,
-        .readings = {.exposure = EXPOSURE_THROUGHPUT, .precision = work->batch->precision}};
+        .readings = {.exposure = EXPOSURE_THROUGHPUT, .precision = state->batch->precision}};
 }
 
 /* Until a job has run once, a failure leads to its next attempt. The first is the one to report. */
-static bool prepare(struct work *work, size_t index, struct timed_block *timed)
+static bool prepare(struct batch_state *state, size_t index, struct timed_block *timed)
 {
-    struct progress *progress = &work->progress[index];
-    struct setup setup = case_setup(work->case_index, progress->attempt);
+    struct progress *progress = &state->progress[index];
+    struct setup setup = case_setup(state->case_index, progress->attempt);
     probed_error failure;
 
-    work->batch->running = timed->job = index;
-    work->batch->steps++;
-    timed->work = work;
-    if (rehearsal_prepare(work->rehearsal, &progress->block, &setup, &timed->prepared, &failure))
+    state->batch->running = timed->job = index;
+    state->batch->steps++;
+    timed->state = state;
+    if (rehearsal_prepare(state->rehearsal, &progress->block, &setup, &timed->prepared, &failure))
         return progress->runs = true;
-    rehearsal_release(work->rehearsal, &timed->prepared);
+    rehearsal_release(state->rehearsal, &timed->prepared);
     if (progress->runs)
         return false;
     if (progress->attempt++ == 0)
         progress->first_failure = failure;
     if (progress->attempt == CASE_ATTEMPTS || failure.code == PROBED_ERROR_TIMEOUT)
-        work->batch->jobs[index].failure = progress->first_failure;
+        state->batch->jobs[index].failure = progress->first_failure;
     return false;
 }
 
-static void take_cost(const struct work *work, const struct subject *subject)
+static void take_cost(const struct batch_state *state, const struct subject *subject)
 {
     const struct timed_block *block = ((const struct block_run *)subject->kernel.context)->block;
     const struct prepared_block *prepared = &block->prepared;
-    struct progress *progress = &work->progress[block->job];
-    struct estimate *cycles = &progress->cases[work->case_index];
+    struct progress *progress = &state->progress[block->job];
+    struct estimate *cycles = &progress->cases[state->case_index];
 
     if (prepared->call.signal) {
         error_set(&progress->first_failure, PROBED_ERROR_BAD_PARAMS,
                   "%s, after it had run well at first", guard_describe(prepared->call.signal));
-    } else if (sampler_cost(work->sampler, subject, cycles) == TIMING_DONE) {
+    } else if (sampler_cost(state->sampler, subject, cycles) == TIMING_DONE) {
         cycles->error += EXIT_CYCLES / subject->kernel.steps_per_trip +
                          SLOT_CYCLES * prepared->added_slots / (double)prepared->copies;
     } else {
         /* The difference was lost in noise, so all that is known is the whole run's time. */
-        double most = fmax(1, prepared->run_ns[RUN_LONG] / sampler_cycle_ns(work->sampler)) /
+        double most = fmax(1, prepared->run_ns[RUN_LONG] / sampler_cycle_ns(state->sampler)) /
                       (double)(prepared->trips[RUN_LONG] * prepared->copies);
 
         *cycles = (struct estimate){most / 2, most / 2, true};
@@ -165,46 +165,46 @@ static int by_width(const void *a, const void *b)
     return (first > second) - (first < second);
 }
 
-static void time_prepared(const struct work *work, size_t count)
+static void time_prepared(const struct batch_state *state, size_t count)
 {
-    double max_wait_ns = fmax(0, work->deadline_ms - sampler_now_ms(work->sampler)) * 1e6;
+    double max_wait_ns = fmax(0, state->deadline_ms - sampler_now_ms(state->sampler)) * 1e6;
 
-    pages_open_all(&work->rehearsal->pages);
+    pages_open_all(&state->rehearsal->pages);
     for (size_t i = 0; i < count; i++)
-        work->subjects[i] = make_subject(work, &work->blocks[i]);
-    qsort(work->subjects, count, sizeof *work->subjects, by_width);
-    sampler_run(work->sampler, work->subjects, count, max_wait_ns);
+        state->subjects[i] = make_subject(state, &state->blocks[i]);
+    qsort(state->subjects, count, sizeof *state->subjects, by_width);
+    sampler_run(state->sampler, state->subjects, count, max_wait_ns);
     for (size_t i = 0; i < count; i++) {
-        take_cost(work, &work->subjects[i]);
-        readings_free(&work->subjects[i].readings);
+        take_cost(state, &state->subjects[i]);
+        readings_free(&state->subjects[i].readings);
     }
     for (size_t i = 0; i < count; i++)
-        rehearsal_release(work->rehearsal, &work->blocks[i].prepared);
+        rehearsal_release(state->rehearsal, &state->blocks[i].prepared);
 }
 
-static bool wants(const struct work *work, size_t index, enum fill fill)
+static bool wants(const struct batch_state *state, size_t index, enum fill fill)
 {
-    const struct progress *progress = &work->progress[index];
+    const struct progress *progress = &state->progress[index];
 
-    return !work->batch->jobs[index].failure.code &&
-           progress->sensitivities.cases >> work->case_index & 1 &&
-           case_fill(work->case_index, progress->attempt, progress->sensitivities) == fill;
+    return !state->batch->jobs[index].failure.code &&
+           progress->sensitivities.cases >> state->case_index & 1 &&
+           case_fill(state->case_index, progress->attempt, progress->sensitivities) == fill;
 }
 
 /* Blocks share their pages, so those that want the same in them go together. */
-static void time_case(struct work *work)
+static void time_case(struct batch_state *state)
 {
     for (enum fill fill = 0; fill < FILL_COUNT; fill++) {
         size_t count = 0;
 
-        pages_choose_fill(&work->rehearsal->pages, fill);
-        for (size_t i = 0; i < work->batch->count; i++) {
-            for (bool again = true; again && wants(work, i, fill);) {
-                count += prepare(work, i, &work->blocks[count]);
-                again = !work->progress[i].runs;
+        pages_choose_fill(&state->rehearsal->pages, fill);
+        for (size_t i = 0; i < state->batch->count; i++) {
+            for (bool again = true; again && wants(state, i, fill);) {
+                count += prepare(state, i, &state->blocks[count]);
+                again = !state->progress[i].runs;
             }
         }
-        time_prepared(work, count);
+        time_prepared(state, count);
     }
 }
 
@@ -235,49 +235,50 @@ static void conclude(const struct progress *progress, struct block_job *job)
     }
 }
 
-static void time_all(struct work *work)
+static void time_all(struct batch_state *state)
 {
-    struct block_batch *batch = work->batch;
+    struct block_batch *batch = state->batch;
 
     for (size_t i = 0; i < batch->count; i++) {
         struct block_job *job = &batch->jobs[i];
-        struct progress *progress = &work->progress[i];
+        struct progress *progress = &state->progress[i];
         const struct decoder *decoder = job->failure.code ? NULL : block_decoder(PROBED_ARCH, &job->failure);
 
         if (decoder && block_decode(&progress->block, decoder, job->bytes, job->size, &job->failure))
-            progress->sensitivities = case_survey(&progress->block, work->rehearsal->traced);
+            progress->sensitivities = case_survey(&progress->block, state->rehearsal->traced);
     }
-    for (work->case_index = 0; work->case_index < batch->case_count; work->case_index++)
-        time_case(work);
+    for (state->case_index = 0; state->case_index < CASE_COUNT; state->case_index++)
+        if (batch->cases >> state->case_index & 1)
+            time_case(state);
     for (size_t i = 0; i < batch->count; i++) {
         if (!batch->jobs[i].failure.code)
-            conclude(&work->progress[i], &batch->jobs[i]);
-        block_free(&work->progress[i].block);
+            conclude(&state->progress[i], &batch->jobs[i]);
+        block_free(&state->progress[i].block);
     }
-    pages_stop(&work->rehearsal->pages);
+    pages_stop(&state->rehearsal->pages);
 }
 
 bool blocks_time(struct sampler *sampler, struct block_batch *batch, probed_error *error)
 {
-    struct work work = {.sampler = sampler,
+    struct batch_state state = {.sampler = sampler,
                         .batch = batch,
                         .rehearsal =
-                            aligned_alloc(_Alignof(struct rehearsal), sizeof *work.rehearsal),
-                        .blocks = calloc(batch->count + 1, sizeof *work.blocks),
-                        .subjects = calloc(batch->count + 1, sizeof *work.subjects),
-                        .progress = calloc(batch->count + 1, sizeof *work.progress),
+                            aligned_alloc(_Alignof(struct rehearsal), sizeof *state.rehearsal),
+                        .blocks = calloc(batch->count + 1, sizeof *state.blocks),
+                        .subjects = calloc(batch->count + 1, sizeof *state.subjects),
+                        .progress = calloc(batch->count + 1, sizeof *state.progress),
                         .deadline_ms = sampler_now_ms(sampler) + batch->max_wait_ns / 1e6};
     bool ok =
-        ((work.rehearsal && work.blocks && work.subjects && work.progress) || FAIL_MEMORY(error)) &&
-        pages_start(&work.rehearsal->pages, error);
+        ((state.rehearsal && state.blocks && state.subjects && state.progress) || FAIL_MEMORY(error)) &&
+        pages_start(&state.rehearsal->pages, error);
 
     if (ok) {
-        work.rehearsal->tick = sampler->stopwatch.tick;
-        time_all(&work);
+        state.rehearsal->tick = sampler->stopwatch.tick;
+        time_all(&state);
     }
-    free(work.rehearsal);
-    free(work.blocks);
-    free(work.subjects);
-    free(work.progress);
+    free(state.rehearsal);
+    free(state.blocks);
+    free(state.subjects);
+    free(state.progress);
     return ok;
 }

@@ -19,7 +19,7 @@ struct block_batch {
     struct block_job *jobs;
     size_t count;
     double max_wait_ns;
-    size_t case_count;        /* the first so many are timed */
+    unsigned cases; /* a bit for each to time, of those that matter to a block */
     enum precision precision;
     volatile size_t running; /* the job whose code ran last, to blame if the process dies */
     volatile size_t steps;   /* rises as the work goes on */

@@ -7,7 +7,7 @@
 
 #include "lib/run/rehearsal.h"
 
-enum { CASES_USUAL = 3, CASE_COUNT = 7 };
+enum { CASE_TYPICAL = 1, CASES_USUAL = 3, CASE_COUNT = 7 };
 
 /* If a block cannot run as it first seems to want, other first values are tried. */
 enum { CASE_ATTEMPTS = 4 };

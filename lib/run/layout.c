@@ -176,6 +176,8 @@ static void append_trial(const struct layout *layout, uint32_t *offsets, struct 
         next = block_next(block, i);
 
         uint8_t *bytes = instruction->flow == FLOW_JUMP ? NULL : append(layout, i, code);
+        if (bytes)
+            isa_load_for_prefetch(bytes, instruction);
         if (!bytes || instruction->flow != FLOW_BRANCH)
             continue;
         if (isa_invert(bytes, instruction))

@@ -12,3 +12,9 @@ bool blocks_time(struct sampler *sampler, struct block_batch *batch, probed_erro
     (void)batch;
     return blocks_confine(error);
 }
+
+const char *case_describe(size_t index)
+{
+    (void)index;
+    return "";
+}

@@ -1,8 +1,5 @@
 #include "lib/table/model.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 #include "lib/base/hash.h"
 #include "lib/base/text.h"
 
@@ -26,8 +23,7 @@ const char *const resource_descriptions[] = {
 #include "lib/table/resources.def"
 };
 
-/* NULL for the resources that there is still room for. */
-static const char *const demand_names[DEMAND_COUNT] = {
+const char *const demand_names[DEMAND_COUNT] = {
 #define RESOURCE(id, name, ...) [RESOURCE_##id] = name,
 #include "lib/table/resources.def"
 #define DEMAND(id, name) [DEMAND_##id] = name,
@@ -36,23 +32,16 @@ static const char *const demand_names[DEMAND_COUNT] = {
 
 enum { RATES = WIDTH_COUNT * RESOURCE_COUNT };
 
-static const char LIMIT_PREFIX[] = "limit";
-static const char *const rate_suffixes[WIDTH_COUNT] = {".rthroughput", ".wide_rthroughput"};
-
 void model_figure_name(size_t index, char name[MODEL_NAME_SIZE])
 {
-    size_t weight = index - MODEL_MEASURED_FIGURES;
-
     if (index < RATES)
-        stpcpy(stpcpy(name, resource_names[index / WIDTH_COUNT]), rate_suffixes[index % WIDTH_COUNT]);
-    else if (index < MODEL_MEASURED_FIGURES)
-        text_copy(name, MODEL_NAME_SIZE, parameter_names[index - RATES]);
+        text_format(name, MODEL_NAME_SIZE, "%s.%srthroughput", resource_names[index / WIDTH_COUNT],
+                    index % WIDTH_COUNT == WIDTH_WIDE ? "wide_" : "");
     else
-        text_format(name, MODEL_NAME_SIZE, "%s%zu.%s", LIMIT_PREFIX, weight % MODEL_LIMITS,
-                    demand_names[weight / MODEL_LIMITS] ?: "");
+        text_copy(name, MODEL_NAME_SIZE, parameter_names[index - RATES]);
 }
 
-static uint32_t *find_measured(struct model *model, size_t index)
+static uint32_t *find_figure(struct model *model, size_t index)
 {
     return index < RATES ? &model->rthroughputs[index % WIDTH_COUNT][index / WIDTH_COUNT]
                          : &model->parameters[index - RATES];
@@ -60,38 +49,35 @@ static uint32_t *find_measured(struct model *model, size_t index)
 
 uint32_t model_figure(const struct model *model, size_t index)
 {
-    size_t weight = index - MODEL_MEASURED_FIGURES;
-
-    if (index < MODEL_MEASURED_FIGURES)
-        return *find_measured((struct model *)model, index);
-    return demand_names[weight / MODEL_LIMITS]
-               ? model->weights[weight / MODEL_LIMITS][weight % MODEL_LIMITS]
-               : 0;
-}
-
-static void set_weight(struct model *model, const char *name, uint32_t thousandths)
-{
-    char *dot;
-    unsigned long limit = strtoul(name, &dot, 10);
-
-    for (size_t i = 0; limit < MODEL_LIMITS && *dot == '.' && i < DEMAND_COUNT; i++)
-        if (demand_names[i] && text_equal(dot + 1, demand_names[i]))
-            model->weights[i][limit] = (uint16_t)size_min(thousandths, UINT16_MAX);
+    return *find_figure((struct model *)model, index);
 }
 
 void model_set_figure(struct model *model, const char *name, uint32_t thousandths)
 {
     char known[MODEL_NAME_SIZE];
 
-    if (text_starts(name, LIMIT_PREFIX)) {
-        set_weight(model, name + strlen(LIMIT_PREFIX), thousandths);
-        return;
-    }
-    for (size_t i = 0; i < MODEL_MEASURED_FIGURES; i++) {
+    for (size_t i = 0; i < MODEL_FIGURES; i++) {
         model_figure_name(i, known);
         if (text_equal(name, known))
-            *find_measured(model, i) = thousandths;
+            *find_figure(model, i) = thousandths;
     }
+}
+
+enum demand model_find_demand(const char *name)
+{
+    enum demand demand = 0;
+
+    while (demand < DEMAND_COUNT && !(demand_names[demand] && text_equal(name, demand_names[demand])))
+        demand++;
+    return demand;
+}
+
+bool model_has_weights(const struct model *model, enum demand demand)
+{
+    for (size_t i = 0; demand_names[demand] && i < MODEL_UNITS; i++)
+        if (model->weights[demand][i])
+            return true;
+    return false;
 }
 
 uint64_t model_hash(uint64_t hash, const struct model *model)
@@ -99,10 +85,16 @@ uint64_t model_hash(uint64_t hash, const struct model *model)
     char name[MODEL_NAME_SIZE];
 
     for (size_t i = 0; i < MODEL_FIGURES; i++) {
-        if (!model_figure(model, i))
-            continue;
         model_figure_name(i, name);
-        hash = fnv_u64(fnv_text(hash, name), model_figure(model, i));
+        if (model_figure(model, i))
+            hash = fnv_u64(fnv_text(hash, name), model_figure(model, i));
+    }
+    for (enum demand demand = 0; demand < DEMAND_COUNT; demand++) {
+        if (!model_has_weights(model, demand))
+            continue;
+        hash = fnv_text(hash, demand_names[demand]);
+        for (size_t i = 0; i < MODEL_UNITS; i++)
+            hash = fnv_u64(hash, (uint16_t)model->weights[demand][i]);
     }
     return hash;
 }

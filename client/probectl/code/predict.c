@@ -13,7 +13,7 @@ static struct text format_instruction(const struct decoder *decoder,
     struct text text = format("%s", step->instruction->form);
 
     if (decoder->print)
-        decoder->print(prediction->block.bytes + step->instruction->offset, step->instruction,
+        decoder->print(prediction->analysis.block.bytes + step->instruction->offset, step->instruction,
                        text.chars, sizeof text.chars);
     return text;
 }
@@ -21,6 +21,7 @@ static struct text format_instruction(const struct decoder *decoder,
 static struct text format_uses(const struct step *step)
 {
     static const char *const loads[] = {[FORWARDING_WHOLE] = "reads a store",
+                                        [FORWARDING_MOVED] = "reads a store",
                                         [FORWARDING_PART] = "reads a store",
                                         [FORWARDING_FAILS] = "store forwarding fails"};
     const struct form_entry *entry = &step->entry;
@@ -30,7 +31,7 @@ static struct text format_uses(const struct step *step)
                                                            : "");
 
     for (const struct cost *use = entry->costs; use < entry->costs + entry->cost_count; use++)
-        if (use->kind == COST_USE && use->from != RESOURCE_ISSUE && !step->is_idiom)
+        if (use->kind == COST_USE && use->from != RESOURCE_ISSUE && use->value > 0 && !step->is_idiom)
             text_append(text.chars, sizeof text.chars, "%s%s %.2g", *text.chars ? ", " : "",
                         resource_names[use->from], cost_cycles(use->value));
     return text;
@@ -46,8 +47,8 @@ static bool print_steps(const struct form_table *table, const struct prediction 
 
     grid_add_heading(&grid,
                      "chain\tinstruction\tslots\tlatency\trthroughput\tcycles of each resource");
-    for (const struct step *step = prediction->steps;
-         step < prediction->steps + prediction->step_count; step++) {
+    for (const struct step *step = prediction->analysis.steps;
+         step < prediction->analysis.steps + prediction->analysis.step_count; step++) {
         const struct cost *latency = form_cost(&step->entry, COST_LATENCY);
         const struct cost *load = step->loads ? form_load_latency(&step->entry) : NULL;
 
@@ -76,32 +77,26 @@ static void add_limit(struct grid *grid, const char *name, double cycles, double
 
 static bool print_limits(const struct prediction *prediction, probed_error *error)
 {
+    const struct load *loads = prediction->analysis.loads;
     const double *bounds = prediction->bounds;
     struct grid grid = {.alignment = "lrl"};
 
     grid_add_heading(&grid, "limit\tcycles");
     add_limit(&grid, "dependency chain", bounds[BOUND_DEPENDENCY], prediction->cycles);
     add_limit(&grid, "front end", bounds[BOUND_FRONT_END], prediction->cycles);
-    for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++)
-        add_limit(&grid, resource_names[resource], prediction->loads[resource], prediction->cycles);
-    if (text_index(prediction->resource, resource_names, RESOURCE_COUNT) < 0)
-        add_limit(&grid, prediction->resource, bounds[BOUND_RESOURCE], prediction->cycles);
+    for (size_t i = 0; i < prediction->analysis.load_count; i++)
+        add_limit(&grid, loads[i].description, loads[i].cycles, prediction->cycles);
     return grid_print(&grid, error);
 }
 
 static bool print_analysis(const struct form_table *table, const char *name,
                            const struct prediction *prediction, probed_error *error)
 {
-    static const char *const causes[] = {[BOUND_DEPENDENCY] = "a dependency chain",
-                                         [BOUND_ISSUE] = "the issue width",
-                                         [BOUND_FRONT_END] = "the front end"};
     const char *unknown;
 
-    printf("%s%s%s%.2f cycles for each %s, bound by %s\n", name, *name ? ": " : "",
-           prediction->noisy ? "~" : "", prediction->cycles,
-           prediction->block.is_loop ? "iteration" : "repetition",
-           prediction->bound == BOUND_RESOURCE ? format_name(prediction->resource).chars
-                                               : causes[prediction->bound]);
+    printf("%s%s%s%.2f ± %.2f cycles for each %s, bound by %s\n", name, *name ? ": " : "",
+           prediction->noisy ? "~" : "", prediction->cycles, prediction->error,
+           prediction->analysis.block.is_loop ? "iteration" : "repetition", format_name(prediction->limit).chars);
     for (size_t i = 0; (unknown = predict_next_unknown(prediction, &i));)
         printf("The table has no cost for %s, so the true cost may be higher.\n",
                format_name(unknown).chars);
@@ -109,7 +104,12 @@ static bool print_analysis(const struct form_table *table, const char *name,
     if (!print_steps(table, prediction, error))
         return false;
     putchar('\n');
-    return print_limits(prediction, error);
+    if (!print_limits(prediction, error))
+        return false;
+    puts("\nThis assumes:");
+    for (size_t i = 0; i < prediction->assumption_count; i++)
+        printf("  %s\n", prediction->assumes[i]);
+    return true;
 }
 
 static bool predict_block(const struct form_table *table, struct input *input,
@@ -122,7 +122,7 @@ static bool predict_block(const struct form_table *table, struct input *input,
         !predict(table, block->bytes, block->size, &prediction, &block->failure))
         return input_print_failure(input, block->name, &block->failure, as_json, error);
     if (as_json)
-        answer_write_prediction(&prediction, &json);
+        answer_write_prediction(&prediction, block->name, &json);
     else if (input->count - input->failed_count > 1)
         putchar('\n');
 

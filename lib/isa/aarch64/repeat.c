@@ -1,4 +1,5 @@
 /* The code around a block that is timed, and the changes to its branches. */
+#include "lib/base/text.h"
 #include "lib/isa/aarch64/aarch64.h"
 
 static const uint32_t MOVZ = 0xd2800000, MOVK = 0xf2800000, NOP = 0xd503201f, UDF = 0;
@@ -86,6 +87,15 @@ bool isa_invert(uint8_t *bytes, const struct instruction *branch)
 {
     bytes[branch->flags_read ? 0 : 3] ^= 1;
     return true;
+}
+
+/* To a load into the zero register. */
+void isa_load_for_prefetch(uint8_t *bytes, const struct instruction *instruction)
+{
+    uint32_t word = (aarch64_word(bytes) & ~0xc00000U) | 0x400000 | ZERO_OR_SP;
+
+    if (text_starts(instruction->form, "prf"))
+        memcpy(bytes, &word, sizeof word);
 }
 
 void isa_append_trap(struct code *code)

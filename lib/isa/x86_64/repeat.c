@@ -1,4 +1,5 @@
 /* The code around a block that is timed, and the changes to its branches. */
+#include "lib/base/text.h"
 #include "lib/isa/x86_64/x86.h"
 
 #define APPEND(code, text) code_append(code, text, sizeof(text) - 1)
@@ -102,6 +103,18 @@ bool isa_invert(uint8_t *bytes, const struct instruction *branch)
         return false;
     bytes[branch->length - size - 1] ^= 1;
     return true;
+}
+
+/* To a compare of a byte, after a prefix that does nothing. Any REX prefix must stay last. */
+void isa_load_for_prefetch(uint8_t *bytes, const struct instruction *instruction)
+{
+    if (!text_starts(instruction->form, "prefetch"))
+        return;
+
+    uint8_t *escape = memchr(bytes, 0x0f, instruction->length);
+    memmove(bytes + 1, bytes, (size_t)(escape - bytes));
+    bytes[0] = 0x3e;
+    escape[1] = 0x38;
 }
 
 void isa_append_trap(struct code *code)

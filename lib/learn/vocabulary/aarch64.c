@@ -21,6 +21,9 @@ static const struct words integer_stores[] = {
     {2, "stp x, x, [x, #imm]"}, {0, NULL}};
 static const struct words integer_copies[] = {{1, "mov x, x|mov w, w"}, {0, NULL}};
 
+const struct words loop_compares[] = {{1, "cmp x, x"}, {0, NULL}};
+const struct words loop_advances[] = {{1, "add x, x, x"}, {0, NULL}};
+
 const struct words straight_operations[] = {
     {6, "mov x, x|mov w, w"}, {3, "movz "}, {4, "add x, x, #|cmp w, |cmp x, "}, {0, NULL}};
 

@@ -19,7 +19,7 @@ static const struct words integer[] = {
     {2, "setz r8|setb r8|adc r64, r|sbb r32, r32|adc r64, imm8|xor r8, r8|add r16, r16"},
     {3, "mov r32, imm32|mov r64, imm64"},
     {2, "mul r64|mulx r64, r64, r|popcnt r64, r|tzcnt r32, r|lzcnt r32, r|bsr r32, r32|andn r32, r|"
-        "bzhi r64, r|shld r64, r64, imm8|crc32 r32, r8"},
+        "bzhi r64, r|prefetcht0 |shld r64, r64, imm8|crc32 r32, r8"},
     {0, NULL}};
 static const struct words integer_loads[] = {
     {5, "mov r64, m64"}, {4, "mov r32, m32"}, {5, "movzx r32, m8"},
@@ -29,6 +29,9 @@ static const struct words integer_stores[] = {
     {1, "mov m64, imm32|mov m8, imm8|mov m32, imm32"},
     {2, "add m32, r32|add m64, r64|xor m8, r8|or m32, r32|add m32, imm8"}, {0, NULL}};
 static const struct words integer_copies[] = {{1, "mov r32, r32|mov r64, r64"}, {0, NULL}};
+
+const struct words loop_compares[] = {{1, "cmp r64, r64"}, {0, NULL}};
+const struct words loop_advances[] = {{1, "add r64, r64"}, {0, NULL}};
 
 const struct words straight_operations[] = {
     {6, "mov r32, r32|mov r64, r64"}, {3, "mov r32, imm32"}, {3, "lea r64, [base+disp]"},
@@ -50,7 +53,7 @@ static const struct words packed[] = {
     {3, "pblendw |pblendd |pblendvb |pternlogd "},
     {3, "psadbw |phaddd |phaddw |pdpwssd |pdpbusd "},
     {3, "movd |movq |pextrd |pextrw |pinsrd |pinsrw |pinsrb |pmovmskb "},
-    {1, "aesenc |pclmulqdq |cvtdq2ps |cvttps2dq "},
+    {1, "aesenc |pclmulqdq |cvtdq2ps |cvttps2dq |mpsadbw |phminposuw |ptest "},
     {0, NULL}};
 static const struct words packed_loads[] = {
     {12, "movdqu |movdqu32 "}, {4, "movq xmm, m|movd xmm, m"},

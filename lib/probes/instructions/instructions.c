@@ -51,6 +51,13 @@ static bool list_forms(struct job *job, probed_error *error)
         if (enter(job, &job->forms[i]))
             job->forms[job->count++] = job->forms[i];
     qsort(job->forms, job->count, sizeof *job->forms, by_width_and_name);
+    if (!job_freeze(job, error))
+        return false;
+
+    /* An earlier release learned it, without some of today's resources or parameters. */
+    if (job->info.model.measured_at == 0 || model_is_current(&job->info.model))
+        return true;
+    job_outdate_uses(job);
     return job_freeze(job, error);
 }
 

@@ -47,6 +47,22 @@ bool job_lacks_uses(const struct job *job, const struct isa_form *form, struct f
            form_is_settled(entry, &job->info) && !form_is_modelled(entry);
 }
 
+void job_outdate_uses(struct job *job)
+{
+    struct cost costs[COSTS_MAX];
+    struct form_entry entry;
+
+    for (size_t i = 0; form_table_at(job->table, i, &entry); i++) {
+        for (size_t each = 0; each < entry.cost_count; each++) {
+            costs[each] = entry.costs[each];
+            costs[each].noisy |= costs[each].kind == COST_USE;
+        }
+        entry.costs = costs;
+        form_builder_add(&job->builder, &entry);
+    }
+    job->info.model.measured_at = 0;
+}
+
 bool job_freeze(struct job *job, probed_error *error)
 {
     free(job->table);

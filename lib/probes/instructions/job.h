@@ -34,6 +34,9 @@ bool job_has_core_model(const struct job *job);
 /* Whether the form has costs that are final, and a use of resources that is not. */
 bool job_lacks_uses(const struct job *job, const struct isa_form *form, struct form_entry *entry);
 
+/* Has the whole model learned again. The old one serves until then. */
+void job_outdate_uses(struct job *job);
+
 bool job_freeze(struct job *job, probed_error *error);
 bool job_publish(struct job *job, probed_error *error);
 
