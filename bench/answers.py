@@ -1,7 +1,6 @@
 """What `probectl predict` and `probectl time` say about code."""
 
 import json
-import statistics
 import subprocess
 from pathlib import Path
 from typing import Any
@@ -44,4 +43,7 @@ def clean_pairs(first: list[Answer], second: list[Answer]) -> list[tuple[float, 
 
 def time_twice(blocks: list[bytes]) -> dict[bytes, float]:
     pairs = clean_pairs(time(blocks), time(blocks))
-    return {code: statistics.mean(pair) for code, pair in zip(blocks, pairs) if pair}
+    close = sum(max(pair) <= min(pair) * 1.03 for pair in pairs if pair)
+    print(f"two runs of time: {close} of {len(pairs) - pairs.count(None)} within 3%", flush=True)
+    # Interference only adds time.
+    return {code: min(pair) for code, pair in zip(blocks, pairs) if pair}

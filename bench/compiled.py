@@ -4,6 +4,7 @@ import array
 import mmap
 import random
 import re
+import statistics
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -38,12 +39,16 @@ STAGGER_BYTES = 5 * 64
 TRACED_LENGTH = 256
 # With fewer extra trips, the exit's misprediction spoils the figure.
 EXTRA_TRIPS_MIN, TRIPS_MAX = 16, 4096
+RUN_S = 22
 
 
 class Loop(NamedTuple):
     name: str
     code: bytes
     address: int
+
+
+Run = dict[Loop, list[float]]
 
 
 class Array(NamedTuple):
@@ -128,8 +133,28 @@ def loops_of(
         yield Loop(f"{kernel.name}.{build}", code, min(extra)), pairs
 
 
+def repeatable(first: Run, second: Run) -> dict[Loop, float]:
+    """Keeps the loops on which two runs agree, and in each run both lengths of the short call."""
+    runs = {loop: (first[loop], second[loop]) for loop in first if first[loop] and second[loop]}
+    means = {loop: list(map(statistics.mean, both)) for loop, both in runs.items()}
+    if not means:
+        raise SystemExit("no compiled loop could be timed; run this on a quieter machine")
+    gaps = [max(both) / min(both) - 1 for both in means.values()]
+    shares = ", ".join(
+        f"{sum(gap <= limit for gap in gaps) / len(first):.1%} within {limit:.0%}"
+        for limit in (0.01, 0.03, 0.06)
+    )
+    kept = {
+        loop: min(means[loop])
+        for loop, both in runs.items()
+        if agreed(means[loop]) and all(map(agreed, both))
+    }
+    print(f"two runs of real calls: {shares}; {len(kept)} loops kept", flush=True)
+    return kept
+
+
 def time_loops(stopwatch: Stopwatch, directory: Path) -> dict[Loop, float]:
-    """The cycles of a trip, for each distinct loop whose two measurements agree."""
+    """The cycles of a trip, for each distinct loop whose measurements agree."""
     source = re.sub(r",\s+", ", ", SOURCE.read_text())
     kernels = [Kernel(*found) for found in SIGNATURE.findall(source)]
     distinct = {
@@ -137,7 +162,5 @@ def time_loops(stopwatch: Stopwatch, directory: Path) -> dict[Loop, float]:
         for build in BUILDS
         for loop, pairs in loops_of(build, kernels, stopwatch, directory)
     }
-    measured = stopwatch.measure_each(dict(distinct.values()))
-    kept = {loop: cycles for loop, each in measured.items() if (cycles := agreed(each))}
-    print(f"{len(kernels)} kernels: {len(distinct)} single-block loops, of which {len(kept)} repeat")
-    return kept
+    print(f"{len(kernels)} C functions give {len(distinct)} single-block loops", flush=True)
+    return repeatable(*(stopwatch.measure_each(dict(distinct.values()), RUN_S) for _ in range(2)))

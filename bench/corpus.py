@@ -85,11 +85,14 @@ def sample_straight(binaries: list[str], count: int) -> list[Block]:
     return chosen
 
 
-def sample_loops(binaries: list[str], count: int) -> list[Block]:
-    """Distinct loops, taken from each binary in turn for as long as it has any."""
+def sample_loops(binaries: list[str], count: int) -> dict[bytes, str]:
+    """Distinct loops and where each is from, taken from each binary in turn while it has any."""
     generator = random.Random(1)
-    piles = [sorted(block for block in blocks_of(binary) if block.is_loop) for binary in binaries]
+    piles = [
+        sorted((block.code, binary) for block in blocks_of(binary) if block.is_loop)
+        for binary in binaries
+    ]
     for pile in piles:
         generator.shuffle(pile)
     in_turn = itertools.chain.from_iterable(itertools.zip_longest(*piles))
-    return list(dict.fromkeys(filter(None, in_turn)))[:count]
+    return dict(itertools.islice(dict(filter(None, in_turn)).items(), count))

@@ -1,4 +1,4 @@
-"""Real runs of the assembly loops in tests/fixtures/loops/.
+"""Real runs of the assembly loops, such as those in tests/fixtures/loops/.
 
 Each is in Intel syntax and counts down r15, with a buffer in r14 and other registers zero. A file
 with no label is repeated in a loop. Comments say more: `# setup:` runs before the loop, `# fill:`
@@ -15,7 +15,8 @@ from pathlib import Path
 from common import HERE
 from stopwatch import Buffer, Call, Stopwatch, address_of, build_library, pairs_of
 
-FILES = sorted((HERE.parent / "tests/fixtures/loops").glob("*.s"))
+FOLDER = HERE.parent / "tests/fixtures/loops"
+RUN_S = 5
 BUFFER_BYTES, DEFAULT_TRIPS = 32 * 1024, 1024
 FILLS = {
     "zero": bytes(BUFFER_BYTES),
@@ -59,17 +60,17 @@ def call_of(function: int, buffer: Buffer, trips: int) -> Call:
     return Call(function, (trips, buffer.address), 1)
 
 
-def time_files(stopwatch: Stopwatch, directory: Path) -> dict[Path, float]:
+def time_files(files: list[Path], stopwatch: Stopwatch, directory: Path) -> dict[Path, float]:
     """The cycles of a trip, for each file that could be measured."""
     buffers, pairs = {}, {}
-    for path in FILES:
+    for path in files:
         text = path.read_text()
-        options = dict(re.findall(r"^# (\w+): (.*)", text, re.MULTILINE))
+        options = dict(re.findall(r"^# (setup|fill|trips): (.*)", text, re.MULTILINE))
         source = directory / path.name
         source.write_text(function_of(text, options.get("setup", "")))
         function = address_of(build_library(source.with_suffix(".so"), "gcc", source), "run")
         buffers[path] = Buffer(FILLS[options.get("fill", "zero")])
         trips = int(options.get("trips", DEFAULT_TRIPS))
         pairs[path] = pairs_of(partial(call_of, function, buffers[path]), trips)
-    measured = stopwatch.measure_each(pairs)
+    measured = stopwatch.measure_each(pairs, RUN_S)
     return {path: statistics.mean(each) for path, each in measured.items() if each}

@@ -8,6 +8,7 @@ import csv
 import math
 import statistics
 import tempfile
+from collections import Counter
 from contextlib import nullcontext
 from pathlib import Path
 from typing import NamedTuple
@@ -20,31 +21,64 @@ import mca
 from common import daemon_with_table, verdict
 from stopwatch import Stopwatch
 
+# By Debian package. They judge the model, so it must not be developed on any of them.
+LIBRARY_FOLDER = Path("/usr/lib/x86_64-linux-gnu")
+LIBRARIES = {
+    "libaom3": "libaom.so.3",
+    "libblas3": "blas/libblas.so.3",
+    "libde265-0": "libde265.so.0",
+    "libgav1-1": "libgav1.so.1",
+    "libjpeg62-turbo": "libjpeg.so.62",
+    "libsvtav1enc1": "libSvtAv1Enc.so.1",
+    "libwebp7": "libwebp.so.7",
+    "libyuv0": "libyuv.so.0",
+}
 # Some of those sampled cannot run, or are noisy.
 LIBRARY_LOOPS_SAMPLED, LIBRARY_LOOPS_MIN, COMPILED_LOOPS_MIN = 1400, 1000, 150
 
 
 class TimedLoop(NamedTuple):
+    source: str
     code: bytes
     cycles: float
     llvm_mca: float
 
 
-def beside_mca(cycles: dict[bytes, float]) -> list[TimedLoop]:
-    return [
-        TimedLoop(code, truth, theirs)
+def beside_mca(cycles: dict[bytes, float], sources: dict[bytes, str]) -> list[TimedLoop]:
+    loops = [
+        TimedLoop(sources[code], code, truth, theirs)
         for (code, truth), theirs in zip(cycles.items(), mca.predict(list(cycles)))
         if theirs
     ]
+    if len(loops) < len(cycles):
+        print(f"llvm-mca refuses {len(cycles) - len(loops)} of {len(cycles)} loops")
+    return loops
 
 
-def save(path: Path, sources: dict[str, list[TimedLoop]]) -> None:
+def installed_libraries() -> list[str]:
+    paths = {package: LIBRARY_FOLDER / name for package, name in LIBRARIES.items()}
+    if missing := [package for package, path in paths.items() if not path.is_file()]:
+        print(f'some libraries are left out; add them with "apt install {" ".join(missing)}"')
+    return [str(path) for package, path in paths.items() if package not in missing]
+
+
+def time_libraries(libraries: list[str]) -> list[TimedLoop]:
+    cut = corpus.sample_loops(libraries, LIBRARY_LOOPS_SAMPLED)
+    if not cut:
+        return []
+    names = {code: Path(library).name.split(".so")[0] for code, library in cut.items()}
+    loops = beside_mca(answers.time_twice(list(cut)), names)
+    counts = sorted(Counter(loop.source for loop in loops).items())
+    print("libraries:", ", ".join(f"{name} ({count})" for name, count in counts), flush=True)
+    return loops
+
+
+def save(path: Path, loops: list[TimedLoop]) -> None:
     with open(path, "w", newline="") as file:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(["source", "hex", "cycles", "llvm_mca"])
         writer.writerows(
-            [source, loop.code.hex(), f"{loop.cycles:.3f}", f"{loop.llvm_mca:.3f}"]
-            for source, loops in sources.items()
+            [loop.source, loop.code.hex(), f"{loop.cycles:.3f}", f"{loop.llvm_mca:.3f}"]
             for loop in loops
         )
 
@@ -61,7 +95,8 @@ def judge_accuracy(what: str, loops: list[TimedLoop], predictions: list[answers.
     ours, theirs = statistics.median(our_errors), statistics.median(their_errors)
     verdict(f"{what}, median error", f"{ours:.1%} against {theirs:.1%}", "under 5%", ours < 0.05)
     ratio = statistics.mean(ratios)
-    verdict(f"{what}, mean ratio to truth", f"{ratio:.3f}", "0.96 to 1.04", abs(ratio - 1) <= 0.04)
+    figure = f"{ratio:.3f} against {statistics.mean(x.llvm_mca / x.cycles for x in loops):.3f}"
+    verdict(f"{what}, mean ratio to truth", figure, "0.96 to 1.04", abs(ratio - 1) <= 0.04)
 
 
 def is_covered(answer: answers.Answer, truth: float) -> bool:
@@ -94,7 +129,7 @@ def judge_predict(what: str, loops: list[TimedLoop], count_min: int, table: list
 def judge_time(cycles: dict[bytes, float]) -> None:
     """Noisy answers and failures count too, since a user gets those."""
     if not cycles:
-        raise SystemExit("no compiled loop could be timed; run this on a quieter machine")
+        raise SystemExit("no compiled loop gave the same time twice; run this on a quieter machine")
     timed = zip(answers.time(list(cycles)), cycles.values())
     share = statistics.mean(is_within(answer, truth, 0.06) for answer, truth in timed)
     verdict("time within 6% of real calls", f"{share:.1%} of {len(cycles)}", "85%", share >= 0.85)
@@ -115,36 +150,49 @@ def judge_file(path: Path, truth: float | None, table: list[str]) -> None:
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("libraries", metavar="LIBRARY", nargs="*", help="cut loops from these")
+    parser.add_argument(
+        "libraries", metavar="LIBRARY", nargs="*", help="cut loops from these, not the default ones"
+    )
+    parser.add_argument(
+        "--files",
+        metavar="FOLDER",
+        type=Path,
+        default=handwritten.FOLDER,
+        help="run the .s files in this folder, not those in tests/fixtures/loops",
+    )
     parser.add_argument("--profile", metavar="FILE", help="predict with this saved profile")
     parser.add_argument("--save", metavar="FILE", type=Path, help="write the timed loops as CSV")
     arguments = parser.parse_args()
     for path in filter(None, [*arguments.libraries, arguments.profile]):
         if not Path(path).is_file():
             parser.error(f"no file at {path}")
+    if not any(arguments.files.glob("*.s")):
+        parser.error(f"no .s files in {arguments.files}")
+    if arguments.save and not arguments.save.parent.is_dir():
+        parser.error(f"no folder at {arguments.save.parent}")
     return arguments
 
 
 def main() -> None:
     arguments = parse_arguments()
+    paths = sorted(arguments.files.glob("*.s"))
     with tempfile.TemporaryDirectory() as directory:
         stopwatch = Stopwatch(Path(directory))
+        files = handwritten.time_files(paths, stopwatch, Path(directory))
         calls = compiled.time_loops(stopwatch, Path(directory))
-        files = handwritten.time_files(stopwatch, Path(directory))
     called = {loop.code: cycles for loop, cycles in calls.items()}
     judge_time(called)
 
-    sources = {"compiled": beside_mca(called), "library": []}
-    if cut := corpus.sample_loops(arguments.libraries, LIBRARY_LOOPS_SAMPLED):
-        sources["library"] = beside_mca(answers.time_twice([block.code for block in cut]))
+    from_compilers = beside_mca(called, {loop.code: "compiled" for loop in calls})
+    from_libraries = time_libraries(arguments.libraries or installed_libraries())
     if arguments.save:
-        save(arguments.save, sources)
+        save(arguments.save, from_compilers + from_libraries)
 
     table = ["--profile", arguments.profile] if arguments.profile else ["--settled"]
     with nullcontext() if arguments.profile else daemon_with_table():
-        judge_predict("library loops", sources["library"], LIBRARY_LOOPS_MIN, table)
-        judge_predict("compiled loops", sources["compiled"], COMPILED_LOOPS_MIN, table)
-        for path in handwritten.FILES:
+        judge_predict("library loops", from_libraries, LIBRARY_LOOPS_MIN, table)
+        judge_predict("compiled loops", from_compilers, COMPILED_LOOPS_MIN, table)
+        for path in paths:
             judge_file(path, files.get(path), table)
 
 

@@ -6,16 +6,19 @@ import subprocess
 MCA, MC = "llvm-mca-22", "llvm-mc-22"
 ITERATIONS = 100
 # ud2, which ends a block and so is never inside one.
-SEPARATOR = b"\x0f\x0b"
+SEPARATOR = "0x0f 0x0b"
 
 
 def disassemble(blocks: list[bytes]) -> list[str]:
-    text = "\n".join(" ".join(map(hex, code + SEPARATOR)) for code in blocks)
-    output = subprocess.check_output([MC, "--disassemble"], input=text, text=True)
-    texts = output.split("\tud2\n")[:-1]
+    """Empty for a block that LLVM cannot decode, such as data that lay among the code."""
+    # Brackets keep a bad instruction from running on into the next block.
+    text = "".join(f"[{' '.join(map(hex, code))}] [{SEPARATOR}]\n" for code in blocks)
+    result = subprocess.run([MC, "--disassemble"], input=text, text=True, capture_output=True)
+    bad_lines = set(map(int, re.findall(r"^<stdin>:(\d+):", result.stderr, re.MULTILINE)))
+    texts = result.stdout.split("\tud2\n")[:-1]
     if len(texts) != len(blocks):
         raise SystemExit(f"{MC} found {len(texts)} blocks in {len(blocks)}")
-    return texts
+    return ["" if line in bad_lines else each for line, each in enumerate(texts, 1)]
 
 
 def total_cycles(texts: list[str], iterations: int) -> list[int | None]:
@@ -23,20 +26,26 @@ def total_cycles(texts: list[str], iterations: int) -> list[int | None]:
     regions = "".join(f"# LLVM-MCA-BEGIN\n{text}# LLVM-MCA-END\n" for text in texts)
     words = [MCA, "-mcpu=native", f"-iterations={iterations}", "-all-views=0", "-summary-view"]
     output = subprocess.run(words, input=regions, text=True, capture_output=True).stdout
-    totals = re.findall(r"Total Cycles: +(\d+)", output)
+    totals: list[int | None] = list(map(int, re.findall(r"Total Cycles: +(\d+)", output)))
     if len(totals) == len(texts):
-        return list(map(int, totals))
+        return totals
     if len(texts) == 1:
         return [None]
-    half = len(texts) // 2  # One refused block ends the whole run.
+    # A block that it cannot simulate ends the run there. One that it cannot parse prevents it.
+    if totals:
+        return totals + total_cycles(texts[len(totals) :], iterations)
+    half = len(texts) // 2
     return total_cycles(texts[:half], iterations) + total_cycles(texts[half:], iterations)
 
 
 def predict(blocks: list[bytes]) -> list[float | None]:
     """A long run less a short one, so that filling the pipeline does not count against it."""
     texts = disassemble(blocks)
-    shorts, longs = (total_cycles(texts, n * ITERATIONS) for n in (1, 3))
-    return [
-        (long - short) / (2 * ITERATIONS) if short and long else None
-        for short, long in zip(shorts, longs)
-    ]
+    valid = list(filter(None, texts))  # It would skip an empty region without a word.
+    shorts, longs = (total_cycles(valid, n * ITERATIONS // 2) for n in (1, 3))
+    cycles = {
+        text: (long - short) / ITERATIONS
+        for text, short, long in zip(valid, shorts, longs)
+        if short and long
+    }
+    return list(map(cycles.get, texts))

@@ -1,6 +1,9 @@
 """Finds and times the main loop of a native function, with calls/stopwatch.c.
 
 A long call less a short one leaves only the loop's extra trips, in instructions and in time.
+
+A core that limits its own power may slow dense code for most of the time, while the calibrations
+run at full speed. So a call's cost is among its very fastest samples, out of many rounds.
 """
 
 import ctypes
@@ -9,20 +12,23 @@ import statistics
 import subprocess
 import time
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from common import HERE
 
 STEPS_MAX = 1 << 18
-# Many short visits, so that one busy spell cannot spoil all the samples of a loop.
-SAMPLES_IN_VISIT, SAMPLES_NEEDED, VISITS_MIN = 4, 12, 6
-PATIENCE_S = 120
-# How far a sample's two clock rates may differ, and its calibrations fall behind the best.
-CLOCK_TOLERANCE, CALIBRATION_TOLERANCE = 0.01, 0.03
-# The best is this quantile, since the very lowest values are errors of the clock rate.
-BEST_SHARE = 0.002
+# A round visits each loop briefly, so that one slow spell cannot spoil all the samples of any.
+SAMPLES_IN_VISIT, SAMPLES_NEEDED = 4, 24
+# All loops take part for this share of the time. The rest goes to those whose samples vary.
+SURVEY_SHARE, STEADY_TOLERANCE = 0.2, 0.02
+# How far a sample's clock rates may fall behind its visit's best, and its nops behind the usual.
+CLOCK_TOLERANCE, NOP_TOLERANCE = 0.01, 0.03
+# The sibling thread is taken to be idle in at least this share of the samples.
+IDLE_SHARE = 0.02
+# The very fastest samples may be errors of the clock rate.
+FASTEST_SKIPPED = 2
 # Half of the tightest limit that is judged by these figures.
 REPEAT_TOLERANCE = 0.03
 
@@ -41,7 +47,6 @@ class RawSample(ctypes.Structure):
     _fields_ = [
         ("cycle_ticks", ctypes.c_double * 2),
         ("nop_ticks", ctypes.c_double * 2),
-        ("memory_ticks", ctypes.c_double * 2),
         ("short_ticks", ctypes.c_double),
         ("long_ticks", ctypes.c_double),
     ]
@@ -49,7 +54,6 @@ class RawSample(ctypes.Structure):
 
 class Sample(NamedTuple):
     nop_cycles: float
-    memory_cycles: float
     short_cycles: float
     long_cycles: float
 
@@ -87,19 +91,38 @@ def quantile(values: list[float], share: float) -> float:
     return sorted(values)[int(share * len(values))]
 
 
-def in_cycles(raw: RawSample) -> Sample | None:
-    cycle_ticks = min(raw.cycle_ticks)
-    if max(raw.cycle_ticks) > cycle_ticks * (1 + CLOCK_TOLERANCE):
+def in_cycles(visit: list[RawSample]) -> list[Sample]:
+    cycle_ticks = min(min(raw.cycle_ticks) for raw in visit)
+    return [
+        Sample(*(t / cycle_ticks for t in (max(raw.nop_ticks), raw.short_ticks, raw.long_ticks)))
+        for raw in visit
+        if max(raw.cycle_ticks) <= cycle_ticks * (1 + CLOCK_TOLERANCE)
+    ]
+
+
+def with_idle_sibling(samples: list[list[Sample]]) -> list[list[Sample]]:
+    """A busy sibling slows the nops. Nops that seem too fast mean that it slowed the adds."""
+    usual = quantile([s.nop_cycles for each in samples for s in each] or [1], IDLE_SHARE)
+    return [[s for s in each if abs(s.nop_cycles / usual - 1) <= NOP_TOLERANCE] for each in samples]
+
+
+def fastest(cycles: Iterable[float]) -> float:
+    return sorted(cycles)[FASTEST_SKIPPED]
+
+
+def is_steady(samples: list[Sample]) -> bool:
+    if len(samples) < SAMPLES_NEEDED:
+        return False
+    cycles = [sample.long_cycles for sample in samples]
+    return quantile(cycles, 0.75) <= fastest(cycles) * (1 + STEADY_TOLERANCE)
+
+
+def cycles_of(pair: Pair, samples: list[Sample]) -> float | None:
+    if len(samples) < SAMPLES_NEEDED:
         return None
-    ticks = max(raw.nop_ticks), max(raw.memory_ticks), raw.short_ticks, raw.long_ticks
-    return Sample(*(each / cycle_ticks for each in ticks))
-
-
-def cycles_of(pair: Pair, samples: list[Sample]) -> float:
-    """Noise only adds time, hence the low quantile."""
-    short = quantile([sample.short_cycles for sample in samples], 0.25)
-    long = quantile([sample.long_cycles for sample in samples], 0.25)
-    return (long - short) / pair.extra_trips
+    short = fastest(sample.short_cycles for sample in samples)
+    long = fastest(sample.long_cycles for sample in samples)
+    return (long - short) / pair.extra_trips if long > short else None
 
 
 def agreed(measurements: list[float]) -> float | None:
@@ -114,8 +137,6 @@ class Stopwatch:
         self.library = build_library(directory / "stopwatch.so", *command)
         self.library.stopwatch_trace.restype = ctypes.c_size_t
         self.steps = (ctypes.c_uint64 * STEPS_MAX)()
-        self.nop_cycles: list[float] = []
-        self.memory_cycles: list[float] = []
 
     def trace(self, call: Call) -> Counter[int]:
         """How often the instruction at each address ran."""
@@ -129,47 +150,29 @@ class Stopwatch:
         raw = (RawSample * SAMPLES_IN_VISIT)()
         calls = ctypes.byref(pair.short), ctypes.byref(pair.long)
         self.library.stopwatch_sample(*calls, raw, ctypes.c_size_t(len(raw)))
-        samples = [sample for each in raw if (sample := in_cycles(each))]
-        self.nop_cycles += [sample.nop_cycles for sample in samples]
-        self.memory_cycles += [sample.memory_cycles for sample in samples]
-        return samples
+        return in_cycles(list(raw))
 
-    def undisturbed(self, samples: list[list[Sample]]) -> list[list[Sample]]:
-        """Those whose calibrations were close to the best yet."""
-        nop_max, memory_max = (
-            quantile(seen or [0], BEST_SHARE) * (1 + CALIBRATION_TOLERANCE)
-            for seen in (self.nop_cycles, self.memory_cycles)
-        )
-        return [
-            [s for s in each if s.nop_cycles <= nop_max and s.memory_cycles <= memory_max]
-            for each in samples
-        ]
+    def sample_in_rounds(self, wanted: list[tuple[Pair, list[Sample]]], duration_s: float) -> None:
+        deadline = time.monotonic() + duration_s
+        while wanted and time.monotonic() < deadline:
+            for pair, samples in wanted:
+                samples += self.visit(pair)
 
-    def measure(self, pairs: list[Pair]) -> list[float | None]:
-        """The cycles of a trip, or None where the core was never undisturbed for long enough."""
+    def measure(self, pairs: list[Pair], duration_s: float) -> list[float | None]:
+        """The cycles of a trip, or None where the sibling thread was too seldom idle."""
         samples: list[list[Sample]] = [[] for _ in pairs]
-        deadline, visits = time.monotonic() + PATIENCE_S, 0
-        while time.monotonic() < deadline:
-            visits += 1
-            wanted = [
-                (pair, kept)
-                for pair, kept in zip(pairs, samples)
-                if visits <= VISITS_MIN or len(kept) < SAMPLES_NEEDED
-            ]
-            if not wanted:
-                break
-            for pair, kept in wanted:
-                kept += self.visit(pair)
-            samples = self.undisturbed(samples)
-            time.sleep(0.005)
-        return [
-            cycles_of(pair, kept) if len(kept) >= SAMPLES_NEEDED else None
-            for pair, kept in zip(pairs, samples)
-        ]
+        wanted = list(zip(pairs, samples))
+        self.sample_in_rounds(wanted, duration_s * SURVEY_SHARE)
+        steady = map(is_steady, with_idle_sibling(samples))
+        wanted = [each for each, is_done in zip(wanted, steady) if not is_done]
+        self.sample_in_rounds(wanted, duration_s * (1 - SURVEY_SHARE))
+        return list(map(cycles_of, pairs, with_idle_sibling(samples)))
 
-    def measure_each(self, loops: Mapping[Key, list[Pair]]) -> dict[Key, list[float]]:
+    def measure_each(
+        self, loops: Mapping[Key, list[Pair]], duration_s: float
+    ) -> dict[Key, list[float]]:
         """For each loop, the cycles of a trip from those of its pairs that could be measured."""
-        results = iter(self.measure([pair for pairs in loops.values() for pair in pairs]))
+        results = iter(self.measure([pair for each in loops.values() for pair in each], duration_s))
         return {
             key: [cycles for _ in pairs if (cycles := next(results))]
             for key, pairs in loops.items()

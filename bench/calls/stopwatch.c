@@ -2,6 +2,7 @@
  * Traces and times calls of x86-64 functions, for stopwatch.py. It is the truth that probed is
  * judged by, so it must share no code with lib/.
  */
+#include <math.h>
 #include <signal.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -16,19 +17,18 @@ struct call {
 };
 
 struct sample {
-    double cycle_ticks[2], nop_ticks[2], memory_ticks[2]; /* before and after the calls */
-    double short_ticks, long_ticks;                       /* for one call */
+    double cycle_ticks[2], nop_ticks[2]; /* before and after the calls */
+    double short_ticks, long_ticks;      /* for one call */
 };
 
 size_t stopwatch_trace(const struct call *call, uint64_t *addresses, size_t capacity);
 void stopwatch_sample(const struct call *shorter, const struct call *longer, struct sample *samples,
                       size_t count);
 
-/* Long against the counter's steps of up to 10 ns, and short against the gaps between interrupts.
- */
-enum { BATCH_TICKS = 25000, ADD_TRIPS = 200, NOP_TRIPS = 400, CALIBRATION_LENGTH = 94 };
+/* Long against the counter's steps of up to 10 ns, and short against spells of interference. */
+enum { BATCH_TICKS = 12000, ADD_TRIPS = 100, NOP_TRIPS = 200, CALIBRATION_LENGTH = 94 };
 
-enum { SWEPT_BYTES = 24 * 1024, LINE_BYTES = 64, SWEEPS = 16 };
+enum { OVERHEAD_READS = 8 };
 
 enum { TRAP_FLAG = 0x100 };
 
@@ -85,8 +85,18 @@ static double ticks_since(uint64_t start)
     return (double)(now_ticks() - start);
 }
 
+/* The least of several, since an interrupt in a single one would make other times negative. */
+static double overhead_ticks(void)
+{
+    double least = ticks_since(now_ticks());
+
+    for (int i = 1; i < OVERHEAD_READS; i++)
+        least = fmin(least, ticks_since(now_ticks()));
+    return least;
+}
+
 /* It adds a register, since recent Intel cores add a constant in no time. */
-static double cycle_ticks(void)
+static double cycle_ticks(double overhead)
 {
     uint64_t sum = 1;
     uint64_t trips = ADD_TRIPS;
@@ -95,7 +105,7 @@ static double cycle_ticks(void)
     __asm__ volatile(".p2align 6\n1: .rept %c2\n add %1, %0\n .endr\n dec %1\n jnz 1b"
                      : "+r"(sum), "+r"(trips)
                      : "i"(CALIBRATION_LENGTH));
-    return ticks_since(start) / (ADD_TRIPS * CALIBRATION_LENGTH);
+    return (ticks_since(start) - overhead) / (ADD_TRIPS * CALIBRATION_LENGTH);
 }
 
 /* Nops fill the core's whole width, so any work on the sibling thread slows them. */
@@ -110,30 +120,6 @@ static double nop_ticks(void)
     return ticks_since(start) / (NOP_TRIPS * CALIBRATION_LENGTH);
 }
 
-static void sweep(void)
-{
-    static _Alignas(LINE_BYTES) char data[SWEPT_BYTES];
-
-    for (char *line = data; line < data + SWEPT_BYTES; line += 4 * LINE_BYTES)
-        __asm__ volatile(".irp at, 0, 64, 128, 192\n movaps \\at(%0), %%xmm0\n"
-                         "movaps %%xmm0, \\at(%0)\n .endr"
-                         :
-                         : "r"(line)
-                         : "xmm0", "memory");
-}
-
-/* A core may slow its loads and stores for milliseconds, while adds and nops run at full speed. */
-static double memory_ticks(void)
-{
-    sweep();
-
-    uint64_t start = now_ticks();
-
-    for (int i = 0; i < SWEEPS; i++)
-        sweep();
-    return ticks_since(start) * LINE_BYTES / (SWEEPS * SWEPT_BYTES);
-}
-
 /*
  * The exit of a loop is predicted at some fixed lengths and not at others. Leaving out 0 to 3 trips
  * at random makes it cost the same at all of them.
@@ -145,8 +131,7 @@ static double batch_ticks(const struct call *call, size_t repeats, uint64_t rand
     for (size_t i = 0; i < repeats; i++) {
         random = random * 6364136223846793005 + 1442695040888963407;
         run(call, random >> 62);
-        /* Or the next call would hide this one's last stores and the end of its dependency chain.
-         */
+        /* Or the next call would hide this one's last stores and the end of its chain. */
         _mm_mfence();
         _mm_lfence();
     }
@@ -163,15 +148,16 @@ void stopwatch_sample(const struct call *shorter, const struct call *longer, str
                       size_t count)
 {
     size_t repeats = (size_t)(BATCH_TICKS / warm_call_ticks(longer, 2)) + 1;
+    double overhead = overhead_ticks();
+    double cycle = cycle_ticks(overhead);
+    double nop = nop_ticks();
 
     for (struct sample *sample = samples; sample < samples + count; sample++) {
-        sample->cycle_ticks[0] = cycle_ticks();
-        sample->nop_ticks[0] = nop_ticks();
-        sample->memory_ticks[0] = memory_ticks();
+        sample->cycle_ticks[0] = cycle;
+        sample->nop_ticks[0] = nop;
         sample->short_ticks = warm_call_ticks(shorter, repeats);
         sample->long_ticks = warm_call_ticks(longer, repeats);
-        sample->memory_ticks[1] = memory_ticks();
-        sample->nop_ticks[1] = nop_ticks();
-        sample->cycle_ticks[1] = cycle_ticks();
+        sample->cycle_ticks[1] = cycle = cycle_ticks(overhead);
+        sample->nop_ticks[1] = nop = nop_ticks();
     }
 }
