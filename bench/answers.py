@@ -13,9 +13,11 @@ Answer = dict[str, Any]
 def ask(command: str, blocks: list[bytes], *options: str) -> list[Answer]:
     text = "".join(code.hex() + "\n" for code in blocks)
     words = [PROBECTL, command, "--hex", "--json", *options]
-    lines = subprocess.run(words, input=text, text=True, capture_output=True).stdout.splitlines()
+    result = subprocess.run(words, input=text, text=True, capture_output=True)
+    lines = result.stdout.splitlines()
     if len(lines) != len(blocks):
-        raise SystemExit(f"probectl {command} gave {len(lines)} lines for {len(blocks)} blocks")
+        message = f"probectl {command} gave {len(lines)} lines for {len(blocks)} blocks"
+        raise SystemExit(f"{result.stderr}{message}")
     return [json.loads(line) for line in lines]
 
 
