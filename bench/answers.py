@@ -1,7 +1,6 @@
 """What `probectl predict` and `probectl time` say about code."""
 
 import json
-import statistics
 import subprocess
 from pathlib import Path
 from typing import Any
@@ -14,9 +13,11 @@ Answer = dict[str, Any]
 def ask(command: str, blocks: list[bytes], *options: str) -> list[Answer]:
     text = "".join(code.hex() + "\n" for code in blocks)
     words = [PROBECTL, command, "--hex", "--json", *options]
-    lines = subprocess.run(words, input=text, text=True, capture_output=True).stdout.splitlines()
+    result = subprocess.run(words, input=text, text=True, capture_output=True)
+    lines = result.stdout.splitlines()
     if len(lines) != len(blocks):
-        raise SystemExit(f"probectl {command} gave {len(lines)} lines for {len(blocks)} blocks")
+        message = f"probectl {command} gave {len(lines)} lines for {len(blocks)} blocks"
+        raise SystemExit(f"{result.stderr}{message}")
     return [json.loads(line) for line in lines]
 
 
@@ -44,4 +45,7 @@ def clean_pairs(first: list[Answer], second: list[Answer]) -> list[tuple[float, 
 
 def time_twice(blocks: list[bytes]) -> dict[bytes, float]:
     pairs = clean_pairs(time(blocks), time(blocks))
-    return {code: statistics.mean(pair) for code, pair in zip(blocks, pairs) if pair}
+    close = sum(max(pair) <= min(pair) * 1.03 for pair in pairs if pair)
+    print(f"two runs of time: {close} of {len(pairs) - pairs.count(None)} within 3%", flush=True)
+    # Interference only adds time.
+    return {code: min(pair) for code, pair in zip(blocks, pairs) if pair}
