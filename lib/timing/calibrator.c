@@ -201,6 +201,8 @@ bool calibrator_learn(struct sampler *sampler)
         return false;
     sampler->learning_tries++;
     prime(sampler);
+    if (sampler->contention.primed_count >= PRIMED_ENOUGH) /* for when the baselines start over */
+        sampler->learning_tries = 0;
     return true;
 }
 

@@ -7,7 +7,7 @@
  * in turn, so that one kernel's readings come from different moments and cores. Where a core limits
  * dense work, it primes the core before it measures a throughput.
  *
- * This file only acts. contention.h and readings.h decide, from the readings alone.
+ * The sampler only acts. contention.h and readings.h decide, from the readings alone.
  */
 #pragma once
 

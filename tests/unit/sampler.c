@@ -282,6 +282,20 @@ START_TEST(a_power_limit_that_spares_no_ops_does_not_reach_the_costs)
 }
 END_TEST
 
+START_TEST(the_dense_baseline_is_learned_however_often_it_is_lost)
+{
+    simulator_reset(&rationing[0], _i);
+    simulator_start(&sampler);
+    for (int losses = 0; losses < 20; losses++) {
+        struct subject subject = simulator_subject("key", &hungry[0]);
+
+        sampler.contention = (struct contention){0};
+        sampler_run(&sampler, &subject, 1, MAX_WAIT_NS);
+        assert_near(take_cost(&subject).value, hungry[0].cycles, 0.03);
+    }
+}
+END_TEST
+
 START_TEST(a_reading_of_several_samples_is_their_mean)
 {
     static const struct simulated rhythms = {
@@ -412,6 +426,7 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, in_bulk_a_busy_host_settles_them_from_fewer_readings, 0, 2);
     tcase_add_loop_test(tests, a_power_limit_that_spares_no_ops_does_not_reach_the_costs, 0,
                         SEEDS * COUNT(rationing));
+    tcase_add_loop_test(tests, the_dense_baseline_is_learned_however_often_it_is_lost, 0, SEEDS);
     tcase_add_loop_test(tests, a_reading_of_several_samples_is_their_mean, 0, SEEDS);
     tcase_add_test(tests, it_stops_waiting_when_told_to);
     tcase_add_loop_test(tests, a_kernel_that_was_cold_when_it_was_sized_is_sized_again, 0, SEEDS);
