@@ -4,7 +4,7 @@ names = ['advice', 'thermal', 'curve', 'cycles', 'fit', 'form_table', 'frame', '
          'gpu_device_list', 'gpu_scaling', 'gpu_trial', 'graph', 'merge', 'profile', 'roofline', 'replay', 'sampler',
          'search', 'store', 'text', 'tick', 'turns', 'week']
 if generates
-  names += ['evaluate', 'guard']
+  names += ['evaluate', 'guard', 'kernel']
 endif
 if os == 'linux'
   names += ['peaks', 'quota', 'topology']

@@ -92,6 +92,14 @@ static size_t begin_loop(struct builder *builder)
     return start;
 }
 
+/* A cache may have to read a word to store part of it, and then waits for the last such store. */
+static bool stores_narrow(const struct instruction *sample)
+{
+    const struct operand *memory = instruction_operand(sample, PLACE_MEMORY);
+
+    return memory && memory->written && sample->memory_bytes < sizeof(uint32_t);
+}
+
 static unsigned count_destinations(const struct builder *builder)
 {
     unsigned needed[FILE_COUNT] = {0};
@@ -111,7 +119,8 @@ static unsigned count_destinations(const struct builder *builder)
         if (needed[file])
             count = size_min(count, __builtin_popcount(builder->free[file]) / needed[file]);
     builder->generated->chains = any_read ? count : 0;
-    return any_read ? count : size_min(count, UNREAD_DESTINATIONS);
+    return any_read || stores_narrow(builder->sample) ? count
+                                                      : size_min(count, UNREAD_DESTINATIONS);
 }
 
 static bool rotates(const struct builder *builder, unsigned index)
@@ -121,7 +130,7 @@ static bool rotates(const struct builder *builder, unsigned index)
     return is_chosen(operand) && operand->written;
 }
 
-static size_t build_throughput(struct builder *builder)
+static size_t build_throughput(struct builder *builder, unsigned copies_to_a_cut)
 {
     const struct instruction *sample = builder->sample;
     unsigned extras = 0;
@@ -130,7 +139,10 @@ static size_t build_throughput(struct builder *builder)
         if (!rotates(builder, i))
             assign(builder, i);
 
-    unsigned count = builder->period.copy_count = size_max(1, count_destinations(builder));
+    unsigned count = size_max(1, count_destinations(builder));
+    if (count > copies_to_a_cut && copies_to_a_cut < COPIES_TO_A_CUT) /* chains of one length */
+        count -= count % copies_to_a_cut;
+    builder->period.copy_count = count;
     for (unsigned i = 0; i < sample->operand_count; i++)
         for (unsigned copy = 0; rotates(builder, i) && copy < count; copy++)
             builder->numbers[copy][i] = take(builder, &sample->operands[i]);
@@ -138,12 +150,8 @@ static size_t build_throughput(struct builder *builder)
     size_t start = begin_loop(builder);
     for (unsigned copy = 0; copy < count; copy++) {
         for (unsigned i = 0; i < sample->operand_count; i++) {
-            const struct operand *operand = &sample->operands[i];
-            bool chains =
-                operand->fixed && operand->read && operand->written && operand->file != FILE_MEMORY;
-
             if ((builder->assembly.form->consumed >> i & 1) ||
-                (chains && copy % COPIES_TO_A_CUT == 0)) {
+                (kernel_must_cut(&sample->operands[i]) && copy % copies_to_a_cut == 0)) {
                 restore(builder, copy, i);
                 extras++;
             }
@@ -317,7 +325,8 @@ static size_t build_same_sources(struct builder *builder)
 static size_t build(struct builder *builder, struct recipe recipe)
 {
     if (recipe.kind == KERNEL_THROUGHPUT)
-        return build_throughput(builder);
+        return build_throughput(builder,
+                                recipe.copies_to_a_cut ? recipe.copies_to_a_cut : COPIES_TO_A_CUT);
     if (recipe.kind == KERNEL_SAME_SOURCES)
         return build_same_sources(builder);
 

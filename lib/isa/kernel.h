@@ -22,6 +22,7 @@ struct recipe {
     uint8_t from, to; /* of a latency: indices among the sample's operands */
     bool simple_data;
     const struct filler *filler; /* in a throughput kernel; may be NULL */
+    uint8_t copies_to_a_cut;     /* there too, of a chain through a fixed register; 0 as usual */
 };
 
 enum { RECIPES_MAX = 64 };
@@ -49,8 +50,14 @@ struct generated {
     double extras;                 /* other instructions for each copy, in a throughput kernel */
 };
 
-/* The kernels that a form needs. The first is for its throughput. */
+/* The kernels that a form needs. The first is for its throughput, and others may be. */
 size_t kernel_recipes(const struct isa_form *form, struct recipe recipes[RECIPES_MAX]);
+
+/* Whether each copy of a form would wait for the last through this operand, whatever the kernel. */
+static inline bool kernel_must_cut(const struct operand *operand)
+{
+    return operand->fixed && operand->read && operand->written && operand->file != FILE_MEMORY;
+}
 
 /* Whether a path starts at a register, as against flags, a write mask, an address or memory. */
 bool kernel_starts_at_register(const struct isa_form *form, struct recipe recipe);

@@ -1,5 +1,5 @@
 /* Which kernels a form needs. */
-#include "lib/isa/kernel.h"
+#include "lib/isa/period.h"
 
 bool kernel_starts_at_register(const struct isa_form *form, struct recipe recipe)
 {
@@ -51,15 +51,28 @@ static bool could_be_idiom(const struct isa_form *form)
     return sources == 2 && written && !form->opaque && !form->data_dependent;
 }
 
+static bool needs_cuts(const struct isa_form *form)
+{
+    for (unsigned i = 0; i < form->sample.operand_count; i++)
+        if (kernel_must_cut(&form->sample.operands[i]) && !(form->consumed >> i & 1))
+            return !form->opaque;
+    return false;
+}
+
 size_t kernel_recipes(const struct isa_form *form, struct recipe recipes[RECIPES_MAX])
 {
+    /* Short chains overlap better, and long ones spend less on cuts. The best differs by core. */
+    static const uint8_t other_cuts[] = {2, PERIOD_MAX};
     unsigned operands = form->sample.operand_count;
     size_t count = 0;
 
     for (unsigned simple = 0; simple <= form->data_dependent; simple++) {
         recipes[count++] = (struct recipe){KERNEL_THROUGHPUT, .simple_data = simple};
+        for (size_t i = 0; !form->data_dependent && needs_cuts(form) && i < COUNT(other_cuts); i++)
+            recipes[count++] = (struct recipe){KERNEL_THROUGHPUT, .copies_to_a_cut = other_cuts[i]};
         for (unsigned i = 0; i < operands * operands && count + 2 < RECIPES_MAX; i++) {
-            struct recipe path = {KERNEL_LATENCY, i / operands, i % operands, simple, NULL};
+            struct recipe path = {KERNEL_LATENCY, i / operands, i % operands,
+                                  .simple_data = simple};
 
             if (has_path(form, path.from, path.to) &&
                 (!simple || kernel_starts_at_register(form, path)))

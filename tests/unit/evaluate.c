@@ -21,12 +21,12 @@ static const struct estimate HELPERS[HELPER_COUNT] = {
             .value = (time)                         \
         }                                           \
     }
-#define PATH(from, to, time, ...)                               \
-    {                                                           \
-        {KERNEL_LATENCY, from, to, false, NULL}, {__VA_ARGS__}, \
-        {                                                       \
-            .value = (time)                                     \
-        }                                                       \
+#define PATH(from, to, time, ...)                                  \
+    {                                                              \
+        {KERNEL_LATENCY, from, to, .filler = NULL}, {__VA_ARGS__}, \
+        {                                                          \
+            .value = (time)                                        \
+        }                                                          \
     }
 
 static struct cost costs[COSTS_MAX];
@@ -58,6 +58,16 @@ START_TEST(the_latency_is_the_slowest_path_to_the_result_less_its_helpers)
     ck_assert_double_eq(value_of(&entry, COST_LATENCY), 3);
     ck_assert_uint_eq(form_cost_like(&entry, &to_flags)->value, 4000);
     ck_assert(!form_is_eliminated(&entry) && !form_depends_on_data(&entry));
+}
+END_TEST
+
+START_TEST(of_several_throughput_kernels_the_fastest_counts)
+{
+    const struct timed_kernel kernels[] = {THROUGHPUT(0.55, 0), THROUGHPUT(0.505, 0),
+                                           THROUGHPUT(1, 0)};
+    struct form_entry entry = EVALUATE(kernels);
+
+    ck_assert_double_eq(value_of(&entry, COST_RTHROUGHPUT), 0.5);
 }
 END_TEST
 
@@ -106,6 +116,7 @@ END_TEST
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, the_latency_is_the_slowest_path_to_the_result_less_its_helpers);
+    tcase_add_test(tests, of_several_throughput_kernels_the_fastest_counts);
     tcase_add_test(tests, a_chain_faster_than_any_unit_is_eliminated);
     tcase_add_loop_test(tests, an_idiom_is_one_that_beats_its_own_latency, 0, 2);
     tcase_add_loop_test(tests, simple_data_count_only_if_they_change_the_cost, 0, 2);

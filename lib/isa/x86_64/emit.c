@@ -105,7 +105,8 @@ unsigned isa_helper_registers(enum file file)
 static int64_t slot_offset(const struct isa_form *form, unsigned slot)
 {
     const struct operand *memory = instruction_operand(&form->sample, PLACE_MEMORY);
-    unsigned stride = 8;
+    /* A core commits two stores at once only if they are close. Loads need whole patterns. */
+    unsigned stride = memory->written ? 4 : 8;
 
     /* Across lines, these would time the way to memory. In one place they are combined. */
     if (memory->written && strstr(form->name, "movnt"))

@@ -62,6 +62,10 @@ static void add_decoded(struct listing *listing, const uint8_t *bytes,
     char name[FORM_SIZE];
     char prefixed[FORM_SIZE];
 
+    /* Reserved hints decode as no-ops too, but may take a load's slot. Compilers use 0f 1f. */
+    if (x86_is_nop(decoded) && decoded->head.opcode_map == ZYDIS_OPCODE_MAP_0F &&
+        decoded->head.opcode != 0x1f)
+        return;
     x86_name(decoded, name);
     uint16_t known = *find_slot(listing, name);
     if (known && !listing->forms[known - 1].sample.encoding &&

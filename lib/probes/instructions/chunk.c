@@ -12,6 +12,9 @@
 
 enum { WIDE_BYTES = 32 };
 
+/* Loads that chase stores fall into one of several rhythms, and keep it until their loop ends. */
+enum { UPDATE_SAMPLES = 8 };
+
 struct chunk *chunk_create(probed_error *error)
 {
     struct chunk *chunk = mmap(NULL, sizeof *chunk, PROT_READ | PROT_WRITE,
@@ -79,6 +82,9 @@ static void name_kernel(const struct isa_form *form, struct recipe recipe,
         text_format(key, RECORDING_KEY_SIZE, "%s: %s to %s%s", form->name,
                     place_names[operands[recipe.from].place],
                     place_names[operands[recipe.to].place], data);
+    else if (recipe.copies_to_a_cut)
+        text_format(key, RECORDING_KEY_SIZE, "%s: rthroughput in chains of %u", form->name,
+                    recipe.copies_to_a_cut);
     else
         text_format(key, RECORDING_KEY_SIZE, "%s: %s%s", form->name,
                     recipe.kind == KERNEL_THROUGHPUT ? "rthroughput" : "same sources", data);
@@ -88,6 +94,13 @@ bool chunk_has_room(const struct chunk *chunk, size_t kernels)
 {
     return chunk->kernel_count + kernels <= CHUNK_KERNELS && chunk->form_count < CHUNK_KERNELS &&
            chunk->code.size + FORM_CODE_BYTES_MAX <= CODE_BYTES;
+}
+
+static bool updates_memory(const struct isa_form *form)
+{
+    const struct operand *memory = instruction_operand(&form->sample, PLACE_MEMORY);
+
+    return memory && memory->read && memory->written;
 }
 
 bool chunk_add(struct chunk *chunk, const struct isa_form *form)
@@ -112,8 +125,11 @@ bool chunk_add(struct chunk *chunk, const struct isa_form *form)
             return true;
         }
         name_kernel(form, recipes[i], chunk->keys[chunk->kernel_count]);
-        enlist(chunk, recipes[i].kind == KERNEL_LATENCY ? EXPOSURE_LATENCY : EXPOSURE_THROUGHPUT,
-               PRECISION_QUICK);
+        if (recipes[i].kind == KERNEL_LATENCY)
+            enlist(chunk, EXPOSURE_LATENCY, PRECISION_QUICK);
+        else
+            enlist(chunk, EXPOSURE_THROUGHPUT, PRECISION_QUICK)->samples =
+                updates_memory(form) ? UPDATE_SAMPLES : 1;
     }
     added->count = chunk->kernel_count - added->first;
     return true;
@@ -184,6 +200,19 @@ static size_t drop_those_that_trap(struct chunk *chunk)
     return kept;
 }
 
+/* Within a width, throughputs are kept together, since they need a primed core. */
+static int by_width_and_exposure(const void *a, const void *b)
+{
+    const struct subject *first = a;
+    const struct subject *second = b;
+
+    if (first->wide_bytes != second->wide_bytes)
+        return first->wide_bytes < second->wide_bytes ? -1 : 1;
+    if (first->readings.exposure != second->readings.exposure)
+        return first->readings.exposure < second->readings.exposure ? -1 : 1;
+    return (first->key > second->key) - (first->key < second->key); /* as they were added */
+}
+
 bool chunk_measure(struct chunk *chunk, struct sampler *sampler, double max_wait_ns,
                    probed_error *error)
 {
@@ -193,6 +222,7 @@ bool chunk_measure(struct chunk *chunk, struct sampler *sampler, double max_wait
         chunk->kernels[i].cycles = (struct estimate){0};
 
     size_t count = drop_those_that_trap(chunk);
+    qsort(chunk->subjects, count, sizeof *chunk->subjects, by_width_and_exposure);
     sampler_run(sampler, chunk->subjects, count, max_wait_ns);
     for (struct subject *subject = chunk->subjects; subject < chunk->subjects + count; subject++) {
         struct guarded_kernel *call = subject->kernel.context;

@@ -134,6 +134,16 @@ static void summarise_path(const struct isa_form *form, struct recipe recipe,
     summary->fastest_source = fmin(summary->fastest_source, latency.value);
 }
 
+/* Each kernel's cuts and chains can only slow it, so the fastest is nearest to the form's own. */
+static void summarise_throughput(const struct timed_kernel *kernel, struct estimate *best)
+{
+    struct estimate found = round_throughput(kernel->cycles);
+
+    found.error += fmin(found.value / 2, kernel->generated.extras * SLOT_CYCLES);
+    if (best->value == 0 || found.value < best->value)
+        *best = found;
+}
+
 static bool differ(struct estimate a, struct estimate b)
 {
     return fabs(a.value - b.value) > a.error + b.error;
@@ -173,9 +183,7 @@ size_t evaluate_form(const struct isa_form *form, const struct timed_kernel *ker
         if (kernel->cycles.value == 0)
             continue;
         if (recipe.kind == KERNEL_THROUGHPUT) {
-            *rthroughput = round_throughput(kernel->cycles);
-            rthroughput->error +=
-                fmin(rthroughput->value / 2, kernel->generated.extras * SLOT_CYCLES);
+            summarise_throughput(kernel, rthroughput);
         } else if (recipe.kind == KERNEL_LATENCY) {
             struct estimate latency = path_latency(kernel, helpers, rthroughput->value);
 
