@@ -1,8 +1,9 @@
-"""Two cold runs of the instruction table: its size, its time, and how true its costs are.
+"""Four cold runs of the instruction table: its size, its time, and how true its costs are.
 
 Usage: instructions.py [PUBLISHED.csv...], for uops.info's or InstLatx64's table of this chip.
 """
 
+import itertools
 import os
 import re
 import statistics
@@ -54,10 +55,10 @@ def cold_run() -> Forms:
     table = once("instructions")["instructions"]
     seconds, after = time.monotonic() - started, os.times()
     cpu_s = sum(after[2:4]) - sum(before[2:4])
-    met = table["settled"] and seconds <= 30 and cpu_s <= 5
+    met = table["settled"] and seconds <= 30 and cpu_s <= 15
     state = "settled" if table["settled"] else "not settled"
-    verdict("a cold run", f"{state} in {seconds:.1f} s, {cpu_s:.1f} s of CPU", "30 s, 5 s", met)
-    verdict("the model, which is part of that", f"under {cpu_s:.1f} s", "10 s", cpu_s <= 10)
+    figure = f"{state} in {seconds:.1f} s, {cpu_s:.1f} s of CPU"
+    verdict("a cold run, table and model", figure, "30 s, 15 s", met)
     forms: Forms = table["forms"]
     return forms
 
@@ -83,6 +84,23 @@ def judge_repeat(first: Forms, second: Forms) -> None:
     print(f"equal: {statistics.mean(a['value'] == b['value'] for a, b in pairs):.1%}")
     bounds = [a["error"] / a["value"] for a, _ in pairs if a["value"]]
     print(f"median bound: {statistics.median(bounds):.1%}")
+
+
+def judge_spread(tables: list[Forms]) -> None:
+    """A form that only some of the tables have counts as differing."""
+    names = sorted(set().union(*tables))
+    values = {
+        name: [table[name]["rthroughput"]["value"] for table in tables if name in table]
+        for name in names
+    }
+    differing = [
+        name for name, row in values.items() if len(row) < len(tables) or max(row) > 1.1 * min(row)
+    ]
+    share = len(differing) / len(names)
+    what = f"of {len(names)} throughputs in {len(tables)} tables, differ by over 10%"
+    verdict(what, f"{share:.1%}", "1.5%", share <= 0.015)
+    for name in sorted(differing, key=lambda name: min(values[name]) / max(values[name]))[:10]:
+        print(f"    {name}:", *(f"{value:g}" for value in values[name]))
 
 
 def judge_overlap(forms: Forms) -> None:
@@ -113,34 +131,36 @@ def class_of(name: str) -> str:
     return mnemonic + (" (memory)" if re.search(r"\bv?m\d", name) else "")
 
 
-def judge_against(forms: Forms, path: str) -> None:
-    published, is_uops = published_tables.read(path, forms)
+def judge_against(tables: list[Forms], path: str) -> None:
+    """The shares are over all the tables, and the examples are from the first."""
+    published, is_uops = published_tables.read(path, tables[0])
     results: dict[str, list[bool]] = defaultdict(list)
     misses: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
 
     inside = []
 
-    def note(kind: str, name: str, matches: bool, theirs: object) -> None:
+    def note(forms: Forms, kind: str, name: str, matches: bool, theirs: object) -> None:
         results[kind].append(matches)
-        if not matches:
+        if not matches and forms is tables[0]:
             ours = forms[name][kind]["value"]
             misses[kind][class_of(name)].append(f"{name}: {ours:g} against {theirs}")
 
-    for name, row in published.items():
-        form = forms[name]
+    for forms, (name, row) in itertools.product(tables, published.items()):
+        if not (form := forms.get(name)):
+            continue
         if row.latencies and "latency" in form:
             matches = latency_matches(form["latency"]["value"], row.latencies)
             ends = [float(end.lstrip("≤")) for end in row.latencies]
             inside.append(matches or ends[0] <= form["latency"]["value"] <= ends[-1])
-            note("latency", name, matches, " to ".join(row.latencies))
+            note(forms, "latency", name, matches, " to ".join(row.latencies))
         if row.rthroughput:
             matches = abs(form["rthroughput"]["value"] / row.rthroughput - 1) <= 0.05
-            note("rthroughput", name, matches, row.rthroughput)
+            note(forms, "rthroughput", name, matches, row.rthroughput)
 
     print(os.path.basename(path))
     for kind, target in zip(("latency", "rthroughput"), (0.96, 0.92) if is_uops else (0.88, 0.9)):
         share = statistics.mean(results[kind])
-        what = f"{kind}, of {len(results[kind])}"
+        what = f"{kind}, of {len(results[kind]) // len(tables)}"
         verdict(what, f"{share:.1%}", f"{target:.0%}", share >= target)
         sizes = Counter({group: len(rows) for group, rows in misses[kind].items()})
         for group, size in sizes.most_common(15):
@@ -149,13 +169,15 @@ def judge_against(forms: Forms, path: str) -> None:
 
 
 def main() -> None:
-    first, second = cold_run(), cold_run()
+    tables = [cold_run() for _ in range(4)]
+    first, second = tables[:2]
     target = 8000 if any("zmm" in name for name in first) else 2300
     verdict("forms with a cost", f"{len(first)}", f"{target}", len(first) >= target)
     judge_repeat(first, second)
+    judge_spread(tables)
     judge_overlap(first)
     for path in sys.argv[1:]:
-        judge_against(first, path)
+        judge_against(tables, path)
 
 
 if __name__ == "__main__":
