@@ -15,7 +15,6 @@ static const double PRIME_MS = 2.5, PRIME_MAX_MS = 4;
 
 enum {
     PRIMED_CALIBRATIONS = 3, /* that end a priming */
-    PRIMED_ENOUGH = 9,       /* for a baseline that one bad priming cannot set */
     LEARNING_TRIES = 24,     /* after which the idle moments are taken to be too short */
     PRIME_LENGTHENING = 40,  /* so that the calibrations between leave the demand high */
     DENSE_SHORTENING = 2,
@@ -183,7 +182,8 @@ static void prime(struct sampler *sampler)
 
         double spent_ms = sampler_now_ms(sampler) - start_ms;
         if (spent_ms >= PRIME_MS)
-            taken += contention_add_primed(&sampler->contention, calibrator_take(sampler));
+            taken +=
+                contention_add_primed(&sampler->contention, calibrator_take(sampler), start_ms);
         if (spent_ms >= PRIME_MAX_MS)
             break;
     }
@@ -191,7 +191,7 @@ static void prime(struct sampler *sampler)
 
 bool calibrator_is_learning(const struct sampler *sampler)
 {
-    return sampler->dense.run && sampler->contention.primed_count < PRIMED_ENOUGH &&
+    return sampler->dense.run && sampler->contention.primed_count < CONTENTION_PRIMED_ENOUGH &&
            sampler->learning_tries < LEARNING_TRIES;
 }
 
@@ -201,8 +201,8 @@ bool calibrator_learn(struct sampler *sampler)
         return false;
     sampler->learning_tries++;
     prime(sampler);
-    if (sampler->contention.primed_count >= PRIMED_ENOUGH) /* for when the baselines start over */
-        sampler->learning_tries = 0;
+    if (sampler->contention.primed_count >= CONTENTION_PRIMED_ENOUGH)
+        sampler->learning_tries = 0; /* for when the baselines start over */
     return true;
 }
 

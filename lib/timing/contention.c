@@ -12,8 +12,11 @@ static const double PROMISING_TOLERANCE = 0.08; /* for a shorter sample, just af
 /* That kernel's own scatter reaches 15%. Half a window costs it 37% and more. */
 static const double WINDOW_TOLERANCE = 0.2;
 
-/* That kernel is denser than those that are measured, so a limit slows it by this much first. */
+/* That kernel is about as dense as any that is measured, so a limit slows none by much more. */
 static const double DENSE_TOLERANCE = 0.06;
+
+/* A limit can resist priming for some tenths of a second. One that lasts is the core's own pace. */
+static const double LIMIT_MAX_MS = 2000;
 
 /* Both histograms are of the logarithm of a cost in cycles. */
 static const double LOWEST_CYCLES = 1.0 / 64;
@@ -109,7 +112,7 @@ static void update_baselines(struct contention *contention)
     if (fabs(found - contention->idle_nop_cycles) > NOP_TOLERANCE * found) {
         memset(contention->window_bins, 0, sizeof contention->window_bins);
         contention->window_count = contention->primed_count = 0;
-        contention->primed_dense_cycles = 0;
+        contention->primed_dense_cycles = contention->limited_since_ms = 0;
     }
     contention->idle_nop_cycles = found;
 
@@ -158,6 +161,8 @@ void contention_add(struct contention *contention, const struct reading *reading
                                        CONTENTION_WINDOW_BINS)]++;
         contention->window_count++;
     }
+    if (!contention_is_limited(contention, reading))
+        contention->limited_since_ms = 0;
     if (contention->count == 0 || reading->at_ms < contention->first_ms)
         contention->first_ms = reading->at_ms;
     contention->last_ms = fmax(contention->last_ms, reading->at_ms);
@@ -168,17 +173,31 @@ void contention_add(struct contention *contention, const struct reading *reading
 }
 
 /* The median, so that priming can reach the baseline even where the kernel has several speeds. */
-bool contention_add_primed(struct contention *contention, struct calibration calibration)
+bool contention_add_primed(struct contention *contention, struct calibration calibration,
+                           double at_ms)
 {
     double cycles[CONTENTION_PRIMED];
 
     if (!contention_is_idle(contention, calibration) || calibration.dense_ns == 0)
         return false;
-    contention->primed_history[contention->primed_count++ % CONTENTION_PRIMED] =
-        calibration.dense_ns / calibration.cycle_ns;
+
+    double latest = calibration.dense_ns / calibration.cycle_ns;
+    contention->primed_history[contention->primed_count++ % CONTENTION_PRIMED] = latest;
     memcpy(cycles, contention->primed_history, sizeof cycles);
-    contention->primed_dense_cycles =
+
+    double median =
         estimate_median(cycles, size_min(contention->primed_count, CONTENTION_PRIMED)).value;
+    double baseline = contention->primed_dense_cycles;
+    if (contention->primed_count <= CONTENTION_PRIMED_ENOUGH) {
+        contention->primed_dense_cycles = median;
+    } else if (fmin(median, latest) <= baseline * (1 + DENSE_TOLERANCE)) {
+        contention->primed_dense_cycles = fmin(baseline, median);
+        contention->limited_since_ms = 0;
+    } else if (contention->limited_since_ms == 0) {
+        contention->limited_since_ms = at_ms;
+    } else if (at_ms - contention->limited_since_ms > LIMIT_MAX_MS) {
+        contention->primed_dense_cycles = median;
+    }
     return true;
 }
 

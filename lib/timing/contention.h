@@ -21,7 +21,10 @@
 
 #include "lib/timing/reading.h"
 
-enum { CONTENTION_NOP_BINS = 1400, CONTENTION_WINDOW_BINS = 1000, CONTENTION_PRIMED = 32 };
+enum { CONTENTION_NOP_BINS = 1400, CONTENTION_WINDOW_BINS = 1000 };
+
+/* Calibrations of a primed core: those kept, and enough that one bad priming sets no baseline. */
+enum { CONTENTION_PRIMED = 32, CONTENTION_PRIMED_ENOUGH = 9 };
 
 /* Starts zeroed, but for what is known beforehand. */
 struct contention {
@@ -40,12 +43,14 @@ struct contention {
     double primed_dense_cycles;               /* that baseline; 0 while there is none */
     double primed_history[CONTENTION_PRIMED]; /* the latest costs on a primed core, in a ring */
     uint32_t primed_count;
+    double limited_since_ms; /* from when the baseline has been out of reach; or 0 */
 };
 
 void contention_add(struct contention *contention, const struct reading *reading);
 
 /* Takes a calibration of a core that has just been primed. False unless the sibling was idle. */
-bool contention_add_primed(struct contention *contention, struct calibration calibration);
+bool contention_add_primed(struct contention *contention, struct calibration calibration,
+                           double at_ms);
 
 /* Whether the dense kernel was held back, as far as is known. A busy sibling does that too. */
 bool contention_is_limited(const struct contention *contention, const struct reading *reading);

@@ -198,6 +198,22 @@ START_TEST(a_busy_sibling_confirms_a_whole_latency_but_no_throughput)
 }
 END_TEST
 
+START_TEST(a_limit_that_has_lifted_never_becomes_the_baseline)
+{
+    const struct calibration full = {1, 0.25F, 100, 30};
+    const struct calibration limited = {1, 0.25F, 100, 40};
+    struct contention contention = {.no_sibling = true};
+
+    contention_add(&contention, &(struct reading){0, 0, 1, full, full});
+    for (int i = 0; i < 3 * CONTENTION_PRIMED; i++)
+        contention_add_primed(&contention, i < CONTENTION_PRIMED ? full : limited, i);
+    if (_i)
+        contention_add(&contention, &(struct reading){500, 0, 1, full, full});
+    contention_add_primed(&contention, _i ? limited : full, 1e4);
+    ck_assert_double_eq(contention.primed_dense_cycles, 30);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, zen4_gives_the_same_costs_wherever_the_run_starts, 0, 6);
@@ -205,5 +221,6 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, without_its_idle_moments_a_recording_settles_nothing, 0,
                         COUNT(chips));
     tcase_add_loop_test(tests, a_busy_sibling_confirms_a_whole_latency_but_no_throughput, 0, 2);
+    tcase_add_loop_test(tests, a_limit_that_has_lifted_never_becomes_the_baseline, 0, 2);
     tcase_add_test(tests, a_reading_survives_being_written_and_damaged_lines_are_passed_over);
 }

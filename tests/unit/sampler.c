@@ -296,6 +296,27 @@ START_TEST(the_dense_baseline_is_learned_however_often_it_is_lost)
 }
 END_TEST
 
+START_TEST(a_limit_that_priming_cannot_lift_is_waited_out_unless_it_stays)
+{
+    bool stays = _i % 2;
+    struct subject early = simulator_subject("key", &hungry[0]);
+    struct subject late = early;
+
+    simulator_reset(&rationing[0], _i);
+    simulator_start(&sampler);
+    sampler.waiting_share = 0.07;
+    sampler_run(&sampler, &early, 1, MAX_WAIT_NS);
+    take_cost(&early);
+    simulator_hold_budget(stays ? INFINITY : 800e6);
+    late.readings.precision = PRECISION_QUICK;
+    sampler_run(&sampler, &late, 1, MAX_WAIT_NS);
+
+    struct estimate cycles = take_cost(&late);
+    ck_assert(!cycles.noisy);
+    assert_near(cycles.value, stays ? 0.5 : hungry[0].cycles, 0.03);
+}
+END_TEST
+
 START_TEST(a_reading_of_several_samples_is_their_mean)
 {
     static const struct simulated rhythms = {
@@ -427,6 +448,8 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_power_limit_that_spares_no_ops_does_not_reach_the_costs, 0,
                         SEEDS * COUNT(rationing));
     tcase_add_loop_test(tests, the_dense_baseline_is_learned_however_often_it_is_lost, 0, SEEDS);
+    tcase_add_loop_test(tests, a_limit_that_priming_cannot_lift_is_waited_out_unless_it_stays, 0,
+                        SEEDS);
     tcase_add_loop_test(tests, a_reading_of_several_samples_is_their_mean, 0, SEEDS);
     tcase_add_test(tests, it_stops_waiting_when_told_to);
     tcase_add_loop_test(tests, a_kernel_that_was_cold_when_it_was_sized_is_sized_again, 0, SEEDS);

@@ -18,6 +18,7 @@ static struct world {
     double ghz, ghz_until_ns;
     double wide_since_ns, wide_used_ns;
     double budget, budget_until_ns, energy; /* the last is what has been used of this period */
+    double held_until_ns;
     unsigned moves;
     bool astray;
     unsigned cold_runs;
@@ -127,6 +128,8 @@ static double ration_ns(const struct simulated *kernel, double ns)
     if (late_ns >= 0) {
         double used = late_ns < BUDGET_PERIOD_NS ? world.energy / BUDGET_PERIOD_NS : 0;
 
+        if (world.accounts.now_ns < world.held_until_ns)
+            used = 0;
         world.budget = fmax(world.core.least_budget, BUDGET_HEADROOM * used);
         world.budget_until_ns = world.accounts.now_ns + BUDGET_PERIOD_NS;
         world.energy = 0;
@@ -208,6 +211,11 @@ struct subject simulator_subject(const char *key, const struct simulated *kernel
                             .wide_bytes = kernel->wide ? 64 : 0,
                             .readings.exposure =
                                 kernel->throughput ? EXPOSURE_THROUGHPUT : EXPOSURE_LATENCY};
+}
+
+void simulator_hold_budget(double ns)
+{
+    world.held_until_ns = world.accounts.now_ns + ns;
 }
 
 void simulator_start(struct sampler *sampler)

@@ -44,3 +44,6 @@ struct accounts *simulator_reset(const struct core *core, int seed);
 void simulator_start(struct sampler *sampler);
 
 struct subject simulator_subject(const char *key, const struct simulated *kernel);
+
+/* Keeps the power budget at its least for so long, whatever the demand. */
+void simulator_hold_budget(double ns);

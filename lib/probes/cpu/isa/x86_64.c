@@ -350,8 +350,8 @@ static bool hides_siblings(void)
 }
 
 /*
- * Loads with adds, and vector adds in the slots that are left. No single instruction asks more of a
- * power budget. The vectors are narrow, so that they neither wake units nor lower the clock.
+ * Loads with adds, and vector adds in the slots that are left. Hardly any instruction asks more of
+ * a power budget. The vectors are narrow, so that they neither wake units nor lower the clock.
  */
 static void dense(void *unused, uint64_t trips)
 {
