@@ -188,16 +188,16 @@ bool contention_add_primed(struct contention *contention, struct calibration cal
     double median =
         estimate_median(cycles, size_min(contention->primed_count, CONTENTION_PRIMED)).value;
     double baseline = contention->primed_dense_cycles;
-    if (contention->primed_count <= CONTENTION_PRIMED_ENOUGH) {
-        contention->primed_dense_cycles = median;
-    } else if (fmin(median, latest) <= baseline * (1 + DENSE_TOLERANCE)) {
-        contention->primed_dense_cycles = fmin(baseline, median);
+    bool in_reach = fmin(median, latest) <= baseline * (1 + DENSE_TOLERANCE);
+    bool learning = contention->primed_count <= CONTENTION_PRIMED_ENOUGH;
+
+    if (in_reach || learning)
         contention->limited_since_ms = 0;
-    } else if (contention->limited_since_ms == 0) {
+    else if (contention->limited_since_ms == 0)
         contention->limited_since_ms = at_ms;
-    } else if (at_ms - contention->limited_since_ms > LIMIT_MAX_MS) {
-        contention->primed_dense_cycles = median;
-    }
+
+    bool may_rise = learning || (!in_reach && at_ms - contention->limited_since_ms > LIMIT_MAX_MS);
+    contention->primed_dense_cycles = may_rise ? median : fmin(baseline, median);
     return true;
 }
 
