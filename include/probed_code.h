@@ -80,14 +80,14 @@ enum { PROBED_BLOCK_BYTES_MAX = 16384, PROBED_BLOCK_INSTRUCTIONS_MAX = 1024 };
 
 /* Its strings live as long as the table. */
 typedef struct {
-    double cycles;        /* for one repetition, back to back and with all memory in L1 */
-    const char *bound;    /* "dependency", "resource", "issue" or "frontend" */
-    const char *resource; /* the busiest one; "" if it uses none */
-    size_t unknown_count; /* of forms without a cost, which count as the simplest instruction */
-    char unknown[256];    /* as many of their names as fit, each followed by a newline */
-    bool noisy;           /* a cost that it used is not final */
-    double error;         /* in cycles. The true cost is within it for four loops in five. */
-    char limit[160];      /* what bounds it, in a programmer's words */
+    double cycles;           /* for one repetition, back to back and with all memory in L1 */
+    const char *bound;       /* "dependency", "resource", "issue" or "frontend" */
+    const char *resource;    /* the busiest one; "" if it uses none */
+    size_t unknown_count;    /* of forms without a cost, which count as the simplest instruction */
+    char unknown[256];       /* as many of their names as fit, each followed by a newline */
+    bool noisy;              /* a cost that it used is not final */
+    double error;            /* in cycles. The true cost is within it for four loops in five. */
+    char limit[160];         /* what bounds it, in a programmer's words */
     const char *assumes[16]; /* sentences on what the code does not show; NULL after the last */
 } probed_block_cost;
 

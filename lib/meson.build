@@ -13,7 +13,7 @@ code_sources = files(
   'table/model.c', 'table/upgrade.c',
   'predict/counts.c', 'predict/dependencies.c', 'predict/explain.c', 'predict/graph.c',
   'predict/correction.c', 'predict/memory.c', 'predict/modes.c', 'predict/predict.c',
-  'predict/steps.c', 'predict/units.c', 'predict/windows.c',
+  'predict/steps.c', 'predict/units.c', 'predict/waits.c',
 )
 if generates and arch == 'x86_64'
   code_sources += files('isa/x86_64/decode.c', 'isa/x86_64/name.c')
@@ -75,7 +75,7 @@ if generates
     'isa/filler.c', 'isa/kernel.c', 'isa/period.c', 'isa/recipes.c',
     'learn/body.c', 'learn/choices.c', 'learn/fillers.c', 'learn/loops.c', 'learn/mixes.c',
     'learn/trials.c', 'learn/vocabulary' / arch + '.c', 'run/experiments.c',
-    'probes/instructions/chunk.c', 'probes/instructions/evaluate.c', 'probes/instructions/forms.c',
+    'run/chunk.c', 'run/evaluate.c', 'probes/instructions/forms.c',
     'probes/instructions/instructions.c', 'probes/instructions/job.c',
     'probes/instructions/learn.c')
 else

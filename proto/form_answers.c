@@ -48,7 +48,8 @@ bool answer_instructions(const struct form_table *table, const msgpack_object *p
     return true;
 }
 
-void answer_write_prediction(const struct prediction *prediction, const char *block_name, struct writer *result)
+void answer_write_prediction(const struct prediction *prediction, const char *block_name,
+                             struct writer *result)
 {
     bool named = *block_name;
     bool names_resource = prediction->bound == BOUND_RESOURCE;

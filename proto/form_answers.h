@@ -14,7 +14,8 @@ bool answer_check_pattern(const struct form_table *table, const struct form_patt
 bool answer_instructions(const struct form_table *table, const msgpack_object *params,
                          struct writer *result, probed_error *error);
 
-void answer_write_prediction(const struct prediction *prediction, const char *block_name, struct writer *result);
+void answer_write_prediction(const struct prediction *prediction, const char *block_name,
+                             struct writer *result);
 
 bool answer_predict(const struct form_table *table, const msgpack_object *params,
                     struct writer *result, probed_error *error);

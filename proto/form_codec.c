@@ -79,7 +79,25 @@ static void write_list(struct writer *writer, const char *name, const struct for
             (kind == COST_PATH ? write_path : write_use)(writer, &entry->costs[i]);
 }
 
-static void write_model(struct writer *writer, const struct model *model)
+static void write_weights(struct writer *writer, const struct model *model)
+{
+    size_t count = 0;
+
+    for (enum demand demand = 0; demand < DEMAND_COUNT; demand++)
+        count += model_has_weights(model, demand);
+    write_text(writer, "weights");
+    write_map(writer, count);
+    for (enum demand demand = 0; demand < DEMAND_COUNT; demand++) {
+        if (!model_has_weights(model, demand))
+            continue;
+        write_text(writer, demand_names[demand]);
+        write_array(writer, MODEL_UNITS);
+        for (size_t i = 0; i < MODEL_UNITS; i++)
+            write_double(writer, (double)model->weights[demand][i] / COST_SCALE);
+    }
+}
+
+static void write_model(struct writer *writer, const struct model *model, bool with_weights)
 {
     char name[MODEL_NAME_SIZE];
     size_t count = 0;
@@ -87,8 +105,10 @@ static void write_model(struct writer *writer, const struct model *model)
     for (size_t i = 0; i < MODEL_FIGURES; i++)
         count += model_figure(model, i) > 0;
     write_text(writer, "model");
-    write_map(writer, 2);
+    write_map(writer, 2 + with_weights);
     write_double_field(writer, "measured_at", model->measured_at);
+    if (with_weights)
+        write_weights(writer, model);
     write_text(writer, "values");
     write_map(writer, count);
     for (size_t i = 0; i < MODEL_FIGURES; i++) {
@@ -183,7 +203,8 @@ void codec_write_forms(struct writer *writer, const struct form_table *table,
     write_text_field(writer, "id", info->machine_id);
     write_text_field(writer, "arch", info->arch);
     write_text_field(writer, "cpu_name", info->cpu_name);
-    write_model(writer, &info->model);
+    write_model(writer, &info->model,
+                !more && !selection->pattern_count && model_is_fitted(&info->model));
     write_section(writer, "forms", &sections[true], counts[true]);
     write_section(writer, "unavailable", &sections[false], counts[false]);
     if (more)
@@ -236,16 +257,33 @@ static bool read_costs(const msgpack_object *map, struct form_entry *entry,
            read_list(value_field(map, "resources"), COST_USE, entry, costs);
 }
 
+static void read_weights(const msgpack_object *map, struct model *model)
+{
+    for (enum demand demand = 0; demand < DEMAND_COUNT; demand++) {
+        const msgpack_object *row =
+            demand_names[demand] ? value_field(map, demand_names[demand]) : NULL;
+
+        for (size_t i = 0; i < size_min(MODEL_UNITS, value_count(row)); i++) {
+            double weight = value_number(value_item(row, i)) * COST_SCALE;
+
+            if (weight >= INT16_MIN && weight <= INT16_MAX)
+                model->weights[demand][i] = (int16_t)(weight + (weight < 0 ? -0.5 : 0.5));
+        }
+    }
+}
+
 static void read_model(const msgpack_object *map, struct model *model)
 {
     const msgpack_object *values = value_field(map, "values");
     double measured_at = value_number(value_field(map, "measured_at"));
     char name[MODEL_NAME_SIZE];
 
+    read_weights(value_field(map, "weights"), model);
     model->measured_at = measured_at > 0 && isfinite(measured_at) ? measured_at : 0;
     for (size_t i = 0; value_is(values, MSGPACK_OBJECT_MAP) && i < value_count(values); i++)
         if (value_text(&values->via.map.ptr[i].key, name, sizeof name))
-            model_set_figure(model, name, cost_thousandths(value_number(&values->via.map.ptr[i].val)));
+            model_set_figure(model, name,
+                             cost_thousandths(value_number(&values->via.map.ptr[i].val)));
 }
 
 static bool add_section(const msgpack_object *section, bool measured, struct form_builder *builder,
@@ -310,7 +348,8 @@ bool codec_check_forms(const msgpack_object *map, const struct form_table *table
 {
     uint64_t fingerprint;
 
-    return has_later_rows(table) || (value_hash(value_field(map, "fingerprint"), &fingerprint) &&
+    return has_later_rows(table) ||
+           (value_hash(value_field(map, "fingerprint"), &fingerprint) &&
             fingerprint == form_table_fingerprint(table)) ||
            FAIL(error, PROBED_ERROR_DAMAGED,
                 "the instruction table's costs do not match its fingerprint");

@@ -24,7 +24,9 @@ bool probed_predict(const probed_table *table, const void *code, size_t code_siz
                               .resource = full.resource,
                               .noisy = full.noisy,
                               .error = full.error};
-    _Static_assert(sizeof ours.limit == sizeof full.limit && sizeof ours.assumes > sizeof full.assumes, "all fits");
+    _Static_assert(sizeof ours.limit == sizeof full.limit &&
+                       sizeof ours.assumes > sizeof full.assumes,
+                   "all fits");
     memcpy(ours.limit, full.limit, sizeof full.limit);
     memcpy(ours.assumes, full.assumes, sizeof full.assumes);
 

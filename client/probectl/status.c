@@ -101,6 +101,15 @@ static struct text describe_table(const msgpack_object *table)
                      : format("unsupported on this architecture");
 }
 
+static void add_model(struct grid *grid, const msgpack_object *table)
+{
+    double error = value_number(value_field(table, "model_error"));
+
+    if (error > 0)
+        add_line(grid, "Model",
+                 format("%.1f%% mean error on loops that it was not fitted to", 100 * error));
+}
+
 static bool print_header(const struct profile *profile, const msgpack_object *status, bool saved,
                          probed_error *error)
 {
@@ -117,6 +126,7 @@ static bool print_header(const struct profile *profile, const msgpack_object *st
     add_line(&grid, "Profile", describe_profile(profile));
     if (value_field(status, "instructions"))
         add_line(&grid, "Instructions", describe_table(value_field(status, "instructions")));
+    add_model(&grid, value_field(status, "instructions"));
     if (storage && !value_true(value_field(storage, "ok")))
         add_line(&grid, "Database",
                  format("not being written: %s", format_field(storage, "message").chars));

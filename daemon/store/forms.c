@@ -1,10 +1,15 @@
 /* The instruction table in the database. */
+#include <stdlib.h>
+#include <string.h>
+
 #include "daemon/store/sql.h"
 #include "daemon/store/store.h"
 #include "lib/base/text.h"
 
 /* A few moves between unlike machines, in about 20 MiB. */
 enum { CHANGES_MAX = 200000 };
+
+static const char WEIGHT_PREFIX[] = "weight.";
 
 /* Never negative. */
 static int64_t digest_of(const struct form_entry *entry)
@@ -64,13 +69,29 @@ static int64_t model_digest(const struct model *model)
     return (int64_t)(model_hash(0, model) >> 1);
 }
 
+/* As "weight.7.vector_loads". A name that this release does not know is skipped. */
+static void read_weight(const char *name, int64_t value, struct model *model)
+{
+    char *dot;
+    unsigned long unit = text_starts(name, WEIGHT_PREFIX)
+                             ? strtoul(name + strlen(WEIGHT_PREFIX), &dot, 10)
+                             : MODEL_UNITS;
+    enum demand demand =
+        unit < MODEL_UNITS && *dot == '.' ? model_find_demand(dot + 1) : DEMAND_COUNT;
+
+    if (demand < DEMAND_COUNT)
+        model->weights[demand][unit] = (int16_t)value;
+}
+
 /* Returns whether it matches its digest. */
 static bool read_model(struct session *session, int64_t digest, struct model *model)
 {
     sqlite3_stmt *row = sql_prepare(session, "SELECT name, value FROM form_model");
 
-    while (sql_step(session, row))
+    while (sql_step(session, row)) {
         model_set_figure(model, sql_text(row, 0), (uint32_t)sqlite3_column_int64(row, 1));
+        read_weight(sql_text(row, 0), sqlite3_column_int64(row, 1), model);
+    }
     sqlite3_finalize(row);
     if (model_digest(model) == digest)
         return true;
@@ -78,17 +99,32 @@ static bool read_model(struct session *session, int64_t digest, struct model *mo
     return false;
 }
 
+static void put_figure(struct session *session, sqlite3_stmt *insert, const char *name,
+                       int64_t value)
+{
+    if (value == 0)
+        return;
+    sql_bind(session, insert, "si", name, value);
+    sql_step(session, insert);
+}
+
 static void write_model(struct session *session, const struct model *model)
 {
+    sqlite3_stmt *insert = sql_prepare(session, "INSERT INTO form_model VALUES (?, ?)");
     char name[MODEL_NAME_SIZE];
 
     sql_script(session, "DELETE FROM form_model");
     for (size_t i = 0; i < MODEL_FIGURES; i++) {
         model_figure_name(i, name);
-        if (model_figure(model, i) > 0)
-            sql_run(session, "INSERT INTO form_model VALUES (?, ?)", "si", name,
-                    (int64_t)model_figure(model, i));
+        put_figure(session, insert, name, model_figure(model, i));
     }
+    for (enum demand demand = 0; demand < DEMAND_COUNT; demand++) {
+        for (size_t i = 0; demand_names[demand] && i < MODEL_UNITS; i++) {
+            text_format(name, sizeof name, "%s%zu.%s", WEIGHT_PREFIX, i, demand_names[demand]);
+            put_figure(session, insert, name, model->weights[demand][i]);
+        }
+    }
+    sqlite3_finalize(insert);
 }
 
 struct form_table *store_read_forms(sqlite3 *db, const struct form_table_info *wanted,
@@ -107,8 +143,10 @@ struct form_table *store_read_forms(sqlite3 *db, const struct form_table_info *w
         info.started_at = sqlite3_column_double(row, 0);
         info.settled = read_forms(&session, &builder) && sqlite3_column_int(row, 1);
         info.model.measured_at = sqlite3_column_double(row, 2);
-        info.settled &= read_model(&session, sqlite3_column_int64(row, 3), &info.model) &&
-                        (model_is_current(&info.model) || info.model.measured_at == 0);
+        info.settled &= read_model(&session, sqlite3_column_int64(row, 3), &info.model);
+
+        /* An earlier release's model lacks rows, which are then measured. */
+        info.settled &= model_is_current(&info.model) || info.model.measured_at == 0;
     }
     sqlite3_finalize(row);
     sql_finish(&session);

@@ -167,7 +167,9 @@ static void send_leftovers(struct task *task)
 static FILE *open_observations(const char *recording)
 {
     char path[PATH_SIZE];
-    int fd = text_format(path, sizeof path, "%s" OBSERVATIONS_SUFFIX, recording) ? open(path, O_WRONLY | O_APPEND | O_CLOEXEC) : -1;
+    int fd = text_format(path, sizeof path, "%s" OBSERVATIONS_SUFFIX, recording)
+                 ? open(path, O_WRONLY | O_APPEND | O_CLOEXEC)
+                 : -1;
 
     return fd >= 0 ? fdopen(fd, "a") : NULL;
 }

@@ -2,8 +2,9 @@
 
 #include <string.h>
 
-const char *const place_names[] = {"",     "op1",   "op2",     "op3",   "op4",    "op5", "op6",
-                                   "mask", "flags", "address", "index", "memory", X86_PLACE_NAMES};
+const char *const place_names[] = {"",      "op1",    "op2",          "op3",   "op4",
+                                   "op5",   "op6",    "mask",         "flags", "address",
+                                   "index", "memory", X86_PLACE_NAMES};
 
 const struct operand *instruction_operand(const struct instruction *instruction, enum place place)
 {

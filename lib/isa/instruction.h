@@ -93,7 +93,7 @@ struct instruction {
     int64_t displacement;
     unsigned relative_at; /* where a displacement from the instruction's end is encoded, or 0 */
 
-    int64_t base_step;    /* what it adds to its base register, if it writes that back */
+    int64_t base_step; /* what it adds to its base register, if it writes that back */
 
     /*
      * If `factor` is not 0, its general result is that times the sum of its sources, plus

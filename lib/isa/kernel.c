@@ -360,10 +360,11 @@ bool kernel_generate(struct code *code, struct data *data, const struct isa_form
                            .registers = size_max(form->registers, filler ? filler->registers : 0),
                            .pattern = pattern,
                            .data = data_pointer(data, stores ? PATTERN_COUNT : pattern)};
-    struct builder builder = {.assembly = {code, form, recipe.simple_data, generated->data, false, NULL},
-                              .sample = &form->sample,
-                              .filler = filler,
-                              .generated = generated};
+    struct builder builder = {
+        .assembly = {code, form, recipe.simple_data, generated->data, false, NULL},
+        .sample = &form->sample,
+        .filler = filler,
+        .generated = generated};
     struct period *period = &builder.period;
 
     for (enum file file = FILE_GENERAL; file <= FILE_MASK; file++)

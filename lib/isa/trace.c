@@ -30,7 +30,7 @@ struct tracer {
     uint64_t changing; /* the registers that the block writes */
     uint64_t small;    /* cells that start as strides, and not as pointers */
     uint64_t bases, indices;
-    uint64_t lone_terms; /* those that some address has no other term beside */
+    uint64_t lone_terms;    /* those that some address has no other term beside */
     struct value addresses; /* all of them, or-ed */
 };
 
@@ -136,9 +136,10 @@ static struct value load(struct tracer *tracer, const struct instruction *instru
     /* Indices in a vector are as a rule 32 bits wide. */
     return variable ? *variable
                     : (struct value){.number = mix(1, address->number),
-                                     .loads = is_fixed                    ? 0
-                                              : instruction->vector_bytes ? sizeof(uint32_t)
-                                                                          : (uint8_t)size_min(bytes, sizeof(uint64_t)),
+                                     .loads = is_fixed ? 0
+                                              : instruction->vector_bytes
+                                                  ? sizeof(uint32_t)
+                                                  : (uint8_t)size_min(bytes, sizeof(uint64_t)),
                                      .hashed = true};
 }
 
@@ -146,7 +147,8 @@ static struct sources read_registers(struct tracer *tracer, const struct instruc
                                      unsigned repetition)
 {
     struct sources sources = {.address.number = (uint64_t)instruction->displacement,
-                              .hash = hash_word((uint64_t)instruction->immediate, instruction->form),
+                              .hash =
+                                  hash_word((uint64_t)instruction->immediate, instruction->form),
                               .base = UINT8_MAX};
 
     if (instruction->relative_at) {
@@ -159,7 +161,8 @@ static struct sources read_registers(struct tracer *tracer, const struct instruc
             continue;
 
         /* Flags and vectors are not followed, so they may be different each time. */
-        struct value other = {.number = hash_word(instruction->offset, &(uint64_t){repetition}), .hashed = true};
+        struct value other = {.number = hash_word(instruction->offset, &(uint64_t){repetition}),
+                              .hashed = true};
         const struct value *value =
             operand->file == FILE_GENERAL ? &tracer->cells[operand->number] : &other;
         other.loads = operand->file == FILE_VECTOR ? tracer->vector_loads[operand->number] : 0;
@@ -183,7 +186,8 @@ static struct value compute(const struct instruction *instruction, const struct 
 
     if (instruction->subtracts && instruction->same_sources)
         return (struct value){0};
-    result.number = result.number * (uint64_t)instruction->factor + (uint64_t)instruction->immediate;
+    result.number =
+        result.number * (uint64_t)instruction->factor + (uint64_t)instruction->immediate;
     if (instruction->factor == 0)
         result = (struct value){mix(sources->hash, 0), 0, result.inputs, result.loads, true};
     return result;
@@ -199,7 +203,8 @@ static void write_registers(struct tracer *tracer, const struct instruction *ins
         if (operand->written && operand->file == FILE_VECTOR) {
             tracer->vector_loads[operand->number] = result.loads;
         } else if (operand->written && operand->place == PLACE_ADDRESS) {
-            cell->number += (uint64_t)(instruction->base_step ? instruction->base_step : instruction->memory_bytes);
+            cell->number += (uint64_t)(instruction->base_step ? instruction->base_step
+                                                              : instruction->memory_bytes);
         } else if (operand->written && operand->file == FILE_GENERAL) {
             *cell = result;
             result.number = mix(result.number, 0);
@@ -227,7 +232,8 @@ static void follow(struct tracer *tracer, const struct instruction *instruction,
         const struct value *address = pushed > 0 ? &top : &sources.address;
         struct value loaded = load(tracer, instruction, address, bytes);
 
-        note_access(tracer, &traced->load, address, bytes, pushed > 0 ? stack_pointer : sources.base);
+        note_access(tracer, &traced->load, address, bytes,
+                    pushed > 0 ? stack_pointer : sources.base);
         add_source(instruction, &sources, &loaded);
         if (memory->written && instruction->subtracts && sources.count > 1) /* from memory */
             sources.sum.number = 0 - sources.sum.number;
@@ -238,9 +244,11 @@ static void follow(struct tracer *tracer, const struct instruction *instruction,
     struct value result = compute(instruction, &sources);
     if (memory && memory->written) {
         const struct value *address = pushed < 0 ? &top : &sources.address;
-        struct value *variable = instruction->vector_bytes ? NULL : find_variable(tracer, address, bytes);
+        struct value *variable =
+            instruction->vector_bytes ? NULL : find_variable(tracer, address, bytes);
 
-        note_access(tracer, &traced->store, address, bytes, pushed < 0 ? stack_pointer : sources.base);
+        note_access(tracer, &traced->store, address, bytes,
+                    pushed < 0 ? stack_pointer : sources.base);
         if (variable)
             *variable = result;
     }
@@ -287,18 +295,21 @@ static uint64_t find_strides(const struct tracer *tracer)
 void trace_block(const struct block *block, const struct placement *placement, struct trace *trace,
                  struct traced *traced)
 {
-    struct tracer tracer = {.block = block, .placement = placement, .changing = find_changing(block)};
+    struct tracer tracer = {
+        .block = block, .placement = placement, .changing = find_changing(block)};
 
     memset(traced, 0, block->count * sizeof *traced);
     run(&tracer, SURVEY_REPETITIONS, traced);
     tracer.small = find_strides(&tracer);
     trace->has_made_up_stride = tracer.small;
     if (placement->small_constants)
-        tracer.small |= ~tracer.changing & ~tracer.addresses.terms & ~bit(block->decoder->stack_pointer);
+        tracer.small |=
+            ~tracer.changing & ~tracer.addresses.terms & ~bit(block->decoder->stack_pointer);
     for (size_t i = 0; i < REGISTERS_MAX; i++)
         trace->registers[i] = first_number(&tracer, i);
     run(&tracer, REPETITIONS, traced);
-    trace->index_bytes = tracer.addresses.loads ? 1U << (31 - __builtin_clz(tracer.addresses.loads)) : 0;
+    trace->index_bytes =
+        tracer.addresses.loads ? 1U << (31 - __builtin_clz(tracer.addresses.loads)) : 0;
     trace->variable_count = 0;
     for (size_t i = 0; i < tracer.variable_count; i++)
         if (tracer.addresses.inputs & bit(REGISTERS_MAX + i))

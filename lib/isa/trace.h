@@ -17,7 +17,7 @@ struct placement {
     uint64_t seed;         /* for each pointer's place in its page */
     unsigned misalignment; /* of arrays, from the start of a line */
     unsigned stack_offset; /* the same for the stack pointer */
-    bool small_constants; /* what never changes, and is no term of an address, is no pointer */
+    bool small_constants;  /* what never changes, and is no term of an address, is no pointer */
 };
 
 /* A load or a store, in the last repetition that was followed. */

@@ -7,7 +7,8 @@ static unsigned index_bytes(const struct body *body)
 {
     unsigned least = 0;
 
-    for (const struct stream *each = body->streams; each < body->streams + body->stream_count; each++)
+    for (const struct stream *each = body->streams; each < body->streams + body->stream_count;
+         each++)
         if (each->indexed && each->bytes && (least == 0 || each->bytes < least))
             least = each->bytes;
     return least;
@@ -17,7 +18,10 @@ static unsigned scale_of(const struct body *body, const struct stream *stream)
 {
     unsigned scale = stream->indexed && stream->bytes ? stream->bytes / index_bytes(body) : 0;
 
-    return scale <= SCALE_MAX && (scale & (scale - 1)) == 0 && scale * index_bytes(body) == stream->bytes ? scale : 0;
+    return scale <= SCALE_MAX && (scale & (scale - 1)) == 0 &&
+                   scale * index_bytes(body) == stream->bytes
+               ? scale
+               : 0;
 }
 
 static void write_statement(const struct body *body, const struct statement *statement,
@@ -28,11 +32,12 @@ static void write_statement(const struct body *body, const struct statement *sta
     unsigned scale = scale_of(body, stream);
     unsigned copy = stream->moves ? round * body->lanes + lane : 0;
     struct address address = {stream->base, scale ? body->index : REGISTERS_MAX, (uint8_t)scale,
-                              statement->offset + (int)(copy * stream->bytes)};
+                              statement->offset + (int)((copy + statement->ahead) * stream->bytes)};
     uint8_t numbers[OPERANDS_MAX];
 
     if (stream->by_rows && copy % 2 && body->lanes * body->rounds * stream->bytes <= ROW_BYTES_MAX)
-        address = (struct address){stream->base, body->stride, 1, statement->offset + (int)((copy - 1) * stream->bytes)};
+        address = (struct address){stream->base, body->stride, 1,
+                                   statement->offset + (int)((copy - 1) * stream->bytes)};
     else if (advanced && stream->moves && !stream->by_rows)
         address.displacement -= (int)(body->lanes * body->rounds * stream->bytes);
     for (unsigned i = 0; i < sample->operand_count; i++) {
@@ -41,11 +46,13 @@ static void write_statement(const struct body *body, const struct statement *sta
 
         numbers[i] = body->registers[file][statement->numbers[i] + shift];
     }
-    isa_emit(&(struct assembly){.code = code, .form = statement->form, .address = &address}, numbers, 0);
+    isa_emit(&(struct assembly){.code = code, .form = statement->form, .address = &address},
+             numbers, 0);
 }
 
 /* On two registers, the first of which is also any result. */
-static void write_pair(const struct isa_form *form, uint8_t first, uint8_t second, struct code *code)
+static void write_pair(const struct isa_form *form, uint8_t first, uint8_t second,
+                       struct code *code)
 {
     uint8_t numbers[OPERANDS_MAX] = {first, first};
     unsigned last = 0;
@@ -62,7 +69,8 @@ static uint8_t write_advances(const struct body *body, struct code *code)
     unsigned copies = body->lanes * body->rounds;
     uint8_t changed = body->index;
 
-    for (const struct stream *each = body->streams; each < body->streams + body->stream_count; each++) {
+    for (const struct stream *each = body->streams; each < body->streams + body->stream_count;
+         each++) {
         code->failed |= each->moves && copies * each->bytes > STEP_MAX;
         if (!each->moves || !each->bytes || scale_of(body, each))
             continue;
@@ -84,7 +92,8 @@ void body_write(const struct body *body, struct code *code)
     for (unsigned round = 0; round < body->rounds; round++) {
         for (size_t i = 0; i < body->count; i++) {
             for (unsigned lane = 0; lane < body->lanes; lane++)
-                write_statement(body, &body->statements[i], lane, round, body->advances_early && round + i > 0, code);
+                write_statement(body, &body->statements[i], lane, round,
+                                body->advances_early && round + i > 0, code);
             if (body->advances_early && round + i == 0)
                 changed = write_advances(body, code);
         }

@@ -9,7 +9,7 @@ enum { BODY_MAX = 128, STREAMS_MAX = 6 };
 struct stream {
     uint8_t base;
     bool moves, indexed;
-    bool by_rows; /* it goes on by a stride in a register, and every other access adds that too */
+    bool by_rows;   /* it goes on by a stride in a register, and every other access adds that too */
     unsigned bytes; /* that one copy of the body goes on by */
 };
 
@@ -19,6 +19,7 @@ struct statement {
     uint16_t shared; /* a bit for each operand whose register is the same in every lane */
     uint8_t stream;
     int offset;
+    bool ahead; /* in the next copy of the body, which then loads it */
 };
 
 struct body {

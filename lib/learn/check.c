@@ -8,9 +8,8 @@
 #include "lib/predict/correction.h"
 #include "lib/predict/predict.h"
 
-enum { HELD_OUT_EVERY = 6 };
-
-static const double CLEAN_SHARE_LEAST = 0.6;
+/* A fit to the fewest has about a tenth more error than one to four times as many. */
+enum { HELD_OUT_EVERY = 8, LOOPS_FEWEST = 3000 };
 
 /* A sound model has a third of this error. Plain bounds have about as much. */
 static const double MEAN_ERROR_MOST = 0.15;
@@ -75,7 +74,9 @@ static enum verdict fit_and_check(const struct example *examples, size_t count, 
     weights_fit(examples + held_out, count - held_out, &fresh);
 
     struct score score = score_model(&fresh, examples, held_out, scratch);
-    double old_error = model_is_current(model) ? score_model(model, examples, held_out, scratch).mean_error : INFINITY;
+    double old_error = model_is_current(model)
+                           ? score_model(model, examples, held_out, scratch).mean_error
+                           : INFINITY;
     if (old_error <= fmin(MEAN_ERROR_MOST, AS_GOOD * score.mean_error))
         return VERDICT_PASSED;
 
@@ -93,7 +94,7 @@ static enum verdict fit_and_check(const struct example *examples, size_t count, 
 }
 
 enum verdict learn_correction(const struct observation *loops, size_t count,
-                          const struct form_table *table, struct model *model)
+                              const struct form_table *table, struct model *model)
 {
     struct example *examples = malloc((count + 1) * sizeof *examples);
     double *scratch = malloc((count + 1) * sizeof *scratch);
@@ -108,7 +109,7 @@ enum verdict learn_correction(const struct observation *loops, size_t count,
                 usable += make_example(table, &loops[i], &examples[usable]);
     }
     if (examples && scratch)
-        verdict = held_out == 0 || usable == held_out || (double)usable < CLEAN_SHARE_LEAST * (double)count
+        verdict = held_out == 0 || usable == held_out || usable < LOOPS_FEWEST
                       ? VERDICT_TOO_FEW
                       : fit_and_check(examples, usable, held_out, scratch, model);
     free(examples);

@@ -12,12 +12,14 @@ static bool is_plain(const struct isa_form *form)
            !instruction_operand(&form->sample, PLACE_MASK);
 }
 
-static bool suits(const struct isa_form *form, const struct style *style, enum role role, bool names_operands)
+static bool suits(const struct isa_form *form, const struct style *style, enum role role,
+                  bool names_operands)
 {
     const struct operand *memory = instruction_operand(&form->sample, PLACE_MEMORY);
     bool stores = memory && memory->written && !form->sample.stack_bytes;
 
-    return (form->vector_bytes == style->vector_bytes || (names_operands && role != ROLE_COPY && form->vector_bytes < style->vector_bytes)) &&
+    return (form->vector_bytes == style->vector_bytes ||
+            (names_operands && role != ROLE_COPY && form->vector_bytes < style->vector_bytes)) &&
            (form->sample.vector_bytes > 0) == (style->vector_bytes > 0) &&
            stores == (role == ROLE_STORE) && (role != ROLE_LOAD || memory) && is_plain(form);
 }
@@ -28,7 +30,8 @@ static void find_forms(struct choice *choice, const struct catalogue *catalogue,
     size_t length = strlen(start);
     struct form_entry entry;
 
-    for (const struct isa_form *form = catalogue->forms; form < catalogue->forms + catalogue->count; form++) {
+    for (const struct isa_form *form = catalogue->forms; form < catalogue->forms + catalogue->count;
+         form++) {
         if (form->name[1] != start[1] || strncmp(form->name, start, length) != 0 ||
             !suits(form, style, role, start[length - 1] != ' ' && role == ROLE_LOAD) ||
             !form_table_find(catalogue->table, form->name, &entry) || !form_is_modelled(&entry))
@@ -47,7 +50,8 @@ void choices_find(struct choices *choices, const struct catalogue *catalogue,
     for (; words->weight; words++) {
         size_t first = choices->count;
 
-        for (const char *at = words->starts; *at && choices->count < CHOICES_MAX; at += *at == '|') {
+        for (const char *at = words->starts; *at && choices->count < CHOICES_MAX;
+             at += *at == '|') {
             struct choice *choice = memset(&choices->each[choices->count], 0, sizeof *choice);
             int length = (int)strcspn(at, "|");
             char start[FORM_SIZE];
@@ -69,7 +73,8 @@ const struct choice *choices_draw(const struct choices *choices, uint64_t *rando
 
     for (size_t each = 0; each < choices->count; each++)
         left += choices->each[each].weight;
-    for (left *= random_unit(random); i + 1 < choices->count && left >= choices->each[i].weight; i++)
+    for (left *= random_unit(random); i + 1 < choices->count && left >= choices->each[i].weight;
+         i++)
         left -= choices->each[i].weight;
     return &choices->each[i];
 }

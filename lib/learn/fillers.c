@@ -54,21 +54,28 @@ static const struct isa_form *choose_narrow(const struct catalogue *catalogue,
 }
 
 size_t plan_fillers(const struct catalogue *catalogue, struct fillers *fillers,
-                    struct observation observations[FILLERS_MAX], struct kernel_plan plans[FILLERS_MAX])
+                    struct observation observations[FILLERS_MAX],
+                    struct kernel_plan plans[FILLERS_MAX])
 {
     size_t count = 0;
 
     for (enum width width = 0; width < WIDTH_COUNT; width++) {
         for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++) {
             const struct filler_forms *names = &filler_forms[resource];
-            const struct isa_form *form = width == WIDTH_WIDE ? find_usable(catalogue, names->wide) : choose_narrow(catalogue, names);
+            const struct isa_form *form = width == WIDTH_WIDE ? find_usable(catalogue, names->wide)
+                                                              : choose_narrow(catalogue, names);
             const struct isa_form *beside = find_usable(catalogue, names->beside);
             struct filler *filler = &fillers->each[width][resource];
 
-            if (!form || !filler_make(filler, (const struct isa_form *[]){form, beside ? beside : form}))
+            if (!form ||
+                !filler_make(filler, (const struct isa_form *[]){form, beside ? beside : form}))
                 continue;
-            observations[count] = (struct observation){.name = form->name, .kind = EXPERIMENT_FILLER, .resource = resource, .width = width};
-            plans[count] = (struct kernel_plan){.filler = filler, .key = count + 1, .vector_bytes = form->vector_bytes};
+            observations[count] = (struct observation){.name = form->name,
+                                                       .kind = EXPERIMENT_FILLER,
+                                                       .resource = resource,
+                                                       .width = width};
+            plans[count] = (struct kernel_plan){
+                .filler = filler, .key = count + 1, .vector_bytes = form->vector_bytes};
             count++;
         }
     }

@@ -51,4 +51,4 @@ enum verdict {
  * starts as the table's, whose weights stay if they still do about as well as new ones.
  */
 enum verdict learn_correction(const struct observation *loops, size_t count,
-                          const struct form_table *table, struct model *model);
+                              const struct form_table *table, struct model *model);

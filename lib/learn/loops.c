@@ -41,7 +41,8 @@ struct generator {
     size_t loaded_streams; /* these come first, then the stored ones, then a fixed one */
     double memory_share, constant_share, newest_share, accumulating_share, copying_share;
     bool has_rows;
-    double fixed_share, unaligned_share, in_place_share;
+    struct statement last_load;
+    double fixed_share, unaligned_share, in_place_share, carried_share;
 };
 
 static bool chance(struct generator *generator, double share)
@@ -96,7 +97,9 @@ static void choose_registers(struct generator *generator, const struct isa_form 
     for (size_t i = 0; i < body->stream_count; i++)
         body->streams[i].base = lowest(&pointers);
     share_out(generator, FILE_GENERAL, pointers | value_registers);
-    share_out(generator, FILE_VECTOR, isa_free_registers(form, FILE_VECTOR) | 1U << isa_temporary(FILE_VECTOR) | 1U << isa_constant(FILE_VECTOR));
+    share_out(generator, FILE_VECTOR,
+              isa_free_registers(form, FILE_VECTOR) | 1U << isa_temporary(FILE_VECTOR) |
+                  1U << isa_constant(FILE_VECTOR));
 }
 
 static void make_newest(struct values *values, uint8_t number)
@@ -114,7 +117,8 @@ static void make_newest(struct values *values, uint8_t number)
 
 static uint8_t take_oldest(const struct values *values)
 {
-    return values->live < values->temporaries ? (uint8_t)values->live : values->recent[values->live - 1];
+    return values->live < values->temporaries ? (uint8_t)values->live
+                                              : values->recent[values->live - 1];
 }
 
 /* `skipped` of the newest are sources already. Code outside loops reads any register. */
@@ -139,7 +143,8 @@ static struct statement *append(struct generator *generator, const struct isa_fo
     return &body->statements[body->count++];
 }
 
-static const struct isa_form *draw_form(struct generator *generator, const struct choice *choice, bool accesses)
+static const struct isa_form *draw_form(struct generator *generator, const struct choice *choice,
+                                        bool accesses)
 {
     accesses = choice->counts[accesses] ? accesses : !accesses;
     return choice->forms[accesses][below(generator, choice->counts[accesses])];
@@ -147,9 +152,11 @@ static const struct isa_form *draw_form(struct generator *generator, const struc
 
 static uint8_t append_copy(struct generator *generator, enum file file, uint8_t source)
 {
-    const struct choices *copies = &generator->dictionary->roles[file == FILE_VECTOR ? generator->style : 0][ROLE_COPY];
+    const struct choices *copies =
+        &generator->dictionary->roles[file == FILE_VECTOR ? generator->style : 0][ROLE_COPY];
     struct values *values = &generator->values[file];
-    struct statement *copy = append(generator, draw_form(generator, choices_draw(copies, &generator->random), false));
+    struct statement *copy =
+        append(generator, draw_form(generator, choices_draw(copies, &generator->random), false));
 
     copy->numbers[0] = take_oldest(values);
     copy->numbers[1] = source;
@@ -167,20 +174,30 @@ static bool may_be_unaligned(const struct instruction *instruction)
 static void choose_address(struct generator *generator, struct statement *statement, bool stores)
 {
     struct body *body = &generator->body;
+    const struct statement *load = &generator->last_load;
     size_t fixed = body->stream_count - 1;
-    size_t first = stores && !chance(generator, generator->in_place_share) ? generator->loaded_streams : 0;
-    size_t count = first ? fixed - first : generator->loaded_streams;
+    size_t first = stores ? generator->loaded_streams : 0;
+    size_t count = stores ? fixed - first : generator->loaded_streams;
     unsigned bytes = (unsigned)size_max(1, statement->form->sample.memory_bytes);
     bool is_fixed = chance(generator, generator->fixed_share / (stores ? 2 : 1));
     struct stream *stream = &body->streams[is_fixed ? fixed : first + below(generator, count)];
     unsigned element = styles[generator->style].element_bytes;
 
+    if (stores && load->form && load->form->sample.memory_bytes == bytes &&
+        chance(generator, generator->in_place_share)) {
+        statement->stream = load->stream;
+        statement->offset = load->offset;
+        statement->ahead =
+            body->streams[load->stream].moves && chance(generator, generator->carried_share);
+        return;
+    }
     statement->stream = (uint8_t)(stream - body->streams);
     if (is_fixed) {
-        statement->offset = (int)(below(generator, FIXED_SLOTS) * size_max(sizeof(uint64_t), styles[generator->style].vector_bytes));
-    } else if (stores && first == 0 && stream->bytes >= bytes) {
-        statement->offset = (int)(stream->bytes - bytes);
-    } else if (!stores && stream->bytes > 0 && may_be_unaligned(&statement->form->sample) && chance(generator, generator->unaligned_share)) {
+        statement->offset =
+            (int)(below(generator, FIXED_SLOTS) *
+                  size_max(sizeof(uint64_t), styles[generator->style].vector_bytes));
+    } else if (!stores && stream->bytes > 0 && may_be_unaligned(&statement->form->sample) &&
+               chance(generator, generator->unaligned_share)) {
         statement->offset = (int)(element * (1 + below(generator, 4)));
     } else {
         statement->offset = (int)((stream->bytes + bytes - 1) / bytes * bytes);
@@ -189,7 +206,8 @@ static void choose_address(struct generator *generator, struct statement *statem
 }
 
 /* A form that overwrites its first source needs a copy of one that must last. */
-static void append_statement(struct generator *generator, const struct isa_form *form, bool accumulates)
+static void append_statement(struct generator *generator, const struct isa_form *form,
+                             bool accumulates)
 {
     const struct instruction *sample = &form->sample;
     const struct operand *memory = instruction_operand(sample, PLACE_MEMORY);
@@ -205,7 +223,8 @@ static void append_statement(struct generator *generator, const struct isa_form 
             continue;
         if (accumulates && operand->written)
             *number = (uint8_t)(values->temporaries + below(generator, values->accumulators));
-        else if (accumulates && i == 1 && !sample->operands[0].read && operand->file == sample->operands[0].file)
+        else if (accumulates && i == 1 && !sample->operands[0].read &&
+                 operand->file == sample->operands[0].file)
             *number = statement.numbers[0];
         else if (operand->read)
             *number = take_source(generator, values, sources[operand->file]++);
@@ -223,29 +242,44 @@ static void append_statement(struct generator *generator, const struct isa_form 
             make_newest(&generator->values[sample->operands[i].file], statement.numbers[i]);
     if (memory && !memory->fixed)
         choose_address(generator, &statement, memory->written);
+    if (memory && !memory->fixed && !memory->written)
+        generator->last_load = statement;
     *append(generator, form) = statement;
 }
 
 static void append_role(struct generator *generator, enum role role)
 {
     size_t size = generator->palette_sizes[role];
-    const struct choice *choice = generator->palette[role][size_min(below(generator, size), below(generator, size))];
+    const struct choice *choice =
+        generator->palette[role][size_min(below(generator, size), below(generator, size))];
     bool operates = role == ROLE_OPERATION;
 
-    append_statement(generator, draw_form(generator, choice, !operates || chance(generator, generator->memory_share)),
-                     operates && chance(generator, generator->accumulating_share));
+    /* An update stores as much as it loaded. */
+    for (size_t tries = 0; role == ROLE_STORE && generator->in_place_share > 0 &&
+                           generator->last_load.form && tries < PALETTE_MAX &&
+                           choice->forms[true][0]->sample.memory_bytes !=
+                               generator->last_load.form->sample.memory_bytes;
+         tries++)
+        choice = choices_draw(&generator->dictionary->roles[generator->style][ROLE_STORE],
+                              &generator->random);
+    append_statement(
+        generator,
+        draw_form(generator, choice, !operates || chance(generator, generator->memory_share)),
+        operates && chance(generator, generator->accumulating_share));
 }
 
 static void choose_palette(struct generator *generator)
 {
-    static const size_t most[] = {[ROLE_OPERATION] = PALETTE_MAX, [ROLE_LOAD] = 3, [ROLE_STORE] = 2};
+    static const size_t most[] = {
+        [ROLE_OPERATION] = PALETTE_MAX, [ROLE_LOAD] = 3, [ROLE_STORE] = 2};
     const struct dictionary *dictionary = generator->dictionary;
     double general_share = sometimes(generator, 0.3, 0.6);
 
     for (enum role role = 0; role < ROLE_COPY; role++) {
         generator->palette_sizes[role] = 1 + below(generator, most[role]);
         for (size_t i = 0; i < generator->palette_sizes[role]; i++) {
-            const struct choices *choices = &dictionary->roles[chance(generator, general_share) ? 0 : generator->style][role];
+            const struct choices *choices =
+                &dictionary->roles[chance(generator, general_share) ? 0 : generator->style][role];
 
             if (role == ROLE_OPERATION && !generator->body.is_loop && chance(generator, 0.6))
                 choices = &dictionary->straight;
@@ -261,25 +295,33 @@ static void choose_shape(struct generator *generator, size_t size)
     bool indexed = body->is_loop && chance(generator, 0.5);
 
     body->lanes = body->is_loop ? copies[below(generator, COUNT(copies))] : 1;
-    body->rounds = body->is_loop && chance(generator, 0.4) ? copies[below(generator, COUNT(copies))] : 1;
-    while (size * body->lanes * body->rounds > INSTRUCTIONS_MOST / 2 && body->lanes * body->rounds > 1)
+    body->rounds =
+        body->is_loop && chance(generator, 0.4) ? copies[below(generator, COUNT(copies))] : 1;
+    while (size * body->lanes * body->rounds > INSTRUCTIONS_MOST / 2 &&
+           body->lanes * body->rounds > 1)
         *(body->rounds > 1 ? &body->rounds : &body->lanes) /= 2;
     generator->loaded_streams = 1 + below(generator, 3);
     body->stream_count = generator->loaded_streams + 2 + chance(generator, 0.25);
     generator->has_rows = body->is_loop && !indexed && chance(generator, 0.4);
     for (size_t i = 0; i + 1 < body->stream_count; i++)
-        body->streams[i] = (struct stream){.moves = body->is_loop, .indexed = indexed && chance(generator, 0.9), .by_rows = generator->has_rows && chance(generator, 0.7)};
+        body->streams[i] =
+            (struct stream){.moves = body->is_loop,
+                            .indexed = indexed && chance(generator, 0.9),
+                            .by_rows = generator->has_rows && chance(generator, 0.7)};
     body->advances_early = body->is_loop && !generator->has_rows && chance(generator, 0.3);
     body->advance = draw_form(generator, generator->dictionary->advances.each, false);
-    body->compare = chance(generator, 0.7) ? draw_form(generator, generator->dictionary->compares.each, false) : NULL;
+    body->compare = chance(generator, 0.7)
+                        ? draw_form(generator, generator->dictionary->compares.each, false)
+                        : NULL;
     generator->memory_share = sometimes(generator, 0.7, 0.6);
     generator->constant_share = 0.1 + sometimes(generator, 1, 0.6);
     generator->newest_share = 0.25 + sometimes(generator, 1, 0.7);
     generator->accumulating_share = sometimes(generator, 0.4, 0.5);
     generator->copying_share = sometimes(generator, 0.7, 0.5);
-    generator->fixed_share = sometimes(generator, 0.3, 0.7);
+    generator->fixed_share = sometimes(generator, 0.3, 1);
     generator->unaligned_share = sometimes(generator, 0.2, 1);
-    generator->in_place_share = chance(generator, 0.2);
+    generator->in_place_share = chance(generator, 0.35);
+    generator->carried_share = chance(generator, 0.15);
 }
 
 /* Elements of an array lie a power of two apart, and fields of records may be lines apart. */
@@ -289,7 +331,8 @@ static void round_strides(struct generator *generator)
     bool skips = chance(generator, 0.1);
 
     for (struct stream *each = body->streams; each < body->streams + body->stream_count; each++) {
-        unsigned unit = (unsigned)size_min(each->bytes, size_max(sizeof(uint64_t), styles[generator->style].vector_bytes));
+        unsigned unit = (unsigned)size_min(
+            each->bytes, size_max(sizeof(uint64_t), styles[generator->style].vector_bytes));
 
         while (unit & (unit - 1))
             unit += unit & -unit;
@@ -313,16 +356,20 @@ static void generate(struct generator *generator, struct code *code)
     size += body->is_loop && chance(generator, 0.8) ? 1 + below(generator, 2) : 0;
     choose_shape(generator, size);
     choose_palette(generator);
-    choose_registers(generator, draw_form(generator, &dictionary->roles[generator->style][ROLE_COPY].each[0], false));
+    choose_registers(
+        generator,
+        draw_form(generator, &dictionary->roles[generator->style][ROLE_COPY].each[0], false));
 
     double loading = 0.05 + sometimes(generator, 0.9, 0.45);
     double storing = sometimes(generator, 0.7, chance(generator, 0.3) ? 0.7 : 0.2);
     for (size_t i = 0; body->count < size; i++) {
         bool is_last = body->count + 1 >= size;
 
-        append_role(generator, (i == 0 && chance(generator, 0.85)) || (!is_last && chance(generator, loading)) ? ROLE_LOAD
-                               : chance(generator, is_last ? 0.7 : storing)                                   ? ROLE_STORE
-                                                                                                              : ROLE_OPERATION);
+        append_role(generator,
+                    (i == 0 && chance(generator, 0.85)) || (!is_last && chance(generator, loading))
+                        ? ROLE_LOAD
+                    : chance(generator, is_last ? 0.7 : storing) ? ROLE_STORE
+                                                                 : ROLE_OPERATION);
     }
     round_strides(generator);
     body_write(body, code);
@@ -336,7 +383,8 @@ static void look_up(struct dictionary *dictionary, const struct catalogue *catal
     if (!dictionary->straight.count || !dictionary->compares.count || !dictionary->advances.count)
         return;
     for (size_t i = 0; i < STYLES_MAX && styles[i].weight; i++) {
-        const struct words *words[] = {styles[i].operations, styles[i].loads, styles[i].stores, styles[i].copies};
+        const struct words *words[] = {styles[i].operations, styles[i].loads, styles[i].stores,
+                                       styles[i].copies};
         bool complete = i == 0 || dictionary->weights[0] > 0;
 
         for (enum role role = 0; role < ROLE_COUNT; role++) {
@@ -347,7 +395,8 @@ static void look_up(struct dictionary *dictionary, const struct catalogue *catal
     }
 }
 
-size_t plan_loops(const struct catalogue *catalogue, uint8_t *code, struct observation *observations, size_t count)
+size_t plan_loops(const struct catalogue *catalogue, uint8_t *code,
+                  struct observation *observations, size_t count)
 {
     struct dictionary *dictionary = calloc(1, sizeof *dictionary);
     size_t made = 0;
@@ -355,14 +404,17 @@ size_t plan_loops(const struct catalogue *catalogue, uint8_t *code, struct obser
     if (!dictionary)
         return 0;
     look_up(dictionary, catalogue);
-    for (uint64_t seed = 0; dictionary->total_weight > 0 && made < count && seed < ATTEMPTS_FOR_EACH * count; seed++) {
-        struct generator generator = {.dictionary = dictionary, .random = random_next(&(uint64_t){seed})};
+    for (uint64_t seed = 0;
+         dictionary->total_weight > 0 && made < count && seed < ATTEMPTS_FOR_EACH * count; seed++) {
+        struct generator generator = {.dictionary = dictionary,
+                                      .random = random_next(&(uint64_t){seed})};
         struct code loop = {.bytes = code, .capacity = LOOP_BYTES_MAX};
 
         generate(&generator, &loop);
         if (loop.failed)
             continue;
-        observations[made++] = (struct observation){.name = "", .code = code, .size = (uint16_t)loop.size, .kind = EXPERIMENT_LOOP};
+        observations[made++] = (struct observation){
+            .name = "", .code = code, .size = (uint16_t)loop.size, .kind = EXPERIMENT_LOOP};
         code += loop.size;
     }
     free(dictionary);

@@ -62,7 +62,8 @@ static uint64_t key_of(const struct rates *rates, struct traits traits, const st
     if (operates && is_memory(resource)) {
         traits.mnemonic = form->sample.memory_bytes;
     } else if (operates && resource != RESOURCE_ISSUE) {
-        uint32_t load = cost_thousandths(learn_tidy(rates->cycles[traits.width][RESOURCE_VECTOR_LOAD]));
+        uint32_t load =
+            cost_thousandths(learn_tidy(rates->cycles[traits.width][RESOURCE_VECTOR_LOAD]));
 
         traits.access = 0;
         traits.rthroughput = (uint32_t)size_max(traits.rthroughput, load);
@@ -78,8 +79,9 @@ static uint64_t key_of(const struct rates *rates, struct traits traits, const st
 static bool may_use_memory_unit(struct traits traits, enum resource resource)
 {
     unsigned crossing = 1U << FILE_GENERAL | 1U << FILE_VECTOR;
-    unsigned wanted = resource_works[resource] == WORK_LOAD ? READS | WRITES : resource_works[resource] == WORK_VECTOR_LOAD ? READS
-                                                         : WRITES;
+    unsigned wanted = resource_works[resource] == WORK_LOAD          ? READS | WRITES
+                      : resource_works[resource] == WORK_VECTOR_LOAD ? READS
+                                                                     : WRITES;
 
     return traits.access & wanted || (traits.files & crossing) == crossing;
 }
@@ -100,7 +102,8 @@ static bool may_use(struct traits traits, const struct isa_form *form, enum reso
 
 size_t plan_mixes(const struct isa_form *form, const struct form_entry *entry,
                   const struct fillers *fillers, const struct rates *rates,
-                  struct observation observations[RESOURCE_COUNT], struct kernel_plan plans[RESOURCE_COUNT])
+                  struct observation observations[RESOURCE_COUNT],
+                  struct kernel_plan plans[RESOURCE_COUNT])
 {
     struct traits traits = describe(form, entry);
     size_t count = 0;
@@ -115,9 +118,14 @@ size_t plan_mixes(const struct isa_form *form, const struct form_entry *entry,
         if (filler_count == 0 || !may_use(traits, form, resource) ||
             (filler->is_wide && form->sample.upper_bits != UPPER_ZEROED))
             continue;
-        observations[count] = (struct observation){.name = form->name, .kind = EXPERIMENT_MIX, .resource = resource, .width = width, .filler_count = (uint8_t)filler_count};
-        plans[count++] = (struct kernel_plan){form, filler, fnv_u64(key_of(rates, traits, form, resource), filler_count) | 1,
-                                              (float)((filler_count + (resource == RESOURCE_ISSUE)) * rate), form->vector_bytes};
+        observations[count] = (struct observation){.name = form->name,
+                                                   .kind = EXPERIMENT_MIX,
+                                                   .resource = resource,
+                                                   .width = width,
+                                                   .filler_count = (uint8_t)filler_count};
+        plans[count++] = (struct kernel_plan){
+            form, filler, fnv_u64(key_of(rates, traits, form, resource), filler_count) | 1,
+            (float)((filler_count + (resource == RESOURCE_ISSUE)) * rate), form->vector_bytes};
     }
     return count;
 }

@@ -6,9 +6,9 @@
 #include "lib/table/model.h"
 
 enum experiment_kind {
-    EXPERIMENT_FILLER,   /* a resource's filler alone. A step is one instruction. */
-    EXPERIMENT_MIX,      /* a form, and then so many of a resource's fillers that they set the pace */
-    EXPERIMENT_TRIAL,    /* a parameter's block */
+    EXPERIMENT_FILLER, /* a resource's filler alone. A step is one instruction. */
+    EXPERIMENT_MIX,    /* a form, and then so many of a resource's fillers that they set the pace */
+    EXPERIMENT_TRIAL,  /* a parameter's block */
     EXPERIMENT_BASELINE, /* and the one to compare it with */
     EXPERIMENT_LOOP,     /* generated code, like a program's */
     EXPERIMENT_KIND_COUNT,
@@ -39,4 +39,5 @@ extern const char *const observed_names[OBSERVED_COUNT];
 /* As a line of CSV. */
 void observation_write(FILE *out, const struct observation *observation);
 
-size_t observations_count(const struct observation *observations, size_t count, enum observed state);
+size_t observations_count(const struct observation *observations, size_t count,
+                          enum observed state);

@@ -73,7 +73,9 @@ bool learn_parameters(const struct observation *trials, size_t count, struct mod
             cycles[parameter][each->kind == EXPERIMENT_BASELINE] = each->cycles;
     }
     for (enum parameter parameter = 0; parameter < PARAMETER_COUNT; parameter++) {
-        double value = cycles[parameter][0] > 0 ? apply(rules[parameter], cycles[parameter][0], cycles[parameter][1]) : 0;
+        double value = cycles[parameter][0] > 0
+                           ? apply(rules[parameter], cycles[parameter][0], cycles[parameter][1])
+                           : 0;
 
         if (value > 0)
             model->parameters[parameter] = cost_thousandths(learn_tidy(value));

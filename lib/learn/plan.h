@@ -33,12 +33,14 @@ struct fillers {
 /* These three return how many observations they have laid out. */
 
 size_t plan_fillers(const struct catalogue *catalogue, struct fillers *fillers,
-                    struct observation observations[FILLERS_MAX], struct kernel_plan plans[FILLERS_MAX]);
+                    struct observation observations[FILLERS_MAX],
+                    struct kernel_plan plans[FILLERS_MAX]);
 
 /* For one form. Forms that differ only in width, mask or the like share their kernels. */
 size_t plan_mixes(const struct isa_form *form, const struct form_entry *entry,
                   const struct fillers *fillers, const struct rates *rates,
-                  struct observation observations[RESOURCE_COUNT], struct kernel_plan plans[RESOURCE_COUNT]);
+                  struct observation observations[RESOURCE_COUNT],
+                  struct kernel_plan plans[RESOURCE_COUNT]);
 
 /* Leaves out those with an instruction that the chip lacks. */
 size_t plan_trials(const struct form_table *table, struct observation observations[TRIALS_MAX]);
@@ -47,4 +49,5 @@ size_t plan_trials(const struct form_table *table, struct observation observatio
  * The same loops for the same forms, in `code`, which has LOOP_BYTES_MAX for each. Returns how many
  * it made: fewer than `count` only if the chip lacks the usual forms, or memory runs out.
  */
-size_t plan_loops(const struct catalogue *catalogue, uint8_t *code, struct observation *observations, size_t count);
+size_t plan_loops(const struct catalogue *catalogue, uint8_t *code,
+                  struct observation *observations, size_t count);

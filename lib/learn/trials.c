@@ -3,9 +3,9 @@
 #include "lib/learn/plan.h"
 
 /* Each block stands between two symbols, in a section that is never run where it is. */
-#define BLOCK(symbol, text)                                              \
-    extern const uint8_t symbol##_start[] __asm__(#symbol "_start");    \
-    extern const uint8_t symbol##_end[] __asm__(#symbol "_end");        \
+#define BLOCK(symbol, text)                                          \
+    extern const uint8_t symbol##_start[] __asm__(#symbol "_start"); \
+    extern const uint8_t symbol##_end[] __asm__(#symbol "_end");     \
     __asm__(".text\n.p2align 2\n" #symbol "_start:\n8:\n" text "\n9:\n" #symbol "_end:\n");
 #define BOTH(id, trial, baseline) BLOCK(trial_##id, trial) BLOCK(baseline_##id, baseline)
 #define EXPANDED(...) BOTH(__VA_ARGS__)
@@ -16,7 +16,8 @@
 static const struct {
     const uint8_t *start, *end;
 } blocks[PARAMETER_COUNT][2] = {
-#define PARAMETER(id, ...) {{trial_##id##_start, trial_##id##_end}, {baseline_##id##_start, baseline_##id##_end}},
+#define PARAMETER(id, ...) \
+    {{trial_##id##_start, trial_##id##_end}, {baseline_##id##_start, baseline_##id##_end}},
 #include "lib/table/parameters.def"
 };
 
@@ -43,10 +44,11 @@ size_t plan_trials(const struct form_table *table, struct observation observatio
 
             if (!chip_has(table, code, size))
                 break;
-            observations[count++] = (struct observation){.name = parameter_names[parameter],
-                                                         .code = code,
-                                                         .size = (uint16_t)size,
-                                                         .kind = i ? EXPERIMENT_BASELINE : EXPERIMENT_TRIAL};
+            observations[count++] =
+                (struct observation){.name = parameter_names[parameter],
+                                     .code = code,
+                                     .size = (uint16_t)size,
+                                     .kind = i ? EXPERIMENT_BASELINE : EXPERIMENT_TRIAL};
         }
     }
     return count;

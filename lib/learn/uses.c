@@ -40,7 +40,7 @@ unsigned learn_filler_count(double filler_cycles, double rthroughput, enum resou
 }
 
 static double fit_use(double filler_cycles, unsigned count, double cycles, double rthroughput,
-               enum resource resource)
+                      enum resource resource)
 {
     double operations = cycles / filler_cycles - count;
     double whole = fmax(0, floor(operations + 1 - ROUNDS_UP_FROM));
@@ -52,7 +52,7 @@ static double fit_use(double filler_cycles, unsigned count, double cycles, doubl
 }
 
 static double fit_issue_use(double slot_cycles, double filler_cycles, unsigned count, double cycles,
-                     double rthroughput)
+                            double rthroughput)
 {
     /* A front end that holds back the fillers loses from nothing to twice as much on other code. */
     double slowest_slot = slot_cycles + 2 * fmax(0, filler_cycles - slot_cycles);
@@ -66,7 +66,8 @@ static uint32_t load_latency(const struct form_table *table, const char *form)
 {
     const struct cost path = {.kind = COST_PATH, .from = PLACE_ADDRESS, .to = PLACE_OP1};
     struct form_entry entry;
-    const struct cost *cost = form_table_find(table, form, &entry) ? form_cost_like(&entry, &path) : NULL;
+    const struct cost *cost =
+        form_table_find(table, form, &entry) ? form_cost_like(&entry, &path) : NULL;
 
     return cost ? cost->value : 0;
 }
@@ -81,7 +82,8 @@ bool learn_rates(const struct observation *fillers, size_t count, const struct f
         bool is_narrow = each->width == WIDTH_NARROW;
 
         rates->cycles[each->width][each->resource] = each->cycles;
-        model->rthroughputs[each->width][each->resource] = cost_thousandths(learn_tidy(each->cycles));
+        model->rthroughputs[each->width][each->resource] =
+            cost_thousandths(learn_tidy(each->cycles));
         if (is_narrow && each->resource == RESOURCE_LOAD)
             model->parameters[PARAMETER_LOAD] = load_latency(table, each->name);
         if (is_narrow && each->resource == RESOURCE_VECTOR_LOAD)
@@ -96,10 +98,11 @@ static struct cost fit_mix(const struct observation *mix, const struct rates *ra
 {
     double rate = rates->cycles[mix->width][mix->resource];
     bool failed = mix->state == OBSERVED_FAILED;
-    double use = mix->resource == RESOURCE_ISSUE
-                     ? fit_issue_use(slot_cycles, rate, mix->filler_count, failed ? 0 : mix->cycles, rthroughput)
-                 : failed ? 0
-                          : fit_use(rate, mix->filler_count, mix->cycles, rthroughput, mix->resource);
+    double use =
+        mix->resource == RESOURCE_ISSUE ? fit_issue_use(slot_cycles, rate, mix->filler_count,
+                                                        failed ? 0 : mix->cycles, rthroughput)
+        : failed                        ? 0
+                 : fit_use(rate, mix->filler_count, mix->cycles, rthroughput, mix->resource);
 
     return (struct cost){.kind = COST_USE,
                          .from = mix->resource,
@@ -113,7 +116,9 @@ bool learn_uses(const struct observation *mixes, size_t count, const struct rate
     double slot_cycles = cost_cycles(model->rthroughputs[WIDTH_NARROW][RESOURCE_ISSUE]);
     double rthroughput = cost_cycles(form_cost(entry, COST_RTHROUGHPUT)->value);
     double one_slot = fmin(slot_cycles, rthroughput);
-    struct cost uses[RESOURCE_COUNT] = {{COST_USE, RESOURCE_ISSUE, 0, false, cost_thousandths(one_slot), cost_thousandths(one_slot / 4)}};
+    struct cost uses[RESOURCE_COUNT] = {{COST_USE, RESOURCE_ISSUE, 0, false,
+                                         cost_thousandths(one_slot),
+                                         cost_thousandths(one_slot / 4)}};
     size_t kept = 0;
 
     if (observations_count(mixes, count, OBSERVED_NOISY) > 0)

@@ -2,14 +2,18 @@
 #include "lib/learn/weights.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #include "lib/base/random.h"
 #include "lib/predict/correction.h"
 
-#define ENV(n, d) (getenv(n) ? atof(getenv(n)) : d)
-static int STEPS, BATCH;
-static float RATE, DECAY, FIRST_WEIGHT, SPARSE;
+enum { STEPS = 7000, BATCH = 96 };
+
+/* The units are several small networks, each fitted alone. Their mean errs less than a large one.
+ */
+enum { MEMBER_UNITS = 16 };
+
+/* The decay keeps weights small, which makes them hold for loops of other kinds. */
+static const float RATE = 0.015F, DECAY = 2e-4F, FIRST_WEIGHT = 0.3F;
 static const float MOMENTUM = 0.9F, MEMORY = 0.99F, EPSILON = 1e-6F;
 
 /* An error below this is mostly noise, and pulls less. */
@@ -17,7 +21,7 @@ static const float SMALL_ERROR = 0.02F;
 
 struct row {
     float weights[MODEL_UNITS], gradient[MODEL_UNITS], mean[MODEL_UNITS], square[MODEL_UNITS];
-    float scale; /* a usual input, where it is not 0 */
+    float scale;  /* a usual input, where it is not 0 */
     float centre; /* the mean input */
 };
 
@@ -53,8 +57,8 @@ static void add_gradient(struct row *rows, const struct example *example)
     struct row *output = &rows[DEMAND_OUTPUT];
     float units[MODEL_UNITS] = {0};
     uint8_t present[DEMAND_COUNT];
+    float wanted = logf(example->factor);
     size_t count = 0;
-    float sum = 0;
 
     for (size_t demand = 0; demand < DEMAND_COUNT; demand++) {
         present[count] = (uint8_t)demand;
@@ -62,25 +66,31 @@ static void add_gradient(struct row *rows, const struct example *example)
     }
     for (const uint8_t *demand = present; demand < present + count; demand++)
         add_scaled(units, rows[*demand].weights, example->inputs[*demand]);
-    for (size_t i = 0; i < MODEL_UNITS; i++) {
-        units[i] = units[i] > 0 ? units[i] : 0;
-        sum += units[i] * output->weights[i];
-    }
+    for (size_t first = 0; first < MODEL_UNITS; first += MEMBER_UNITS) {
+        float sum = 0;
 
-    float miss = sum * CORRECTION_OUTPUT_SCALE - logf(example->factor);
-    float pull = fminf(1, fmaxf(-1, miss / SMALL_ERROR)) * CORRECTION_OUTPUT_SCALE / BATCH;
-    add_scaled(output->gradient, units, pull);
-    for (size_t i = 0; i < MODEL_UNITS; i++)
-        units[i] = units[i] > 0 ? output->weights[i] : 0;
+        for (size_t i = first; i < first + MEMBER_UNITS; i++) {
+            units[i] = units[i] > 0 ? units[i] : 0;
+            sum += units[i] * output->weights[i];
+        }
+
+        float miss = sum * CORRECTION_OUTPUT_SCALE - wanted;
+        float pull = fminf(1, fmaxf(-1, miss / SMALL_ERROR)) * CORRECTION_OUTPUT_SCALE / BATCH;
+        for (size_t i = first; i < first + MEMBER_UNITS; i++) {
+            output->gradient[i] += pull * units[i];
+            units[i] = units[i] > 0 ? pull * output->weights[i] : 0;
+        }
+    }
     for (const uint8_t *demand = present; demand < present + count; demand++)
-        add_scaled(rows[*demand].gradient, units, pull * example->inputs[*demand]);
+        add_scaled(rows[*demand].gradient, units, example->inputs[*demand]);
 }
 
 /* As if the input had its mean taken off, which makes the descent far quicker. */
 static void descend(struct row *row, struct row *constant, float rate)
 {
     for (size_t i = 0; i < MODEL_UNITS; i++) {
-        float gradient = (row->gradient[i] - row->centre * constant->gradient[i]) / row->scale + (row == constant ? 0 : DECAY * row->weights[i] * row->scale);
+        float gradient = (row->gradient[i] - row->centre * constant->gradient[i]) / row->scale +
+                         (row == constant ? 0 : DECAY * row->weights[i] * row->scale);
 
         row->mean[i] += (1 - MOMENTUM) * (gradient - row->mean[i]);
         row->square[i] += (1 - MEMORY) * (gradient * gradient - row->square[i]);
@@ -96,10 +106,8 @@ void weights_fit(const struct example *examples, size_t count, struct model *mod
 {
     struct row rows[DEMAND_COUNT] = {0};
     struct row *constant = &rows[DEMAND_CONSTANT];
-    uint64_t random = ENV("SEED", 0);
+    uint64_t random = 0;
 
-    STEPS = ENV("STEPS", 12000); BATCH = ENV("BATCH", 96); RATE = ENV("RATE", 0.015); DECAY = ENV("DECAY", 2e-4); FIRST_WEIGHT = ENV("FIRST", 0.3); SPARSE = ENV("SPARSE", 1e-5);
-    for (char *d = getenv("DROP"); d && *d;) { int k = strtol(d, &d, 10); for (size_t i = 0; i < count; i++) ((struct example *)examples)[i].inputs[k] = 0; }
     start(rows, examples, count, &random);
     for (int step = 0; step < STEPS; step++) {
         for (int i = 0; i < BATCH; i++)
@@ -111,7 +119,10 @@ void weights_fit(const struct example *examples, size_t count, struct model *mod
                 descend(row, constant, rate);
         descend(constant, constant, rate);
     }
+    for (size_t i = 0; i < MODEL_UNITS; i++)
+        rows[DEMAND_OUTPUT].weights[i] *= (float)MEMBER_UNITS / MODEL_UNITS;
     for (size_t demand = 0; demand < DEMAND_COUNT; demand++)
         for (size_t i = 0; i < MODEL_UNITS; i++)
-            model->weights[demand][i] = (int16_t)fmaxf(INT16_MIN, fminf(INT16_MAX, roundf(rows[demand].weights[i] * COST_SCALE)));
+            model->weights[demand][i] = (int16_t)fmaxf(
+                INT16_MIN, fminf(INT16_MAX, roundf(rows[demand].weights[i] * COST_SCALE)));
 }

@@ -39,6 +39,13 @@ struct step {
     bool critical;      /* it is on that chain */
 };
 
+/* Whether a core may hand the store's register straight to this load, which is memory renaming. */
+static inline bool step_may_be_renamed(const struct step *load)
+{
+    return load->forwarding <= FORWARDING_MOVED && !load->instruction->vector_bytes &&
+           load->instruction->memory_bytes >= sizeof(uint32_t);
+}
+
 /* Something that is busy for so long in each repetition, however the block is scheduled. */
 struct load {
     const char *name;        /* of a resource, or of a form with a unit to itself */

@@ -82,7 +82,7 @@ static double above_zero(double cycles)
 static double plain_load_cycles(const struct builder *builder, const struct step *step)
 {
     return model_parameter(builder->model, step->instruction->vector_bytes ? PARAMETER_VECTOR_LOAD
-                                                                             : PARAMETER_LOAD);
+                                                                           : PARAMETER_LOAD);
 }
 
 static bool is_plain_load(const struct step *step)
@@ -153,11 +153,14 @@ static double bypass_cycles(const struct model *model, enum work from, enum work
     if (from == to || (!is_float(from) && !is_float(to)))
         return 0;
     if (is_float(other))
-        return from == WORK_FLOAT_ADD || to == WORK_FLOAT_ADD ? model_parameter(model, PARAMETER_BYPASS_FLOAT) : 0;
+        return from == WORK_FLOAT_ADD || to == WORK_FLOAT_ADD
+                   ? model_parameter(model, PARAMETER_BYPASS_FLOAT)
+                   : 0;
     return other == WORK_LOGIC     ? model_parameter(model, PARAMETER_BYPASS_LOGIC)
            : other == WORK_SHUFFLE ? model_parameter(model, PARAMETER_BYPASS_SHUFFLE)
-           : other == WORK_INTEGER || other == WORK_INTEGER_MULTIPLY ? model_parameter(model, PARAMETER_BYPASS_INTEGER)
-                                   : 0;
+           : other == WORK_INTEGER || other == WORK_INTEGER_MULTIPLY
+               ? model_parameter(model, PARAMETER_BYPASS_INTEGER)
+               : 0;
 }
 
 /* Below 0 if the output does not wait for that input. */
@@ -180,7 +183,7 @@ static double register_cycles(const struct builder *builder, const struct step *
         return address_cycles(builder, step, output, producer);
     if (cycles < 0)
         return LEAST_CYCLES;
-    if (step->syncs_stack && input == output && 
+    if (step->syncs_stack && input == output &&
         input->number == builder->analysis->block.decoder->stack_pointer)
         return cycles + model_parameter(builder->model, PARAMETER_STACK_SYNC_LATENCY);
     if (cycles == 0 && input->file == FILE_FLAGS) /* as for a shift by a register, on some cores */
@@ -197,10 +200,10 @@ static double register_cycles(const struct builder *builder, const struct step *
 /* For a load of just what a store wrote from a general register, which a core may rename. */
 static enum parameter renaming_parameter(const struct step *load)
 {
-    return load->instruction->relative_at                       ? PARAMETER_FORWARD_GLOBAL
+    return load->instruction->relative_at                        ? PARAMETER_FORWARD_GLOBAL
            : instruction_operand(load->instruction, PLACE_INDEX) ? PARAMETER_FORWARD_INDEXED
-           : load->forwarding == FORWARDING_MOVED               ? PARAMETER_FORWARD_MOVING
-                                                                : PARAMETER_FORWARD_WHOLE;
+           : load->forwarding == FORWARDING_MOVED                ? PARAMETER_FORWARD_MOVING
+                                                                 : PARAMETER_FORWARD_WHOLE;
 }
 
 /* What a load waits beyond the store's own paths. */
@@ -209,8 +212,8 @@ static double forwarding_penalty(const struct builder *builder, const struct ste
     const struct step *store = &builder->steps[step->store];
     bool is_vector = step->instruction->vector_bytes;
     bool crosses = is_vector != (store->instruction->vector_bytes > 0);
-    enum parameter parameter = step->forwarding == FORWARDING_FAILS ? PARAMETER_FORWARD_FAILURE
-                               : crosses                            ? PARAMETER_FORWARD_CROSSING
+    enum parameter parameter = step->forwarding == FORWARDING_FAILS  ? PARAMETER_FORWARD_FAILURE
+                               : crosses                             ? PARAMETER_FORWARD_CROSSING
                                : step->forwarding == FORWARDING_PART ? PARAMETER_FORWARD_PART
                                                                      : renaming_parameter(step);
 
@@ -261,7 +264,8 @@ static void add_edges(struct builder *builder, uint16_t index, const struct oper
             double cycles = register_cycles(builder, step, input, output, producer);
             if (cycles >= 0)
                 add_edge(builder, writer.node, writer.step >= index,
-                         cycles + bypass_cycles(builder->model, producer->instruction->work, instruction->work));
+                         cycles + bypass_cycles(builder->model, producer->instruction->work,
+                                                instruction->work));
         }
     }
     if (step->merges_upper && output->file == FILE_VECTOR && !output->read) {
@@ -322,7 +326,6 @@ static void mark_chain(const struct builder *builder, size_t count, size_t start
         while (builder->steps[step].first_node > node)
             step--;
         builder->steps[step].critical = true;
-        ((struct analysis *)builder->analysis)->demands[DEMAND_CRITICAL] += edge->cycles > 0;
         builder->steps[step].chain_cycles += edge->cycles;
         step = edge->distance ? count - 1 : step;
         node = edge->from;
@@ -331,7 +334,8 @@ static void mark_chain(const struct builder *builder, size_t count, size_t start
 
 bool stage_dependencies(struct analysis *analysis)
 {
-    struct builder builder = {.steps = analysis->steps, .model = analysis->model, .analysis = analysis};
+    struct builder builder = {
+        .steps = analysis->steps, .model = analysis->model, .analysis = analysis};
     size_t edges = number_nodes(&builder, analysis->step_count);
     struct graph *graph = &builder.graph;
     size_t critical = 0;

@@ -12,8 +12,8 @@ static const double ROUNDING = 1.005;
 /* A bound that explains less of the cost than this is named together with what else adds to it. */
 static const double ALONE = 0.85;
 
-/* A window that is this much slower than the bounds shows latency that the core cannot hide. */
-static const double WINDOW_FULL = 1.15;
+/* No current core has more than so many usual schedulers. */
+static const double SCHEDULERS_FULL = 3;
 
 static bool is_busier(const struct load *load, const struct load *than)
 {
@@ -27,7 +27,8 @@ static const struct load *find_busiest(const struct analysis *analysis, const st
     static const struct load idle = {"", "", 0, 0};
     const struct load *busiest = &idle;
 
-    for (const struct load *load = &analysis->loads[RESOURCE_ISSUE + 1]; load < analysis->loads + analysis->load_count; load++)
+    for (const struct load *load = &analysis->loads[RESOURCE_ISSUE + 1];
+         load < analysis->loads + analysis->load_count; load++)
         if (load != other && is_busier(load, busiest) && (!other || load->affinity > 0))
             busiest = load;
     return busiest;
@@ -40,10 +41,14 @@ static const char *find_second_cause(const struct prediction *prediction, const 
     const struct load *next = find_busiest(analysis, named);
     double bound = prediction->bounds[prediction->bound];
 
-    if (demands[DEMAND_LOADS_ACROSS_LINES] + demands[DEMAND_STORES_ACROSS_LINES] > (prediction->cycles - bound) / 2)
+    if (demands[DEMAND_LOADS_ACROSS_LINES] + demands[DEMAND_STORES_ACROSS_LINES] >
+        (prediction->cycles - bound) / 2)
         return "accesses that cross cache lines";
-    if (demands[DEMAND_LARGE_WINDOW] > WINDOW_FULL * bound || next->cycles < bound / 2)
-        return analysis->block.is_loop && demands[DEMAND_LINES] > bound ? "fetching the loop's code" : "the latency within an iteration";
+    if (demands[DEMAND_GENERAL_WAIT] + demands[DEMAND_VECTOR_WAIT] > SCHEDULERS_FULL * bound ||
+        next->cycles < bound / 2)
+        return analysis->block.is_loop && demands[DEMAND_LINES] > bound
+                   ? "fetching the loop's code"
+                   : "the latency within an iteration";
     return next->description;
 }
 
@@ -51,7 +56,8 @@ void explain_limit(struct prediction *prediction)
 {
     const struct analysis *analysis = &prediction->analysis;
     const struct load *busiest = find_busiest(analysis, NULL);
-    const char *causes[BOUND_COUNT] = {"a dependency chain", busiest->description, "the issue width", "the front end"};
+    const char *causes[BOUND_COUNT] = {"a dependency chain", busiest->description,
+                                       "the issue width", "the front end"};
     double *bounds = prediction->bounds;
 
     prediction->resource = busiest->name;
@@ -64,10 +70,13 @@ void explain_limit(struct prediction *prediction)
             prediction->bound = bound;
 
     bool stalls = analysis->stall > prediction->cycles / 2;
-    text_copy(prediction->limit, sizeof prediction->limit, stalls ? "switching between SSE and AVX code, with no vzeroupper" : causes[prediction->bound]);
+    text_copy(prediction->limit, sizeof prediction->limit,
+              stalls ? "switching between SSE and AVX code, with no vzeroupper"
+                     : causes[prediction->bound]);
     if (!stalls && bounds[prediction->bound] < ALONE * prediction->cycles)
-        text_append(prediction->limit, sizeof prediction->limit, ", together with %s",
-                    find_second_cause(prediction, prediction->bound == BOUND_RESOURCE ? busiest : NULL));
+        text_append(
+            prediction->limit, sizeof prediction->limit, ", together with %s",
+            find_second_cause(prediction, prediction->bound == BOUND_RESOURCE ? busiest : NULL));
 }
 
 static bool accesses(const struct step *step)
@@ -87,7 +96,8 @@ static bool stores(const struct step *step)
 
 static bool branches_forward(const struct step *step)
 {
-    return step->instruction->flow == FLOW_BRANCH && step->instruction->target != -(int64_t)step->instruction->offset;
+    return step->instruction->flow == FLOW_BRANCH &&
+           step->instruction->target != -(int64_t)step->instruction->offset;
 }
 
 static bool calls(const struct step *step)
@@ -104,7 +114,8 @@ static bool merges(const struct step *step)
 {
     const struct instruction *instruction = step->instruction;
 
-    return step->critical && instruction->upper_bits == UPPER_KEPT && instruction->operands[0].merges;
+    return step->critical && instruction->upper_bits == UPPER_KEPT &&
+           instruction->operands[0].merges;
 }
 
 static bool has_unknown_count(const struct step *step)
@@ -114,7 +125,8 @@ static bool has_unknown_count(const struct step *step)
 
 static bool computes_floats(const struct step *step)
 {
-    return step->instruction->work == WORK_FLOAT_MULTIPLY || step->instruction->work == WORK_FLOAT_DIVIDE;
+    return step->instruction->work == WORK_FLOAT_MULTIPLY ||
+           step->instruction->work == WORK_FLOAT_DIVIDE;
 }
 
 static bool is_unknown(const struct step *step)
@@ -140,7 +152,8 @@ static const struct {
     {branches_forward, "Branches inside it are predicted, and not taken."},
     {calls, "The functions that it calls take no time."},
     {divides, "Dividends use all of their bits. Small ones are quicker."},
-    {merges, "An SSE instruction waits for the old value of its destination, which it need not if that was zeroed."},
+    {merges, "An SSE instruction waits for the old value of its destination, which it need not if "
+             "that was zeroed."},
     {has_unknown_count, "A string instruction repeats only a few times."},
     {computes_floats, "No number is subnormal."},
     {is_unknown, "An instruction with no measured cost takes one cycle."},

@@ -31,7 +31,8 @@ static int64_t find_distance(const struct access *store, const struct access *lo
     return overlap(offset + distance * stride, store, load) ? distance : -1;
 }
 
-static enum forwarding classify(const struct access *store, const struct access *load, int64_t distance)
+static enum forwarding classify(const struct access *store, const struct access *load,
+                                int64_t distance)
 {
     int64_t moved = distance * store->stride;
     int64_t offset = (int64_t)(load->address - store->address) + moved;
@@ -52,7 +53,8 @@ static void find_store(struct step *steps, size_t index, const uint16_t *stores,
 
     for (size_t i = 0; i < count; i++) {
         const struct access *store = &steps[stores[i]].traced->store;
-        int64_t distance = store->array == load->array ? find_distance(store, load, i >= earlier) : -1;
+        int64_t distance =
+            store->array == load->array ? find_distance(store, load, i >= earlier) : -1;
         int64_t age = distance * (int64_t)count + (int64_t)earlier - (int64_t)i - 1;
 
         if (distance < 0 || age >= youngest)
@@ -83,7 +85,8 @@ static float share_on_new_line(const struct access *store, const struct access *
     if (!store->regular || !before->regular || store->array != before->array)
         return 1;
     for (size_t i = 1; i <= LINES_SAMPLED; i++)
-        count += access_address(store, i) / LINE_BYTES != access_address(before, i - wraps) / LINE_BYTES;
+        count +=
+            access_address(store, i) / LINE_BYTES != access_address(before, i - wraps) / LINE_BYTES;
     return (float)count / LINES_SAMPLED;
 }
 
@@ -93,6 +96,8 @@ static void count_load(float *demands, const struct step *step)
     demands[DEMAND_UNALIGNED_LOADS] += share_across(&step->traced->load, BANK_BYTES);
     if (step->forwarding == FORWARDING_FAILS)
         demands[DEMAND_FAILED_FORWARDS]++;
+    else if (step->forwarding && step_may_be_renamed(step))
+        demands[DEMAND_RENAMED]++;
     else if (step->forwarding)
         demands[step->instruction->vector_bytes ? DEMAND_FORWARDED_VECTORS : DEMAND_FORWARDED]++;
 }
@@ -113,28 +118,6 @@ bool stage_memory(struct analysis *analysis)
             count_load(demands, &steps[i]);
         }
         earlier += earlier < count && stores[earlier] == i;
-    }
-    const struct access *prev[2] = {0};
-    for (int pass = 0; pass < 2; pass++)
-    for (size_t i = 0; i < analysis->step_count; i++) {
-        const struct access *load = &steps[i].traced->load;
-        const struct access *store = &steps[i].traced->store;
-        if (pass && store->bytes) demands[DEMAND_SCATTERED] += !store->regular;
-        for (int k = 0; pass && k < 2; k++) {
-            const struct access *a = k ? store : load;
-            if (!a->bytes || !a->regular) continue;
-            bool first = true;
-            for (size_t j = i > 24 ? i - 24 : 0; j < i; j++) {
-                const struct access *b = k ? &steps[j].traced->store : &steps[j].traced->load;
-                first &= !(b->bytes && b->address / 64 == a->address / 64);
-            }
-            if (first) demands[k ? DEMAND_STORED_LINES : DEMAND_NEW_LINES] += k ? 1 : llabs(a->stride) > 64 ? 1 : (float)llabs(a->stride) / 64;
-        }
-        if (!load->bytes) continue;
-        for (int k = 0; pass && k < 2; k++)
-            if (prev[k] && prev[k] != load && load->regular && prev[k]->stride % 64 == load->stride % 64 && prev[k]->address % 64 / 8 == load->address % 64 / 8 && prev[k]->address / 64 != load->address / 64)
-                demands[DEMAND_BANK_CONFLICTS] += 0.5F;
-        prev[1] = prev[0]; prev[0] = load;
     }
     for (size_t i = 0; i < count; i++) {
         const struct access *store = &steps[stores[i]].traced->store;

@@ -19,7 +19,8 @@ static void find_stack_syncs(struct analysis *analysis)
     bool moved = false;
 
     for (int pass = 0; pass == 0 || (pass == 1 && moved); pass++) {
-        for (struct step *step = analysis->steps; step < analysis->steps + analysis->step_count; step++) {
+        for (struct step *step = analysis->steps; step < analysis->steps + analysis->step_count;
+             step++) {
             step->syncs_stack = moved && names_register(step->instruction, stack_pointer);
             moved = (moved && !step->syncs_stack) || step->instruction->stack_bytes;
         }
@@ -36,7 +37,8 @@ static void find_switches(struct analysis *analysis)
 
     for (int pass = 0; pass == 0 || (pass == 1 && upper_in_use); pass++) {
         switches = 0;
-        for (struct step *step = analysis->steps; step < analysis->steps + analysis->step_count; step++) {
+        for (struct step *step = analysis->steps; step < analysis->steps + analysis->step_count;
+             step++) {
             enum upper_bits upper = step->instruction->upper_bits;
 
             step->merges_upper = merges && upper_in_use && upper == UPPER_KEPT;

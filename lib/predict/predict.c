@@ -12,7 +12,8 @@
 static const double UNFITTED_ERROR = 0.5;
 
 static bool (*const stages[])(struct analysis *analysis) = {
-    stage_steps, stage_modes, stage_memory, stage_units, stage_counts, stage_dependencies, stage_windows};
+    stage_steps,  stage_modes,        stage_memory, stage_units,
+    stage_counts, stage_dependencies, stage_waits};
 
 static void release_stages(struct analysis *analysis)
 {
@@ -61,16 +62,20 @@ static bool find_error(struct prediction *prediction)
     double cheapest = prediction->cycles;
 
     if (explain_has_cheaper_case(analysis)) {
-        struct analysis other = {.table = analysis->table, .model = model, .optimistic = true, .block = analysis->block};
+        struct analysis other = {
+            .table = analysis->table, .model = model, .optimistic = true, .block = analysis->block};
         bool ok = run_stages(&other, &cheapest);
 
         release_stages(&other);
         if (!ok)
             return false;
     }
-    prediction->error = fmax(0, prediction->cycles - cheapest) +
-                        cheapest * (model_is_fitted(model) ? model_parameter(model, PARAMETER_ERROR_BOUND) : UNFITTED_ERROR);
-    for (const struct step *step = analysis->steps; step < analysis->steps + analysis->step_count; step++) {
+    prediction->error =
+        fmax(0, prediction->cycles - cheapest) +
+        cheapest * (model_is_fitted(model) ? model_parameter(model, PARAMETER_ERROR_BOUND)
+                                           : UNFITTED_ERROR);
+    for (const struct step *step = analysis->steps; step < analysis->steps + analysis->step_count;
+         step++) {
         prediction->error += unmeasured_cycles(step);
         prediction->noisy |= step->entry.cost_count > 0
                                  ? form_is_noisy(&step->entry) || !form_is_modelled(&step->entry)
@@ -99,7 +104,8 @@ bool predict(const struct form_table *table, const uint8_t *bytes, size_t size,
     const struct decoder *decoder = predict_decoder(table, error);
     struct analysis *analysis = &prediction->analysis;
 
-    *prediction = (struct prediction){.analysis = {.table = table, .model = &form_table_info(table)->model}};
+    *prediction =
+        (struct prediction){.analysis = {.table = table, .model = &form_table_info(table)->model}};
     if (!decoder || !block_decode(&analysis->block, decoder, bytes, size, error))
         return false;
     if (!run_stages(analysis, &prediction->cycles) || !find_error(prediction)) {

@@ -18,7 +18,7 @@ struct prediction {
     enum bound bound;
     double bounds[BOUND_COUNT];
     const char *resource; /* the busiest: its name, or that of a form with a unit to itself */
-    char limit[LIMIT_TEXT_SIZE]; /* completes "It is bound by ..." */
+    char limit[LIMIT_TEXT_SIZE];          /* completes "It is bound by ..." */
     const char *assumes[ASSUMPTIONS_MAX]; /* static sentences */
     size_t assumption_count;
     bool noisy; /* a cost that it used is not final */

@@ -9,4 +9,4 @@ bool stage_memory(struct analysis *analysis);
 bool stage_units(struct analysis *analysis);
 bool stage_counts(struct analysis *analysis);
 bool stage_dependencies(struct analysis *analysis);
-bool stage_windows(struct analysis *analysis);
+bool stage_waits(struct analysis *analysis);

@@ -19,7 +19,8 @@ static double slot_cycles(const struct analysis *analysis)
     return cost_cycles(analysis->model->rthroughputs[WIDTH_NARROW][RESOURCE_ISSUE]);
 }
 
-static void add_own(struct analysis *analysis, const char *name, const char *description, double cycles)
+static void add_own(struct analysis *analysis, const char *name, const char *description,
+                    double cycles)
 {
     size_t i = RESOURCE_COUNT;
 
@@ -54,18 +55,22 @@ static double string_cycles(const struct model *model, const struct step *step, 
         return table_cycles;
     if (bytes < STRING_SHORT_BYTES)
         return table_cycles + (few - table_cycles) * bytes / STRING_SHORT_BYTES;
-    return few + fmax(0, many - few) * (bytes - STRING_SHORT_BYTES) / (STRING_LONG_BYTES - STRING_SHORT_BYTES);
+    return few + fmax(0, many - few) * (bytes - STRING_SHORT_BYTES) /
+                     (STRING_LONG_BYTES - STRING_SHORT_BYTES);
 }
 
 /* What no resource explains may be a unit of its own, or one that such forms share. */
 static void add_unexplained(struct analysis *analysis, const struct step *step, double cycles)
 {
     bool is_branch = step->instruction->flow == FLOW_BRANCH;
-    const char *name = is_branch ? "branch" : step->instruction->divides ? "integer division" : step->entry.name;
+    const char *name = is_branch                    ? "branch"
+                       : step->instruction->divides ? "integer division"
+                                                    : step->entry.name;
 
     add_own(analysis, name, is_branch ? "branches" : name, cycles);
     if (!is_branch)
-        analysis->demands[step->instruction->vector_bytes ? DEMAND_OTHER_VECTOR : DEMAND_OTHER_GENERAL] += (float)cycles;
+        analysis->demands[step->instruction->vector_bytes ? DEMAND_OTHER_VECTOR
+                                                          : DEMAND_OTHER_GENERAL] += (float)cycles;
 }
 
 /* An idiom that is no quicker than its form still needs a unit, as one that sets all bits does. */
@@ -74,7 +79,9 @@ static void add_uses(struct analysis *analysis, struct step *step)
     const struct form_entry *entry = &step->entry;
     const struct cost *rthroughput = form_cost(entry, COST_RTHROUGHPUT);
     const struct cost *idiom = step->is_idiom ? form_cost(entry, COST_IDIOM_RTHROUGHPUT) : NULL;
-    const struct cost *simple = analysis->optimistic && step->instruction->divides ? form_cost(entry, COST_SIMPLE_RTHROUGHPUT) : NULL;
+    const struct cost *simple = analysis->optimistic && step->instruction->divides
+                                    ? form_cost(entry, COST_SIMPLE_RTHROUGHPUT)
+                                    : NULL;
     double most = 0;
 
     step->issue_cycles = (float)slot_cycles(analysis);
@@ -94,7 +101,8 @@ static void add_uses(struct analysis *analysis, struct step *step)
         analysis->loads[use->from].affinity += does_work(step, resource_works[use->from]);
     }
 
-    double whole = string_cycles(analysis->model, step, cost_cycles((simple ? simple : rthroughput)->value));
+    double whole =
+        string_cycles(analysis->model, step, cost_cycles((simple ? simple : rthroughput)->value));
     if (whole > most / QUICKER)
         add_unexplained(analysis, step, whole);
     if (step->issue_cycles > MICROCODE_SLOTS * slot_cycles(analysis))
@@ -114,8 +122,9 @@ static bool fuses(const struct model *model, const struct step *step, const stru
             return false;
         has_result |= first->operands[i].written && first->operands[i].file == FILE_GENERAL;
     }
-    return model->parameters[PARAMETER_FUSED_ARITHMETIC] ? first->is_sum || !has_result
-                                                         : !has_result && model->parameters[PARAMETER_FUSED_COMPARE];
+    return model->parameters[PARAMETER_FUSED_ARITHMETIC]
+               ? first->is_sum || !has_result
+               : !has_result && model->parameters[PARAMETER_FUSED_COMPARE];
 }
 
 /* Whether it has a result that is no source, a source register, and an indexed source in memory. */
@@ -138,13 +147,19 @@ static void add_memory_loads(struct analysis *analysis, bool loads)
     const struct model *model = analysis->model;
 
     add_own(analysis, "store forwarding", "loads that store forwarding cannot serve",
-            analysis->demands[DEMAND_FAILED_FORWARDS] * model_parameter(model, PARAMETER_FORWARD_FAILURE_RTHROUGHPUT));
-    if (0) add_own(analysis, "stores to new lines", "stores to different cache lines",
-            analysis->demands[DEMAND_NEW_LINE_STORES] * model_parameter(model, PARAMETER_STORE_NEW_LINE));
+            analysis->demands[DEMAND_FAILED_FORWARDS] *
+                model_parameter(model, PARAMETER_FORWARD_FAILURE_RTHROUGHPUT));
+
+    /* A core may merge such stores, and a correction learns how often. Early releases had none. */
+    if (!model->parameters[PARAMETER_ISSUE_SLOT])
+        add_own(analysis, "stores to new lines", "stores to different cache lines",
+                analysis->demands[DEMAND_NEW_LINE_STORES] *
+                    model_parameter(model, PARAMETER_STORE_NEW_LINE));
 
     /* Only a block of a few instructions is this quick, and its loads seldom move on. */
     if (loads && !analysis->block.is_loop)
-        add_own(analysis, "loads from one address", "loads from one address", model_parameter(model, PARAMETER_SAME_LOAD));
+        add_own(analysis, "loads from one address", "loads from one address",
+                model_parameter(model, PARAMETER_SAME_LOAD));
 }
 
 static void find_front_end(struct analysis *analysis)
@@ -157,7 +172,8 @@ static void find_front_end(struct analysis *analysis)
     analysis->front_end = model_parameter(model, PARAMETER_FETCH) * bytes / LINE_BYTES;
     if (!analysis->block.is_loop)
         return;
-    analysis->demands[DEMAND_WHOLE_CYCLES] = (float)ceil(analysis->loads[RESOURCE_ISSUE].cycles / ROUNDING);
+    analysis->demands[DEMAND_WHOLE_CYCLES] =
+        (float)ceil(analysis->loads[RESOURCE_ISSUE].cycles / ROUNDING);
     if (model->parameters[PARAMETER_LOOP_ROUNDS_UP])
         analysis->front_end = fmax(analysis->front_end, analysis->demands[DEMAND_WHOLE_CYCLES]);
 }
@@ -167,8 +183,10 @@ bool stage_units(struct analysis *analysis)
     bool loads = false;
 
     for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++)
-        analysis->loads[analysis->load_count++] = (struct load){resource_names[resource], resource_descriptions[resource], 0, 0};
-    for (struct step *step = analysis->steps; step < analysis->steps + analysis->step_count; step++) {
+        analysis->loads[analysis->load_count++] =
+            (struct load){resource_names[resource], resource_descriptions[resource], 0, 0};
+    for (struct step *step = analysis->steps; step < analysis->steps + analysis->step_count;
+         step++) {
         add_uses(analysis, step);
         if (step > analysis->steps && fuses(analysis->model, step - 1, step))
             step->issue_cycles = 0;

@@ -69,7 +69,8 @@ static void run_block(void *context, uint64_t calls)
     while (calls--) {
         size_t behind = ahead;
 
-        ahead = calls ? (uint32_t)random_next(&state->random) * (block->prepared.jitter + 1) >> 32 : 0;
+        ahead =
+            calls ? (uint32_t)random_next(&state->random) * (block->prepared.jitter + 1) >> 32 : 0;
         rehearsal_run(&block->prepared, run->trips + ahead - behind);
         if (calls == 0 || block->prepared.depends_on_memory)
             restore_memory(block);
@@ -95,7 +96,8 @@ static struct subject make_subject(const struct batch_state *state, struct timed
 {
     const struct sampler *sampler = state->sampler;
     const struct prepared_block *prepared = &block->prepared;
-    double steps = (double)((prepared->trips[RUN_LONG] - prepared->trips[RUN_SHORT]) * prepared->copies);
+    double steps =
+        (double)((prepared->trips[RUN_LONG] - prepared->trips[RUN_SHORT]) * prepared->copies);
     double wanted_ns = prepared->run_ns[RUN_LONG] - prepared->run_ns[RUN_SHORT];
     double lengthening = LENGTHENING * prepared->run_ns[RUN_LONG] / fmax(1, wanted_ns);
     size_t vector_bytes = isa_block_vector_bytes(prepared->call.call.registers);
@@ -214,7 +216,8 @@ static void conclude(const struct progress *progress, struct block_job *job)
     double usual[2][CASES_USUAL];
     size_t counts[2] = {0};
 
-    for (const struct estimate *each = progress->cases; each < progress->cases + CASES_USUAL; each++)
+    for (const struct estimate *each = progress->cases; each < progress->cases + CASES_USUAL;
+         each++)
         if (each->value > 0)
             usual[each->noisy][counts[each->noisy]++] = each->value;
 
@@ -230,7 +233,8 @@ static void conclude(const struct progress *progress, struct block_job *job)
 
         job->cases[i] = each->value;
         if (each->value > 0)
-            job->cycles.error = fmax(job->cycles.error, fabs(each->value - job->cycles.value) + each->error);
+            job->cycles.error =
+                fmax(job->cycles.error, fabs(each->value - job->cycles.value) + each->error);
         job->cycles.noisy |= each->noisy && 2 * counts[false] <= counts[false] + counts[true];
     }
 }
@@ -242,9 +246,11 @@ static void time_all(struct batch_state *state)
     for (size_t i = 0; i < batch->count; i++) {
         struct block_job *job = &batch->jobs[i];
         struct progress *progress = &state->progress[i];
-        const struct decoder *decoder = job->failure.code ? NULL : block_decoder(PROBED_ARCH, &job->failure);
+        const struct decoder *decoder =
+            job->failure.code ? NULL : block_decoder(PROBED_ARCH, &job->failure);
 
-        if (decoder && block_decode(&progress->block, decoder, job->bytes, job->size, &job->failure))
+        if (decoder &&
+            block_decode(&progress->block, decoder, job->bytes, job->size, &job->failure))
             progress->sensitivities = case_survey(&progress->block, state->rehearsal->traced);
     }
     for (state->case_index = 0; state->case_index < CASE_COUNT; state->case_index++)
@@ -260,17 +266,17 @@ static void time_all(struct batch_state *state)
 
 bool blocks_time(struct sampler *sampler, struct block_batch *batch, probed_error *error)
 {
-    struct batch_state state = {.sampler = sampler,
-                        .batch = batch,
-                        .rehearsal =
-                            aligned_alloc(_Alignof(struct rehearsal), sizeof *state.rehearsal),
-                        .blocks = calloc(batch->count + 1, sizeof *state.blocks),
-                        .subjects = calloc(batch->count + 1, sizeof *state.subjects),
-                        .progress = calloc(batch->count + 1, sizeof *state.progress),
-                        .deadline_ms = sampler_now_ms(sampler) + batch->max_wait_ns / 1e6};
-    bool ok =
-        ((state.rehearsal && state.blocks && state.subjects && state.progress) || FAIL_MEMORY(error)) &&
-        pages_start(&state.rehearsal->pages, error);
+    struct batch_state state = {
+        .sampler = sampler,
+        .batch = batch,
+        .rehearsal = aligned_alloc(_Alignof(struct rehearsal), sizeof *state.rehearsal),
+        .blocks = calloc(batch->count + 1, sizeof *state.blocks),
+        .subjects = calloc(batch->count + 1, sizeof *state.subjects),
+        .progress = calloc(batch->count + 1, sizeof *state.progress),
+        .deadline_ms = sampler_now_ms(sampler) + batch->max_wait_ns / 1e6};
+    bool ok = ((state.rehearsal && state.blocks && state.subjects && state.progress) ||
+               FAIL_MEMORY(error)) &&
+              pages_start(&state.rehearsal->pages, error);
 
     if (ok) {
         state.rehearsal->tick = sampler->stopwatch.tick;

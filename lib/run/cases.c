@@ -12,7 +12,8 @@ static const struct {
     {"its code starts a cache line", {.line_offset = 0}},
     {"its code starts 16 bytes into a cache line", {{.seed = 1}, .line_offset = ALIGNMENT}},
     {"its code starts 32 bytes into a cache line", {{.seed = 2}, .line_offset = 2 * ALIGNMENT}},
-    [CASE_LATE_START] = {"its code starts just before the end of a cache line", {.line_offset = LINE_BYTES - ALIGNMENT / 2}},
+    [CASE_LATE_START] = {"its code starts just before the end of a cache line",
+                         {.line_offset = LINE_BYTES - ALIGNMENT / 2}},
     [CASE_MISALIGNED] = {"its arrays are aligned to only 16 bytes", {{.misalignment = ALIGNMENT}}},
     [CASE_SIMPLE_DATA] = {"its data are small and all the same", {{.small_constants = true}}},
     [CASE_ZEROED] = {"its vector registers were zeroed before it", {.zeroes_vectors = true}},
@@ -33,7 +34,8 @@ static bool merges_vector(const struct instruction *instruction)
 
 struct sensitivities case_survey(const struct block *block, struct traced *scratch)
 {
-    static const enum fill fills[] = {FILL_NUMBERS, FILL_BYTES, FILL_SHORTS, [4] = FILL_INTS, [8] = FILL_POINTERS};
+    static const enum fill fills[] = {FILL_NUMBERS, FILL_BYTES,
+                                      FILL_SHORTS, [4] = FILL_INTS, [8] = FILL_POINTERS};
     unsigned chosen = (1U << CASES_USUAL) - 1;
     struct trace trace;
 

@@ -9,6 +9,9 @@ enum { SLOTS = 4 * CHUNK_KERNELS };
 /* Each has pages and a mapping of its own, and a few hundred fill an idle moment. */
 enum { BLOCKS_AT_ONCE = 512 };
 
+/* No fit needs every loop, and one that never settles must not use up the wait. */
+static const double SPARE_LOOPS = 0.02;
+
 struct shared_kernel {
     uint64_t key; /* 0 in a free slot */
     const struct timed_kernel *kernel;
@@ -26,10 +29,13 @@ static struct shared_kernel *find_kernel(struct shared_kernel *slots, uint64_t k
 static void observe(struct observation *observation, struct estimate cycles)
 {
     observation->cycles = (float)cycles.value;
-    observation->state = cycles.noisy ? OBSERVED_NOISY : cycles.value > 0 ? OBSERVED_CLEAN : OBSERVED_FAILED;
+    observation->state = cycles.noisy       ? OBSERVED_NOISY
+                         : cycles.value > 0 ? OBSERVED_CLEAN
+                                            : OBSERVED_FAILED;
 }
 
-static const struct timed_kernel *add_kernel(struct chunk *chunk, const struct observation *observation,
+static const struct timed_kernel *add_kernel(struct chunk *chunk,
+                                             const struct observation *observation,
                                              const struct kernel_plan *plan)
 {
     struct filler filler = *plan->filler;
@@ -47,12 +53,14 @@ bool experiments_run_kernels(struct chunk *chunk, struct sampler *sampler, doubl
     bool ok = (slots || FAIL_MEMORY(error)) && chunk_begin(chunk, error);
     size_t taken = 0;
 
-    for (size_t distinct = 0; ok && taken < *count && distinct < SLOTS / 2 && chunk_has_room(chunk, 1); taken++) {
+    for (size_t distinct = 0;
+         ok && taken < *count && distinct < SLOTS / 2 && chunk_has_room(chunk, 1); taken++) {
         struct shared_kernel *shared = find_kernel(slots, plans[taken].key);
 
         if (shared->key)
             continue;
-        *shared = (struct shared_kernel){plans[taken].key, add_kernel(chunk, &observations[taken], &plans[taken])};
+        *shared = (struct shared_kernel){plans[taken].key,
+                                         add_kernel(chunk, &observations[taken], &plans[taken])};
         distinct++;
     }
     ok = ok && chunk_measure(chunk, sampler, max_wait_ns, error);
@@ -71,7 +79,9 @@ bool experiments_run_blocks(struct sampler *sampler, double max_wait_ns,
     bool are_loops = count > 0 && observations->kind == EXPERIMENT_LOOP;
     bool ok = jobs || FAIL_MEMORY(error);
 
-    for (size_t first = 0; ok && first < count && sampler_now_ms(sampler) < deadline_ms; first += BLOCKS_AT_ONCE) {
+    sampler->spare_share = are_loops ? SPARE_LOOPS : 0;
+    for (size_t first = 0; ok && first < count && sampler_now_ms(sampler) < deadline_ms;
+         first += BLOCKS_AT_ONCE) {
         struct block_batch batch = {.jobs = jobs,
                                     .count = size_min(BLOCKS_AT_ONCE, count - first),
                                     .max_wait_ns = (deadline_ms - sampler_now_ms(sampler)) * 1e6,
@@ -79,11 +89,13 @@ bool experiments_run_blocks(struct sampler *sampler, double max_wait_ns,
                                     .precision = are_loops ? PRECISION_QUICK : PRECISION_EXACT};
 
         for (size_t i = 0; i < batch.count; i++)
-            jobs[i] = (struct block_job){.bytes = observations[first + i].code, .size = observations[first + i].size};
+            jobs[i] = (struct block_job){.bytes = observations[first + i].code,
+                                         .size = observations[first + i].size};
         ok = blocks_time(sampler, &batch, error);
         for (size_t i = 0; ok && i < batch.count; i++)
             observe(&observations[first + i], jobs[i].cycles);
     }
+    sampler->spare_share = 0;
     free(jobs);
     return ok;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lib/learn/plan.h"
-#include "lib/probes/instructions/chunk.h"
+#include "lib/run/chunk.h"
 
 /* Fillers or mixes. Runs as many from the start as fit in the chunk, and sets *count to that. */
 bool experiments_run_kernels(struct chunk *chunk, struct sampler *sampler, double max_wait_ns,

@@ -64,7 +64,8 @@ size_t footprint_repetitions(const struct traced *traced, size_t count, size_t m
 
 static bool seems_to_alias(const struct access *store, const struct access *load)
 {
-    uint64_t ahead = load->stride < 0 ? load->address - store->address : store->address - load->address;
+    uint64_t ahead =
+        load->stride < 0 ? load->address - store->address : store->address - load->address;
     uint64_t lag = size_min(STORE_LAG_BYTES, (size_t)llabs(load->stride) * LINE_BYTES);
 
     return load->bytes && load->regular && load->array != store->array &&

@@ -66,8 +66,8 @@ static bool is_plain_compare(const struct block *block, size_t index)
     for (size_t i = 0; i < index; i++)
         if (block_target(block, i) == index + 1)
             return false;
-    return instruction->flags_written && !instruction->memory_bytes &&
-           !instruction->vector_bytes && !find_registers(instruction, 1, true);
+    return instruction->flags_written && !instruction->memory_bytes && !instruction->vector_bytes &&
+           !find_registers(instruction, 1, true);
 }
 
 struct loop_counter layout_choose_counter(const struct block *block, bool may_be_own)
@@ -81,7 +81,7 @@ struct loop_counter layout_choose_counter(const struct block *block, bool may_be
     if (tests_flags && may_be_own && block->instructions[setter].flags_written &&
         is_counter(block, setter))
         return (struct loop_counter){block->instructions[setter].operands[0].number,
-                                block->instructions[setter].immediate, true, counter.kept, 0};
+                                     block->instructions[setter].immediate, true, counter.kept, 0};
 
     bool is_adjacent = tests_flags && setter + 1 == counter.kept;
     if (is_adjacent && is_plain_compare(block, setter))
@@ -132,8 +132,7 @@ static void relocate(const struct layout *layout, size_t index, uint8_t *bytes)
         if (all[i].relative_at && overlap(&all[i], &all[index]) &&
             (!widest || all[i].memory_bytes > widest->memory_bytes)) {
             widest = &all[i];
-            start =
-                (1 + seen % LINES) * LINE_BYTES + place_in_line(seen, all[i].memory_bytes);
+            start = (1 + seen % LINES) * LINE_BYTES + place_in_line(seen, all[i].memory_bytes);
         }
     }
 

@@ -6,9 +6,9 @@
 enum { PAGES_MAX = 16384, PAGES_PATTERN_BYTES = 4096 };
 
 enum fill {
-    FILL_NUMBERS,  /* between 1 and 2, whether they are read as floats or as doubles */
-    FILL_BYTES,    /* random, and never 0 */
-    FILL_SHORTS,   /* these two are small enough to index a table that stays in L1 */
+    FILL_NUMBERS, /* between 1 and 2, whether they are read as floats or as doubles */
+    FILL_BYTES,   /* random, and never 0 */
+    FILL_SHORTS,  /* these two are small enough to index a table that stays in L1 */
     FILL_INTS,
     FILL_POINTERS, /* so that any pointer which a block loads can be followed */
     FILL_ONES,     /* the 32-bit number 1 */

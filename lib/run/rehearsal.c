@@ -46,8 +46,10 @@ void rehearsal_run(struct prepared_block *prepared, size_t trips)
 {
     const struct variable *variables = prepared->trace.variables;
 
-    for (const struct variable *each = variables; each < variables + prepared->trace.variable_count; each++)
-        memcpy((void *)each->address, &each->value, each->bytes); /* NOLINT(performance-no-int-to-ptr) */
+    for (const struct variable *each = variables; each < variables + prepared->trace.variable_count;
+         each++)
+        memcpy((void *)each->address, &each->value,
+               each->bytes); /* NOLINT(performance-no-int-to-ptr) */
     *prepared->counter = (uint64_t)-prepared->counter_step * trips;
     guard_run(&prepared->call, 1);
 }
@@ -81,7 +83,8 @@ static bool lay_out(const struct trial *trial, bool is_trial, probed_error *erro
     if (!os_code_make_writable(code.bytes, CODE_BYTES, error))
         return false;
     layout_write(&trial->rehearsal->layout, is_trial, &code);
-    return (!code.failed || FAIL(error, PROBED_ERROR_LIMIT, "the block leaves no room for a loop")) &&
+    return (!code.failed ||
+            FAIL(error, PROBED_ERROR_LIMIT, "the block leaves no room for a loop")) &&
            os_code_make_executable(code.bytes, CODE_BYTES, error);
 }
 
@@ -151,7 +154,8 @@ static bool recover(struct trial *trial, probed_error *error)
     if (call->signal == SIGSEGV || call->signal == SIGBUS)
         return add_page(trial, call->address, error);
     if (index == SIZE_MAX)
-        return FAIL(error, call->signal == SIGPROF ? PROBED_ERROR_TIMEOUT : PROBED_ERROR_BAD_PARAMS, "%s", cause);
+        return FAIL(error, call->signal == SIGPROF ? PROBED_ERROR_TIMEOUT : PROBED_ERROR_BAD_PARAMS,
+                    "%s", cause);
 
     const struct instruction *instruction = &trial->block->instructions[index];
     if (instruction->flow != FLOW_BRANCH || layout->changes[index] == BRANCH_DROPPED)
@@ -205,7 +209,8 @@ static bool open_variables(struct trial *trial, probed_error *error)
         bool is_open = false;
 
         for (size_t page = 0; page < trial->touched_count; page++)
-            is_open |= address - (uintptr_t)trial->touched[page] < trial->rehearsal->pages.page_bytes;
+            is_open |=
+                address - (uintptr_t)trial->touched[page] < trial->rehearsal->pages.page_bytes;
         if (!is_open && !add_page(trial, address, error))
             return false;
     }
@@ -220,8 +225,10 @@ static bool find_trips(struct trial *trial, size_t most, probed_error *error)
 
     double trip_ns = least_ns(trial, TRIPS_FEWEST) / TRIPS_FEWEST;
     if (trip_ns * TRIPS_AMPLE > LONG_RUN_NS) /* otherwise that was mostly the cost of a call */
-        most = size_min(most, (size_t)fmin(TRIPS_AMPLE, TRIPS_AMPLE * LONG_RUN_NS / trip_ns / TRIPS_FEWEST));
-    for (most = size_max(most, TRIPS_FEWEST); most > TRIPS_FEWEST; most = size_max(most / 2, TRIPS_FEWEST)) {
+        most = size_min(
+            most, (size_t)fmin(TRIPS_AMPLE, TRIPS_AMPLE * LONG_RUN_NS / trip_ns / TRIPS_FEWEST));
+    for (most = size_max(most, TRIPS_FEWEST); most > TRIPS_FEWEST;
+         most = size_max(most / 2, TRIPS_FEWEST)) {
         if (try_runs(trial, most, NULL)) {
             double share = LONG_RUN_NS / least_ns(trial, most);
 
@@ -263,7 +270,8 @@ static void plan_layout(const struct trial *trial, const struct setup *setup, si
                               .zeroes_vectors = setup->zeroes_vectors,
                               .counter = layout_choose_counter(block, !setup->holds_addresses),
                               .saved_stack = &trial->rehearsal->saved_stack,
-                              .memory_counter = (uint64_t *)(void *)(near + trial->rehearsal->pages.page_bytes)};
+                              .memory_counter =
+                                  (uint64_t *)(void *)(near + trial->rehearsal->pages.page_bytes)};
     for (const struct instruction *each = block->instructions;
          each < block->instructions + block->count; each++) {
         layout->registers = (unsigned)size_max(
@@ -282,7 +290,8 @@ static void plan_call(const struct trial *trial, const struct setup *setup)
     uint64_t *registers = prepared->trace.registers;
 
     for (size_t i = 0; i < COUNT(vectors[0]); i++)
-        vectors[setup->holds_addresses][i] = setup->holds_addresses ? trial->rehearsal->pages.base : VECTOR_VALUE;
+        vectors[setup->holds_addresses][i] =
+            setup->holds_addresses ? trial->rehearsal->pages.base : VECTOR_VALUE;
     prepared->call.call = (struct kernel_call){prepared->mapping, registers,
                                                vectors[setup->holds_addresses], layout->registers};
     prepared->counter = layout->counter.number < REGISTERS_MAX ? &registers[layout->counter.number]
@@ -308,12 +317,13 @@ bool rehearsal_prepare(struct rehearsal *rehearsal, const struct block *block,
         return false;
     place(&trial, setup->placement);
 
-    size_t repetitions = footprint_repetitions(rehearsal->traced, block->count,
-                                               size_max(TRIPS_AMPLE, LONG_INSTRUCTIONS / block->count));
+    size_t repetitions = footprint_repetitions(
+        rehearsal->traced, block->count, size_max(TRIPS_AMPLE, LONG_INSTRUCTIONS / block->count));
     plan_layout(&trial, setup, repetitions);
     plan_call(&trial, setup);
 
-    bool ok = find_trips(&trial, repetitions / prepared->copies, error) && lay_out(&trial, false, error);
+    bool ok =
+        find_trips(&trial, repetitions / prepared->copies, error) && lay_out(&trial, false, error);
     for (size_t run = RUN_COUNT; ok && run-- > 0;)
         prepared->run_ns[run] = least_ns(&trial, prepared->trips[run]);
     if (ok) { /* last, so that the lines to restore are those of the longest run */

@@ -30,8 +30,9 @@ static bool header_is_sound(const struct form_table *table, size_t size, probed_
                     table->format, FORM_TABLE_FORMAT);
     if (table->size > size || size < sizeof *table)
         return FAIL(error, PROBED_ERROR_DAMAGED, "the instruction table is truncated");
-    return (table->format == FORM_TABLE_FORMAT && table->size == size && size % sizeof(uint64_t) == 0 &&
-            table->slot_count > 0 && (table->slot_count & (table->slot_count - 1)) == 0 &&
+    return (table->format == FORM_TABLE_FORMAT && table->size == size &&
+            size % sizeof(uint64_t) == 0 && table->slot_count > 0 &&
+            (table->slot_count & (table->slot_count - 1)) == 0 &&
             sizeof *table + ((uint64_t)table->count + table->slot_count) * sizeof(uint32_t) <=
                 size &&
             TERMINATED(info->machine_id) && TERMINATED(info->boot_id) && TERMINATED(info->arch) &&
@@ -107,7 +108,8 @@ static const char *take_text(const char **at, size_t size, bool *sound)
 
 static bool is_later(const struct cost *cost)
 {
-    return cost->kind >= COST_KIND_COUNT || (cost->kind == COST_USE && cost->from >= RESOURCE_COUNT);
+    return cost->kind >= COST_KIND_COUNT ||
+           (cost->kind == COST_USE && cost->from >= RESOURCE_COUNT);
 }
 
 static bool read_record(const struct record *record, struct form_entry *entry)

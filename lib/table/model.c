@@ -67,7 +67,8 @@ enum demand model_find_demand(const char *name)
 {
     enum demand demand = 0;
 
-    while (demand < DEMAND_COUNT && !(demand_names[demand] && text_equal(name, demand_names[demand])))
+    while (demand < DEMAND_COUNT &&
+           !(demand_names[demand] && text_equal(name, demand_names[demand])))
         demand++;
     return demand;
 }

@@ -2,8 +2,8 @@
  * What is known of the core as a whole. It is part of the table's format.
  *
  * A form's use of a resource is the time for which its operations can go nowhere else. A block has
- * demands: those uses, and counts of what else may slow it. They are the inputs of a correction that
- * is fitted to whole loops (lib/predict/correction.h).
+ * demands: those uses, and counts of what else may slow it. They are the inputs of a correction
+ * that is fitted to whole loops (lib/predict/correction.h).
  */
 #pragma once
 
@@ -21,7 +21,7 @@ enum parameter {
     PARAMETER_COUNT
 };
 
-enum { MODEL_RESOURCES_MAX = 32, MODEL_PARAMETERS_MAX = 64, MODEL_DEMANDS_MAX = 112 };
+enum { MODEL_RESOURCES_MAX = 32, MODEL_PARAMETERS_MAX = 64, MODEL_DEMANDS_MAX = 96 };
 
 /* The first are the uses of the resources. */
 enum demand {

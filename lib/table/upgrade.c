@@ -3,7 +3,10 @@
 
 #include "lib/table/image.h"
 
-enum { OLD_HEADER_BYTES = offsetof(struct form_table, info.model.weights), SHIFT = sizeof(struct form_table) - OLD_HEADER_BYTES };
+enum {
+    OLD_HEADER_BYTES = offsetof(struct form_table, info.model.weights),
+    SHIFT = sizeof(struct form_table) - OLD_HEADER_BYTES
+};
 
 _Static_assert(OLD_HEADER_BYTES == 816, "format 1 is released");
 

@@ -318,17 +318,21 @@ static bool run_stretch(struct sampler *sampler, struct run *run)
 /* Judges all afresh if it seems so, since the baseline may have moved since they were judged. */
 static bool is_complete(const struct sampler *sampler, struct run *run)
 {
-    bool complete = contention_is_certain(&sampler->contention) && !calibrator_is_learning(sampler);
+    size_t spare = (size_t)(sampler->spare_share * (double)run->count);
+    size_t left = 0;
 
-    for (size_t i = 0; complete && i < run->count; i++)
-        complete = sampler_is_finished(&run->subjects[(run->next + i) % run->count]);
-    if (!complete)
+    if (!contention_is_certain(&sampler->contention) || calibrator_is_learning(sampler))
         return false;
+    for (size_t i = 0; left <= spare && i < run->count; i++)
+        left += !sampler_is_finished(&run->subjects[(run->next + i) % run->count]);
+    if (left > spare)
+        return false;
+    left = 0;
     for (struct subject *subject = run->subjects; subject < run->subjects + run->count; subject++) {
         subject->judgement = readings_judge(&subject->readings, &sampler->contention);
-        complete &= sampler_is_finished(subject);
+        left += !sampler_is_finished(subject);
     }
-    return complete;
+    return left <= spare;
 }
 
 static void wait_and_measure(struct sampler *sampler, struct run *run)

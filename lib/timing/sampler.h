@@ -53,6 +53,7 @@ struct sampler {
     struct kernel dense;               /* likewise; may be left unset */
     struct contention contention;
     bool bulk;            /* the subjects come by the thousand, and are measured only once */
+    double spare_share;   /* of the subjects, that a run may leave unsettled without waiting */
     double waiting_share; /* of a core, that waiting may use; 0 for next to none */
     double cutoff_ms;     /* no reading is begun that would end after this; 0 for no such time */
     FILE *recording;      /* gets every reading; may be NULL */

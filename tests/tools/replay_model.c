@@ -63,7 +63,8 @@ static bool parse(char *line, struct observation *observation)
     int state = text_index(fields[1], observed_names, OBSERVED_COUNT);
     int resource = *fields[3] ? text_index(fields[3], resource_names, RESOURCE_COUNT) : 0;
     EXPECT(kind >= 0 && state >= 0);
-    EXPECT(!*fields[6] || hex_parse(fields[6], strlen(fields[6]), (uint8_t *)fields[6], UINT16_MAX, &size, NULL));
+    EXPECT(!*fields[6] ||
+           hex_parse(fields[6], strlen(fields[6]), (uint8_t *)fields[6], UINT16_MAX, &size, NULL));
     *observation = (struct observation){.name = fields[7] + 1,
                                         .code = (uint8_t *)fields[6],
                                         .cycles = strtof(fields[2], NULL),
@@ -80,10 +81,12 @@ static bool belong_together(const struct observation *first, const struct observ
 {
     if (first->kind == EXPERIMENT_MIX)
         return next->kind == EXPERIMENT_MIX && text_equal(first->name, next->name);
-    return next->kind == first->kind || (first->kind == EXPERIMENT_TRIAL && next->kind == EXPERIMENT_BASELINE);
+    return next->kind == first->kind ||
+           (first->kind == EXPERIMENT_TRIAL && next->kind == EXPERIMENT_BASELINE);
 }
 
-static void learn_form(struct replay *replay, const char *name, const struct observation *mixes, size_t count)
+static void learn_form(struct replay *replay, const char *name, const struct observation *mixes,
+                       size_t count)
 {
     struct cost costs[COSTS_MAX];
     struct form_entry entry;
@@ -113,7 +116,8 @@ static void learn(struct replay *replay, const struct observation *first, size_t
         learn_form(replay, first->name, first, count);
     } else if (first->kind == EXPERIMENT_LOOP) {
         finish_forms(replay);
-        EXPECT(learn_correction(first, count, replay->table, &replay->info.model) != VERDICT_NO_MEMORY);
+        EXPECT(learn_correction(first, count, replay->table, &replay->info.model) !=
+               VERDICT_NO_MEMORY);
     } else if (learn_parameters(first, count, &replay->fresh)) {
         learn_update(&replay->info.model, &replay->fresh);
     }
@@ -126,7 +130,8 @@ int main(int argc, char **argv)
     struct form_file file;
     size_t count = 0;
 
-    EXPECT(argc == 4 && form_file_read(argv[1], &file, NULL) && file_read(argv[2], OBSERVATIONS_BYTES_MAX, &content, NULL));
+    EXPECT(argc == 4 && form_file_read(argv[1], &file, NULL) &&
+           file_read(argv[2], OBSERVATIONS_BYTES_MAX, &content, NULL));
     start(&replay, file.table);
     form_file_close(&file);
 

@@ -1,5 +1,5 @@
 /* From made-up times of a form's kernels to its costs. */
-#include "lib/probes/instructions/evaluate.h"
+#include "lib/run/evaluate.h"
 #include "lib/table/form_table.h"
 #include "tests/unit/unit.h"
 

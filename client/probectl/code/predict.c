@@ -13,8 +13,8 @@ static struct text format_instruction(const struct decoder *decoder,
     struct text text = format("%s", step->instruction->form);
 
     if (decoder->print)
-        decoder->print(prediction->analysis.block.bytes + step->instruction->offset, step->instruction,
-                       text.chars, sizeof text.chars);
+        decoder->print(prediction->analysis.block.bytes + step->instruction->offset,
+                       step->instruction, text.chars, sizeof text.chars);
     return text;
 }
 
@@ -31,7 +31,8 @@ static struct text format_uses(const struct step *step)
                                                            : "");
 
     for (const struct cost *use = entry->costs; use < entry->costs + entry->cost_count; use++)
-        if (use->kind == COST_USE && use->from != RESOURCE_ISSUE && use->value > 0 && !step->is_idiom)
+        if (use->kind == COST_USE && use->from != RESOURCE_ISSUE && use->value > 0 &&
+            !step->is_idiom)
             text_append(text.chars, sizeof text.chars, "%s%s %.2g", *text.chars ? ", " : "",
                         resource_names[use->from], cost_cycles(use->value));
     return text;
@@ -96,7 +97,8 @@ static bool print_analysis(const struct form_table *table, const char *name,
 
     printf("%s%s%s%.2f ± %.2f cycles for each %s, bound by %s\n", name, *name ? ": " : "",
            prediction->noisy ? "~" : "", prediction->cycles, prediction->error,
-           prediction->analysis.block.is_loop ? "iteration" : "repetition", format_name(prediction->limit).chars);
+           prediction->analysis.block.is_loop ? "iteration" : "repetition",
+           format_name(prediction->limit).chars);
     for (size_t i = 0; (unknown = predict_next_unknown(prediction, &i));)
         printf("The table has no cost for %s, so the true cost may be higher.\n",
                format_name(unknown).chars);

@@ -86,7 +86,13 @@ static bool run_once(const struct session *session, double deadline_s, probed_er
     pid_t parent = getpid();
     int ends[2];
 
-    shared->batch = (struct block_batch){.jobs = shared->jobs, .count = session->count, .max_wait_ns = fmax(0, deadline_s - clock_monotonic()) * 1e9, .cases = (1U << CASE_COUNT) - 1, .precision = PRECISION_EXACT, .running = SIZE_MAX};
+    shared->batch =
+        (struct block_batch){.jobs = shared->jobs,
+                             .count = session->count,
+                             .max_wait_ns = fmax(0, deadline_s - clock_monotonic()) * 1e9,
+                             .cases = (1U << CASE_COUNT) - 1,
+                             .precision = PRECISION_EXACT,
+                             .running = SIZE_MAX};
     shared->failure = (probed_error){0};
     shared->done = false;
     for (size_t i = 0; i < session->count; i++)

@@ -8,7 +8,9 @@ static const ZydisAccessedFlagsMask OTHER_FLAGS =
 
 static const struct work_words works[] = {
     {WORK_CONVERT, {"cvt", "round", "rndscale"}},
-    {WORK_SHUFFLE, {"shuf", "unpck", "pack", "perm", "align", "broadcast", "insert", "extract", "dup", "movzx", "movsx", "movhl", "movlh", "lldq", "rldq"}},
+    {WORK_SHUFFLE,
+     {"shuf", "unpck", "pack", "perm", "align", "broadcast", "insert", "extract", "dup", "movzx",
+      "movsx", "movhl", "movlh", "lldq", "rldq"}},
     {WORK_LOGIC, {"and", "or", "blend", "ternlog"}},
     {WORK_OTHER, {"mov"}},
     {WORK_INTEGER_MULTIPLY, {"pmul", "pmadd", "pdp"}},
@@ -61,7 +63,8 @@ static bool locate(ZydisRegister reg, struct operand *operand)
 
 static enum place hidden_place(const struct operand *operand)
 {
-    return PLACE_IMPLICIT + (operand->file == FILE_VECTOR ? X86_GENERAL_PLACES : operand->number % X86_GENERAL_PLACES);
+    return PLACE_IMPLICIT + (operand->file == FILE_VECTOR ? X86_GENERAL_PLACES
+                                                          : operand->number % X86_GENERAL_PLACES);
 }
 
 static bool keeps_old_bits(const struct decoded *decoded, const ZydisDecodedOperand *given)
@@ -69,17 +72,28 @@ static bool keeps_old_bits(const struct decoded *decoded, const ZydisDecodedOper
     ZydisRegisterClass class = ZydisRegisterGetClass(given->reg.value);
 
     /* With a source of 0, bsf and bsr leave their destination as it was. */
-    return decoded->head.mnemonic == ZYDIS_MNEMONIC_BSF || decoded->head.mnemonic == ZYDIS_MNEMONIC_BSR ||
+    return decoded->head.mnemonic == ZYDIS_MNEMONIC_BSF ||
+           decoded->head.mnemonic == ZYDIS_MNEMONIC_BSR ||
            given->actions & ZYDIS_OPERAND_ACTION_CONDWRITE || class == ZYDIS_REGCLASS_GPR8 ||
            class == ZYDIS_REGCLASS_GPR16 ||
            (class == ZYDIS_REGCLASS_XMM && given->size < 128 &&
             decoded->head.encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY);
 }
 
-/* Some cores make these wait for their destination. The table shows whether this one does. */
+/* SSE keeps the rest of a scalar's register. Some cores make the others wait for no reason. */
 static bool may_wait_for_destination(const struct decoded *decoded)
 {
     switch (decoded->head.mnemonic) {
+    case ZYDIS_MNEMONIC_CVTSD2SS:
+    case ZYDIS_MNEMONIC_CVTSI2SD:
+    case ZYDIS_MNEMONIC_CVTSI2SS:
+    case ZYDIS_MNEMONIC_CVTSS2SD:
+    case ZYDIS_MNEMONIC_RCPSS:
+    case ZYDIS_MNEMONIC_ROUNDSD:
+    case ZYDIS_MNEMONIC_ROUNDSS:
+    case ZYDIS_MNEMONIC_RSQRTSS:
+    case ZYDIS_MNEMONIC_SQRTSD:
+    case ZYDIS_MNEMONIC_SQRTSS:
     case ZYDIS_MNEMONIC_LZCNT:
     case ZYDIS_MNEMONIC_POPCNT:
     case ZYDIS_MNEMONIC_TZCNT:
@@ -107,12 +121,11 @@ static void add_register(const struct decoded *decoded, const ZydisDecodedOperan
     if (!locate(given->reg.value, &operand) || (hidden && given->reg.value == ZYDIS_REGISTER_RSP) ||
         (x86_is_write_mask(given) && operand.number == 0))
         return;
-    operand.merges = operand.written && !operand.read &&
-                     ((given->size < 128 && operand.file == FILE_VECTOR &&
-                       keeps_old_bits(decoded, given)) || may_wait_for_destination(decoded));
+    operand.merges = operand.written && may_wait_for_destination(decoded);
     operand.read |= operand.merges || (operand.written && keeps_old_bits(decoded, given));
     if (operand.file == FILE_VECTOR) {
-        instruction->vector_bytes = (unsigned)size_max(instruction->vector_bytes,
+        instruction->vector_bytes = (unsigned)size_max(
+            instruction->vector_bytes,
             ZydisRegisterGetWidth(ZYDIS_MACHINE_MODE_LONG_64, given->reg.value) / 8);
         instruction->upper_bits =
             decoded->head.encoding == ZYDIS_INSTRUCTION_ENCODING_LEGACY ? UPPER_KEPT : UPPER_ZEROED;
@@ -268,7 +281,8 @@ static void add_arithmetic(const struct decoded *decoded, struct instruction *in
         break;
     case ZYDIS_MNEMONIC_SHL:
         instruction->factor = has_immediate ? INT64_C(1) << (immediate & 31)
-                              : decoded->operands[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE ? 2 : 0;
+                              : decoded->operands[1].type == ZYDIS_OPERAND_TYPE_IMMEDIATE ? 2
+                                                                                          : 0;
         instruction->immediate = 0;
         break;
     default:

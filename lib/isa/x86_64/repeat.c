@@ -16,7 +16,10 @@ static void set_register(struct code *code, unsigned number, uint64_t value)
 
 static void load_register(struct code *code, unsigned number)
 {
-    code_append(code, (uint8_t[]){0x49 | number >> 3 << 2, 0x8b, 0x46 | (number & 7) << 3, (uint8_t)(number * sizeof(uint64_t))}, 4);
+    code_append(code,
+                (uint8_t[]){0x49 | number >> 3 << 2, 0x8b, 0x46 | (number & 7) << 3,
+                            (uint8_t)(number * sizeof(uint64_t))},
+                4);
 }
 
 void isa_begin_block(struct code *code, uint64_t *saved)
@@ -37,7 +40,10 @@ void isa_zero_vectors(struct code *code, unsigned registers)
         uint8_t both = (uint8_t)(0xc0 | (number & 7) * 9);
 
         if (registers > LOAD_SSE) /* vpxor */
-            code_append(code, (uint8_t[]){0xc4, number < 8 ? 0xe1 : 0x41, (uint8_t)((15 - number) << 3 | 1), 0xef, both}, 5);
+            code_append(code,
+                        (uint8_t[]){0xc4, number < 8 ? 0xe1 : 0x41,
+                                    (uint8_t)((15 - number) << 3 | 1), 0xef, both},
+                        5);
         else
             code_append(code, (uint8_t[]){0x66, number < 8 ? 0x40 : 0x45, 0x0f, 0xef, both}, 5);
     }
@@ -61,7 +67,8 @@ void isa_append_countdown(struct code *code, unsigned number, const uint64_t *me
     }
     APPEND(code, "\x48\xff\x0d");
 
-    int32_t distance = (int32_t)((const uint8_t *)memory - (code->bytes + code->size + sizeof distance));
+    int32_t distance =
+        (int32_t)((const uint8_t *)memory - (code->bytes + code->size + sizeof distance));
     code_append(code, &distance, sizeof distance);
 }
 
@@ -69,7 +76,8 @@ void isa_append_advance(struct code *code, unsigned number, unsigned step)
 {
     bool is_short = step <= INT8_MAX;
 
-    code_append(code, (uint8_t[]){0x48 | number >> 3, is_short ? 0x83 : 0x81, 0xc0 | (number & 7)}, 3);
+    code_append(code, (uint8_t[]){0x48 | number >> 3, is_short ? 0x83 : 0x81, 0xc0 | (number & 7)},
+                3);
     code_append(code, &step, is_short ? sizeof(int8_t) : sizeof(int32_t));
 }
 

@@ -1,6 +1,7 @@
 #include "lib/learn/vocabulary.h"
 
-const uint32_t pointer_registers = 0xffff, value_registers = 0x1ff80000; /* x0 to x15, and x19 to x28 */
+const uint32_t pointer_registers = 0xffff,
+               value_registers = 0x1ff80000; /* x0 to x15, and x19 to x28 */
 
 /* clang-format off */
 static const struct words integer[] = {

@@ -1,8 +1,8 @@
 /* One run of the `instructions` group, which measures forms and then learns their model. */
 #pragma once
 
-#include "lib/probes/instructions/chunk.h"
 #include "lib/probes/measuring_context.h"
+#include "lib/run/chunk.h"
 
 struct job {
     struct measuring_context *measuring;

@@ -20,7 +20,8 @@ static struct catalogue catalogue_of(const struct job *job)
     return (struct catalogue){job->forms, job->count, job->table};
 }
 
-static void record(const struct learner *learner, const struct observation *observations, size_t count)
+static void record(const struct learner *learner, const struct observation *observations,
+                   size_t count)
 {
     FILE *out = learner->job->measuring->probe->observations;
 
@@ -32,9 +33,11 @@ static void record(const struct learner *learner, const struct observation *obse
 static bool none_failed(const struct learner *learner, size_t count, probed_error *error)
 {
     record(learner, learner->observations, count);
-    for (const struct observation *each = learner->observations; each < learner->observations + count; each++)
+    for (const struct observation *each = learner->observations;
+         each < learner->observations + count; each++)
         if (each->state == OBSERVED_FAILED)
-            return FAIL(error, PROBED_ERROR_INTERNAL, "the model's %s \"%s\" could not be timed", experiment_names[each->kind], each->name);
+            return FAIL(error, PROBED_ERROR_INTERNAL, "the model's %s \"%s\" could not be timed",
+                        experiment_names[each->kind], each->name);
     return true;
 }
 
@@ -47,14 +50,16 @@ static bool learn_core(struct learner *learner, bool *settled, probed_error *err
     size_t count = plan_fillers(&catalogue, &learner->fillers, observations, learner->plans);
     struct model fresh = {0};
 
-    if (!experiments_run_kernels(job->chunk, learner->sampler, job_max_wait_ns(job), observations, learner->plans, &count, error) ||
+    if (!experiments_run_kernels(job->chunk, learner->sampler, job_max_wait_ns(job), observations,
+                                 learner->plans, &count, error) ||
         !none_failed(learner, count, error))
         return false;
     *settled = learn_rates(observations, count, job->table, &learner->rates, &fresh);
     if (!*settled || job_has_core_model(job))
         return true;
     count = plan_trials(job->table, observations);
-    if (!experiments_run_blocks(learner->sampler, job_max_wait_ns(job), observations, count, error) ||
+    if (!experiments_run_blocks(learner->sampler, job_max_wait_ns(job), observations, count,
+                                error) ||
         !none_failed(learner, count, error))
         return false;
     *settled = learn_parameters(observations, count, &fresh);
@@ -64,7 +69,8 @@ static bool learn_core(struct learner *learner, bool *settled, probed_error *err
 }
 
 /* Returns the first form whose mixes were not all among the `count` that ran. */
-static size_t take_uses(struct learner *learner, size_t first, size_t end, size_t count, size_t planned)
+static size_t take_uses(struct learner *learner, size_t first, size_t end, size_t count,
+                        size_t planned)
 {
     struct job *job = learner->job;
     struct cost costs[COSTS_MAX];
@@ -78,7 +84,8 @@ static size_t take_uses(struct learner *learner, size_t first, size_t end, size_
         if (next > count)
             break;
         record(learner, &learner->observations[at], next - at);
-        if (learn_uses(&learner->observations[at], next - at, &learner->rates, &job->info.model, &entry, costs))
+        if (learn_uses(&learner->observations[at], next - at, &learner->rates, &job->info.model,
+                       &entry, costs))
             form_builder_add(&job->builder, &entry);
     }
     return first;
@@ -100,7 +107,8 @@ static bool learn_all_uses(struct learner *learner, probed_error *error)
                                       &learner->observations[planned], &learner->plans[planned]);
 
         size_t count = planned;
-        if (!experiments_run_kernels(job->chunk, learner->sampler, job_max_wait_ns(job), learner->observations, learner->plans, &count, error))
+        if (!experiments_run_kernels(job->chunk, learner->sampler, job_max_wait_ns(job),
+                                     learner->observations, learner->plans, &count, error))
             return false;
         first = take_uses(learner, first, end, count, planned);
         if (!job_publish(job, error))
@@ -132,10 +140,13 @@ static bool learn_from_loops(struct learner *learner, probed_error *error)
     job_show_progress(job, "loops", 0, count);
 
     bool ok = (code || FAIL_MEMORY(error)) &&
-              experiments_run_blocks(learner->sampler, job_max_wait_ns(job), learner->observations, count, error);
+              experiments_run_blocks(learner->sampler, job_max_wait_ns(job), learner->observations,
+                                     count, error);
     if (ok) {
         record(learner, learner->observations, count);
-        ok = take_verdict(job, learn_correction(learner->observations, count, job->table, &job->info.model), error);
+        ok = take_verdict(
+            job, learn_correction(learner->observations, count, job->table, &job->info.model),
+            error);
     }
     free(code);
     return ok;
@@ -182,7 +193,8 @@ bool job_learn_model(struct job *job, probed_error *error)
     learner->job = job;
     learner->sampler = &job->measuring->sampler;
 
-    bool ok = learn_core(learner, &settled, error) && (!settled || learn_all_uses(learner, error)) &&
+    bool ok = learn_core(learner, &settled, error) &&
+              (!settled || learn_all_uses(learner, error)) &&
               (!settled || !is_ready_for_loops(job) || learn_from_loops(learner, error));
     free(learner);
     return ok;

@@ -1,4 +1,4 @@
-#include "lib/probes/instructions/chunk.h"
+#include "lib/run/chunk.h"
 
 #include <signal.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "lib/probes/instructions/evaluate.h"
+#include "lib/run/evaluate.h"
 
 #include <math.h>
 

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "lib/isa/guard.h"
-#include "lib/probes/instructions/evaluate.h"
+#include "lib/run/evaluate.h"
 #include "lib/table/form_table.h"
 #include "lib/timing/recording.h"
 #include "lib/timing/sampler.h"
