@@ -1,0 +1,36 @@
+"""Replays the learner on a real chip's observations, and scores it on loops timed on that chip."""
+
+import csv
+import io
+import json
+import lzma
+import statistics
+from typing import NamedTuple
+
+from harness import BUILD, PROBECTL, output
+
+
+class Score(NamedTuple):
+    loops: int
+    mean_error: float
+    covered_share: float
+
+
+def unpack(chip, name, folder):
+    (folder / name).write_bytes(lzma.decompress((chip / f"{name}.xz").read_bytes()))
+    return folder / name
+
+
+def replay(chip, folder):
+    table, observations = (unpack(chip, name, folder) for name in ("table", "observations.csv"))
+    output(BUILD / "tests/replay-model", table, observations, folder / "learned")
+    loops = list(csv.DictReader(io.StringIO(unpack(chip, "loops.csv", folder).read_text())))
+    command = [PROBECTL, "predict", "--json", "--hex", "--profile", folder / "learned"]
+    lines = output(*command, input="".join(loop["hex"] + "\n" for loop in loops)).splitlines()
+    assert len(lines) == len(loops)
+    pairs = [(json.loads(line), float(loop["cycles"])) for line, loop in zip(lines, loops)]
+    return Score(
+        len(pairs),
+        statistics.mean(abs(ours["cycles"] / truth - 1) for ours, truth in pairs),
+        statistics.mean(abs(ours["cycles"] - truth) <= ours["error"] for ours, truth in pairs),
+    )
