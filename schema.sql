@@ -108,6 +108,8 @@ CREATE TABLE form_table (
     digest      INTEGER NOT NULL  -- of those figures
 );
 
+-- A row for each rate and parameter of the model, and for each weight of its correction, as
+-- "weight.7.vector_loads". A value of 0 has no row. A reader skips names that it does not know.
 CREATE TABLE form_model (
     name        TEXT PRIMARY KEY,
     value       INTEGER NOT NULL  -- in thousandths

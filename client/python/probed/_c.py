@@ -74,6 +74,9 @@ class BlockCost(ctypes.Structure):
         (c_size_t, "unknown_count"),
         (c_char * 256, "unknown"),
         (c_bool, "noisy"),
+        (c_double, "error"),
+        (c_char * 160, "limit"),
+        (c_char_p * 16, "assumes"),
     )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import takewhile
 
 from . import _c
 from ._errors import AbsentError
@@ -43,6 +44,9 @@ class BlockCost:
     unknown_count: int  # of forms without a cost
     unknown: tuple[str, ...]  # the first of their names
     noisy: bool
+    error: float  # in cycles. The true cost is within it for four loops in five.
+    limit: str  # what bounds it, in a programmer's words
+    assumes: tuple[str, ...]  # sentences on what the code does not show
 
 
 class Table(Handle, Mapping[str, Form]):
@@ -106,4 +110,5 @@ class Table(Handle, Mapping[str, Form]):
         _c.call(_c.libprobed_code().probed_predict, self._pointer, data, len(data), *_c.out(cost))
         values = _c.unpack(cost)
         values["unknown"] = tuple(values["unknown"].splitlines())
+        values["assumes"] = tuple(map(_c.decode, takewhile(bool, cost.assumes)))
         return BlockCost(**values)

@@ -82,6 +82,13 @@ def test_the_table_gives_costs_and_predictions():
     assert (cost.cycles, cost.bound, cost.unknown) == (4, "dependency", ("eor x, x, x",))
 
 
+def test_a_prediction_has_an_error_a_limit_and_assumptions():
+    cost = probed.Table.open().predict(bytes.fromhex("007c009b"))  # mul x0, x0, x0
+    assert (cost.error, cost.limit) == (2, "a dependency chain")  # half, as the model is unfitted
+    repeated, unfitted = cost.assumes
+    assert repeated == "The block is repeated back to back." and "not fitted" in unfitted
+
+
 def test_the_timer_runs_every_function():
     called = set()
     choice = probed.Timer().pick_fastest([lambda: called.add(0), lambda: called.add(1)], 2000)

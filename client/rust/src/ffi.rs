@@ -89,6 +89,9 @@ pub struct BlockCost {
     pub unknown_count: usize,
     pub unknown: [c_char; 256],
     pub noisy: bool,
+    pub error: f64,
+    pub limit: [c_char; 160],
+    pub assumes: [Text; 16],
 }
 
 #[repr(C)]

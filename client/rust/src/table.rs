@@ -61,6 +61,12 @@ pub struct BlockCost<'a> {
     pub unknown: Vec<String>,
     /// A cost that it used is not final.
     pub noisy: bool,
+    /// In cycles. The true cost is within it for four loops in five.
+    pub error: f64,
+    /// What bounds it, in a programmer's words.
+    pub limit: String,
+    /// Sentences on what the code does not show.
+    pub assumes: Vec<Cow<'a, str>>,
 }
 
 /// An immutable snapshot of the instruction table. Lookups ignore case and spaces.
@@ -180,6 +186,14 @@ impl Table {
                     .map(String::from)
                     .collect(),
                 noisy: cost.noisy,
+                error: cost.error,
+                limit: text(cost.limit.as_ptr()).into_owned(),
+                assumes: cost
+                    .assumes
+                    .iter()
+                    .take_while(|sentence| !sentence.is_null())
+                    .map(|&sentence| text(sentence))
+                    .collect(),
             })
         }
     }

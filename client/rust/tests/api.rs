@@ -110,6 +110,11 @@ fn the_table_gives_costs_and_predictions() {
         (cost.cycles, &*cost.bound, cost.unknown_count),
         (4.0, "dependency", 0)
     );
+    // The error is half of the cost, as the model is unfitted.
+    assert_eq!((cost.error, &*cost.limit), (2.0, "a dependency chain"));
+    assert_eq!(cost.assumes.len(), 2);
+    assert_eq!(cost.assumes[0], "The block is repeated back to back.");
+    assert!(cost.assumes[1].contains("not fitted"));
     assert_eq!(table.predict(&[]).unwrap_err().kind, ErrorKind::BadParams);
 }
 
