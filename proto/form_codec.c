@@ -388,7 +388,14 @@ struct form_table *codec_read_form_image(const msgpack_object *bytes, probed_err
     }
     if (size > 0)
         memcpy(copy, bytes->via.bin.ptr, size);
-    if (form_table_from_bytes(copy, size, error) && form_table_check(copy, error))
+    if (form_table_is_old(copy, size)) {
+        void *old = copy;
+
+        copy = form_table_upgrade(old, size, error);
+        free(old);
+        size = copy ? form_table_size(copy) : 0;
+    }
+    if (copy && form_table_from_bytes(copy, size, error) && form_table_check(copy, error))
         return copy;
     free(copy);
     return NULL;

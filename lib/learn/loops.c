@@ -11,9 +11,9 @@
 
 enum { STYLES_MAX = 12, PALETTE_MAX = 12, INSTRUCTIONS_MOST = 128, ATTEMPTS_FOR_EACH = 2 };
 
-enum { LINE_BYTES = 64, FIXED_SLOTS = 12, CONSTANTS = 2, TEMPORARIES_FEWEST = 3 };
+enum { LINE_BYTES = 64, FIXED_SLOTS = 12, FIELDS = 8, CONSTANTS = 2, TEMPORARIES_FEWEST = 3 };
 
-static const double STRAIGHT_SHARE = 0.14;
+static const double STRAIGHT_SHARE = 0.15;
 
 struct dictionary {
     struct choices roles[STYLES_MAX][ROLE_COUNT];
@@ -43,6 +43,7 @@ struct generator {
     bool has_rows;
     struct statement last_load;
     double fixed_share, unaligned_share, in_place_share, carried_share;
+    double field_share; /* of accesses outside loops: to a field of a record, or to the stack */
 };
 
 static bool chance(struct generator *generator, double share)
@@ -192,7 +193,10 @@ static void choose_address(struct generator *generator, struct statement *statem
         return;
     }
     statement->stream = (uint8_t)(stream - body->streams);
-    if (is_fixed) {
+    if (!body->is_loop && chance(generator, generator->field_share)) {
+        statement->offset = (int)(below(generator, FIELDS << below(generator, 4)) *
+                                  size_max(bytes, sizeof(uint64_t)));
+    } else if (is_fixed) {
         statement->offset =
             (int)(below(generator, FIXED_SLOTS) *
                   size_max(sizeof(uint64_t), styles[generator->style].vector_bytes));
@@ -273,7 +277,8 @@ static void choose_palette(struct generator *generator)
     static const size_t most[] = {
         [ROLE_OPERATION] = PALETTE_MAX, [ROLE_LOAD] = 3, [ROLE_STORE] = 2};
     const struct dictionary *dictionary = generator->dictionary;
-    double general_share = sometimes(generator, 0.3, 0.6);
+    double general_share =
+        generator->body.is_loop ? sometimes(generator, 0.3, 0.6) : sometimes(generator, 0.9, 0.9);
 
     for (enum role role = 0; role < ROLE_COPY; role++) {
         generator->palette_sizes[role] = 1 + below(generator, most[role]);
@@ -321,6 +326,7 @@ static void choose_shape(struct generator *generator, size_t size)
     generator->fixed_share = sometimes(generator, 0.3, 1);
     generator->unaligned_share = sometimes(generator, 0.2, 1);
     generator->in_place_share = chance(generator, 0.35);
+    generator->field_share = sometimes(generator, 1, 2);
     generator->carried_share = chance(generator, 0.15);
 }
 
@@ -352,7 +358,7 @@ static void generate(struct generator *generator, struct code *code)
     body->is_loop = !chance(generator, STRAIGHT_SHARE);
     while ((left -= dictionary->weights[generator->style]) >= 0)
         generator->style++;
-    generator->style = body->is_loop || chance(generator, 0.25) ? generator->style : 0;
+    generator->style = body->is_loop || chance(generator, 0.4) ? generator->style : 0;
     size += body->is_loop && chance(generator, 0.8) ? 1 + below(generator, 2) : 0;
     choose_shape(generator, size);
     choose_palette(generator);

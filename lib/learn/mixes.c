@@ -11,6 +11,7 @@ enum { READS = 1, WRITES = 2 }; /* of memory */
 struct traits {
     uint64_t mnemonic;
     unsigned files; /* a bit for each that its operands are in, the address and mask aside */
+    unsigned written_files;
     unsigned access;
     bool has_latency;
     uint32_t latency, rthroughput;
@@ -39,6 +40,7 @@ static struct traits describe(const struct isa_form *form, const struct form_ent
 
     for (const struct operand *operand = sample->operands;
          operand < sample->operands + sample->operand_count; operand++) {
+        traits.written_files |= operand->written << operand->file;
         if (operand->file == FILE_MEMORY)
             traits.access = (operand->read ? READS : 0) | (operand->written ? WRITES : 0);
         else if (operand->place != PLACE_ADDRESS && operand->place != PLACE_MASK)
@@ -69,8 +71,8 @@ static uint64_t key_of(const struct rates *rates, struct traits traits, const st
         traits.rthroughput = (uint32_t)size_max(traits.rthroughput, load);
     }
 
-    uint64_t small = resource | traits.files << 8 | traits.access << 16 | traits.width << 20 |
-                     (traits.has_latency ? 1U << 21 : 0);
+    uint64_t small = resource | traits.files << 8 | traits.written_files << 24 |
+                     traits.access << 16 | traits.width << 20 | (traits.has_latency ? 1U << 21 : 0);
     return fnv_u64(fnv_u64(traits.mnemonic, small),
                    (uint64_t)traits.latency << 32 | traits.rthroughput);
 }

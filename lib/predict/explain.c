@@ -52,6 +52,25 @@ static const char *find_second_cause(const struct prediction *prediction, const 
     return next->description;
 }
 
+/* A resource's own description would mislead where other kinds of instruction keep it busy. */
+static const char *find_user(const struct analysis *analysis, enum resource resource)
+{
+    const struct cost like = {.kind = COST_USE, .from = (uint8_t)resource};
+    const char *name = "";
+    uint32_t most = 0;
+
+    for (const struct step *step = analysis->steps; step < analysis->steps + analysis->step_count;
+         step++) {
+        const struct cost *use = form_cost_like(&step->entry, &like);
+
+        if (use && use->value > most) {
+            most = use->value;
+            name = step->instruction->form;
+        }
+    }
+    return name;
+}
+
 void explain_limit(struct prediction *prediction)
 {
     const struct analysis *analysis = &prediction->analysis;
@@ -73,6 +92,10 @@ void explain_limit(struct prediction *prediction)
     text_copy(prediction->limit, sizeof prediction->limit,
               stalls ? "switching between SSE and AVX code, with no vzeroupper"
                      : causes[prediction->bound]);
+    if (!stalls && prediction->bound == BOUND_RESOURCE && busiest->affinity == 0 &&
+        busiest < &analysis->loads[RESOURCE_COUNT])
+        text_format(prediction->limit, sizeof prediction->limit, "the units that run %s",
+                    find_user(analysis, (enum resource)(busiest - analysis->loads)));
     if (!stalls && bounds[prediction->bound] < ALONE * prediction->cycles)
         text_append(
             prediction->limit, sizeof prediction->limit, ", together with %s",

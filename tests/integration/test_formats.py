@@ -2,21 +2,28 @@
 
 import hashlib
 import json
+import platform
 import re
 import shutil
 import sqlite3
 from contextlib import closing
 
 import pytest
-from harness import MUL, PROBECTL, ROOT, output
+from harness import MUL, PROBECTL, ROOT, eventually, output
 
 FIXTURES = ROOT / "tests/fixtures"
 EXPORT = json.loads((FIXTURES / "format-1.json").read_text(encoding="utf-8"))
+TABLE = json.loads((FIXTURES / "table-format-1.json").read_text())
 VIEWS = {"current_costs": 40, "current_unavailable": 17, "run_history": 4, "cost_history": 108}
 DIGESTS = {
     "format-1.db": "7d4dd811fcb7958d86cc26b960920a5815c102fb313b526a83051636896b6bd8",
     "format-1.json": "4d81044921e3c975eb497da16c5e91332e37550c7918d41bfc75fa1554d8ca3a",
     "format-1.profile": "fb7c5611801d3b3877415c5190aea4fe726b5018096452e7a93332b40664854b",
+    "format-2.db": "d8b822a45fdc8b561a7fe5843548ae61904ccdd8c291d156167d39ac6d69235d",
+    "table-format-1.instructions": (
+        "533e1dd963cf032c0a10c7475ef47c68b4f77127cb000fe2b6821555f0e85d30"
+    ),
+    "table-format-1.json": "5dc407cc57fccbbb35b8818058e4aba4ed71b545a4753e07200c6a392d2ae526",
 }
 
 
@@ -128,3 +135,48 @@ def test_a_format_1_database_keeps_its_views_and_takes_new_runs(daemon, released
         assert (run["id"], run["stored"], daemon.value(MUL)) == (number, True, expected)
     assert daemon.sql("PRAGMA integrity_check") == [("ok",)]
     assert not list(daemon.state_dir.glob("*corrupt*"))
+
+
+def table_of(path):
+    return json.loads(output(PROBECTL, "instructions", "--json", "--profile", path))
+
+
+@pytest.mark.parametrize("name", ["table-format-1.instructions", "table-format-1.json"])
+def test_a_format_1_table_is_read_whole(name):
+    assert holds(table_of(FIXTURES / name), TABLE)
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="only for x86-64: it decodes such code")
+def test_a_format_1_table_still_predicts():
+    command = [PROBECTL, "predict", "--json", "--hex"]
+    command += ["--profile", FIXTURES / "table-format-1.instructions"]
+    lines = output(*command, input="480fafc048ffc975f7\nc5fc1006c5fc1107\n").splitlines()
+    chain, copy = map(json.loads, lines)
+    assert (chain["cycles"], chain["bound"], chain["error"]) == (3, "dependency", 1.5)
+    assert (copy["cycles"], copy["limit"]) == (1, "the units that run vmovups m256, ymm")
+
+
+def test_rows_that_a_later_release_adds_to_a_table_are_skipped(tmp_path):
+    later = json.loads(json.dumps(TABLE))
+    later["model"]["values"].update({"revision": 1000, "teleport.rthroughput": 2})
+    later["model"]["weights"] = {"teleports": [1, 2]}
+    use = {"name": "teleport", "value": 2, "error": 0, "noisy": False}
+    later["forms"]["imul r64, r64"]["resources"].append(use)
+    (tmp_path / "later").write_text(json.dumps(later))
+    assert table_of(tmp_path / "later")["forms"] == TABLE["forms"]
+
+
+def test_a_format_2_database_serves_its_table_while_the_new_model_is_measured(daemon):
+    daemon.script(cpu={"done": {MUL: 3}}, instructions={"hold": True})
+    here = daemon.start().call("profile")["machine"]
+    daemon.stop()
+    shutil.rmtree(daemon.state_dir)
+    daemon.state_dir.mkdir()
+    shutil.copyfile(FIXTURES / "format-2.db", daemon.database)
+    daemon.sql(f"UPDATE machines SET identity = '{here['id']}'")
+    daemon.sql(f"UPDATE form_table SET machine = '{here['id']}'")
+    daemon.start(probes="cpu,instructions")
+    eventually(lambda: any(call[0] == "instructions" for call in daemon.worker_calls()))
+    table = daemon.call("instructions")
+    assert holds(table, {name: TABLE[name] for name in ("forms", "model", "fingerprint")})
+    assert not table["settled"]
