@@ -31,6 +31,7 @@ executable('make-table', 'tools/make_table.c', dependencies: core)
 executable('replay-model', 'tools/replay_model.c', dependencies: core)
 if generates
   executable('check-generated', 'tools/check_generated.c', dependencies: [probes, core])
+  executable('check-blocks', 'tools/check_blocks.c', dependencies: [probes, core])
 endif
 if os == 'linux'
   executable('describe-topology', 'tools/describe_topology.c', dependencies: [probes, core])

@@ -54,11 +54,20 @@ def predict(table, text, *options):
         ("mov [rbx], rax; mov rax, [rbx+8]", 1, "store"),
         ("mov [rbx], rax; mov rax, [rcx]", 1, "store"),
         ("mov rax, [rbx]; mov [rbx+16], rax; add rbx, 8", 3, "dependency"),
+        ("mov rax, [rbx]; imul rax, rax; mov [rbx+32], rax; add rbx, 8", 2.5, "dependency"),
+        ("mov rax, [rbx+32]; imul rax, rax; mov [rbx], rax; add rbx, 8", 1, "dependency"),
         # Symbols, whose stores no renamer matches with loads.
         ("mov rax, [rip+a]; imul rax, rax; mov [rip+a], rax", 10, "dependency"),
         ("mov rax, [rip+a+64]; imul rax, rax; mov [rip+b], rax", 1, "multiply"),
         ("mov rax, [a]; imul rax, rax; mov [b], rax", 1, "multiply"),
         ("movq %fs:t@tpoff, %rdx; movq a(%rip), %rax; movq %rax, a(%rip)", 7, "dependency"),
+        # A destination that is waited for, and one whose chain is no slower than its unit.
+        ("bsf rax, rbx", 3, "dependency"),
+        ("popcnt rax, rbx", 3, "dependency"),
+        ("xor eax, eax; popcnt rax, rbx", 1, "multiply"),
+        ("lzcnt rax, rbx; imul rax, rax", 2, "multiply"),
+        ("cvtsi2sd xmm0, rax", 4, "dependency"),
+        ("xorps xmm0, xmm0; cvtsi2sd xmm0, rax", 1, "convert"),
         # What looks like another syntax.
         ("mov [rbx], rax; mov rax, qword [rbx]", 6, "dependency"),
         ("imul rax, rax /* 50% */; add rbx, '#'; add rcx, '$'; add rdx, rax # \0", 3, "dependency"),
@@ -76,6 +85,108 @@ def test_the_largest_bound_is_the_cost(x86, code, cycles, bound):
     assert answer["unknown"] == [] and not answer["noisy"]
 
 
+MIXED = "vpaddd ymm0, ymm1, ymm2;"
+STRINGS = {"string_copy_256": 30, "string_copy_4096": 150}
+FITTED = {"error_bound": 0.1, "mean_error": 0.05}
+
+
+@pytest.mark.parametrize(
+    "figures, costs",
+    [
+        (
+            {"bypass_integer_latency": 1},
+            {"mulps xmm0, xmm1; paddd xmm0, xmm1": 7, "mulps xmm0, xmm1; mulps xmm0, xmm1": 8},
+        ),
+        (
+            {"sse_avx_switch": 100},
+            {
+                MIXED + "paddd xmm3, xmm4": 101,
+                MIXED + "vzeroupper; paddd xmm3, xmm4": 1,
+                "paddd xmm3, xmm4": 1,
+            },
+        ),
+        (
+            {"sse_merges": 1},
+            {
+                MIXED + "movaps xmm3, xmm4; mulps xmm3, xmm4": 5,
+                MIXED + "vzeroupper; movaps xmm3, xmm4; mulps xmm3, xmm4": 1,
+            },
+        ),
+        (
+            STRINGS,
+            {
+                "mov ecx, 128; rep movsb": 25,
+                "mov ecx, 2176; rep movsb": 90,
+                "mov ecx, 7936; rep movsb": 270,
+                "mov rcx, rdx; rep movsb": 20,
+            },
+        ),
+        (
+            {**FITTED, "forward_moving_latency": 9, "forward_global_latency": 8},
+            {
+                "mov rax, [rbx]; mov [rbx+24], rax; add rbx, 8": 3,
+                "mov rax, [rip+a]; mov [rip+a], rax": 8,
+            },
+        ),
+    ],
+)
+def test_a_parameter_costs_only_the_code_that_it_describes(tmp_path, figures, costs):
+    table = pin(tmp_path / "table", core("x86_64", X86, **figures))
+    found = {code: predict(table, code)[0] for code in costs}
+    assert {code: answer["cycles"] for code, answer in found.items()} == costs
+    assert not any(answer["unknown"] for answer in found.values())
+
+
+@pytest.mark.parametrize(
+    "code, error",
+    [
+        ("imul rax, rax", 0.3),
+        ("imul rax, rax; not ecx", 1.3),  # a cycle for the unknown form
+        ("cvtsi2sd xmm0, rax", 3.1),  # down to its cost if xmm0 was zeroed
+    ],
+)
+def test_the_error_is_the_models_own_and_covers_what_the_code_hides(tmp_path, code, error):
+    [answer] = predict(pin(tmp_path / "table", core("x86_64", X86, **FITTED)), code)
+    assert answer["error"] == error and "not fitted" not in " ".join(answer["assumes"])
+
+
+def test_a_model_that_was_not_fitted_says_so_and_has_a_wide_error(x86):
+    [answer] = predict(x86, "imul rax, rax")
+    assert answer["error"] == 1.5 and "not fitted" in answer["assumes"][-1]
+
+
+@pytest.mark.parametrize(
+    "code, other, words",
+    [
+        ("mov rax, [rbx]", "mov rax, rbx", "L1 cache"),
+        ("mov [rbx], rax", "mov rax, [rbx]", "different addresses"),
+        ("1: cmp rsi, rdi; jne 1b", "cmp rsi, rdi", "runs long enough"),
+        ("mov rcx, rdx; rep movsb", "mov ecx, 64; rep movsb", "only a few times"),
+        ("cvtsi2sd xmm0, rax", "xorps xmm0, xmm0; cvtsi2sd xmm0, rax", "old value"),
+        ("mulps xmm0, xmm1", "paddd xmm0, xmm1", "subnormal"),
+    ],
+)
+def test_an_assumption_is_listed_only_where_it_matters(x86, code, other, words):
+    assumes = [" ".join(predict(x86, each)[0]["assumes"]) for each in (code, other)]
+    assert [words in each for each in assumes] == [True, False]
+
+
+@pytest.mark.parametrize(
+    "code, limit",
+    [
+        ("imul rax, rax", "a dependency chain"),
+        ("imul rax, rbx, 3; imul rcx, rbx, 3", "integer multiplications"),
+        ("mov rax, rbx", "the issue width"),
+        (MIXED + "paddd xmm3, xmm4", "switching between SSE and AVX code, with no vzeroupper"),
+    ],
+)
+def test_the_limit_is_in_a_programmers_words(tmp_path, code, limit):
+    table = pin(tmp_path / "table", core("x86_64", X86, sse_avx_switch=100))
+    text = output(PROBECTL, "predict", "--profile", table, input=code)
+    assert predict(table, code)[0]["limit"] == limit
+    assert text.splitlines()[0].endswith(f"bound by {limit}")
+
+
 def test_one_address_may_be_slower_to_load_than_several(tmp_path):
     banked = pin(tmp_path / "table", core("x86_64", X86, same_load_rthroughput=1))
     [one] = predict(banked, "mov rax, [rbx]")
@@ -89,6 +200,11 @@ def test_one_address_may_be_slower_to_load_than_several(tmp_path):
         ("mul x0, x0, x1 // as a compiler comments", 4),
         ("mul x0, x2, x1\nmul x3, x2, x1", 2),
         ("str x0, [x1, #8]\nldr x0, [x1, #8]", 6),
+        # A base that is written back waits neither for the load nor for the value that is stored.
+        ("ldr x0, [x1], #8", 1),
+        ("ldr x0, [x1, #8]!\nadd x1, x1, x2", 2),
+        ("ldr x0, [x1], #8\nadd x1, x1, x0", 6),
+        ("mul x0, x1, x1\nstr x0, [x1], #8", 1),
         (".L3:\nadd x0, x0, x2\nmul x3, x0, x0\nmul x4, x3, x0\ncmp x0, x1\nbne .L3", 2),
     ],
 )
@@ -106,10 +222,12 @@ def test_unknown_forms_are_listed_once(x86):
 def test_people_see_the_chain_and_the_loads(x86):
     code = "imul rax, rax\nmov rcx, [rbx]\nadd rax, rcx"
     text = output(PROBECTL, "predict", "--profile", x86, input=code)
-    assert text.startswith("4.00 cycles for each repetition, bound by a dependency chain")
+    assert text.startswith("4.00 ± 2.00 cycles for each repetition, bound by a dependency chain")
     assert re.search(r"\+3 +imul rax, rax +1 +3 +1 +alu 0.33, multiply 1", text)
     assert re.search(r"^ +mov rcx, .* 5 +0.5 +load 0.5", text, re.MULTILINE)
-    assert re.search(r"^multiply +1.00 +#####$", text, re.MULTILINE)
+    assert re.search(r"^integer multiplications +1.00 +#####$", text, re.MULTILINE)
+    assumes = text.partition("\nThis assumes:\n")[2].splitlines()
+    assert [line.strip() for line in assumes] == predict(x86, code)[0]["assumes"]
 
 
 GCC_LOOP = """\
@@ -143,6 +261,7 @@ def test_regions_are_taken_from_a_compilers_output(x86, compiler, syntax):
     text = output(compiler, "-O2", "-g", "-S", f"-masm={syntax}", "-xc", "-o-", "-", input=source)
     found = predict(x86, text)
     assert len(found) == 2 and all(each["unknown"] == [] for each in found)
+    assert [each["name"] for each in found] == ["square", "square"]
     assert output(PROBECTL, "predict", "--profile", x86, input=text).startswith("square: ")
 
 
@@ -186,6 +305,7 @@ def test_input_without_usable_code_is_refused(x86, text, problem):
 def test_the_daemon_and_the_library_agree_with_probectl(served, x86):
     code = bytes.fromhex(IMUL + "48f7d8")
     [expected] = predict(x86, code.hex(), "--hex")
+    assert {"error", "limit", "assumes"} <= expected.keys() and "name" not in expected
     assert answers("predict", code.hex(), "--hex", env=served.env) == [expected]
     assert served.call("predict", code) == served.call("predict", code.hex(" ")) == expected
     for env in served.env, {"PROBED_PROFILE": str(x86)}:

@@ -5,7 +5,7 @@ import platform
 import pytest
 from cores import answers, needs_generator
 from cross import emulator
-from harness import PROBECTL, output, run
+from harness import BUILD, PROBECTL, output, run
 
 x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="runs x86-64 code")
 
@@ -54,8 +54,11 @@ def test_blocks_run_without_set_up_and_each_failure_costs_only_its_own(daemon):
         if block in FAILING:
             assert FAILING[block] in answer["failure"], block
         else:
-            assert answer.keys() == {"cycles", "error", "noisy"}, (block, answer)
+            assert answer.keys() == {"cycles", "error", "noisy", "cases"}, (block, answer)
             assert answer["cycles"] > 0 and answer["error"] > 0
+            for case in answer["cases"]:
+                assert case.keys() == {"cycles", "when"} and case["when"].startswith("its ")
+                assert abs(case["cycles"] - answer["cycles"]) > 0.1 * answer["cycles"] - 0.002
 
 
 @x86
@@ -75,18 +78,26 @@ def test_with_no_time_to_wait_a_cost_is_marked_noisy(daemon):
     assert result.stdout.startswith("~") and "not idle" in result.stderr
 
 
+@needs_generator
+def test_the_fillers_and_the_vocabulary_name_this_machines_forms():
+    assert output(BUILD / "tests/check-blocks") == ""
+
+
 AARCH64_SOURCES = [
     "tests/tools/check_blocks.c",
     *(f"lib/base/{name}.c" for name in ("error", "file", "hex", "text")),
     *(f"lib/isa/{name}.c" for name in ("block", "data", "guard", "instruction", "no_zydis")),
     *(f"lib/isa/aarch64/{name}.c" for name in ("decode", "emit", "list", "repeat", "run")),
-    *(f"lib/run/{name}.c" for name in ("copies", "pages", "rehearsal")),
+    *(f"lib/learn/{name}.c" for name in ("body", "choices", "loops", "observation", "trials")),
+    *(f"lib/run/{name}.c" for name in ("cases", "footprint", "layout", "pages", "rehearsal")),
+    *(f"lib/table/{name}.c" for name in ("cost", "form_builder", "form_table", "model")),
     *(f"lib/timing/{name}.c" for name in ("counter/aarch64", "estimate", "tick")),
-    "lib/probes/instructions/experiments/aarch64.c",
+    "lib/isa/trace.c",
+    "lib/learn/vocabulary/aarch64.c",
 ]
 
 
-def test_aarch64_blocks_and_trials_run_under_emulation(builder):
+def test_aarch64_blocks_trials_and_loops_run_under_emulation(builder):
     objects = (builder.compile("aarch64", source, "gcc") for source in AARCH64_SOURCES)
     command = [*emulator("aarch64", "max"), builder.link("aarch64", *objects)]
     blocks = {

@@ -1,9 +1,9 @@
-/* The fit, on simulated cores whose ports are known. */
-#include "lib/learn/fit.h"
-
+/* The learner, on simulated cores whose ports are known. */
 #include <math.h>
 
 #include "lib/base/random.h"
+#include "lib/learn/learn.h"
+#include "lib/predict/predict.h"
 #include "tests/unit/unit.h"
 
 enum { PORTS = 14, OPERATIONS_MAX = 4, FORMS = 40, MIXES = 200, MIX_FORMS = 8 };
@@ -27,7 +27,7 @@ static const struct core {
     CORE(8, 0x03f, 0x3f, 0x30, 0x3c0, 0x3c0, 0x3c0, 0x3c0, 0x1c00, 0x3000), /* Apple Firestorm */
     /* clang-format on */
 };
-enum { SKYLAKE, ZEN_3 = 2, NEOVERSE_V1 = 4 };
+enum { ZEN_3 = 2 };
 
 /* So many operations for each resource's ports, in so many issue slots. */
 struct work {
@@ -75,34 +75,78 @@ static struct work one(enum resource resource)
     return with_fillers((struct work){0}, resource, 1);
 }
 
-static void learn_resources(const struct core *core, struct fit_rates *rates, struct model *model)
+/* A board's, since every build can decode its code. */
+static struct form_table *make_table(const struct model *model)
 {
-    double mixed[RESOURCE_COUNT][RESOURCE_COUNT] = {0};
-    double *narrow = rates->cycles[WIDTH_NARROW];
+    const struct cost costs[] = {{.kind = COST_RTHROUGHPUT, .value = 1000},
+                                 {COST_USE, RESOURCE_MULTIPLY, .value = 1000}};
+    struct form_builder builder = {0};
 
-    for (enum resource a = 0; a < RESOURCE_COUNT; a++)
-        narrow[a] = a == RESOURCE_ISSUE || core->ports[a] ? measure(core, one(a)) : 0;
-    for (enum resource a = 0; a < RESOURCE_COUNT; a++)
-        for (enum resource b = a + 1; b < RESOURCE_COUNT; b++)
-            if (fit_may_be_same(narrow[a], narrow[b]))
-                mixed[a][b] = measure(core, with_fillers(one(a), b, 1)) / 2;
-    fit_resources(rates, mixed, model);
+    form_builder_add(
+        &builder,
+        &(struct form_entry){.name = "mul x, x, x", .costs = costs, .cost_count = COUNT(costs)});
+
+    struct form_table *table = form_builder_freeze(
+        &builder, &(struct form_table_info){.arch = "aarch64", .model = *model}, NULL);
+    form_builder_free(&builder);
+    return table;
 }
 
-static double learn_use(const struct core *core, const struct fit_rates *rates,
-                        const struct model *model, struct work form, enum resource resource)
+static void learn_resources(const struct core *core, struct rates *rates, struct model *model)
 {
-    double rate = rates->cycles[WIDTH_NARROW][resource];
-    double learned = cost_cycles(model->rthroughputs[WIDTH_NARROW][resource]);
+    struct form_table *table = make_table(model);
+    struct observation fillers[RESOURCE_COUNT];
+    size_t count = 0;
+
+    for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++)
+        if (resource == RESOURCE_ISSUE || core->ports[resource])
+            fillers[count++] = (struct observation){.name = "",
+                                                    .cycles = (float)measure(core, one(resource)),
+                                                    .state = OBSERVED_CLEAN,
+                                                    .resource = resource};
+    ck_assert(learn_rates(fillers, count, table, rates, model));
+    free(table);
+}
+
+static struct observation mix_of(enum resource resource, unsigned filler_count, double cycles)
+{
+    return (struct observation){.kind = EXPERIMENT_MIX,
+                                .state = OBSERVED_CLEAN,
+                                .cycles = (float)cycles,
+                                .resource = resource,
+                                .filler_count = (uint8_t)filler_count};
+}
+
+/* With no value and no error if the form has none. */
+static struct cost use_of(const struct form_entry *entry, enum resource resource)
+{
+    const struct cost *use =
+        form_cost_like(entry, &(struct cost){.kind = COST_USE, .from = resource});
+
+    return use ? *use : (struct cost){0};
+}
+
+static void learn_form(const struct core *core, const struct rates *rates,
+                       const struct model *model, struct work form, double uses[RESOURCE_COUNT])
+{
     double rthroughput = true_cycles(core, &form);
-    unsigned count = learned > 0 ? fit_filler_count(rate, rthroughput, resource) : 0;
+    struct form_entry entry = {.costs = &(struct cost){.value = cost_thousandths(rthroughput)},
+                               .cost_count = 1};
+    struct observation mixes[RESOURCE_COUNT];
+    struct cost costs[COSTS_MAX];
+    size_t count = 0;
 
-    if (count == 0)
-        return 0;
+    for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++) {
+        unsigned fillers =
+            learn_filler_count(rates->cycles[WIDTH_NARROW][resource], rthroughput, resource);
 
-    double cycles = measure(core, with_fillers(form, resource, count));
-    return resource == RESOURCE_ISSUE ? fit_issue_use(learned, rate, count, cycles, rthroughput)
-                                      : fit_use(rate, count, cycles, rthroughput, resource);
+        if (fillers > 0)
+            mixes[count++] =
+                mix_of(resource, fillers, measure(core, with_fillers(form, resource, fillers)));
+    }
+    ck_assert(learn_uses(mixes, count, rates, model, &entry, costs));
+    for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++)
+        uses[resource] = cost_cycles(use_of(&entry, resource).value);
 }
 
 /* Most instructions are one operation. */
@@ -124,7 +168,7 @@ static struct work random_form(const struct core *core)
 START_TEST(mixes_that_were_never_timed_are_predicted)
 {
     const struct core *core = &cores[_i];
-    struct fit_rates rates = {0};
+    struct rates rates = {0};
     struct model model = {0};
     struct work forms[FORMS];
     double uses[FORMS][RESOURCE_COUNT];
@@ -133,8 +177,7 @@ START_TEST(mixes_that_were_never_timed_are_predicted)
     learn_resources(core, &rates, &model);
     for (size_t i = 0; i < FORMS; i++) {
         forms[i] = random_form(core);
-        for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++)
-            uses[i][resource] = learn_use(core, &rates, &model, forms[i], resource);
+        learn_form(core, &rates, &model, forms[i], uses[i]);
     }
     for (size_t mix = 0; mix < MIXES; mix++) {
         struct work work = {0};
@@ -164,91 +207,176 @@ START_TEST(a_forms_uses_are_its_operations_that_can_go_nowhere_else)
                                              [RESOURCE_SHIFT] = 0.5,
                                              [RESOURCE_MULTIPLY] = 1,
                                              [RESOURCE_LOAD] = 1.0 / 3};
-    struct fit_rates rates = {0};
+    struct rates rates = {0};
     struct model model = {0};
+    double uses[RESOURCE_COUNT];
 
     learn_resources(core, &rates, &model);
+    learn_form(core, &rates, &model, form, uses);
     for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++)
-        ck_assert_double_eq_tol(learn_use(core, &rates, &model, form, resource), expected[resource],
-                                0.002);
+        ck_assert_double_eq_tol(uses[resource], expected[resource], 0.002);
 }
 
-START_TEST(fillers_on_the_same_ports_make_one_resource)
+/* 8 wide, but its loops of fillers reach only 7. */
+static const struct rates RATES = {{{[RESOURCE_ISSUE] = 0.143, [RESOURCE_ALU] = 0.25}}};
+static const struct model WIDE_CORE = {.rthroughputs = {{[RESOURCE_ISSUE] = 125}}};
+
+static struct cost learn_from_mix(struct observation mix, uint32_t rthroughput)
 {
-    static const struct {
-        size_t core;
-        enum resource resource;
-        uint32_t rthroughput;
-    } cases[] = {
-        {SKYLAKE, RESOURCE_ALU, 0}, /* as many as the issue width */
-        {SKYLAKE, RESOURCE_FLOAT_MULTIPLY, 500},
-        {SKYLAKE, RESOURCE_FLOAT_ADD, 0},
-        {ZEN_3, RESOURCE_FLOAT_ADD, 500},
-        {ZEN_3, RESOURCE_SHUFFLE, 500},
-        {NEOVERSE_V1, RESOURCE_SHIFT, 0},
-        {NEOVERSE_V1, RESOURCE_VECTOR, 250},
-        {NEOVERSE_V1, RESOURCE_FLOAT_MULTIPLY, 0},
-    };
+    struct form_entry entry = {.costs = &(struct cost){.value = rthroughput}, .cost_count = 1};
+    struct cost costs[COSTS_MAX];
 
-    for (size_t i = 0; i < COUNT(cases); i++) {
-        struct fit_rates rates = {0};
-        struct model model = {0};
-
-        learn_resources(&cores[cases[i].core], &rates, &model);
-        ck_assert_uint_eq(model.rthroughputs[WIDTH_NARROW][cases[i].resource],
-                          cases[i].rthroughput);
-    }
+    ck_assert(learn_uses(&mix, 1, &RATES, &WIDE_CORE, &entry, costs));
+    return use_of(&entry, mix.resource);
 }
 
 START_TEST(a_slow_front_end_adds_no_issue_slots)
 {
-    /* 8 wide, but loops reach 7 or 6.3. One slot among eight fillers, and then five. */
-    ck_assert_double_eq(fit_issue_use(0.125, 0.143, 8, 9 * 0.159, 0.5), 0.125);
-    ck_assert_double_ge(fit_issue_use(0.125, 0.143, 8, 13 * 0.159, 1), 0.5);
+    /* With the form, loops reach only 6.3. One slot among eight fillers, and then five. */
+    ck_assert_uint_eq(learn_from_mix(mix_of(RESOURCE_ISSUE, 8, 9 * 0.159), 500).value, 125);
+    ck_assert_uint_ge(learn_from_mix(mix_of(RESOURCE_ISSUE, 8, 13 * 0.159), 1000).value, 500);
 }
+
+START_TEST(a_failed_mix_is_not_a_clean_use_of_0)
+{
+    struct observation mix = mix_of(RESOURCE_ALU, 24, 24 * 0.25);
+    struct cost none = learn_from_mix(mix, 2000);
+
+    mix.state = OBSERVED_FAILED;
+
+    struct cost unknown = learn_from_mix(mix, 2000);
+    ck_assert_uint_eq(none.value + none.error, 0);
+    ck_assert_uint_eq(unknown.value, 0);
+    ck_assert_uint_eq(unknown.error, 2000);
+}
+
+struct trial {
+    enum parameter parameter;
+    float cycles[2]; /* and of any baseline */
+    uint32_t expected;
+};
+
+static const struct trial trials[] = {
+    {PARAMETER_ISSUE_SLOT, {3.02F}, 250},
+    {PARAMETER_FUSED_COMPARE, {3.28F, 3.02F}, 1000},
+    {PARAMETER_FUSED_COMPARE, {3.51F, 3.02F}, 0},
+    {PARAMETER_LOOP_ROUNDS_UP, {4.01F, 3.02F}, 1000},
+    {PARAMETER_LOOP_ROUNDS_UP, {3.27F, 3.02F}, 0},
+    {PARAMETER_STACK_SYNC, {4.03F, 3.77F}, 1000},
+    {PARAMETER_FORWARD_WHOLE, {2.03F, 2.01F}, 0},
+    {PARAMETER_FORWARD_WHOLE, {7.02F, 2.01F}, 5000},
+    {PARAMETER_FORWARD_CROSSING, {16.1F}, 8000},
+    {PARAMETER_BYPASS_INTEGER, {12.1F, 10.02F}, 1000},
+    {PARAMETER_SSE_MERGES, {4.01F, 0.76F}, 1000},
+    {PARAMETER_SSE_MERGES, {140, 140}, 0},
+    /* Golden Cove's, in which the branch also slows the front end. */
+    {PARAMETER_FUSED_ARITHMETIC, {2.27F, 2}, 1000},
+    {PARAMETER_INDEX_SLOTS, {2.3F, 2.13F}, 1000},
+};
 
 START_TEST(trials_give_the_parameters)
 {
-    bool fuses = _i;
-    const double cycles[TRIAL_COUNT] = {
-        [TRIAL_FILLERS] = 3.02,
-        [TRIAL_COMPARE] = fuses ? 3.28 : 3.51,
-        [TRIAL_ARITHMETIC] = 3.53,
-        [TRIAL_LOOP] = fuses ? 4.01 : 3.27,
-        [TRIAL_PUSH] = 3.77,
-        [TRIAL_PUSH_SYNC] = 4.03,
-        [TRIAL_LINK] = 2.01,
-        [TRIAL_FORWARD_WHOLE] = fuses ? 2.03 : 7.02,
-        [TRIAL_SELF_MOVE] = fuses ? 0.26 : 1.01,
-    };
-    const uint32_t expected[PARAMETER_COUNT] = {
-        [PARAMETER_FUSED_COMPARE] = fuses ? 1000 : 0,
-        [PARAMETER_LOOP_ROUNDS_UP] = fuses ? 1000 : 0,
-        [PARAMETER_STACK_SYNC] = 1000,
-        [PARAMETER_FORWARD_WHOLE] = fuses ? 0 : 5000,
-        [PARAMETER_SELF_MOVE] = fuses ? 0 : 1000,
-    };
+    const struct trial *trial = &trials[_i];
+    struct observation observations[2];
     struct model model = {0};
 
-    fit_parameters(cycles, &model);
-    ck_assert_uint_eq(model.rthroughputs[WIDTH_NARROW][RESOURCE_ISSUE], 250);
-    ck_assert_mem_eq(model.parameters, expected, sizeof expected);
+    for (size_t i = 0; i < 2; i++)
+        observations[i] = (struct observation){.name = parameter_names[trial->parameter],
+                                               .cycles = trial->cycles[i],
+                                               .kind = i ? EXPERIMENT_BASELINE : EXPERIMENT_TRIAL,
+                                               .state = OBSERVED_CLEAN};
+    ck_assert(learn_parameters(observations, 1 + (trial->cycles[1] > 0), &model));
+    for (enum parameter parameter = 0; parameter < PARAMETER_COUNT; parameter++)
+        ck_assert_uint_eq(model.parameters[parameter],
+                          parameter == trial->parameter ? trial->expected : 0);
 }
 
-/* Golden Cove's trials, in which the branch also slows the front end. */
-START_TEST(a_slow_front_end_does_not_hide_fusion)
-{
-    const double cycles[TRIAL_COUNT] = {[TRIAL_FILLERS] = 2,
-                                        [TRIAL_COMPARE] = 2.27,
-                                        [TRIAL_ARITHMETIC] = 2.27,
-                                        [TRIAL_NO_INDEX] = 2.13,
-                                        [TRIAL_INDEX] = 2.45};
-    struct model model = {0};
+enum { LOOPS = 3200, MULTIPLIES_MAX = 8 };
 
-    fit_parameters(cycles, &model);
-    ck_assert_uint_eq(model.parameters[PARAMETER_FUSED_COMPARE], 1000);
-    ck_assert_uint_eq(model.parameters[PARAMETER_FUSED_ARITHMETIC], 1000);
-    ck_assert_uint_eq(model.parameters[PARAMETER_INDEX_SLOTS], 1000);
+static const uint8_t MULTIPLY[] = {0x20, 0x7c, 0x02, 0x9b}; /* mul x0, x1, x2 */
+
+/* Blocks of multiplications that take `factor` times their bound, and up to `spread` times that. */
+static enum verdict learn_from_loops(struct model *model, double factor, double spread,
+                                     enum observed state)
+{
+    static struct observation loops[LOOPS];
+    static uint8_t code[MULTIPLIES_MAX][sizeof MULTIPLY];
+    struct form_table *table = make_table(model);
+
+    for (size_t i = 0; i < MULTIPLIES_MAX; i++)
+        memcpy(code[i], MULTIPLY, sizeof MULTIPLY);
+    for (size_t i = 0; i < LOOPS; i++) {
+        unsigned count = 1 + below(MULTIPLIES_MAX);
+
+        loops[i] = (struct observation){
+            .code = (const uint8_t *)code,
+            .size = (uint16_t)(count * sizeof MULTIPLY),
+            .cycles = (float)(count * factor * pow(spread, random_unit(&random_state))),
+            .kind = EXPERIMENT_LOOP,
+            .state = state};
+    }
+
+    enum verdict verdict = learn_correction(loops, LOOPS, table, model);
+    free(table);
+    return verdict;
+}
+
+static double predict_multiply(const struct model *model)
+{
+    struct form_table *table = make_table(model);
+    struct prediction prediction;
+
+    ck_assert(predict(table, MULTIPLY, sizeof MULTIPLY, &prediction, NULL));
+    predict_free(&prediction);
+    free(table);
+    return prediction.cycles;
+}
+
+START_TEST(noisy_observations_settle_nothing)
+{
+    struct observation noisy = {.name = "fetch", .cycles = 3, .resource = RESOURCE_ALU};
+    const struct cost cost = {.value = 1000};
+    struct form_entry entry = {.costs = &cost, .cost_count = 1};
+    struct form_table *table = make_table(&WIDE_CORE);
+    struct model model = WIDE_CORE;
+    struct cost costs[COSTS_MAX];
+    struct rates rates;
+
+    ck_assert(!learn_rates(&noisy, 1, table, &rates, &model));
+    ck_assert(!learn_parameters(&noisy, 1, &model));
+    ck_assert(!learn_uses(&noisy, 1, &RATES, &model, &entry, costs));
+    ck_assert(entry.costs == &cost && entry.cost_count == 1);
+    ck_assert_int_eq(learn_from_loops(&model, 1.5, 1, OBSERVED_NOISY), VERDICT_TOO_FEW);
+    ck_assert_uint_eq(model_hash(0, &model), model_hash(0, &WIDE_CORE));
+    free(table);
+}
+
+START_TEST(a_model_that_fails_its_check_has_no_weights_and_is_not_current)
+{
+    struct model model = WIDE_CORE;
+
+    ck_assert_int_eq(learn_from_loops(&model, 1, 4, OBSERVED_CLEAN), VERDICT_FAILED);
+    ck_assert(!model_is_fitted(&model) && !model_is_current(&model));
+    ck_assert_double_gt(model_parameter(&model, PARAMETER_MEAN_ERROR), 0.15);
+    for (enum demand demand = 0; demand < DEMAND_COUNT; demand++)
+        ck_assert(!model_has_weights(&model, demand));
+}
+
+START_TEST(a_good_model_is_kept_until_clean_loops_contradict_it)
+{
+    struct model model = WIDE_CORE;
+
+    ck_assert_int_eq(learn_from_loops(&model, 1.5, 1.04, OBSERVED_CLEAN), VERDICT_PASSED);
+    ck_assert(model_is_current(&model));
+    assert_near(predict_multiply(&model), 1.53, 0.02);
+
+    uint64_t hash = model_hash(0, &model);
+    ck_assert_int_eq(learn_from_loops(&model, 1.5, 1.04, OBSERVED_CLEAN), VERDICT_PASSED);
+    ck_assert_uint_eq(model_hash(0, &model), hash);
+    ck_assert_int_eq(learn_from_loops(&model, 1.5, 4, OBSERVED_CLEAN), VERDICT_FAILED);
+    ck_assert_uint_eq(model_hash(0, &model), hash);
+    ck_assert_int_eq(learn_from_loops(&model, 2, 1.04, OBSERVED_CLEAN), VERDICT_PASSED);
+    assert_near(predict_multiply(&model), 2.04, 0.02);
 }
 END_TEST
 
@@ -256,8 +384,10 @@ void add_tests(TCase *tests)
 {
     tcase_add_loop_test(tests, mixes_that_were_never_timed_are_predicted, 0, COUNT(cores));
     tcase_add_test(tests, a_forms_uses_are_its_operations_that_can_go_nowhere_else);
-    tcase_add_test(tests, fillers_on_the_same_ports_make_one_resource);
     tcase_add_test(tests, a_slow_front_end_adds_no_issue_slots);
-    tcase_add_test(tests, a_slow_front_end_does_not_hide_fusion);
-    tcase_add_loop_test(tests, trials_give_the_parameters, 0, 2);
+    tcase_add_test(tests, a_failed_mix_is_not_a_clean_use_of_0);
+    tcase_add_loop_test(tests, trials_give_the_parameters, 0, COUNT(trials));
+    tcase_add_test(tests, noisy_observations_settle_nothing);
+    tcase_add_test(tests, a_model_that_fails_its_check_has_no_weights_and_is_not_current);
+    tcase_add_test(tests, a_good_model_is_kept_until_clean_loops_contradict_it);
 }

@@ -173,8 +173,28 @@ START_TEST(a_form_with_costs_keeps_no_reason_for_absence)
 }
 END_TEST
 
+START_TEST(a_use_of_an_unknown_resource_is_skipped)
+{
+    const struct cost costs[] = {{COST_USE, RESOURCE_COUNT, .value = 700},
+                                 {COST_USE, RESOURCE_ALU, .value = 250},
+                                 {.kind = COST_RTHROUGHPUT, .value = 1000}};
+    struct form_entry entry = {.name = "nop", .costs = costs, .cost_count = COUNT(costs)};
+    struct form_builder builder = {0};
+
+    form_builder_add(&builder, &entry);
+    struct form_table *made = form_builder_freeze(&builder, &INFO, NULL);
+    ck_assert(made && form_table_check(made, NULL) && form_table_find(made, "nop", &entry));
+    ck_assert_uint_eq(entry.cost_count, 2);
+    ck_assert_uint_eq(form_cost(&entry, COST_RTHROUGHPUT)->value, 1000);
+    ck_assert_uint_eq(form_cost(&entry, COST_USE)->value, 250);
+    free(made);
+    form_builder_free(&builder);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
+    tcase_add_test(tests, a_use_of_an_unknown_resource_is_skipped);
     tcase_add_test(tests, a_form_with_costs_keeps_no_reason_for_absence);
     tcase_add_test(tests, every_form_is_found_whatever_its_case_and_spaces);
     tcase_add_test(tests, the_fingerprint_covers_the_values_alone);
