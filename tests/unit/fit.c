@@ -30,7 +30,7 @@ static const struct core {
 enum { ZEN_3 = 2 };
 
 /* So many operations for each resource's ports, in so many issue slots. */
-struct work {
+struct job {
     double operations[RESOURCE_COUNT];
     double slots;
 };
@@ -43,7 +43,7 @@ static unsigned below(unsigned limit)
 }
 
 /* What the best schedule takes: no set of ports can be quicker than the work confined to it. */
-static double true_cycles(const struct core *core, const struct work *work)
+static double true_cycles(const struct core *core, const struct job *work)
 {
     double cycles = work->slots / core->width;
 
@@ -58,21 +58,21 @@ static double true_cycles(const struct core *core, const struct work *work)
 }
 
 /* Up to 1.5% slower, as a real scheduler and a loop's branch make it. */
-static double measure(const struct core *core, struct work work)
+static double measure(const struct core *core, struct job work)
 {
     return true_cycles(core, &work) * (1 + below(16) / 1e3);
 }
 
-static struct work with_fillers(struct work work, enum resource resource, double count)
+static struct job with_fillers(struct job work, enum resource resource, double count)
 {
     work.operations[resource] += resource == RESOURCE_ISSUE ? 0 : count;
     work.slots += count;
     return work;
 }
 
-static struct work one(enum resource resource)
+static struct job one(enum resource resource)
 {
-    return with_fillers((struct work){0}, resource, 1);
+    return with_fillers((struct job){0}, resource, 1);
 }
 
 /* A board's, since every build can decode its code. */
@@ -127,7 +127,7 @@ static struct cost use_of(const struct form_entry *entry, enum resource resource
 }
 
 static void learn_form(const struct core *core, const struct rates *rates,
-                       const struct model *model, struct work form, double uses[RESOURCE_COUNT])
+                       const struct model *model, struct job form, double uses[RESOURCE_COUNT])
 {
     double rthroughput = true_cycles(core, &form);
     struct form_entry entry = {.costs = &(struct cost){.value = cost_thousandths(rthroughput)},
@@ -150,9 +150,9 @@ static void learn_form(const struct core *core, const struct rates *rates,
 }
 
 /* Most instructions are one operation. */
-static struct work random_form(const struct core *core)
+static struct job random_form(const struct core *core)
 {
-    struct work form = {0};
+    struct job form = {0};
 
     for (unsigned left = below(2) ? 1 : 1 + below(OPERATIONS_MAX); left > 0;) {
         enum resource resource = below(RESOURCE_COUNT);
@@ -170,7 +170,7 @@ START_TEST(mixes_that_were_never_timed_are_predicted)
     const struct core *core = &cores[_i];
     struct rates rates = {0};
     struct model model = {0};
-    struct work forms[FORMS];
+    struct job forms[FORMS];
     double uses[FORMS][RESOURCE_COUNT];
     double mean_error = 0;
 
@@ -180,7 +180,7 @@ START_TEST(mixes_that_were_never_timed_are_predicted)
         learn_form(core, &rates, &model, forms[i], uses[i]);
     }
     for (size_t mix = 0; mix < MIXES; mix++) {
-        struct work work = {0};
+        struct job work = {0};
         double loads[RESOURCE_COUNT] = {0};
         double predicted = 0;
 
@@ -201,7 +201,7 @@ START_TEST(mixes_that_were_never_timed_are_predicted)
 START_TEST(a_forms_uses_are_its_operations_that_can_go_nowhere_else)
 {
     const struct core *core = &cores[ZEN_3];
-    struct work form = with_fillers(one(RESOURCE_MULTIPLY), RESOURCE_LOAD, 1);
+    struct job form = with_fillers(one(RESOURCE_MULTIPLY), RESOURCE_LOAD, 1);
     const double expected[RESOURCE_COUNT] = {[RESOURCE_ISSUE] = 2.0 / 6,
                                              [RESOURCE_ALU] = 0.25,
                                              [RESOURCE_SHIFT] = 0.5,
