@@ -17,9 +17,10 @@ static bool suits(const struct isa_form *form, const struct style *style, enum r
 {
     const struct operand *memory = instruction_operand(&form->sample, PLACE_MEMORY);
     bool stores = memory && memory->written && !form->sample.stack_bytes;
+    unsigned bytes = form->vector_bytes ? form->vector_bytes : form->sample.vector_bytes;
 
-    return (form->vector_bytes == style->vector_bytes ||
-            (names_operands && role != ROLE_COPY && form->vector_bytes < style->vector_bytes)) &&
+    return (bytes == style->vector_bytes ||
+            (names_operands && role != ROLE_COPY && bytes < style->vector_bytes)) &&
            (form->sample.vector_bytes > 0) == (style->vector_bytes > 0) &&
            stores == (role == ROLE_STORE) && (role != ROLE_LOAD || memory) && is_plain(form);
 }

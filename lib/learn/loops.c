@@ -9,7 +9,7 @@
 #include "lib/learn/body.h"
 #include "lib/learn/choices.h"
 
-enum { STYLES_MAX = 12, PALETTE_MAX = 12, INSTRUCTIONS_MOST = 128, ATTEMPTS_FOR_EACH = 2 };
+enum { STYLES_MAX = 12, PALETTE_MAX = 12, INSTRUCTIONS_MOST = 128, ATTEMPTS_FOR_EACH = 8 };
 
 enum { LINE_BYTES = 64, FIXED_SLOTS = 12, FIELDS = 8, CONSTANTS = 2, TEMPORARIES_FEWEST = 3 };
 

@@ -1,14 +1,19 @@
 """Made-up cores, as tables with a model, whose predictions can be worked out by hand."""
 
 import json
+import re
 
 import pytest
-from harness import BUILD, PROBECTL, output, run
+from harness import BUILD, PROBECTL, ROOT, output, run
 from tables import form, table
 
 needs_generator = pytest.mark.skipif(
     not (BUILD / "tests/check-generated").exists(), reason="this build generates no instructions"
 )
+
+# As MODEL_REVISION: the rows, and the demands that are kept for the uses of resources.
+ROWS = "".join(path.read_text() for path in (ROOT / "lib/table").glob("*.def"))
+REVISION = len(re.findall(r"^(RESOURCE|PARAMETER|DEMAND)\(", ROWS, re.MULTILINE)) + 32
 
 SLOT = 0.25
 MODEL = {

@@ -6,7 +6,7 @@ import re
 import subprocess
 
 import pytest
-from cores import AARCH64, MODEL, X86, answers, core, needs_generator, pin
+from cores import AARCH64, MODEL, REVISION, X86, answers, core, needs_generator, pin
 from harness import BUILD, PROBECTL, RpcError, eventually, need, output, run
 from tables import serve
 
@@ -53,7 +53,7 @@ def predict(table, text, *options):
         ("mov [rbx], eax; mov rax, [rbx]", 15, "dependency"),
         ("mov [rbx], rax; mov rax, [rbx+8]", 1, "store"),
         ("mov [rbx], rax; mov rax, [rcx]", 1, "store"),
-        ("mov rax, [rbx]; mov [rbx+16], rax; add rbx, 8", 3, "dependency"),
+        ("mov rax, [rbx]; mov [rbx+16], rax; add rbx, 8", 3.5, "dependency"),
         ("mov rax, [rbx]; imul rax, rax; mov [rbx+32], rax; add rbx, 8", 2.5, "dependency"),
         ("mov rax, [rbx+32]; imul rax, rax; mov [rbx], rax; add rbx, 8", 1, "dependency"),
         # Symbols, whose stores no renamer matches with loads.
@@ -290,7 +290,7 @@ def test_the_assemblers_message_is_passed_on_with_its_line(x86):
     regions = "# LLVM-MCA-BEGIN\nnop\nimull\x1b[2J rax\n# LLVM-MCA-END\n# LLVM-MCA-BEGIN\nnop\n"
     bad, good = predict(x86, regions)
     assert bad["failure"].startswith("line 3: ") and "\x1b" not in bad["failure"]
-    assert "cycles" in good
+    assert "cycles" in good and "name" not in good
 
 
 @pytest.mark.parametrize(
@@ -334,17 +334,33 @@ def test_the_largest_block_is_predicted(served):
     assert served.call("predict", store_and_load * 512)["cycles"] == 6 * 512
 
 
-def test_the_model_survives_a_restart_and_a_save(served, tmp_path):
+def restart_without_measuring(daemon):
+    daemon.stop()
+    (daemon.run_dir / "instructions").unlink()
+    daemon.script(cpu={"hold": True}, instructions={"hold": True})
+    daemon.start(probes="cpu,instructions", wait=False)
+    eventually(lambda: daemon.call("status")["instructions"]["forms"])
+    return daemon.call("instructions")
+
+
+def test_the_model_survives_a_restart_and_a_save(daemon, tmp_path):
+    content = core("x86_64", X86, **FITTED, revision=REVISION)
+    content["model"]["weights"] = {"constant": [1] * 32, "output": [-0.02] * 16 + [0.08] * 16}
+    before = serve(daemon, content).call("instructions")
+    answer = daemon.call("predict", IMUL)
+    assert before["model"] == content["model"] and answer["cycles"] > 3
+    assert restart_without_measuring(daemon) == before
+    assert daemon.sql("SELECT value FROM current_model WHERE name = 'fetch'") == [(2,)]
+    assert "5.0% mean error" in daemon.ctl("status").stdout
+    assert daemon.ctl("save", tmp_path / "board").returncode == 0
+    assert predict(tmp_path / "board", IMUL, "--hex") == [answer]
+
+
+def test_a_stored_model_that_was_not_fitted_still_predicts_and_is_not_settled(served):
     before = served.call("instructions")
-    served.stop()
-    (served.run_dir / "instructions").unlink()
-    served.script(cpu={"hold": True}, instructions={"hold": True})
-    served.start(probes="cpu,instructions", wait=False)
-    eventually(lambda: served.call("instructions") == before)
-    assert before["model"]["values"] == MODEL
-    assert served.sql("SELECT value FROM current_model WHERE name = 'fetch'") == [(2,)]
-    assert served.ctl("save", tmp_path / "board").returncode == 0
-    assert predict(tmp_path / "board", "mov rax, [rax]")[0]["cycles"] == 4
+    after = restart_without_measuring(served)
+    assert (after["forms"], after["model"]["values"]) == (before["forms"], MODEL)
+    assert not after["settled"] and served.call("predict", IMUL)["cycles"] == 3
 
 
 def test_diff_names_the_figures_of_the_model_that_differ(x86, tmp_path):

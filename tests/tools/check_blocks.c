@@ -1,7 +1,7 @@
 /*
  * Prepares the model's trials, some of its loops, and then each block that is given in hex, for
  * timing. Checks that the fillers and the vocabulary name forms. For emulators too, so it times
- * nothing and needs no sandbox. With no blocks, it checks only the names.
+ * nothing and needs no sandbox. With no blocks, it runs no code.
  */
 #include <sys/mman.h>
 
@@ -152,6 +152,35 @@ static void check_vocabulary(const struct catalogue *catalogue)
                 check_words(catalogue, words_of(style, role), role, false);
 }
 
+/* What is emitted for a load of 8 bytes must have the address that a loop asked for. */
+static void check_addresses(const struct catalogue *catalogue)
+{
+    static const struct address addresses[] = {{3, REGISTERS_MAX, 0, 1024},
+                                               {3, REGISTERS_MAX, 0, -16},
+                                               {3, REGISTERS_MAX, 0, 3},
+                                               {3, 6, 1, 0},
+                                               {3, 6, 8, 0}};
+    static struct choices loads;
+
+    choices_find(&loads, catalogue, styles, styles->loads, ROLE_LOAD);
+    for (const struct address *each = addresses; each < addresses + COUNT(addresses); each++) {
+        uint8_t bytes[LOOP_BYTES_MAX];
+        struct code code = {.bytes = bytes, .capacity = sizeof bytes};
+        struct instruction load;
+
+        isa_emit(
+            &(struct assembly){.code = &code, .form = loads.each->forms[true][0], .address = each},
+            (uint8_t[OPERANDS_MAX]){0}, 0);
+        EXPECT(!code.failed && isa_decode(bytes, code.size, &load));
+
+        const struct operand *index = instruction_operand(&load, PLACE_INDEX);
+        EXPECT(instruction_operand(&load, PLACE_ADDRESS)->number == each->base &&
+               load.displacement == each->displacement);
+        EXPECT(index ? index->number == each->index && load.scale == each->scale
+                     : each->index == REGISTERS_MAX);
+    }
+}
+
 static void check_blocks(const struct catalogue *catalogue, char **blocks)
 {
     static struct rehearsal rehearsal;
@@ -184,6 +213,7 @@ int main(int argc, char **argv)
 
     check_fillers(table);
     check_vocabulary(&catalogue);
+    check_addresses(&catalogue);
     if (argc > 1)
         check_blocks(&catalogue, argv + 1);
     free(table);

@@ -112,6 +112,7 @@ static bool next_hex(struct input *input, struct input_block *block)
 
         if (strspn(input->next, " \t") >= length)
             continue;
+        block->is_named = false;
         text_format(block->name, sizeof block->name, "line %u", input->line);
         hex_parse(input->next, length, block->bytes, sizeof block->bytes, &block->size,
                   &block->failure);
@@ -147,7 +148,8 @@ static bool next_assembly(struct input *input, struct input_block *block)
                   REGION_SIZE_MAX / KIB);
     else
         assembler_run(input->arch, source, block->bytes, &block->size, &block->failure);
-    if (input->has_regions && !*block->name)
+    block->is_named = *block->name;
+    if (input->has_regions && !block->is_named)
         text_format(block->name, sizeof block->name, "region at line %u", input->line);
     input->next = input->has_regions ? line_after(input->next) : NULL;
     input->line++;

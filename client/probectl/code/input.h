@@ -16,6 +16,7 @@ struct input {
 
 struct input_block {
     char name[FORM_SIZE]; /* "line 3", or a region's; empty for a whole file */
+    bool is_named;        /* by its marker */
     uint8_t bytes[BLOCK_BYTES_MAX];
     size_t size;
     probed_error failure; /* why it has no bytes, or zeroed */

@@ -124,7 +124,7 @@ static bool predict_block(const struct form_table *table, struct input *input,
         !predict(table, block->bytes, block->size, &prediction, &block->failure))
         return input_print_failure(input, block->name, &block->failure, as_json, error);
     if (as_json)
-        answer_write_prediction(&prediction, block->name, &json);
+        answer_write_prediction(&prediction, block->is_named ? block->name : "", &json);
     else if (input->count - input->failed_count > 1)
         putchar('\n');
 

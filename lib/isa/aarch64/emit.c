@@ -73,6 +73,32 @@ static void pad(const struct assembly *assembly, uint32_t word, size_t end)
         put(assembly, word, 0, 0, 0);
 }
 
+/* A load or store of one register has three encodings. No mode has both an index and an offset. */
+static uint32_t with_address(const struct assembly *assembly, const struct layout *layout,
+                             uint32_t word)
+{
+    const struct address *address = assembly->address;
+    bool is_scaled = (word & 0x3b000000) == 0x39000000;
+    bool is_single = is_scaled || (word & 0x3b200c00) == 0x38000000;
+    uint32_t unscaled = word & 0xfec003ff;
+    int offset = address->displacement;
+    int step = (int)layout->offset.step;
+    int values = 1 << layout->offset.bits;
+    int least = is_scaled ? 0 : -values / 2;
+
+    if (address->index < REGISTERS_MAX) {
+        assembly->code->failed |=
+            !is_single || offset != 0 ||
+            (address->scale > 1 && address->scale != assembly->form->sample.memory_bytes);
+        return unscaled | 0x206800 | (uint32_t)address->index << 16 | (address->scale > 1) << 12;
+    }
+    if (offset % step == 0 && offset / step >= least && offset / step < least + values)
+        return insert(word, (uint32_t)(values - 1) << layout->offset.shift,
+                      (uint32_t)(offset / step));
+    assembly->code->failed |= !is_single || offset < -OFFSET_MAX || offset >= OFFSET_MAX;
+    return insert(unscaled, 0x1ff000, (uint32_t)offset);
+}
+
 /* A branch that goes the wrong way hangs or traps, and so cannot be timed by mistake. */
 size_t isa_emit(const struct assembly *assembly, const uint8_t *numbers, unsigned slot)
 {
@@ -98,8 +124,7 @@ size_t isa_emit(const struct assembly *assembly, const uint8_t *numbers, unsigne
         word |= field->unit * number;
     }
     if (layout->offset.bits && address)
-        word = insert(word, ((1U << layout->offset.bits) - 1) << layout->offset.shift,
-                      (uint32_t)address->displacement / layout->offset.step);
+        word = with_address(assembly, layout, word);
     else if (layout->offset.bits)
         word = insert(word, ((1U << layout->offset.bits) - 1) << layout->offset.shift,
                       slot_offset(form, slot) / layout->offset.step - assembly->apart * OFFSET_MAX);
