@@ -82,6 +82,7 @@ struct form_table *sample_forms(void)
     info.model.rthroughputs[WIDTH_NARROW][RESOURCE_ISSUE] = 250;
     for (enum parameter parameter = 0; parameter < PARAMETER_COUNT; parameter++)
         info.model.parameters[parameter] = 1000;
+    info.model.weights[DEMAND_CONSTANT][0] = info.model.weights[DEMAND_OUTPUT][0] = 500;
     for (size_t i = 0; i < COUNT(entries); i++)
         form_builder_add(&builder, &entries[i]);
 

@@ -56,9 +56,6 @@ def test_blocks_run_without_set_up_and_each_failure_costs_only_its_own(daemon):
         else:
             assert answer.keys() == {"cycles", "error", "noisy", "cases"}, (block, answer)
             assert answer["cycles"] > 0 and answer["error"] > 0
-            for case in answer["cases"]:
-                assert case.keys() == {"cycles", "when"} and case["when"].startswith("its ")
-                assert abs(case["cycles"] - answer["cycles"]) > 0.1 * answer["cycles"] - 0.002
 
 
 @x86
@@ -76,6 +73,19 @@ def test_with_no_time_to_wait_a_cost_is_marked_noisy(daemon):
     env = daemon.env_for_traps()
     result = run(PROBECTL, "time", "--timeout", "0", input="imul rax, rax", env=env)
     assert result.stdout.startswith("~") and "not idle" in result.stderr
+
+
+@x86
+@needs_generator
+def test_a_case_that_stands_out_is_named_and_the_error_reaches_it(daemon):
+    # The inner loop runs once if xmm2 was zeroed, and otherwise 256 times.
+    code = "cvtsi2sd xmm1, rax; movq rcx, xmm2; shr rcx, 54; inc ecx; 1: dec ecx; jnz 1b; nop"
+    when = "its vector registers were zeroed before it"
+    env = daemon.env_for_traps()
+    [answer] = answers("time", code, "--timeout", "1", env=env)
+    cases = {case["when"]: case["cycles"] for case in answer["cases"]}
+    assert answer["error"] >= abs(answer["cycles"] - cases[when])
+    assert f" if {when}\n" in output(PROBECTL, "time", "--timeout", "1", input=code, env=env)
 
 
 @needs_generator
