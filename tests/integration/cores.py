@@ -1,14 +1,19 @@
 """Made-up cores, as tables with a model, whose predictions can be worked out by hand."""
 
 import json
+import re
 
 import pytest
-from harness import BUILD, PROBECTL, output, run
+from harness import BUILD, PROBECTL, ROOT, output, run
 from tables import form, table
 
 needs_generator = pytest.mark.skipif(
     not (BUILD / "tests/check-generated").exists(), reason="this build generates no instructions"
 )
+
+# As MODEL_REVISION: the rows, and the demands that are kept for the uses of resources.
+ROWS = "".join(path.read_text() for path in (ROOT / "lib/table").glob("*.def"))
+REVISION = len(re.findall(r"^(RESOURCE|PARAMETER|DEMAND)\(", ROWS, re.MULTILINE)) + 32
 
 SLOT = 0.25
 MODEL = {
@@ -55,12 +60,27 @@ X86 = {
     "mov m32, r32": modelled(None, "op2>memory:7", store=1),
     "pop r64": modelled(None, load=0.5),
     "{taken} jnz rel8": modelled(None),
+    "mov r32, imm32": modelled(None, alu=0.333),
+    "bsf r64, r64": modelled(*both(3), multiply=1),
+    "popcnt r64, r64": modelled(*both(3), multiply=1),
+    "lzcnt r64, r64": modelled(3, "op1>op1:1", "op2>op1:3", multiply=1),
+    "rep movsb": form(20, uses={"issue": 2}),
+    "mulps xmm, xmm": modelled(*both(4), float_multiply=0.5),
+    "paddd xmm, xmm": modelled(*both(1), vector=0.333),
+    "movaps xmm, xmm": modelled(0, "op2>op1:0"),
+    "xorps xmm, xmm": modelled(*both(1), vector=0.333, idiom=SLOT),
+    "cvtsi2sd xmm, r64": modelled(*both(4), convert=1),
+    "vpaddd ymm, ymm, ymm": modelled(*both(1, "op2", "op3"), vector=0.333),
+    "vzeroupper": modelled(None),
 }
 AARCH64 = {
     "add x, x, x": modelled(*both(1, "op2", "op3"), alu=0.333),
     "mul x, x, x": modelled(*both(4, "op2", "op3"), alu=0.333, multiply=1),
     "cmp x, x": modelled(1, alu=0.333),
     "ldr x, [x, #imm]": modelled(None, "address>op1:5", load=0.5),
+    "ldr x, [x], #imm": modelled(None, "address>op1:5", "address>address:1", load=0.5),
+    "ldr x, [x, #imm]!": modelled(None, "address>op1:5", "address>address:1", load=0.5),
+    "str x, [x], #imm": modelled(None, "op1>memory:7", "address>address:1", store=1),
     "str x, [x, #imm]": modelled(None, "op1>memory:7", store=1),
     "{taken} b.ne label": modelled(None),
 }

@@ -5,7 +5,7 @@ import platform
 import pytest
 from cores import answers, needs_generator
 from cross import emulator
-from harness import PROBECTL, output, run
+from harness import BUILD, PROBECTL, output, run
 
 x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="runs x86-64 code")
 
@@ -54,7 +54,7 @@ def test_blocks_run_without_set_up_and_each_failure_costs_only_its_own(daemon):
         if block in FAILING:
             assert FAILING[block] in answer["failure"], block
         else:
-            assert answer.keys() == {"cycles", "error", "noisy"}, (block, answer)
+            assert answer.keys() == {"cycles", "error", "noisy", "cases"}, (block, answer)
             assert answer["cycles"] > 0 and answer["error"] > 0
 
 
@@ -75,18 +75,39 @@ def test_with_no_time_to_wait_a_cost_is_marked_noisy(daemon):
     assert result.stdout.startswith("~") and "not idle" in result.stderr
 
 
+@x86
+@needs_generator
+def test_a_case_that_stands_out_is_named_and_the_error_reaches_it(daemon):
+    # The inner loop runs once if xmm2 was zeroed, and otherwise 256 times.
+    code = "cvtsi2sd xmm1, rax; movq rcx, xmm2; shr rcx, 54; inc ecx; 1: dec ecx; jnz 1b; nop"
+    when = "its vector registers were zeroed before it"
+    env = daemon.env_for_traps()
+    [answer] = answers("time", code, "--timeout", "1", env=env)
+    cases = {case["when"]: case["cycles"] for case in answer["cases"]}
+    assert answer["error"] >= abs(answer["cycles"] - cases[when])
+    assert f" if {when}\n" in output(PROBECTL, "time", "--timeout", "1", input=code, env=env)
+
+
+@needs_generator
+def test_the_fillers_and_the_vocabulary_name_this_machines_forms():
+    assert output(BUILD / "tests/check-blocks") == ""
+
+
 AARCH64_SOURCES = [
     "tests/tools/check_blocks.c",
     *(f"lib/base/{name}.c" for name in ("error", "file", "hex", "text")),
     *(f"lib/isa/{name}.c" for name in ("block", "data", "guard", "instruction", "no_zydis")),
     *(f"lib/isa/aarch64/{name}.c" for name in ("decode", "emit", "list", "repeat", "run")),
-    *(f"lib/run/{name}.c" for name in ("copies", "pages", "rehearsal")),
+    *(f"lib/learn/{name}.c" for name in ("body", "choices", "loops", "observation", "trials")),
+    *(f"lib/run/{name}.c" for name in ("cases", "footprint", "layout", "pages", "rehearsal")),
+    *(f"lib/table/{name}.c" for name in ("cost", "form_builder", "form_table", "model")),
     *(f"lib/timing/{name}.c" for name in ("counter/aarch64", "estimate", "tick")),
-    "lib/probes/instructions/experiments/aarch64.c",
+    "lib/isa/trace.c",
+    "lib/learn/vocabulary/aarch64.c",
 ]
 
 
-def test_aarch64_blocks_and_trials_run_under_emulation(builder):
+def test_aarch64_blocks_trials_and_loops_run_under_emulation(builder):
     objects = (builder.compile("aarch64", source, "gcc") for source in AARCH64_SOURCES)
     command = [*emulator("aarch64", "max"), builder.link("aarch64", *objects)]
     blocks = {
