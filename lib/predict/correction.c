@@ -6,6 +6,9 @@
 static const float INPUT_MOST = 12;
 static const double FACTOR_LEAST = 0.6, FACTOR_MOST = 3;
 
+/* Code outside loops varies more than the few such blocks that the fit has seen. */
+static const double STRAIGHT_FACTOR_MOST = 1.4;
+
 /* A factor this near 1 is the fit's noise, on a block that does reach its bound. */
 static const double NEGLIGIBLE = 0.02;
 
@@ -34,6 +37,7 @@ double correction_factor(const struct model *model, const float inputs[DEMAND_CO
     for (size_t i = 0; i < MODEL_UNITS; i++)
         sum += units[i] > 0 ? units[i] * (float)model->weights[DEMAND_OUTPUT][i] : 0;
 
+    double most = inputs[DEMAND_LOOP] > 0 ? FACTOR_MOST : STRAIGHT_FACTOR_MOST;
     double logarithm = sum * CORRECTION_OUTPUT_SCALE / COST_SCALE / COST_SCALE;
-    return fabs(logarithm) < NEGLIGIBLE ? 1 : fmin(FACTOR_MOST, fmax(FACTOR_LEAST, exp(logarithm)));
+    return fabs(logarithm) < NEGLIGIBLE ? 1 : fmin(most, fmax(FACTOR_LEAST, exp(logarithm)));
 }

@@ -145,10 +145,13 @@ static double extra_slots(const struct model *model, const struct step *step)
 static void add_memory_loads(struct analysis *analysis, bool loads)
 {
     const struct model *model = analysis->model;
+    double failures = analysis->demands[DEMAND_FAILED_FORWARDS];
+
+    /* Neighbouring loads wait out the same stores, so not each is a stall of its own. */
+    double stalls = failures > 0 ? fmax(1, failures / 2) : 0;
 
     add_own(analysis, "store forwarding", "loads that store forwarding cannot serve",
-            analysis->demands[DEMAND_FAILED_FORWARDS] *
-                model_parameter(model, PARAMETER_FORWARD_FAILURE_RTHROUGHPUT));
+            stalls * model_parameter(model, PARAMETER_FORWARD_FAILURE_RTHROUGHPUT));
 
     /* A core may merge such stores, and a correction learns how often. Early releases had none. */
     if (!model->parameters[PARAMETER_ISSUE_SLOT])
