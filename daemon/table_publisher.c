@@ -163,7 +163,7 @@ static void begin_job(struct table_publisher *publisher)
 bool table_publisher_start(struct table_publisher *publisher, uv_loop_t *loop,
                            const struct machine *machine, probed_error *error)
 {
-    if (!paths_instructions(publisher->options->run_dir, publisher->path, error))
+    if (!paths_instructions(publisher->options->run_dir, NULL, publisher->path, error))
         return false;
     if (!publisher->options->instructions) {
         unlink(publisher->path);

@@ -64,7 +64,7 @@ static bool map_published(const char *run_dir, struct form_file *file)
     char path[PATH_SIZE];
     char boot_id[BOOT_ID_SIZE];
 
-    if (!paths_instructions(run_dir, path, NULL) || !form_file_map(path, file, NULL))
+    if (!paths_instructions(run_dir, NULL, path, NULL) || !form_file_map(path, file, NULL))
         return false;
     /* A sandbox without /proc cannot tell, and trusts the file. */
     os_boot_id(boot_id);

@@ -7,6 +7,7 @@
 
 #include "lib/base/text.h"
 #include "lib/host/os.h"
+#include "lib/table/form_table.h"
 
 #define PROFILE_NAME "/profile"
 #define INSTRUCTIONS_NAME "/instructions"
@@ -178,8 +179,38 @@ bool paths_profile(const char *run_dir, char out[PATH_SIZE], probed_error *error
            FAIL(error, PROBED_ERROR_LIMIT, "the path is too long: %s", run_dir);
 }
 
-bool paths_instructions(const char *run_dir, char out[PATH_SIZE], probed_error *error)
+/* A kind comes from a caller, and must not lead to another directory. */
+static bool is_kind(const char *kind)
 {
-    return text_format(out, PATH_SIZE, "%s" INSTRUCTIONS_NAME, run_dir) ||
-           FAIL(error, PROBED_ERROR_LIMIT, "the path is too long: %s", run_dir);
+    static const char prefix[] = FORM_FIRST_KIND ":";
+    size_t length = strlen(kind);
+    size_t start = strlen(prefix);
+
+    return length > start && length < FORM_KIND_SIZE && strncmp(kind, prefix, start) == 0 &&
+           start + strspn(kind + start, "0123456789") == length;
+}
+
+static bool table_path(const char *start, const char *name, const char *kind, char out[PATH_SIZE],
+                       probed_error *error)
+{
+    bool is_first = form_kind_is_first(kind);
+
+    if (!is_first && !is_kind(kind))
+        return FAIL(error, PROBED_ERROR_BAD_PARAMS,
+                    "no kind of core is called \"%s\"; they are cpu, cpu:1 and so on", kind);
+    return text_format(out, PATH_SIZE, "%s%s%s%s", start, name, is_first ? "" : ".",
+                       is_first ? "" : kind) ||
+           FAIL(error, PROBED_ERROR_LIMIT, "the path is too long: %s", start);
+}
+
+bool paths_saved_instructions(const char *profile_path, const char *kind, char out[PATH_SIZE],
+                              probed_error *error)
+{
+    return table_path(profile_path, SAVED_TABLE_SUFFIX, kind, out, error);
+}
+
+bool paths_instructions(const char *run_dir, const char *kind, char out[PATH_SIZE],
+                        probed_error *error)
+{
+    return table_path(run_dir, INSTRUCTIONS_NAME, kind, out, error);
 }

@@ -38,4 +38,12 @@ bool paths_fail_no_daemon(const struct run_dirs *dirs, probed_error *error);
 
 bool paths_socket(const char *run_dir, struct sockaddr_un *address, probed_error *error);
 bool paths_profile(const char *run_dir, char out[PATH_SIZE], probed_error *error);
-bool paths_instructions(const char *run_dir, char out[PATH_SIZE], probed_error *error);
+
+/*
+ * The first kind of core (also NULL or "") has the plain name, and another has "." and its own
+ * after that. They fail with BAD_PARAMS for a name that no kind could have.
+ */
+bool paths_saved_instructions(const char *profile_path, const char *kind, char out[PATH_SIZE],
+                              probed_error *error);
+bool paths_instructions(const char *run_dir, const char *kind, char out[PATH_SIZE],
+                        probed_error *error);

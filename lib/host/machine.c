@@ -48,7 +48,8 @@ void machine_describe(const struct machine *machine, struct table *table)
 
 struct form_table_info machine_table_info(const struct machine *machine, double started_at)
 {
-    struct form_table_info info = {.started_at = started_at, .method = FORM_TABLE_METHOD};
+    struct form_table_info info = {
+        .started_at = started_at, .method = FORM_TABLE_METHOD, .kind = FORM_FIRST_KIND};
 
     text_copy(info.machine_id, sizeof info.machine_id, machine->id);
     text_copy(info.boot_id, sizeof info.boot_id, machine->boot_id);

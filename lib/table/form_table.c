@@ -5,6 +5,11 @@
 
 #define TERMINATED(text) ((text)[sizeof(text) - 1] == '\0')
 
+bool form_kind_is_first(const char *kind)
+{
+    return !kind || !*kind || strcmp(kind, FORM_FIRST_KIND) == 0;
+}
+
 bool form_table_is_image(const void *bytes, size_t size)
 {
     return size >= strlen(FORM_TABLE_MAGIC) &&
@@ -36,7 +41,8 @@ static bool header_is_sound(const struct form_table *table, size_t size, probed_
             sizeof *table + ((uint64_t)table->count + table->slot_count) * sizeof(uint32_t) <=
                 size &&
             TERMINATED(info->machine_id) && TERMINATED(info->boot_id) && TERMINATED(info->arch) &&
-            TERMINATED(info->cpu_name) && isfinite(info->model.measured_at)) ||
+            TERMINATED(info->cpu_name) && TERMINATED(info->kind) &&
+            isfinite(info->model.measured_at)) ||
            FAIL(error, PROBED_ERROR_DAMAGED, "the instruction table is damaged: bad header");
 }
 

@@ -21,14 +21,25 @@ enum { FORM_TABLE_FORMS_MAX = 65536 };
 /* The name of an entry that stands for every form, where there is no decoder. */
 #define FORM_ANY "*"
 
+/* The first kind of core. The others are "cpu:1" and so on. */
+#define FORM_FIRST_KIND "cpu"
+enum { FORM_KIND_SIZE = 16 };
+
+/* NULL and "" name the first kind too. */
+bool form_kind_is_first(const char *kind);
+
 struct form_table;
 
+/* Seven kilobytes, which a library must keep off its caller's stack. */
 struct form_table_info {
     char machine_id[24], boot_id[64], arch[16], cpu_name[128];
     double started_at; /* costs from before this are to be measured again */
     uint32_t method;
     uint32_t settled;
     struct model model;
+    char kind[FORM_KIND_SIZE]; /* of core, as the profile names its device */
+    uint32_t decoder_version;  /* of what named the forms; 0 if unknown */
+    uint32_t reserved;
 };
 
 /* A form has costs, or else a reason for having none. The pointers are into the table. */

@@ -36,7 +36,7 @@ struct record {
     uint8_t reserved[2];
 };
 
-_Static_assert(sizeof(struct form_table) == 6960 && sizeof(struct record) == 16 &&
+_Static_assert(sizeof(struct form_table) == 6984 && sizeof(struct record) == 16 &&
                    sizeof(struct cost) == 12,
                "the file format has no padding that could differ between machines");
 

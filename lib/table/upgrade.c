@@ -1,4 +1,4 @@
-/* From a table of format 1, whose model had no weights. */
+/* From a table of format 1, whose model had no weights, and which was of the first kind of core. */
 #include <stdlib.h>
 
 #include "lib/table/image.h"
@@ -33,6 +33,7 @@ struct form_table *form_table_upgrade(const void *bytes, size_t size, probed_err
     memcpy(table + 1, (const char *)old + OLD_HEADER_BYTES, size - OLD_HEADER_BYTES);
     table->format = FORM_TABLE_FORMAT;
     table->size += SHIFT;
+    memcpy(table->info.kind, FORM_FIRST_KIND, sizeof FORM_FIRST_KIND);
     if (!form_table_from_bytes(table, table->size, error)) {
         free(table);
         return NULL;
