@@ -3,7 +3,7 @@
 -- daemon/store/schema.c. Times are Unix times, in seconds.
 
 PRAGMA application_id = 1347568196; -- "PRBD"
-PRAGMA user_version = 2;
+PRAGMA user_version = 3;
 
 -- A CPU model, microcode and CPU set. Figures never carry over from one machine to another.
 CREATE TABLE machines (
@@ -96,14 +96,19 @@ CREATE TABLE run_values (
     PRIMARY KEY (run_id, key_id)
 ) WITHOUT ROWID;
 
--- The instruction table. Only the latest machine's is kept, and its history is a list of changes.
+-- An instruction table for each kind of core. Only the latest CPU's are kept.
 CREATE TABLE form_table (
-    id          INTEGER PRIMARY KEY CHECK (id = 1),
-    machine     TEXT NOT NULL,    -- as machines.identity
+    id          INTEGER PRIMARY KEY,
+    cpu         TEXT NOT NULL,    -- a hash of the CPU model and microcode
+    core        TEXT NOT NULL,    -- the kind's design; empty until a worker has told it
+    machine     TEXT NOT NULL,    -- the machines.identity that it was last served on
+    device      TEXT NOT NULL,    -- the kind's name there, which depends on the CPU set
+    devices     INTEGER NOT NULL, -- how many kinds there were
+    decoder     INTEGER NOT NULL, -- the version of what named the forms, or 0
     method      INTEGER NOT NULL,
     started_at  REAL NOT NULL,    -- costs from before this are to be measured again
     settled     INTEGER NOT NULL,
-    pages       INTEGER NOT NULL, -- that these five tables take, which --keep-mib leaves out
+    pages       INTEGER NOT NULL, -- that it takes in these five tables, which --keep-mib leaves out
     modelled_at REAL NOT NULL,    -- the time of form_model's figures, or 0
     digest      INTEGER NOT NULL  -- of those figures
 );
@@ -111,18 +116,22 @@ CREATE TABLE form_table (
 -- A row for each rate and parameter of the model, and for each weight of its correction, as
 -- "weight.7.vector_loads". A value of 0 has no row. A reader skips names that it does not know.
 CREATE TABLE form_model (
-    name        TEXT PRIMARY KEY,
-    value       INTEGER NOT NULL  -- in thousandths
+    table_id    INTEGER NOT NULL,
+    name        TEXT NOT NULL,
+    value       INTEGER NOT NULL, -- in thousandths
+    PRIMARY KEY (table_id, name)
 ) WITHOUT ROWID;
 
 CREATE TABLE forms (
     id          INTEGER PRIMARY KEY,
-    name        TEXT NOT NULL UNIQUE,
+    table_id    INTEGER NOT NULL,
+    name        TEXT NOT NULL,
     extension   TEXT NOT NULL,
     code        TEXT,             -- why it has no costs, or NULL
     message     TEXT NOT NULL,
     measured_at REAL NOT NULL,
-    digest      INTEGER NOT NULL  -- of the form and its costs; shows what has to be written again
+    digest      INTEGER NOT NULL, -- of the form and its costs; shows what has to be written again
+    UNIQUE (table_id, name)
 );
 
 CREATE TABLE form_costs (
@@ -137,6 +146,7 @@ CREATE TABLE form_costs (
     PRIMARY KEY (form_id, kind, source, destination)
 ) WITHOUT ROWID;
 
+-- The history and the public views are of the first kind of core.
 CREATE TABLE form_changes (
     id          INTEGER PRIMARY KEY,
     form        TEXT NOT NULL,
@@ -154,12 +164,13 @@ WHEN old.clean_value != new.clean_value BEGIN
     INSERT INTO form_changes
     SELECT NULL, name, new.kind, new.source, new.destination, old.clean_value, new.clean_value,
            measured_at, machine
-    FROM forms, form_table WHERE forms.id = new.form_id;
+    FROM forms JOIN form_table ON form_table.id = table_id
+    WHERE forms.id = new.form_id AND device = 'cpu';
 END;
 
 CREATE VIEW current_forms AS
 SELECT forms.* FROM forms, form_table, publication, machines
-WHERE machines.id = machine_id AND identity = machine;
+WHERE machines.id = machine_id AND identity = machine AND form_table.id = table_id AND device = 'cpu';
 
 -- The public views.
 
@@ -197,7 +208,8 @@ CREATE VIEW current_instructions_unavailable AS
 SELECT name AS form, extension, code, message FROM current_forms WHERE code NOT NULL;
 
 CREATE VIEW current_model AS
-SELECT name, value / 1e3 AS value FROM form_model WHERE EXISTS (SELECT 1 FROM current_forms);
+SELECT name, value / 1e3 AS value FROM form_model
+WHERE table_id = (SELECT table_id FROM current_forms);
 
 CREATE VIEW instruction_history AS
 SELECT form, kind, source, destination, old_value / 1e3 AS old_value, new_value / 1e3 AS new_value,

@@ -123,8 +123,14 @@ static bool handle_message(struct worker *worker, const msgpack_object *message,
 
     value_text(value_item(message, 1), text, sizeof text);
     if (value_equals(word, WORKER_PROGRESS)) {
-        if (assignment->on_progress)
-            assignment->on_progress(assignment->context, text);
+        assignment->on_progress(assignment->context, text);
+    } else if (value_equals(word, WORKER_KINDS)) {
+        const msgpack_object *list = value_item(message, 1);
+        struct kind_list kinds = {.count = size_max(1, size_min(KINDS_MAX, value_count(list)))};
+
+        for (size_t i = 0; i < kinds.count; i++)
+            value_text(value_item(list, i), kinds.designs[i], sizeof kinds.designs[i]);
+        assignment->on_kinds(assignment->context, &kinds);
     } else if (value_equals(word, WORKER_FAILED)) {
         decide_failure(worker, text);
     } else if (value_equals(word, WORKER_FORMS) && assignment->forms) {

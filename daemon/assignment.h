@@ -4,6 +4,7 @@
 #include <uv.h>
 
 #include "daemon/options.h"
+#include "lib/host/machine.h"
 #include "lib/profile/merge.h"
 #include "lib/profile/profile.h"
 #include "lib/table/form_table.h"
@@ -27,8 +28,9 @@ struct assignment {
      * the worker is gone. The callee fills in the report's time and thermal state.
      */
     void (*on_report)(void *context, struct report *report);
-    void (*on_progress)(void *context, const char *activity);  /* may be NULL */
+    void (*on_progress)(void *context, const char *activity);
     void (*on_forms)(void *context, struct form_table *forms); /* the callee frees the table */
+    void (*on_kinds)(void *context, const struct kind_list *kinds);
     void *context;
 };
 

@@ -4,7 +4,10 @@
 #include <math.h>
 
 #include "daemon/log.h"
+#include "daemon/restore.h"
 #include "lib/base/clock.h"
+#include "lib/base/text.h"
+#include "lib/table/form_rules.h"
 
 /* Long enough that a pause between two jobs is not taken for a quiet machine. */
 static const double LOAD_INTERVAL_S = 2;
@@ -25,6 +28,39 @@ void cycle_store(struct cycle *cycle, const struct findings *findings)
     if (findings)
         commit->findings = *findings;
     archive_commit(cycle->archive, commit);
+}
+
+struct stored_table cycle_label_table(const struct cycle *cycle, size_t kind,
+                                      struct form_table *table)
+{
+    struct stored_table stored = {.table = table, .kind_count = cycle->kinds.count};
+
+    text_copy(stored.model_id, sizeof stored.model_id, cycle->machine.model_id);
+    text_copy(stored.design, sizeof stored.design, cycle->kinds.designs[kind]);
+    return stored;
+}
+
+void cycle_store_table(struct cycle *cycle, size_t kind)
+{
+    const struct form_table *table = publisher_table(cycle->publisher, kind);
+
+    if (!table || form_table_count(table) == 0)
+        return;
+
+    size_t size = form_table_size(table);
+    struct stored_table stored = cycle_label_table(cycle, kind, memcpy(allocate(size), table, size));
+    archive_store_table(cycle->archive, kind, &stored);
+}
+
+static const struct form_table *served_table(void *context, size_t kind)
+{
+    return publisher_table(((struct cycle *)context)->publisher, kind);
+}
+
+static void on_table(void *context, size_t kind, struct form_table *table)
+{
+    publisher_publish_table(((struct cycle *)context)->publisher, kind, table);
+    cycle_store_table(context, kind);
 }
 
 bool cycle_adopt_state(struct cycle *cycle, unsigned stale, enum trigger trigger,
@@ -107,20 +143,46 @@ static void finish_run(struct cycle *cycle, double now_s)
     writer_free(&result);
 }
 
+static void finish_tables_run(struct cycle *cycle)
+{
+    struct runner *runner = &cycle->runner;
+    struct run run = runner_take(runner);
+
+    for (size_t kind = 0; kind < cycle->kinds.count; kind++)
+        runner->verdict.noisy |= cycle->publisher->tables[kind].settled ? 0 : run.groups;
+    scheduler_finished(&cycle->scheduler, &runner->plan, &runner->verdict, clock_monotonic());
+    if (run.outcome == OUTCOME_DISCARDED)
+        return;
+    if (run.outcome == OUTCOME_FAILED)
+        log_warning("failed in %.1f s: %s", run.seconds, run.message);
+    else
+        log_info("instructions: %s in %.1f s", runner->verdict.noisy ? "not settled" : "settled",
+                 run.seconds);
+    if (!cycle->tables_asked)
+        cycle->tables_run = run;
+}
+
 static void start_run(struct cycle *cycle, const struct plan *plan)
 {
     uint64_t last_id = cycle->last_run.id > cycle->archive->last_run_id
                            ? cycle->last_run.id
                            : cycle->archive->last_run_id;
+    bool is_tables = plan_is_tables(plan);
 
-    if (plan->trigger == TRIGGER_MANUAL)
-        move_callers(&cycle->next_callers, &cycle->current_callers);
-    if (!plan_only_waits(plan)) {
-        thermal_run_started(&cycle->thermal);
-        table_runner_pause(&cycle->table_runner);
+    for (size_t kind = 0; is_tables && cycle->tables_asked && kind < cycle->kinds.count; kind++) {
+        const struct form_table *served = served_table(cycle, kind);
+        struct form_table *table = served ? form_table_outdate(served, clock_wall(), NULL) : NULL;
+
+        if (table)
+            on_table(cycle, kind, table);
     }
+    cycle->tables_asked &= !is_tables;
+    if (plan->trigger == TRIGGER_MANUAL && !is_tables)
+        move_callers(&cycle->next_callers, &cycle->current_callers);
+    if (!plan_only_waits(plan) && !is_tables)
+        thermal_run_started(&cycle->thermal);
     runner_start(&cycle->runner, plan, plan_wait_s(plan, cycle->options->settle_s),
-                 &(struct run){.id = last_id + 1,
+                 &(struct run){.id = is_tables ? 0 : last_id + 1,
                                .thermal_state = cycle->thermal.state,
                                .celsius = cycle->thermal.celsius});
     cycle->on_status(cycle->context);
@@ -151,26 +213,41 @@ static double watch_load(struct cycle *cycle, double now_s)
     return load->started_s + LOAD_INTERVAL_S;
 }
 
-static double check_waiting_retry(struct cycle *cycle)
+/* A waiting retry and a run of the tables make way for others. Returns when to look again. */
+static double make_way(struct cycle *cycle)
 {
+    struct runner *runner = &cycle->runner;
     double now_s = clock_monotonic();
     double look_s = watch_load(cycle, now_s);
+    double wake_s;
 
-    if (scheduler_has_work(&cycle->scheduler, now_s))
-        runner_hurry(&cycle->runner);
+    if (!scheduler_displaces(&cycle->scheduler, &runner->plan, now_s, &wake_s))
+        return fmin(look_s, wake_s);
+    if (plan_is_tables(&runner->plan))
+        runner_abort(runner, OUTCOME_DISCARDED, "another run is due");
+    else
+        runner_hurry(runner);
     return look_s;
 }
 
 /* Returns when to be called again. */
 static double advance_runs(struct cycle *cycle)
 {
-    double wake_s = cycle->sensors_due_s;
+    struct runner *runner = &cycle->runner;
+    double wake_s = INFINITY;
     struct plan plan;
 
-    if (runner_has_worker(&cycle->runner))
-        return plan_only_waits(&cycle->runner.plan) ? check_waiting_retry(cycle) : INFINITY;
-    if (cycle->runner.run.id) {
-        if (!publisher_is_idle(cycle->publisher) || !archive_is_idle(cycle->archive))
+    if (runner_has_worker(runner) && (plan_only_waits(&runner->plan) || plan_is_tables(&runner->plan)))
+        wake_s = make_way(cycle);
+    if (runner_has_worker(runner))
+        return wake_s;
+    wake_s = cycle->sensors_due_s;
+    if (runner->run.groups && plan_is_tables(&runner->plan)) {
+        finish_tables_run(cycle);
+        return 0; /* to answer its callers before the next begins */
+    }
+    if (runner->run.groups) {
+        if (cycle->publisher->file.busy || !archive_is_idle(cycle->archive))
             return INFINITY;
         finish_run(cycle, clock_monotonic());
     }
@@ -182,7 +259,7 @@ static double advance_runs(struct cycle *cycle)
         cycle->sensors_due_s = 0;
         if (scheduler_next(&cycle->scheduler, now_s, &plan, &wake_s)) {
             start_run(cycle, &plan);
-            wake_s = INFINITY;
+            wake_s = plan_is_tables(&plan) ? 0 : INFINITY; /* to learn when it must make way */
         }
     }
     return fmin(wake_s, look_s);
@@ -196,17 +273,17 @@ static void request_run(struct cycle *cycle, unsigned groups, struct ticket **ca
 
 static void answer_table_callers(struct cycle *cycle)
 {
-    const struct run *run = &cycle->table_runner.run;
+    const struct run *run = &cycle->tables_run;
     struct writer result = {0};
 
-    if (run->outcome == OUTCOME_RUNNING || !table_publisher_is_idle(cycle->table))
+    if (run->outcome == OUTCOME_RUNNING || !archive_is_idle(cycle->archive))
         return;
     if (run->outcome == OUTCOME_OK && cycle->mixed_callers)
         request_run(cycle, cycle->mixed_groups, &cycle->mixed_callers);
     cycle->mixed_groups = 0;
     move_callers(&cycle->mixed_callers, &cycle->table_callers);
     run_write(&result, run, 1);
-    write_bool_field(&result, "stored", cycle->table->stored);
+    write_bool_field(&result, "stored", !archive_owes_tables(cycle->archive));
     answer_callers(&cycle->table_callers, &result, NULL);
     writer_free(&result);
 }
@@ -218,20 +295,37 @@ void cycle_advance(void *context)
     if (cycle->closed)
         return;
     answer_table_callers(cycle);
-
-    double wake_s = advance_runs(cycle);
-    if (!cycle_is_measuring(cycle) && cycle->sensors_due_s == 0 && !cycle->scheduler.critical)
-        wake_s = fmin(wake_s, table_runner_advance(&cycle->table_runner, clock_monotonic()));
-    set_alarm(cycle, wake_s);
+    set_alarm(cycle, advance_runs(cycle));
 }
 
-static void on_report(void *context, const struct report *report)
+/* Until a worker has listed them, the kinds of core are those that were stored. */
+static void on_kinds(void *context, const struct kind_list *kinds)
+{
+    struct cycle *cycle = context;
+    bool same = kinds->count == cycle->kinds.count;
+
+    for (size_t kind = 0; kind < kinds->count; kind++)
+        same &= text_equal(kinds->designs[kind], cycle->kinds.designs[kind]);
+    if (same || !cycle->options->instructions)
+        return;
+    if (plan_is_tables(&cycle->runner.plan))
+        runner_abort(&cycle->runner, OUTCOME_DISCARDED, "the kinds of core were not known");
+    cycle->kinds = *kinds;
+    restore_tables(cycle);
+}
+
+static void on_report(void *context, const struct report *report, size_t kind)
 {
     struct cycle *cycle = context;
     struct findings findings = {0};
     struct state next = {0};
     probed_error error;
 
+    if (report->group == GROUP_INSTRUCTIONS) {
+        text_copy(cycle->table_failures[kind], MESSAGE_SIZE, report->failure);
+        set_alarm(cycle, 0);
+        return;
+    }
     /* Early figures only fill a void: beside a whole profile they would be one more generation. */
     if (report->progress == REPORT_EARLY &&
         !(state_unfinished_groups(&cycle->state) & GROUP_BIT(report->group)))
@@ -259,7 +353,10 @@ void cycle_measure(struct cycle *cycle, unsigned groups, struct ticket *ticket)
         groups &= GROUPS_PROFILE;
         cycle->mixed_groups |= groups;
         move_callers(&ticket, groups ? &cycle->mixed_callers : &cycle->table_callers);
-        table_runner_restart(&cycle->table_runner, true);
+        cycle->tables_asked = true;
+        cycle->tables_run.outcome = OUTCOME_RUNNING;
+        scheduler_request(&cycle->scheduler, TRIGGER_MANUAL, GROUP_BIT(GROUP_INSTRUCTIONS),
+                          clock_monotonic());
     } else {
         request_run(cycle, groups, &ticket);
     }
@@ -268,7 +365,6 @@ void cycle_measure(struct cycle *cycle, unsigned groups, struct ticket *ticket)
 
 void cycle_abort(struct cycle *cycle, enum outcome outcome, const char *why)
 {
-    table_runner_pause(&cycle->table_runner);
     if (!runner_has_worker(&cycle->runner))
         return;
     runner_abort(&cycle->runner, outcome, why);
@@ -308,13 +404,7 @@ void cycle_init(struct cycle *cycle, uv_loop_t *loop)
                                     .known = &cycle->publisher->profile,
                                     .was_aborted = was_aborted,
                                     .on_report = on_report,
-                                    .context = cycle};
-    cycle->table_runner = (struct table_runner){.loop = loop,
-                                                .options = options,
-                                                .profile = cycle->publisher,
-                                                .table = cycle->table,
-                                                .on_finished = cycle_advance,
-                                                .context = cycle};
+.table = served_table, .on_table = on_table, .on_kinds = on_kinds, .context = cycle};
     cycle->thermal.poll_interval_s = options->poll_interval_s;
     cycle->thermal.celsius = NAN;
     cycle->suspended_s = os_suspended_s();

@@ -9,14 +9,12 @@
 #include "daemon/scheduler.h"
 #include "daemon/server/server.h"
 #include "daemon/store/archive.h"
-#include "daemon/table_runner.h"
 #include "daemon/thermal/policy.h"
 #include "lib/host/load.h"
 
 struct cycle {
     const struct options *options;
     struct publisher *publisher;
-    struct table_publisher *table;
     struct archive *archive;
     void (*on_status)(void *context); /* a run began or ended, or the thermal state changed */
     void *context;
@@ -26,8 +24,12 @@ struct cycle {
     struct thermal_policy thermal;
     struct scheduler scheduler;
     struct runner runner;
-    struct table_runner table_runner;
+    struct kind_list kinds; /* none while the instructions group is turned off */
+    struct recall *recall;  /* the latest reading of the stored tables */
+    bool tables_asked;      /* every form is to be measured again, and no run has begun that yet */
+    char table_failures[KINDS_MAX][MESSAGE_SIZE];
     struct run last_run;
+    struct run tables_run; /* has an outcome once table_callers can be answered */
     struct ticket *next_callers;    /* of `measure`, waiting for a run to start */
     struct ticket *current_callers; /* and for the one under way to end */
     struct ticket *table_callers;   /* and for the instruction table */
@@ -64,6 +66,13 @@ void cycle_refuse_callers(struct cycle *cycle, const char *why);
 
 /* Stores the state and the run under way. Takes the findings, which may be NULL. */
 void cycle_store(struct cycle *cycle, const struct findings *findings);
+
+/* The same for the table that is served for a kind of core. */
+void cycle_store_table(struct cycle *cycle, size_t kind);
+
+/* Gives the table the key that it is stored under. */
+struct stored_table cycle_label_table(const struct cycle *cycle, size_t kind,
+                                      struct form_table *table);
 
 /* A retry that only waits for an idle core does not count: nobody need wait for it in turn. */
 bool cycle_is_measuring(const struct cycle *cycle);

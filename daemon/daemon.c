@@ -16,6 +16,9 @@
 /* A stop takes under a second even if the disk hangs. The database survives being cut off. */
 enum { LAST_RESORT_MS = 800 };
 
+/* Unless a table is still to be stored: that alone can take a slow disk seconds. */
+enum { TABLES_LAST_RESORT_MS = 5000 };
+
 enum { HEARTBEATS_PER_WATCHDOG = 3 };
 
 static const int stop_signals[] = {SIGTERM, SIGINT};
@@ -33,7 +36,6 @@ struct daemon {
     struct events events;
     struct cycle cycle;
     struct publisher publisher;
-    struct table_publisher table;
     struct archive archive;
     struct upkeep upkeep;
     uv_signal_t signals[COUNT(stop_signals)];
@@ -80,7 +82,8 @@ static void on_emptied(void *context)
     struct daemon *daemon = context;
 
     cycle_store(&daemon->cycle, NULL);
-    table_publisher_save(&daemon->table);
+    for (size_t kind = 0; kind < KINDS_MAX; kind++)
+        cycle_store_table(&daemon->cycle, kind);
 }
 
 static void on_last_resort(uv_timer_t *timer)
@@ -100,9 +103,8 @@ static void stop(struct daemon *daemon)
     events_close(&daemon->events);
     server_close(&daemon->server);
     publisher_close(&daemon->publisher);
-    table_publisher_close(&daemon->table);
     archive_close(&daemon->archive);
-    uv_timer_start(&daemon->last_resort, on_last_resort, LAST_RESORT_MS, 0);
+    uv_timer_start(&daemon->last_resort, on_last_resort, archive_owes_tables(&daemon->archive) ? TABLES_LAST_RESORT_MS : LAST_RESORT_MS, 0);
 }
 
 static void on_lost(void *context, const probed_error *error)
@@ -142,24 +144,20 @@ static void connect_parts(struct daemon *daemon)
     daemon->archive.on_idle = on_stored;
     daemon->archive.on_emptied = on_emptied;
     daemon->archive.retention = (struct retention){options->keep_days, options->keep_mib};
-    daemon->publisher.on_published = on_published;
+    daemon->publisher = (struct publisher){.options = options, .state_queue = &daemon->archive.queue, .on_published = on_published};
     daemon->archive.context = daemon->publisher.context = daemon;
     daemon->server.on_call = methods_call;
     daemon->server.context = &daemon->methods;
     daemon->methods = (struct methods){.cycle = &daemon->cycle, .server = &daemon->server};
     daemon->cycle = (struct cycle){.options = options,
                                    .publisher = &daemon->publisher,
-                                   .table = &daemon->table,
                                    .archive = &daemon->archive,
                                    .on_status = tell_status,
                                    .context = daemon};
-    daemon->table = (struct table_publisher){
-        .options = options, .archive = &daemon->archive, .on_idle = on_stored, .context = daemon};
     daemon->upkeep = (struct upkeep){.options = options,
                                      .listener = &daemon->listener,
                                      .server = &daemon->server,
                                      .publisher = &daemon->publisher,
-                                     .table = &daemon->table,
                                      .on_state_dir_remade = on_emptied,
                                      .on_lost = on_lost,
                                      .context = daemon};
@@ -178,10 +176,9 @@ static bool start(struct daemon *daemon, probed_error *error)
                             &daemon->cycle.machine, &stored, error);
     daemon->cycle.state = stored.state;
     if (!ok ||
-        !publisher_start(&daemon->publisher, daemon->loop, options->run_dir, stored.generation,
+        !publisher_start(&daemon->publisher, daemon->loop, stored.generation,
                          error) ||
-        !restore_state(&daemon->cycle, &stored, error) ||
-        !table_publisher_start(&daemon->table, daemon->loop, &daemon->cycle.machine, error))
+        !restore_state(&daemon->cycle, &stored, error))
         return false;
 
     uint64_t heartbeat_ms =
@@ -216,7 +213,6 @@ bool daemon_run(uv_loop_t *loop, const struct options *options, probed_error *er
     cycle_free(&daemon->cycle);
     archive_free(&daemon->archive);
     publisher_free(&daemon->publisher);
-    table_publisher_free(&daemon->table);
     listener_release(&daemon->listener);
     for (size_t i = 0; i < COUNT(stop_signals); i++)
         uv_close((uv_handle_t *)&daemon->signals[i], NULL);

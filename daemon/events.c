@@ -1,6 +1,7 @@
 #include "daemon/events.h"
 
 #include "daemon/log.h"
+#include "daemon/restore.h"
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
 #include "lib/host/os.h"
@@ -16,6 +17,7 @@ static void change_machine(struct cycle *cycle, const struct machine *machine)
     bool other_cpu = !text_equal(machine->id, cycle->machine.id);
     /* A process sees another boot when it is restored from an image. */
     bool other_boot = !text_equal(machine->boot_id, cycle->machine.boot_id);
+    bool same_model = text_equal(machine->model_id, cycle->machine.model_id);
     probed_error error;
 
     log_info("the %s changed", other_cpu    ? "CPU model, microcode or CPU set"
@@ -28,10 +30,11 @@ static void change_machine(struct cycle *cycle, const struct machine *machine)
         cycle->state = (struct state){0};
         runner_forget(&cycle->runner, GROUPS_PROFILE);
     }
-    if (other_cpu || other_boot) {
-        table_runner_restart(&cycle->table_runner, cycle->table_callers || cycle->mixed_callers);
-        table_publisher_restore(cycle->table, machine);
-    }
+    if (other_cpu)
+        restore_other_tables(cycle);
+    if (other_boot || !same_model)
+        scheduler_request(&cycle->scheduler, TRIGGER_HARDWARE, GROUP_BIT(GROUP_INSTRUCTIONS),
+                          clock_monotonic());
     if (!cycle_adopt_state(cycle, other_cpu || other_boot ? GROUPS_PROFILE : GROUP_BIT(GROUP_GPU),
                            TRIGGER_HARDWARE, &error))
         log_error("cannot publish: %s", error.message);
@@ -63,10 +66,9 @@ static void change_thermal_state(struct cycle *cycle)
     if (!cycle->scheduler.critical)
         return;
     cycle_refuse_callers(cycle, "the chip is critically hot");
-    table_runner_pause(&cycle->table_runner);
     if (runner_has_worker(runner) && runner->plan.scopes[runner_group(runner)] != SCOPE_LIGHT) {
         /* As a failure it backs off, in case the probe itself is what overheats the chip. */
-        runner->verdict.failed |= GROUP_BIT(runner_group(runner));
+        runner->verdict.failed |= GROUP_BIT(runner_group(runner)) & GROUPS_PROFILE;
         cycle_abort(cycle, OUTCOME_DISCARDED, "the chip became critically hot");
     }
 }

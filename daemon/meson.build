@@ -3,12 +3,13 @@ schema = [
                 command: [embed, 'embedded_schema_sql', '@INPUT@']),
   custom_target(input: 'store/format_2.sql', output: 'format_2_sql.c', capture: true,
                 command: [embed, 'embedded_format_2_sql', '@INPUT@']),
+  custom_target(input: 'store/format_3.sql', output: 'format_3_sql.c', capture: true,
+                command: [embed, 'embedded_format_3_sql', '@INPUT@']),
 ]
 
 daemon_sources = files(
   'assignment.c', 'cycle.c', 'daemon.c', 'events.c', 'log.c', 'once.c', 'options.c', 'publisher.c',
-  'restore.c', 'run.c', 'runner.c', 'scheduler.c', 'table_publisher.c', 'table_runner.c',
-  'upkeep.c', 'work_queue.c',
+  'restore.c', 'run.c', 'runner.c', 'scheduler.c', 'upkeep.c', 'work_queue.c',
   'thermal/policy.c', 'thermal/speed.c', 'thermal/watcher.c',
   'server/client.c', 'server/dispatch.c', 'server/listener.c', 'server/methods.c',
   'server/output.c', 'server/server.c', 'server/ticket.c', 'server/user.c', 'server/waiting.c',

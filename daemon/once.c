@@ -28,7 +28,8 @@ static const double SPREAD_S = 0.5;
 struct once {
     struct state state;
     struct profile *profile;  /* of that state */
-    struct form_table *forms; /* NULL unless that group is asked for */
+    struct form_table *tables[KINDS_MAX]; /* of each kind of core, if that group is asked for */
+    struct machine machine;
     probed_error failure;
     struct thermal_policy thermal;
     struct watcher watcher;
@@ -92,12 +93,13 @@ static bool freeze(struct once *once, probed_error *error)
     return true;
 }
 
-static void on_report(void *context, const struct report *report)
+static void on_report(void *context, const struct report *report, size_t kind)
 {
     struct once *once = context;
     struct findings findings = {0};
     struct state next = {0};
 
+    (void)kind;
     if (report->progress == REPORT_EARLY)
         return;
     if (report->progress == REPORT_FAILED)
@@ -159,30 +161,64 @@ static void settle(const struct options *options, struct once *once)
     }
 }
 
-static void measure_forms(const struct options *options, const struct machine *machine,
-                          struct once *once)
+static const struct form_table *table_of(void *context, size_t kind)
 {
-    struct form_table_info info = machine_table_info(machine, 0);
+    return kind < KINDS_MAX ? ((struct once *)context)->tables[kind] : NULL;
+}
+
+static void on_table(void *context, size_t kind, struct form_table *table)
+{
+    struct once *once = context;
+
+    free(once->tables[kind]);
+    once->tables[kind] = table;
+}
+
+static void on_kinds(void *context, const struct kind_list *kinds)
+{
+    struct once *once = context;
+
+    for (size_t kind = 0; once->runner.options->instructions && kind < kinds->count; kind++)
+        if (!once->tables[kind])
+            once->tables[kind] = machine_empty_table(&once->machine, kind, &once->failure);
+}
+
+static bool tables_are_settled(struct once *once)
+{
+    for (size_t kind = 0; table_of(once, kind); kind++)
+        if (!form_table_info(once->tables[kind])->settled)
+            return false;
+    return true;
+}
+
+static void measure_forms(const struct options *options, struct once *once)
+{
     double end_s = clock_monotonic() + options->settle_s;
 
-    once->forms = form_builder_freeze(&(struct form_builder){0}, &info, &once->failure);
-    for (bool more = once->forms; more;) {
-        measure(once, GROUP_BIT(GROUP_INSTRUCTIONS), SCOPE_FULL,
+    on_kinds(once, &(struct kind_list){.count = 1});
+    for (bool more = once->tables[0]; more;) {
+        measure(once, GROUP_BIT(GROUP_INSTRUCTIONS), SCOPE_NOISY,
                 fmax(0, end_s - clock_monotonic()));
-        more = !once->failure.code && !form_table_info(once->forms)->settled &&
-               clock_monotonic() < end_s;
+        more = !once->failure.code && !tables_are_settled(once) && clock_monotonic() < end_s;
     }
 }
 
-static bool print_profile(const struct profile *profile, const struct form_table *forms,
-                          probed_error *error)
+/* The first kind's table is `instructions`, and another's has "." and its name after that. */
+static bool print_profile(const struct once *once, probed_error *error)
 {
     struct writer bytes = {0};
+    size_t count = 0;
 
-    codec_begin_profile(&bytes, profile, forms != NULL);
-    if (forms) {
-        write_text(&bytes, "instructions");
-        codec_write_forms(&bytes, forms, &(struct form_selection){0});
+    while (count < KINDS_MAX && once->tables[count])
+        count++;
+    codec_begin_profile(&bytes, once->profile, count);
+    for (size_t kind = 0; kind < count; kind++) {
+        char name[KEY_SIZE] = "instructions";
+
+        if (kind > 0)
+            text_append(name, sizeof name, ".%s", form_table_info(once->tables[kind])->kind);
+        write_text(&bytes, name);
+        codec_write_forms(&bytes, once->tables[kind], &(struct form_selection){0});
     }
     bool ok = json_print_bytes(stdout, &bytes, error);
     writer_free(&bytes);
@@ -192,22 +228,21 @@ static bool print_profile(const struct profile *profile, const struct form_table
 /* What was measured before a failure is printed, but not saved, since programs would trust it. */
 static bool deliver(const struct options *options, const struct once *once, probed_error *error)
 {
-    if (!options->save && !print_profile(once->profile, once->forms, error))
+    if (!options->save && !print_profile(once, error))
         return false;
     if (once->failure.code)
         return FAIL(error, once->failure.code, "%s", once->failure.message);
-    return !options->save || saved_profile_write(options->save, once->profile, once->forms, error);
+    return !options->save || saved_profile_write(options->save, once->profile, once->tables[0], error);
 }
 
 bool once_run(uv_loop_t *loop, const struct options *options, probed_error *error)
 {
     struct once once = {0};
-    struct machine machine;
 
     once.runner = (struct runner){.loop = loop,
                                   .options = options,
                                   .known = &once.profile,
-                                  .forms = &once.forms,
+                                  .table = table_of, .on_table = on_table, .on_kinds = on_kinds,
                                   .on_report = on_report,
                                   .on_activity = show_progress,
                                   .context = &once};
@@ -215,9 +250,9 @@ bool once_run(uv_loop_t *loop, const struct options *options, probed_error *erro
     if (once.thermal.state == THERMAL_CRITICAL)
         return FAIL(error, PROBED_ERROR_UNAVAILABLE,
                     "the chip is critically hot; let it cool first");
-    machine_read(options->sysfs, &machine);
+    machine_read(options->sysfs, &once.machine);
     merge_start(&once.state, options->groups, GROUPS_PROFILE);
-    machine_describe(&machine, &once.state.table);
+    machine_describe(&once.machine, &once.state.table);
     if (!freeze(&once, error)) {
         table_free(&once.state.table);
         return false;
@@ -227,17 +262,18 @@ bool once_run(uv_loop_t *loop, const struct options *options, probed_error *erro
             fmin(BRIEF_WAIT_S, fmax(SPREAD_S, options->settle_s / 2)));
     settle(options, &once);
     if (options->instructions)
-        measure_forms(options, &machine, &once);
+        measure_forms(options, &once);
     runner_forget(&once.runner, GROUPS_PROFILE);
 
     if (!once.failure.code &&
         (state_noisy_groups(&once.state) || state_disturbed_groups(&once.state) ||
-         (once.forms && !form_table_info(once.forms)->settled)))
+         !tables_are_settled(&once)))
         log_warning("some figures are still noisy; stop other programs, or raise --settle from %g",
                     options->settle_s);
     bool ok = deliver(options, &once, error);
     free(once.profile);
-    free(once.forms);
+    for (size_t kind = 0; kind < KINDS_MAX; kind++)
+        free(once.tables[kind]);
     table_free(&once.state.table);
     return ok;
 }

@@ -29,3 +29,8 @@ struct options {
 
 bool options_parse(int argc, char **argv, struct options *options, probed_error *error);
 void options_print_help(void);
+
+static inline unsigned options_all_groups(const struct options *options)
+{
+    return options->groups | (options->instructions ? GROUP_BIT(GROUP_INSTRUCTIONS) : 0);
+}

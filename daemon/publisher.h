@@ -1,37 +1,63 @@
-/* Holds the profile being served, and keeps the published file in step with it, off the loop. */
+/* Holds the profile and the tables being served, and keeps their files in step, off the loop. */
 #pragma once
 
+#include "daemon/options.h"
 #include "daemon/work_queue.h"
-#include "lib/base/file.h"
+#include "lib/host/topology.h"
 #include "lib/profile/merge.h"
 #include "lib/profile/profile.h"
+#include "proto/form_file.h"
+
+/* One published file. */
+struct publication {
+    struct publisher *publisher;
+    char kind[FORM_KIND_SIZE]; /* empty for the profile */
+    void *image;               /* from malloc(); NULL once a table is mapped */
+    struct form_file mapped;   /* so that an idle daemon need not hold its pages */
+    bool wanted, settled;      /* known without touching those; an empty image has no file */
+
+    struct work_item job;
+    bool busy, outdated;
+    void *writing; /* the queue's while it is busy, as are the next two */
+    struct form_file copy;
+    probed_error failure;
+    bool failed; /* the last write did */
+};
 
 struct publisher {
+    const struct options *options;
+    struct work_queue *state_queue;      /* for tables, whose copies are in the state directory */
+    void (*on_published)(void *context); /* a file has caught up, or could not be written */
+    void *context;
     struct profile *profile;
     uint64_t generation;
-    void (*on_published)(void *context); /* the file has caught up, or could not be written */
-    void *context;
 
     struct work_queue queue;
-    char path[PATH_SIZE];
+    struct publication file, tables[KINDS_MAX];
     char ceiling_path[PATH_SIZE];
-    struct work_item job;
-    struct profile *writing; /* NULL while idle; the queue's to read until then */
-    probed_error failure;    /* likewise */
-    bool failed;             /* the last write did */
+    uv_timer_t rest;
+    bool closing;
 };
 
 /* The generation continues above the stored one, and any that was served from this directory. */
-bool publisher_start(struct publisher *publisher, uv_loop_t *loop, const char *run_dir,
-                     uint64_t stored_generation, probed_error *error);
+bool publisher_start(struct publisher *publisher, uv_loop_t *loop, uint64_t stored_generation,
+                     probed_error *error);
 
 /* Serves the state from now on, under a new generation. On failure the last profile stays. */
 bool publisher_publish(struct publisher *publisher, const struct state *state, probed_error *error);
 
-/* Writes the file again if it is missing, or could not be written. */
+/* Takes the table, and serves it from now on. NULL withdraws the kind. */
+void publisher_publish_table(struct publisher *publisher, size_t kind, struct form_table *table);
+
+/* Serves only this empty table. The files stay until each kind is published again. */
+void publisher_withdraw_tables(struct publisher *publisher, struct form_table *empty);
+
+/* Valid until the loop's next turn. NULL if that kind of core has none. */
+const struct form_table *publisher_table(struct publisher *publisher, size_t kind);
+
+/* Writes the files again that are missing, or could not be written. */
 void publisher_repair(struct publisher *publisher);
 
-bool publisher_is_idle(const struct publisher *publisher);
 void publisher_close(struct publisher *publisher);
 
 /* After the loop has ended. */

@@ -15,13 +15,14 @@ bool plan_only_waits(const struct plan *plan)
     GROUPS_EACH(group, plan->groups)
         if (plan->scopes[group] != SCOPE_NOISY)
             return false;
-    return plan->groups != 0;
+    return plan->groups & GROUPS_PROFILE;
 }
 
 double plan_wait_s(const struct plan *plan, double settle_s)
 {
-    return plan_only_waits(plan) ? fmax(BRIEF_WAIT_S, settle_s / __builtin_popcount(plan->groups))
-                                 : BRIEF_WAIT_S;
+    return plan_only_waits(plan) || plan_is_tables(plan)
+               ? fmax(BRIEF_WAIT_S, settle_s / __builtin_popcount(plan->groups))
+               : BRIEF_WAIT_S;
 }
 
 void run_write(struct writer *writer, const struct run *run, size_t extra_fields)

@@ -39,6 +39,12 @@ struct plan {
 /* Enough to settle on a quiet machine, and short enough for those who wait for the run. */
 #define BRIEF_WAIT_S 1.5
 
+/* The instructions group runs alone, makes way for any other, and is left out of the history. */
+static inline bool plan_is_tables(const struct plan *plan)
+{
+    return plan->groups == GROUP_BIT(GROUP_INSTRUCTIONS);
+}
+
 /* Whether it is a retry that does little but sleep, and makes way for any other run. */
 bool plan_only_waits(const struct plan *plan);
 

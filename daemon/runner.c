@@ -1,7 +1,6 @@
 #include "daemon/runner.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
@@ -28,16 +27,37 @@ static void on_forms(void *context, struct form_table *forms)
 {
     struct runner *runner = context;
 
-    free(*runner->forms);
-    *runner->forms = forms;
+    runner->on_table(runner->context, runner->kind, forms);
+}
+
+static void on_kinds(void *context, const struct kind_list *kinds)
+{
+    struct runner *runner = context;
+
+    runner->on_kinds(runner->context, kinds);
+}
+
+/* Goes to the first table from `kind` on that the plan has work for, if there is one. */
+static bool find_table(struct runner *runner, size_t kind)
+{
+    for (const struct form_table *table; (table = runner->table(runner->context, kind)); kind++) {
+        if (runner->plan.scopes[GROUP_INSTRUCTIONS] == SCOPE_FULL ||
+            !form_table_info(table)->settled) {
+            runner->kind = kind;
+            return true;
+        }
+    }
+    return false;
 }
 
 static void note_result(struct runner *runner, const struct report *report)
 {
     struct run *run = &runner->run;
 
-    runner->remaining &= ~GROUP_BIT(report->group);
-    runner->verdict.completed |= GROUP_BIT(report->group);
+    if (report->group != GROUP_INSTRUCTIONS || !find_table(runner, runner->kind + 1)) {
+        runner->remaining &= ~GROUP_BIT(report->group);
+        runner->verdict.completed |= GROUP_BIT(report->group);
+    }
     runner->verdict.group_seconds[report->group] =
         clock_monotonic() - runner->group_started_s - report->slept_s;
     runner->slept_s += report->slept_s;
@@ -63,9 +83,11 @@ static void on_report(void *context, struct report *report)
         return;
     report->measured_at = clock_wall();
     report->thermal_state = runner->run.thermal_state;
+
+    size_t kind = runner->kind;
     if (report->progress != REPORT_EARLY)
         note_result(runner, report);
-    runner->on_report(runner->context, report);
+    runner->on_report(runner->context, report, kind);
     if (runner->remaining && !runner->worker)
         start_next_group(runner);
 }
@@ -81,15 +103,16 @@ static void start_next_group(struct runner *runner)
         .options = runner->options,
         .group = group,
         .scope = runner->plan.scopes[group],
-        .attempt = (unsigned)runner->run.id,
+        .attempt = runner->run.id ? (unsigned)runner->run.id : runner->unnumbered_attempts++,
         .asked = runner->plan.trigger == TRIGGER_MANUAL,
         .known = *runner->known,
-        .forms = group == GROUP_INSTRUCTIONS ? *runner->forms : NULL,
+        .forms = group == GROUP_INSTRUCTIONS ? runner->table(runner->context, runner->kind) : NULL,
         .wait_s = runner->verdict.cut_short ? 0 : runner->wait_s,
-        .readings = &runner->readings[group],
+        .readings = group == GROUP_INSTRUCTIONS ? NULL : &runner->readings[group],
         .on_report = on_report,
         .on_progress = on_progress,
-        .on_forms = group == GROUP_INSTRUCTIONS ? on_forms : NULL,
+        .on_forms = on_forms,
+        .on_kinds = on_kinds,
         .context = runner,
     };
     runner->worker = worker_start(runner->loop, &assignment);
@@ -107,6 +130,9 @@ void runner_start(struct runner *runner, const struct plan *plan, double wait_s,
     runner->started_s = clock_monotonic();
     runner->slept_s = 0;
     runner->verdict = (struct verdict){0};
+    runner->kind = 0;
+    if (plan_is_tables(plan))
+        find_table(runner, 0);
     start_next_group(runner);
 }
 
@@ -148,7 +174,7 @@ struct run runner_take(struct runner *runner)
 {
     struct run run = runner->run;
 
-    runner->run.id = 0;
+    runner->run.id = runner->run.groups = 0;
     runner->activity[0] = '\0';
     return run;
 }

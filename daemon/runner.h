@@ -1,4 +1,4 @@
-/* Carries out a plan: a worker for each group in turn, and one run that sums them up. */
+/* Carries out a plan: a worker for each group or instruction table, and a run that sums up. */
 #pragma once
 
 #include "daemon/assignment.h"
@@ -12,14 +12,19 @@ struct runner {
     /* Asked before each report, unless NULL. If true, the callee has aborted the run. */
     bool (*was_aborted)(void *context);
     /* With the last group's final report, the run already has its outcome. */
-    void (*on_report)(void *context, const struct report *report);
+    void (*on_report)(void *context, const struct report *report, size_t kind);
     void (*on_activity)(void *context); /* may be NULL */
-    struct form_table **forms; /* replaced as the instructions group goes on; else may be NULL */
+    /* The table of a kind of core, or NULL past the last. */
+    const struct form_table *(*table)(void *context, size_t kind);
+    void (*on_table)(void *context, size_t kind, struct form_table *table); /* takes it */
+    void (*on_kinds)(void *context, const struct kind_list *kinds);
     void *context;
 
     struct plan plan;
-    struct run run; /* its id seeds the workers, and runner_take clears it */
+    struct run run; /* runner_take clears its id and groups */
     unsigned remaining;
+    size_t kind; /* whose table is being measured */
+    unsigned unnumbered_attempts; /* seeds the workers of runs that have no id */
     struct verdict verdict;      /* so far; the caller adds which groups are noisy */
     char activity[MESSAGE_SIZE]; /* for people who wait */
     double wait_s, started_s, group_started_s, slept_s;

@@ -21,6 +21,7 @@ static const double FAILING_FIRST_S = 30, FAILING_MAX_S = PERIOD_S;
 /* clang-format off */
 #define NOW(scope) {URGENCY_NOW, SCOPE_##scope, 0}
 #define LATER(scope) {URGENCY_LATER, SCOPE_##scope, 0}
+#define IDLE(scope) {URGENCY_IDLE, SCOPE_##scope, 0}
 #define NEVER {URGENCY_NONE, SCOPE_FULL, 0}
 
 /* What each trigger runs. */
@@ -29,15 +30,15 @@ static const struct {
     bool budgeted; /* and for credit, and for a failing group's back-off */
     struct want groups[GROUP_COUNT];
 } policies[TRIGGER_COUNT] = {
-    /*                                   cpu           memory        matrix       gpu */
-    [TRIGGER_HARDWARE] = {false, true,  {NOW(FULL),    NOW(FULL),    NOW(FULL),   NOW(FULL)}},
-    [TRIGGER_BOOT]     = {false, false, {NOW(FULL),    NOW(FULL),    NOW(FULL),   NOW(FULL)}},
-    [TRIGGER_MANUAL]   = {false, false, {NOW(FULL),    NOW(FULL),    NOW(FULL),   NOW(FULL)}},
+    /*                                   cpu           memory        matrix       gpu, instructions */
+    [TRIGGER_HARDWARE] = {false, true,  {NOW(FULL),    NOW(FULL),    NOW(FULL),   NOW(FULL), IDLE(FULL)}},
+    [TRIGGER_BOOT]     = {false, false, {NOW(FULL),    NOW(FULL),    NOW(FULL),   NOW(FULL), IDLE(FULL)}},
+    [TRIGGER_MANUAL]   = {false, false, {NOW(FULL),    NOW(FULL),    NOW(FULL),   NOW(FULL), IDLE(FULL)}},
     [TRIGGER_RESUME]   = {true,  true,  {NOW(SHORT),   LATER(FULL),  NOW(SHORT),  LATER(FULL)}},
     [TRIGGER_THERMAL]  = {true,  true,  {NOW(SHORT),   LATER(FULL),  NOW(SHORT),  LATER(FULL)}},
     [TRIGGER_POWER]    = {true,  true,  {NOW(SHORT),   NEVER,        NOW(SHORT),  LATER(FULL)}},
     [TRIGGER_PERIODIC] = {true,  true,  {LATER(FULL),  LATER(FULL),  LATER(FULL), LATER(FULL)}},
-    [TRIGGER_RETRY]    = {true,  true,  {LATER(NOISY), LATER(NOISY), NEVER,       NEVER}},
+    [TRIGGER_RETRY]    = {true,  true,  {LATER(NOISY), LATER(NOISY), NEVER,       NEVER, IDLE(NOISY)}},
 };
 /* clang-format on */
 
@@ -72,6 +73,8 @@ static void add_want(struct scheduler *scheduler, enum trigger trigger, enum gro
 {
     struct want *slot = &scheduler->wants[trigger][group];
 
+    if (group == GROUP_INSTRUCTIONS)
+        want.urgency = URGENCY_IDLE;
     if (slot->urgency != URGENCY_NONE) {
         if (covers(slot->scope, want.scope) && slot->due_s <= want.due_s)
             return;
@@ -127,7 +130,7 @@ void scheduler_cancel(struct scheduler *scheduler, enum trigger trigger)
 static unsigned allowed_groups(const struct scheduler *scheduler)
 {
     if (!scheduler->critical)
-        return GROUPS_PROFILE;
+        return GROUPS_PROFILE | (scheduler->restoring ? 0 : GROUP_BIT(GROUP_INSTRUCTIONS));
     return scheduler->light_owed ? GROUP_BIT(GROUP_CPU) : 0;
 }
 
@@ -193,18 +196,21 @@ static void satisfy(struct scheduler *scheduler, const struct plan *plan, double
 bool scheduler_next(struct scheduler *scheduler, double now_s, struct plan *plan, double *wake_s)
 {
     enum urgency last = scheduler->critical || scheduler->watching ? URGENCY_NOW : URGENCY_LATER;
+    bool tables_asked = scheduler->wants[TRIGGER_MANUAL][GROUP_INSTRUCTIONS].urgency;
 
     *wake_s = INFINITY;
-    for (enum urgency urgency = URGENCY_NOW; urgency <= last; urgency++) {
+    for (enum urgency urgency = URGENCY_NOW; urgency <= URGENCY_IDLE; urgency++) {
+        if (urgency == URGENCY_LATER && last == URGENCY_NOW)
+            continue;
         for (enum trigger trigger = 0; trigger < TRIGGER_COUNT; trigger++) {
             *plan = (struct plan){.trigger = trigger};
 
             double cost_s = gather(scheduler, urgency, now_s, plan, wake_s);
-            if (!plan->groups)
+            if (!plan->groups || (tables_asked && plan_only_waits(plan)))
                 continue;
             double start_s = earliest_start(scheduler, trigger,
                                             cost_s + (urgency == URGENCY_LATER ? RESERVE_S : 0));
-            if (start_s <= now_s) {
+            if (start_s <= now_s || urgency == URGENCY_IDLE) {
                 satisfy(scheduler, plan, now_s);
                 return true;
             }
@@ -216,13 +222,18 @@ bool scheduler_next(struct scheduler *scheduler, double now_s, struct plan *plan
     return false;
 }
 
-bool scheduler_has_work(const struct scheduler *scheduler, double now_s)
+bool scheduler_displaces(const struct scheduler *scheduler, const struct plan *running,
+                         double now_s, double *wake_s)
 {
     struct scheduler trial = *scheduler;
     struct plan plan;
-    double wake_s;
 
-    return scheduler_next(&trial, now_s, &plan, &wake_s) && !plan_only_waits(&plan);
+    if (!scheduler_next(&trial, now_s, &plan, wake_s))
+        return false;
+    if (plan_is_tables(&plan))
+        return plan.trigger == TRIGGER_MANUAL;
+    return !plan_only_waits(&plan) ||
+           (plan_is_tables(running) && running->trigger != TRIGGER_MANUAL);
 }
 
 static void back_off(struct backoff *backoff, double first_s, double max_s, double now_s)
@@ -280,6 +291,14 @@ void scheduler_finished(struct scheduler *scheduler, const struct plan *plan,
 {
     double earned_s = (now_s - scheduler->credit_at_s) * CREDIT_PER_S;
 
+    if (plan_is_tables(plan)) {
+        review_group(scheduler, plan, verdict, GROUP_INSTRUCTIONS, now_s);
+        if (verdict->completed & verdict->noisy & ~verdict->failed) {
+            back_off(&scheduler->failing[GROUP_INSTRUCTIONS], NOISY_FIRST_S, NOISY_MAX_S, now_s);
+            scheduler_request(scheduler, TRIGGER_RETRY, plan->groups, now_s);
+        }
+        return;
+    }
     scheduler->credit_s =
         fmin(CREDIT_MAX_S, scheduler->credit_s + earned_s) - charge_s(scheduler, plan, verdict);
     scheduler->credit_at_s = now_s;

@@ -10,7 +10,8 @@
 
 #include "daemon/run.h"
 
-enum urgency { URGENCY_NONE, URGENCY_NOW, URGENCY_LATER };
+/* What is idle runs only when nothing else can, and outside the budget. */
+enum urgency { URGENCY_NONE, URGENCY_NOW, URGENCY_LATER, URGENCY_IDLE };
 
 struct want {
     enum urgency urgency;
@@ -23,6 +24,7 @@ struct scheduler {
     double min_interval_s;
     bool critical; /* only the light probes may run */
     bool watching; /* a thermal change may be under way, so what can wait does */
+    bool restoring; /* the instruction tables are being read, and cannot be measured yet */
 
     struct want wants[TRIGGER_COUNT][GROUP_COUNT];
     bool light_owed; /* the cpu group is urgently wanted, and has not even had a light run */
@@ -61,8 +63,9 @@ void scheduler_cancel(struct scheduler *scheduler, enum trigger trigger);
 /* Wants these groups' live figures measured again, now that the machine is quiet. */
 void scheduler_remeasure_live(struct scheduler *scheduler, unsigned groups, double now_s);
 
-/* Whether a run other than a waiting retry could start now. */
-bool scheduler_has_work(const struct scheduler *scheduler, double now_s);
+/* Whether a waiting retry or a run of the tables is to make way. If not, says when to ask again. */
+bool scheduler_displaces(const struct scheduler *scheduler, const struct plan *running,
+                         double now_s, double *wake_s);
 
 /* Takes the next plan. If none is due, says when to ask again. Not to be called during a run. */
 bool scheduler_next(struct scheduler *scheduler, double now_s, struct plan *plan, double *wake_s);

@@ -17,7 +17,6 @@ static bool keep_run_dir(struct upkeep *upkeep, probed_error *error)
         server_replace_socket(upkeep->server, fd);
     }
     publisher_repair(upkeep->publisher);
-    table_publisher_repair(upkeep->table);
     return true;
 }
 

@@ -5,14 +5,12 @@
 #include "daemon/publisher.h"
 #include "daemon/server/listener.h"
 #include "daemon/server/server.h"
-#include "daemon/table_publisher.h"
 
 struct upkeep {
     const struct options *options;
     struct listener *listener;
     struct server *server;
     struct publisher *publisher;
-    struct table_publisher *table;
     void (*on_state_dir_remade)(void *context);
     void (*on_lost)(void *context, const probed_error *error); /* the daemon cannot go on */
     void *context;

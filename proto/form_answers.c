@@ -1,6 +1,44 @@
 #include "proto/form_answers.h"
 
 #include "lib/base/hex.h"
+#include "lib/base/text.h"
+#include "lib/profile/key.h"
+
+/* No form and no hex digits are spelled like a kind. */
+static bool is_kind(const msgpack_object *param)
+{
+    char text[FORM_KIND_SIZE] = "";
+
+    value_text(param, text, sizeof text);
+    return text_equal(text, FORM_FIRST_KIND) || text_starts(text, FORM_FIRST_KIND ":");
+}
+
+static const msgpack_object *last_of(const msgpack_object *params)
+{
+    return value_count(params) > 0 ? value_item(params, value_count(params) - 1) : NULL;
+}
+
+const struct form_table *answer_choose_table(const struct form_table *const *tables, size_t count,
+                                             const msgpack_object *params, probed_error *error)
+{
+    const msgpack_object *last = last_of(params);
+    const msgpack_object *kind = is_kind(last) ? last : value_field(last, "kind");
+    char names[MESSAGE_SIZE] = "";
+    char name[DEVICE_SIZE];
+
+    for (size_t i = 0; i < count; i++) {
+        key_name_device(name, FORM_FIRST_KIND, i);
+        if (!kind || value_equals(kind, name))
+            return tables[i];
+        text_append(names, sizeof names, "%s%s", i ? ", " : "", name);
+    }
+    if (value_text(kind, name, sizeof name) && is_kind(kind))
+        error_set(error, PROBED_ERROR_UNAVAILABLE, "no kind of core is called %s; there are: %s",
+                  name, names);
+    else
+        error_set(error, PROBED_ERROR_BAD_PARAMS, "kind names a kind of core; there are: %s", names);
+    return NULL;
+}
 
 bool answer_check_pattern(const struct form_table *table, const struct form_pattern *pattern,
                           const char *typed, probed_error *error)
@@ -22,7 +60,7 @@ bool answer_instructions(const struct form_table *table, const msgpack_object *p
     char text[sizeof patterns->text + 1];
     char after[FORM_SIZE];
 
-    for (size_t i = 0; i < value_count(params); i++) {
+    for (size_t i = 0; i < value_count(params) - is_kind(last_of(params)); i++) {
         const msgpack_object *param = value_item(params, i);
 
         if (value_is(param, MSGPACK_OBJECT_MAP) && i + 1 == value_count(params)) {
@@ -35,7 +73,7 @@ bool answer_instructions(const struct form_table *table, const msgpack_object *p
         }
         if (!value_is(param, MSGPACK_OBJECT_STR) && !value_is(param, MSGPACK_OBJECT_BIN))
             return FAIL(error, PROBED_ERROR_BAD_PARAMS,
-                        "instructions takes patterns, and then perhaps a map: {after}");
+                        "instructions takes patterns, and then perhaps a map: {after, kind}");
         if (i == INSTRUCTIONS_PATTERNS_MAX)
             return FAIL(error, PROBED_ERROR_LIMIT, "instructions takes at most %d patterns",
                         INSTRUCTIONS_PATTERNS_MAX);
@@ -88,12 +126,14 @@ bool answer_predict(const struct form_table *table, const msgpack_object *params
 {
     const msgpack_object *code = value_item(params, 0);
     bool is_hex = value_is(code, MSGPACK_OBJECT_STR);
+    bool names_kind = is_kind(last_of(params)) || value_is(last_of(params), MSGPACK_OBJECT_MAP);
     uint8_t parsed[BLOCK_BYTES_MAX];
     struct prediction prediction;
 
-    if (value_count(params) != 1 || !(is_hex || value_is(code, MSGPACK_OBJECT_BIN)))
+    if (value_count(params) != 1 + (size_t)names_kind || !(is_hex || value_is(code, MSGPACK_OBJECT_BIN)))
         return FAIL(error, PROBED_ERROR_BAD_PARAMS,
-                    "predict takes one block of machine code, as bin or as a string of hex digits");
+                    "predict takes one block of machine code, as bin or as a string of hex digits, "
+"and then perhaps a kind of core");
 
     size_t size = code->via.bin.size;
     if ((is_hex && !hex_parse(code->via.str.ptr, size, parsed, sizeof parsed, &size, error)) ||

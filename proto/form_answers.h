@@ -11,6 +11,13 @@ enum { INSTRUCTIONS_PAGE = 500, INSTRUCTIONS_PATTERNS_MAX = 8 };
 bool answer_check_pattern(const struct form_table *table, const struct form_pattern *pattern,
                           const char *typed, probed_error *error);
 
+/*
+ * Of the tables of each kind of core, the one that the last param names: as a map's `kind`, or as
+ * a string such as "cpu:1". Without one it is the first.
+ */
+const struct form_table *answer_choose_table(const struct form_table *const *tables, size_t count,
+                                             const msgpack_object *params, probed_error *error);
+
 bool answer_instructions(const struct form_table *table, const msgpack_object *params,
                          struct writer *result, probed_error *error);
 

@@ -3,7 +3,7 @@
  *
  * The channel is a socket on descriptor 3, which a driver's chatter on standard output cannot
  * reach. The daemon sends the current profile, then the readings that the group's last worker
- * saved, and for the instructions group the image of the current table. It shuts its side down to
+ * saved, and for the instructions group the image of one kind's table. It shuts its side down to
  * say "stop waiting". The worker sends [word, argument] messages. The file of --record is on
  * descriptor 4.
  */
@@ -29,6 +29,7 @@ enum {
     WORKER_ARGUMENT_COUNT,
 };
 
+#define WORKER_KINDS "kinds"       /* a list of texts: the design of each kind of core */
 #define WORKER_PROGRESS "progress" /* text: what is being measured */
 #define WORKER_EARLY "early"       /* a profile map: everything so far, raw */
 #define WORKER_FORMS "forms"       /* bytes: the whole instruction table so far */

@@ -27,6 +27,27 @@ static void write_run_or_nil(struct writer *result, const char *name, const stru
         write_nil(result);
 }
 
+static void write_table_status(const struct cycle *cycle, size_t kind, struct writer *result)
+{
+    const struct runner *runner = &cycle->runner;
+    const struct form_table *table = publisher_table(cycle->publisher, kind);
+    bool measuring = runner->worker && plan_is_tables(&runner->plan) && runner->kind == kind;
+    const char *detail = measuring ? strchr(runner->activity, ' ') : NULL; /* after the group */
+    /* Once it says so, a client must find the final file, and the database must have had its turn. */
+    bool published = !cycle->tables_asked && !cycle->publisher->tables[kind].busy &&
+                     (!archive_owes_tables(cycle->archive) || cycle->archive->failure.code);
+
+    if (!table) {
+        write_nil(result);
+        return;
+    }
+    write_map(result, ANSWER_TABLE_FIELDS + 3);
+    answer_table_fields(table, published, result);
+    write_bool_field(result, "measuring", measuring);
+    write_text_field(result, "activity", detail ? detail + 1 : "");
+    write_text_field(result, "failure", measuring ? "" : cycle->table_failures[kind]);
+}
+
 static bool call_status(struct methods *methods, struct call *call, probed_error *error)
 {
     const struct cycle *cycle = methods->cycle;
@@ -34,11 +55,11 @@ static bool call_status(struct methods *methods, struct call *call, probed_error
 
     if (!answer_expect_no_params("status", call->params, error))
         return false;
-    write_map(result, ANSWER_SUMMARY_FIELDS + 7);
+    write_map(result, ANSWER_SUMMARY_FIELDS + 8);
     answer_summary_fields(cycle->publisher->profile, result);
     write_text_field(result, "version", PROBED_VERSION);
     write_bool_field(result, "measuring", cycle_is_measuring(cycle));
-    write_text_field(result, "activity", cycle->runner.activity);
+    write_text_field(result, "activity", cycle->runner.run.id ? cycle->runner.activity : "");
     write_text(result, "thermal");
     write_map(result, 2);
     write_text_field(result, "state", thermal_names[cycle->thermal.state]);
@@ -49,29 +70,41 @@ static bool call_status(struct methods *methods, struct call *call, probed_error
     write_bool_field(result, "ok", !cycle->archive->failure.code);
     write_text_field(result, "message", cycle->archive->failure.message);
     write_text(result, "instructions");
-    table_runner_write_status(&cycle->table_runner, result);
+    write_table_status(cycle, 0, result);
+    write_text(result, "kinds");
+    write_map(result, cycle->kinds.count);
+    for (size_t kind = 0; kind < cycle->kinds.count; kind++) {
+        write_text(result, cycle->publisher->tables[kind].kind);
+        write_table_status(cycle, kind, result);
+    }
     return true;
 }
 
-static const struct form_table *served_table(struct methods *methods, probed_error *error)
+static const struct form_table *served_table(struct methods *methods, const struct call *call,
+                                             probed_error *error)
 {
-    const struct form_table *table = table_publisher_table(methods->cycle->table);
+    struct publisher *publisher = methods->cycle->publisher;
+    const struct form_table *tables[KINDS_MAX];
+    size_t count = 0;
 
-    if (!table)
-        error_set(error, PROBED_ERROR_UNAVAILABLE, "instructions is turned off by --probes");
-    return table;
+    while (count < KINDS_MAX && (tables[count] = publisher_table(publisher, count)))
+        count++;
+    if (count > 0)
+        return answer_choose_table(tables, count, call->params, error);
+    error_set(error, PROBED_ERROR_UNAVAILABLE, "instructions is turned off by --probes");
+    return NULL;
 }
 
 static bool call_instructions(struct methods *methods, struct call *call, probed_error *error)
 {
-    const struct form_table *table = served_table(methods, error);
+    const struct form_table *table = served_table(methods, call, error);
 
     return table && answer_instructions(table, call->params, call->result, error);
 }
 
 static bool call_predict(struct methods *methods, struct call *call, probed_error *error)
 {
-    const struct form_table *table = served_table(methods, error);
+    const struct form_table *table = served_table(methods, call, error);
 
     return table && answer_predict(table, call->params, call->result, error);
 }
@@ -133,8 +166,7 @@ static bool allow_run(struct methods *methods, probed_error *error)
 static bool call_measure(struct methods *methods, struct call *call, probed_error *error)
 {
     const struct options *options = methods->cycle->options;
-    unsigned enabled =
-        options->groups | (options->instructions ? GROUP_BIT(GROUP_INSTRUCTIONS) : 0);
+    unsigned enabled = options_all_groups(options);
     unsigned groups = 0;
 
     if (call->peer->uid != 0 && call->peer->uid != geteuid() && !call->peer->in_our_group)

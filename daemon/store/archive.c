@@ -1,6 +1,7 @@
 #include "daemon/store/archive.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "daemon/log.h"
 #include "lib/base/text.h"
@@ -16,6 +17,7 @@ struct flush {
     struct archive *archive;
     struct commit *commits;
     size_t written;
+    struct stored_table tables[KINDS_MAX];
     bool began_anew;
     probed_error failure;
 };
@@ -78,21 +80,46 @@ static bool write_commit(sqlite3 *db, void *commit, probed_error *error)
     return store_commit(db, commit, error);
 }
 
+static bool write_tables(sqlite3 *db, void *argument, probed_error *error)
+{
+    struct flush *flush = argument;
+
+    for (size_t i = 0; i < KINDS_MAX; i++)
+        if (flush->tables[i].table &&
+            !store_write_forms(db, &flush->tables[i], &flush->archive->retention, error))
+            return false;
+    return true;
+}
+
+static bool has_tables(const struct stored_table tables[KINDS_MAX])
+{
+    for (size_t i = 0; i < KINDS_MAX; i++)
+        if (tables[i].table)
+            return true;
+    return false;
+}
+
+static bool try_write(struct flush *flush, struct attempt attempt)
+{
+    bool written = database_try(&flush->archive->database, &attempt);
+
+    flush->began_anew |= attempt.began_anew;
+    flush->failure = attempt.failure;
+    return written;
+}
+
+/* The tables come last, since a disk that has no room for them may have it for the rest. */
 static void write_commits(struct work_item *job)
 {
     struct flush *flush = CONTAINER_OF(job, struct flush, job);
 
     for (struct commit *commit = flush->commits; commit; commit = commit->next) {
-        struct attempt attempt = {.operation = write_commit, .argument = commit};
-        bool written = database_try(&flush->archive->database, &attempt);
-
-        flush->began_anew |= attempt.began_anew;
-        if (!written) {
-            flush->failure = attempt.failure;
+        if (!try_write(flush, (struct attempt){.operation = write_commit, .argument = commit}))
             return;
-        }
         flush->written++;
     }
+    if (has_tables(flush->tables))
+        try_write(flush, (struct attempt){.operation = write_tables, .argument = flush});
 }
 
 static struct commit **end_of(struct commit **list)
@@ -117,7 +144,7 @@ static void on_flushed(struct work_item *job);
 
 static void begin_flush(struct archive *archive)
 {
-    if (archive->flush || !archive->waiting)
+    if (archive->flush || !(archive->waiting || has_tables(archive->tables)))
         return;
     uv_timer_stop(&archive->retry);
     while (archive->waiting_count > WAITING_MAX)
@@ -127,6 +154,8 @@ static void begin_flush(struct archive *archive)
                                      .archive = archive,
                                      .commits = archive->waiting};
     archive->waiting = NULL;
+    memcpy(archive->flush->tables, archive->tables, sizeof archive->tables);
+    memset(archive->tables, 0, sizeof archive->tables);
     work_queue_submit(&archive->queue, &archive->flush->job);
 }
 
@@ -175,6 +204,12 @@ static void on_flushed(struct work_item *job)
         if (archive->waiting->run.id > archive->last_run_id)
             archive->last_run_id = archive->waiting->run.id;
         drop_first(archive);
+    }
+    for (size_t i = 0; i < KINDS_MAX; i++) {
+        if (flush->failure.code && !archive->tables[i].table)
+            archive->tables[i] = flush->tables[i];
+        else
+            free(flush->tables[i].table);
     }
     note_failure(archive, &flush->failure);
     if (flush->began_anew && !archive->closing)
@@ -240,6 +275,18 @@ void archive_commit(struct archive *archive, struct commit *commit)
     begin_flush(archive);
 }
 
+void archive_store_table(struct archive *archive, size_t kind, const struct stored_table *table)
+{
+    free(archive->tables[kind].table);
+    archive->tables[kind] = *table;
+    begin_flush(archive);
+}
+
+bool archive_owes_tables(const struct archive *archive)
+{
+    return has_tables(archive->tables) || (archive->flush && has_tables(archive->flush->tables));
+}
+
 bool archive_is_idle(const struct archive *archive)
 {
     return !archive->flush;
@@ -259,5 +306,7 @@ void archive_free(struct archive *archive)
 {
     while (archive->waiting)
         drop_first(archive);
+    for (size_t i = 0; i < KINDS_MAX; i++)
+        free(archive->tables[i].table);
     database_close(&archive->database);
 }

@@ -17,7 +17,7 @@ struct archive {
     void (*on_emptied)(void *context); /* the database is a new one, and lacks the state */
     void *context;
     struct retention retention;
-    probed_error failure; /* of the last commit; its code is 0 if that succeeded */
+    probed_error failure; /* of the last flush; its code is 0 if that succeeded */
     size_t waiting_count;
     uint64_t last_run_id; /* the highest that the database has given */
 
@@ -25,6 +25,7 @@ struct archive {
     uv_timer_t retry;
     struct database database; /* the queue's, once started */
     struct commit *waiting;
+    struct stored_table tables[KINDS_MAX]; /* waiting too: only the latest of each kind */
     struct flush *flush;     /* in progress */
     struct pruning *pruning; /* likewise */
     struct query *queries;   /* in the order of their turns; the first is in progress */
@@ -41,9 +42,15 @@ bool archive_start(struct archive *archive, uv_loop_t *loop, const char *state_d
 /* Takes the commit, which is from allocate(). */
 void archive_commit(struct archive *archive, struct commit *commit);
 
+/* Takes the table. */
+void archive_store_table(struct archive *archive, size_t kind, const struct stored_table *table);
+
+/* Whether one is waiting or being written. */
+bool archive_owes_tables(const struct archive *archive);
+
 bool archive_is_idle(const struct archive *archive);
 
-/* Makes a last attempt at the commits that are waiting. Queries that are waiting fail. */
+/* Makes a last attempt at what is waiting. Queries that are waiting fail. */
 void archive_close(struct archive *archive);
 
 /* After the loop has ended. */

@@ -31,15 +31,16 @@ static size_t read_costs(struct session *session, sqlite3_stmt *row, struct cost
 }
 
 /* An altered number passes SQLite's own checks, but not the digest. Returns whether all did. */
-static bool read_forms(struct session *session, struct form_builder *builder)
+static bool read_forms(struct session *session, int64_t table_id, struct form_builder *builder)
 {
     sqlite3_stmt *row = sql_prepare(
-        session, "SELECT id, name, extension, code, message, measured_at, digest FROM forms");
+        session, "SELECT id, name, extension, code, message, measured_at, digest FROM forms WHERE table_id = ?");
     sqlite3_stmt *cost_row =
         sql_prepare(session, "SELECT kind, source, destination, value, error, noisy"
                              " FROM form_costs WHERE form_id = ? AND value NOT NULL");
     bool intact = true;
 
+    sql_bind(session, row, "i", table_id);
     while (sql_step(session, row)) {
         struct cost costs[COSTS_MAX];
 
@@ -84,10 +85,11 @@ static void read_weight(const char *name, int64_t value, struct model *model)
 }
 
 /* Returns whether it matches its digest. */
-static bool read_model(struct session *session, int64_t digest, struct model *model)
+static bool read_model(struct session *session, int64_t table_id, int64_t digest, struct model *model)
 {
-    sqlite3_stmt *row = sql_prepare(session, "SELECT name, value FROM form_model");
+    sqlite3_stmt *row = sql_prepare(session, "SELECT name, value FROM form_model WHERE table_id = ?");
 
+    sql_bind(session, row, "i", table_id);
     while (sql_step(session, row)) {
         model_set_figure(model, sql_text(row, 0), (uint32_t)sqlite3_column_int64(row, 1));
         read_weight(sql_text(row, 0), sqlite3_column_int64(row, 1), model);
@@ -108,12 +110,13 @@ static void put_figure(struct session *session, sqlite3_stmt *insert, const char
     sql_step(session, insert);
 }
 
-static void write_model(struct session *session, const struct model *model)
+static void write_model(struct session *session, int64_t table_id, const struct model *model)
 {
-    sqlite3_stmt *insert = sql_prepare(session, "INSERT INTO form_model VALUES (?, ?)");
+    sqlite3_stmt *insert = sql_prepare(session, "INSERT INTO form_model VALUES (?3, ?1, ?2)");
     char name[MODEL_NAME_SIZE];
 
-    sql_script(session, "DELETE FROM form_model");
+    sql_run(session, "DELETE FROM form_model WHERE table_id = ?", "i", table_id);
+    sql_bind(session, insert, "sii", "", (int64_t)0, table_id); /* the last stays bound */
     for (size_t i = 0; i < MODEL_FIGURES; i++) {
         model_figure_name(i, name);
         put_figure(session, insert, name, model_figure(model, i));
@@ -127,23 +130,35 @@ static void write_model(struct session *session, const struct model *model)
     sqlite3_finalize(insert);
 }
 
-struct form_table *store_read_forms(sqlite3 *db, const struct form_table_info *wanted,
-                                    probed_error *error)
+bool store_read_forms(sqlite3 *db, struct stored_table *stored, probed_error *error)
 {
     struct session session = {.db = db};
-    struct form_table_info info = *wanted;
+    struct form_table_info info = *form_table_info(stored->table);
     struct form_builder builder = {0};
+    struct stored_table found = *stored;
 
     sql_script(&session, "BEGIN");
-    sqlite3_stmt *row =
-        sql_prepare(&session, "SELECT started_at, settled, modelled_at, digest FROM form_table"
-                              " WHERE machine = ? AND method = ?");
-    sql_bind(&session, row, "si", info.machine_id, (int64_t)info.method);
+    sqlite3_stmt *row = sql_prepare(
+        &session, "SELECT started_at, settled, modelled_at, digest, id, decoder, core, devices,"
+                  " (cpu, machine, device) != (?1, ?3, ?4) OR"
+                  " (?2 != '' AND (core, devices) != (?2, ?6)) FROM form_table WHERE method = ?5"
+                  " AND ((cpu, core) = (?1, ?2) OR ((machine, device) = (?3, ?4) AND"
+                  " '' IN (core, ?2)))");
+    sql_bind(&session, row, "ssssii", stored->model_id, stored->design, info.machine_id, info.kind,
+             (int64_t)info.method, (int64_t)stored->kind_count);
     if (sql_step(&session, row)) {
+        int64_t id = sqlite3_column_int64(row, 4);
+
+        if (!*stored->design) {
+            text_copy(found.design, sizeof found.design, sql_text(row, 6));
+            found.kind_count = size_max(1, size_min(KINDS_MAX, (size_t)sqlite3_column_int(row, 7)));
+        }
+        found.moved = sqlite3_column_int(row, 8);
+        info.decoder_version = (uint32_t)sqlite3_column_int64(row, 5);
         info.started_at = sqlite3_column_double(row, 0);
-        info.settled = read_forms(&session, &builder) && sqlite3_column_int(row, 1);
+        info.settled = read_forms(&session, id, &builder) && sqlite3_column_int(row, 1);
         info.model.measured_at = sqlite3_column_double(row, 2);
-        info.settled &= read_model(&session, sqlite3_column_int64(row, 3), &info.model);
+        info.settled &= read_model(&session, id, sqlite3_column_int64(row, 3), &info.model);
 
         /* An earlier release's model lacks rows, which are then measured. */
         info.settled &= model_is_current(&info.model) || info.model.measured_at == 0;
@@ -151,19 +166,23 @@ struct form_table *store_read_forms(sqlite3 *db, const struct form_table_info *w
     sqlite3_finalize(row);
     sql_finish(&session);
 
-    struct form_table *table =
+    found.table =
         sql_succeeded(&session, error) ? form_builder_freeze(&builder, &info, error) : NULL;
     form_builder_free(&builder);
-    return table;
+    if (!found.table)
+        return false;
+    free(stored->table);
+    *stored = found;
+    return true;
 }
 
 enum { FIND, PUT_FORM, CLEAR_COSTS, PUT_COST, STATEMENTS };
 
 static const char *const statement_texts[STATEMENTS] = {
-    [FIND] = "SELECT id, digest FROM forms WHERE name = ?",
+    [FIND] = "SELECT id, digest FROM forms WHERE name = ? AND table_id = ?",
     [PUT_FORM] =
-        "INSERT INTO forms VALUES (NULL, ?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT (name) DO"
-        " UPDATE SET extension = ?2, code = ?3, message = ?4, measured_at = ?5, digest = ?6",
+        "INSERT INTO forms VALUES (NULL, ?7, ?1, ?2, ?3, ?4, ?5, ?6) ON CONFLICT (table_id, name)"
+        " DO UPDATE SET extension = ?2, code = ?3, message = ?4, measured_at = ?5, digest = ?6",
     [CLEAR_COSTS] = "UPDATE form_costs SET value = NULL WHERE form_id = ?",
     [PUT_COST] = "INSERT INTO form_costs VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, CASE WHEN NOT ?7 THEN"
                  " ?5 END) ON CONFLICT (form_id, kind, source, destination) DO UPDATE SET value ="
@@ -171,20 +190,20 @@ static const char *const statement_texts[STATEMENTS] = {
                  " clean_value)",
 };
 
-static void write_form(struct session *session, sqlite3_stmt *const *statements,
+static void write_form(struct session *session, sqlite3_stmt *const *statements, int64_t table_id,
                        const struct form_entry *entry)
 {
     int64_t digest = digest_of(entry);
 
-    sql_bind(session, statements[FIND], "s", entry->name);
+    sql_bind(session, statements[FIND], "si", entry->name, table_id);
     bool known = sql_step(session, statements[FIND]);
     int64_t id = known ? sqlite3_column_int64(statements[FIND], 0) : 0;
     if (known && sqlite3_column_int64(statements[FIND], 1) == digest)
         return;
 
-    sql_bind(session, statements[PUT_FORM], "ssssdi", entry->name, entry->extension,
+    sql_bind(session, statements[PUT_FORM], "ssssdii", entry->name, entry->extension,
              entry->cost_count ? NULL : gap_names[entry->code], entry->message, entry->measured_at,
-             digest);
+             digest, table_id);
     sql_step(session, statements[PUT_FORM]);
     id = known ? id : sqlite3_last_insert_rowid(session->db);
     sql_bind(session, statements[CLEAR_COSTS], "i", id);
@@ -198,46 +217,56 @@ static void write_form(struct session *session, sqlite3_stmt *const *statements,
     }
 }
 
-static void delete_other_forms(struct session *session, const struct form_table *table)
+static void delete_other_forms(struct session *session, int64_t table_id, const struct form_table *table)
 {
-    sqlite3_stmt *row = sql_prepare(session, "SELECT name FROM forms");
+    sqlite3_stmt *row = sql_prepare(session, "SELECT name, id FROM forms WHERE table_id = ?");
     struct form_entry entry;
 
+    sql_bind(session, row, "i", table_id);
     while (sql_step(session, row))
         if (!form_table_find(table, sql_text(row, 0), &entry) ||
             !text_equal(entry.name, sql_text(row, 0)))
-            sql_run(session, "DELETE FROM forms WHERE name = ?", "s", sql_text(row, 0));
+            sql_run(session, "DELETE FROM forms WHERE id = ?", "i", (int64_t)sqlite3_column_int64(row, 1));
     sqlite3_finalize(row);
 }
 
-bool store_write_forms(sqlite3 *db, const struct form_table *table,
+bool store_write_forms(sqlite3 *db, const struct stored_table *stored,
                        const struct retention *retention, probed_error *error)
 {
+    const struct form_table *table = stored->table;
     const struct form_table_info *info = form_table_info(table);
     struct session session = {.db = db};
     sqlite3_stmt *statements[STATEMENTS];
     struct form_entry entry;
 
     sql_script(&session, "BEGIN IMMEDIATE");
-    int64_t other_pages =
-        sql_used_pages(&session) - sql_run(&session, "SELECT pages FROM form_table", "");
-    sql_run(&session, "REPLACE INTO form_table VALUES (1, ?, ?, ?, ?, 0, ?, ?)", "sidbdi",
-            info->machine_id, (int64_t)info->method, info->started_at, info->settled != 0,
-            info->model.measured_at, model_digest(&info->model));
-    write_model(&session, &info->model);
+    /* It takes the place of another CPU's, so that the history shows what changed. */
+    int64_t id = sql_run(&session,
+                         "SELECT coalesce((SELECT id FROM (SELECT id, core = ?2 AS same, device = ?3 AS named FROM form_table"
+                         " WHERE cpu != ?1 OR core IN (?2, '')) ORDER BY same DESC, named DESC),"
+                         " (SELECT max(id) + 1 FROM form_table), 1)",
+                         "sss", stored->model_id, stored->design, info->kind);
+    int64_t other_pages = sql_used_pages(&session) -
+                          sql_run(&session, "SELECT pages FROM form_table WHERE id = ?", "i", id);
+    sql_run(&session, "REPLACE INTO form_table VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 0, ?, ?)",
+            "issssiiidbdi", id, stored->model_id, stored->design, info->machine_id, info->kind,
+            (int64_t)stored->kind_count, (int64_t)info->decoder_version, (int64_t)info->method,
+            info->started_at, info->settled != 0, info->model.measured_at,
+            model_digest(&info->model));
+    write_model(&session, id, &info->model);
     for (size_t i = 0; i < STATEMENTS; i++)
         statements[i] = sql_prepare(&session, statement_texts[i]);
     for (size_t i = 0; form_table_at(table, i, &entry); i++)
-        write_form(&session, statements, &entry);
+        write_form(&session, statements, id, &entry);
     for (size_t i = 0; i < STATEMENTS; i++)
         sqlite3_finalize(statements[i]);
-    delete_other_forms(&session, table);
+    delete_other_forms(&session, id, table);
     sql_run(&session,
             "DELETE FROM form_changes WHERE id <= (SELECT max(id) FROM form_changes) - ?1"
             " OR (?2 > 0 AND changed_at < (SELECT max(changed_at) FROM form_changes) - ?2)",
             "id", (int64_t)CHANGES_MAX, retention->days * DAY_S);
-    sql_run(&session, "UPDATE form_table SET pages = ?", "i",
-            sql_used_pages(&session) - other_pages);
+    sql_run(&session, "UPDATE form_table SET pages = ? WHERE id = ?", "ii",
+            sql_used_pages(&session) - other_pages, id);
     sql_finish(&session);
     return sql_succeeded(&session, error);
 }

@@ -2,10 +2,10 @@
 
 #include "lib/base/text.h"
 
-extern const char embedded_schema_sql[], embedded_format_2_sql[];
+extern const char embedded_schema_sql[], embedded_format_2_sql[], embedded_format_3_sql[];
 
 /* To change the format: edit schema.sql, raise its user_version, and append the step here. */
-static const char *const migrations[] = {embedded_format_2_sql, NULL};
+static const char *const migrations[] = {embedded_format_2_sql, embedded_format_3_sql, NULL};
 
 const struct schema schema_current = {embedded_schema_sql, migrations};
 

@@ -70,10 +70,21 @@ bool store_prune(sqlite3 *db, const struct retention *retention, bool *more, pro
 
 /* forms.c */
 
-/* The stored table if it is of this machine and method, else an empty one. Release it by free(). */
-struct form_table *store_read_forms(sqlite3 *db, const struct form_table_info *wanted,
-                                    probed_error *error);
+/* An instruction table, and what it is stored under. */
+struct stored_table {
+    struct form_table *table; /* its information names the machine and the kind */
+    char model_id[17];
+    char design[KIND_DESIGN_SIZE];
+    size_t kind_count;
+    bool moved; /* it was found under another machine, name or design */
+};
+
+/*
+ * Replaces an empty table with the stored one of that CPU and design. Where either design is
+ * unknown, the machine and the kind's name decide, and the stored design and count are taken.
+ */
+bool store_read_forms(sqlite3 *db, struct stored_table *stored, probed_error *error);
 
 /* Writes the forms that differ from the stored ones, and drops changes that are too old. */
-bool store_write_forms(sqlite3 *db, const struct form_table *table,
+bool store_write_forms(sqlite3 *db, const struct stored_table *stored,
                        const struct retention *retention, probed_error *error);

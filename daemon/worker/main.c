@@ -85,6 +85,21 @@ static void progress(struct probe *probe, const char *activity)
     send_text(WORKER_PROGRESS, activity);
 }
 
+static bool load_topology(struct topology *topology, probed_error *error)
+{
+    struct writer message = {0};
+
+    if (!topology_load(topology, error))
+        return false;
+    write_array(&message, 2);
+    write_text(&message, WORKER_KINDS);
+    write_array(&message, topology->kind_count);
+    for (size_t i = 0; i < topology->kind_count; i++)
+        write_text(&message, topology->kinds[i].design);
+    send_message(&message);
+    return true;
+}
+
 /* What one run of the worker holds. */
 struct task {
     struct probe probe;
@@ -206,7 +221,7 @@ static bool measure(enum group group, enum scope scope, char **arguments, probed
     load_init(&probe->load, arguments[WORKER_PROCFS]);
     tick_init(&task.tick, counter_hardware());
 
-    bool ok = receive_past(&task, group, error) && topology_load(&task.topology, error) &&
+    bool ok = receive_past(&task, group, error) && load_topology(&task.topology, error) &&
               probes[group](probe, error);
     send_leftovers(&task);
     send_table(ok ? WORKER_DONE : WORKER_EARLY, &probe->report);

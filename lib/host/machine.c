@@ -18,11 +18,12 @@ void machine_read(const char *sysfs, struct machine *machine)
     os_list_cpus(machine->cpu.cpus, sizeof machine->cpu.cpus);
 
     const struct cpu_identity *cpu = &machine->cpu;
-    const char *parts[] = {machine->arch, cpu->name, cpu->id, cpu->microcode, cpu->cpus};
+    const char *parts[] = {machine->arch, cpu->name, cpu->id, cpu->microcode};
     uint64_t hash = FNV_START;
     for (size_t i = 0; i < COUNT(parts); i++)
         hash = fnv_text(hash, parts[i]);
-    text_format(machine->id, sizeof machine->id, "%016" PRIx64, hash);
+    text_format(machine->model_id, sizeof machine->model_id, "%016" PRIx64, hash);
+    text_format(machine->id, sizeof machine->id, "%016" PRIx64, fnv_text(hash, cpu->cpus));
     text_format(machine->gpu_id, sizeof machine->gpu_id, "%016" PRIx64, os_gpu_identity(sysfs));
 }
 
@@ -46,14 +47,15 @@ void machine_describe(const struct machine *machine, struct table *table)
     }
 }
 
-struct form_table_info machine_table_info(const struct machine *machine, double started_at)
+struct form_table *machine_empty_table(const struct machine *machine, size_t kind,
+                                       probed_error *error)
 {
-    struct form_table_info info = {
-        .started_at = started_at, .method = FORM_TABLE_METHOD, .kind = FORM_FIRST_KIND};
+    struct form_table_info info = {.method = FORM_TABLE_METHOD};
 
+    key_name_device(info.kind, "cpu", kind);
     text_copy(info.machine_id, sizeof info.machine_id, machine->id);
     text_copy(info.boot_id, sizeof info.boot_id, machine->boot_id);
     text_copy(info.arch, sizeof info.arch, machine->arch);
     text_clean(info.cpu_name, sizeof info.cpu_name, machine->cpu.name, strlen(machine->cpu.name));
-    return info;
+    return form_builder_freeze(&(struct form_builder){0}, &info, error);
 }

@@ -7,7 +7,7 @@
 #include "lib/base/error.h"
 
 enum cache_level { CACHE_L1D, CACHE_L2, CACHE_L3, CACHE_LEVELS };
-enum { KINDS_MAX = 8, NODES_MAX = 16 };
+enum { KINDS_MAX = 8, NODES_MAX = 16, KIND_DESIGN_SIZE = 96 };
 
 extern const char *const cache_names[CACHE_LEVELS];
 
@@ -34,6 +34,7 @@ struct core_kind {
     struct cache caches[CACHE_LEVELS];
     char model[128];
     char type[32]; /* such as "IntelAtom" */
+    char design[KIND_DESIGN_SIZE]; /* what sets it apart, in any CPU set that has it */
 };
 
 struct memory_node {

@@ -1,5 +1,7 @@
 #include "lib/table/form_rules.h"
 
+#include <math.h>
+
 /* No core issues 32 instructions a cycle, and none that programs use takes a third of a ms. */
 static const double RTHROUGHPUT_MIN = 1.0 / 32, CYCLES_MAX = 1e6;
 
@@ -93,6 +95,20 @@ void form_merge(const struct form_entry *known, struct form_entry *fresh, struct
             costs[fresh->cost_count++].noisy = true;
         }
     }
+}
+
+/* A clock that was set back must not make the old costs look new. */
+struct form_table *form_table_outdate(const struct form_table *table, double now,
+                                      probed_error *error)
+{
+    struct form_table_info info = *form_table_info(table);
+    struct form_entry entry;
+
+    info.started_at = fmax(now, info.model.measured_at + 1e-3);
+    for (size_t i = 0; form_table_at(table, i, &entry); i++)
+        info.started_at = fmax(info.started_at, entry.measured_at + 1e-3);
+    info.settled = false;
+    return form_table_copy(table, &info, error);
 }
 
 bool form_is_settled(const struct form_entry *entry, const struct form_table_info *info)

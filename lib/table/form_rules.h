@@ -17,3 +17,7 @@ void form_merge(const struct form_entry *known, struct form_entry *fresh, struct
 
 /* Whether it needs no measuring for the table with this information to be settled. */
 bool form_is_settled(const struct form_entry *entry, const struct form_table_info *info);
+
+/* A copy whose costs are all to be measured again. Release it with free(). */
+struct form_table *form_table_outdate(const struct form_table *table, double now,
+                                      probed_error *error);

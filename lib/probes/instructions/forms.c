@@ -2,6 +2,11 @@
 #include "lib/probes/instructions/job.h"
 #include "lib/table/form_rules.h"
 
+static bool is_unsupported(const struct form_entry *entry)
+{
+    return entry->cost_count == 0 && entry->code == GAP_UNSUPPORTED;
+}
+
 static void take_result(struct job *job, struct chunk *chunk, size_t index, double now)
 {
     struct cost costs[COSTS_MAX];
@@ -17,8 +22,11 @@ static void take_result(struct job *job, struct chunk *chunk, size_t index, doub
                                     .extension = entry.extension,
                                     .code = form_is_noisy(&entry) ? GAP_PENDING : GAP_REJECTED,
                                     .message = problem.message};
-    if (form_table_find(job->table, entry.name, &known))
+    if (form_table_find(job->table, entry.name, &known)) {
+        if (is_unsupported(&known) && is_unsupported(&entry))
+            return;
         form_merge(&known, &entry, costs);
+    }
     form_builder_add(&job->builder, &entry);
 }
 
@@ -28,7 +36,7 @@ static bool is_wanted(const struct job *job, const struct isa_form *form, double
     struct form_entry known;
 
     return form_table_find(job->table, form->name, &known) &&
-           !form_is_settled(&known, &job->info) && (max_wait_ns > 0 || known.cost_count == 0);
+           (!form_is_settled(&known, &job->info) || is_unsupported(&known)) && (max_wait_ns > 0 || known.cost_count == 0);
 }
 
 bool job_measure_forms(struct job *job, probed_error *error)

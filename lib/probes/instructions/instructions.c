@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "lib/base/clock.h"
+#include "lib/base/text.h"
 #include "lib/host/sandbox.h"
 #include "lib/probes/instructions/job.h"
 
@@ -19,7 +20,7 @@ static int by_width_and_name(const void *a, const void *b)
     return strcmp(first->name, second->name);
 }
 
-/* Enters the form as it stands now. Returns whether the chip may have it. */
+/* Enters the form as it stands now. Returns whether it may have to run. */
 static bool enter(struct job *job, const struct isa_form *form)
 {
     struct form_entry entry = {.name = form->name,
@@ -38,7 +39,10 @@ static bool enter(struct job *job, const struct isa_form *form)
             entry = known;
     }
     form_builder_add(&job->builder, &entry);
-    return entry.cost_count > 0 || entry.code == GAP_PENDING;
+    /* Firmware or the kernel may have turned on what the chip once refused. */
+    return !form->excluded && !isa_is_mistaken(form) &&
+           (entry.code != GAP_UNSUPPORTED || entry.cost_count > 0 ||
+            job->measuring->probe->scope == SCOPE_FULL);
 }
 
 static bool list_forms(struct job *job, probed_error *error)
@@ -74,7 +78,7 @@ static bool run(struct measuring_context *measuring, probed_error *error)
     struct probe *probe = measuring->probe;
     struct job job = {.measuring = measuring, .info = *form_table_info(probe->forms)};
 
-    if (measuring->kind != &probe->topology->kinds[0])
+    if (!text_equal(measuring->device, job.info.kind))
         return true;
     measuring->sampler.bulk = true;
     job.info.settled = false;
