@@ -192,7 +192,8 @@ static bool print_profile(const struct profile *profile, const struct form_table
 /* What was measured before a failure is printed, but not saved, since programs would trust it. */
 static bool deliver(const struct options *options, const struct once *once, probed_error *error)
 {
-    if (!options->save && !print_profile(once->profile, once->forms, error))
+    if (!options->save &&
+        !print_profile(once->profile, (const struct form_table *[]){once->forms}, 1, error))
         return false;
     if (once->failure.code)
         return FAIL(error, once->failure.code, "%s", once->failure.message);

@@ -46,6 +46,13 @@ typedef struct {
  * a saved table or of its profile. The socket's timeout is 1,000 ms unless the options give one.
  */
 PROBED_API probed_table *probed_table_open(const probed_options *options, probed_error *error);
+
+/*
+ * The same for one kind of core of a hybrid chip, named as the profile names it: "cpu", "cpu:1" and
+ * so on. NULL is the first. The error for an unknown kind lists the real ones.
+ */
+PROBED_API probed_table *probed_table_open_kind(const probed_options *options, const char *kind,
+                                                probed_error *error);
 PROBED_API void probed_table_close(probed_table *table);
 
 /* Lookups ignore case and spaces, and take no lock, allocation or system call. */

@@ -165,10 +165,63 @@ static uint64_t integrity_of(const struct form_table *table)
     struct form_entry entry;
 
     hash = fnv_byte(fnv_text(hash, info->cpu_name), info->settled != 0);
+    if (!form_kind_is_first(info->kind))
+        hash = fnv_text(hash, info->kind);
     hash = fnv_double(model_hash(hash, &info->model), info->model.measured_at);
     for (size_t i = 0; form_table_at(table, i, &entry); i++)
         hash = fnv_u64(hash, form_digest(&entry));
     return hash;
+}
+
+/* Of any value, whatever its keys mean and in whatever order they are. Decoding limits the depth.
+ */
+/* NOLINTNEXTLINE(misc-no-recursion) */
+static uint64_t checksum_of(const msgpack_object *value, uint64_t hash)
+{
+    uint64_t sum = 0;
+
+    switch (value->type) {
+    case MSGPACK_OBJECT_MAP:
+        for (size_t i = 0; i < value_count(value); i++) {
+            const msgpack_object_kv *field = &value->via.map.ptr[i];
+
+            if (!value_equals(&field->key, "checksum"))
+                sum += checksum_of(&field->val, checksum_of(&field->key, FNV_START));
+        }
+        return fnv_u64(hash, sum);
+    case MSGPACK_OBJECT_ARRAY:
+        for (size_t i = 0; i < value_count(value); i++)
+            hash = checksum_of(value_item(value, i), hash);
+        return hash;
+    case MSGPACK_OBJECT_STR:
+        for (size_t i = 0; i < value->via.str.size; i++)
+            hash = fnv_byte(hash, (uint8_t)value->via.str.ptr[i]);
+        return fnv_byte(hash, 0);
+    case MSGPACK_OBJECT_BOOLEAN:
+    case MSGPACK_OBJECT_NIL:
+        return fnv_byte(hash, value_true(value));
+    default:
+        return fnv_double(hash, value_number(value));
+    }
+}
+
+/* Ends the map that begins at `start`. It is decoded with a stand-in for this last field. */
+static void write_checksum(struct writer *writer, size_t start)
+{
+    struct message message = {0};
+    size_t end = writer->size;
+
+    write_hash_field(writer, "checksum", 0);
+    if (!writer->failed &&
+        message_decode(&message, writer->data + start, writer->size - start, NULL)) {
+        uint64_t checksum = checksum_of(&message.root, FNV_START);
+
+        writer->size = end;
+        write_hash_field(writer, "checksum", checksum);
+    } else {
+        writer->failed = true;
+    }
+    message_free(&message);
 }
 
 void codec_write_forms(struct writer *writer, const struct form_table *table,
@@ -192,15 +245,18 @@ void codec_write_forms(struct writer *writer, const struct form_table *table,
         counts[measured]++;
     }
     bool whole = !more && !selection->after && !selection->pattern_count;
-    write_map(writer, 7 + more + whole);
+    size_t start = writer->size;
+    write_map(writer, 7 + more + 2 * whole);
     write_uint_field(writer, "format", CODEC_FORMAT);
     write_bool_field(writer, "settled", info->settled);
     write_hash_field(writer, "fingerprint", form_table_fingerprint(table));
     if (whole)
         write_hash_field(writer, "integrity", integrity_of(table));
     write_text(writer, "machine");
-    write_map(writer, 3);
+    write_map(writer, 5);
     write_text_field(writer, "id", info->machine_id);
+    write_text_field(writer, "kind", form_kind_name(info->kind));
+    write_uint_field(writer, "decoder_version", info->decoder_version);
     write_text_field(writer, "arch", info->arch);
     write_text_field(writer, "cpu_name", info->cpu_name);
     write_model(writer, &info->model,
@@ -209,6 +265,8 @@ void codec_write_forms(struct writer *writer, const struct form_table *table,
     write_section(writer, "unavailable", &sections[false], counts[false]);
     if (more)
         write_text_field(writer, "next", last);
+    if (whole)
+        write_checksum(writer, start);
 }
 
 static bool read_numbers(const msgpack_object *record, struct cost *cost)
@@ -321,6 +379,7 @@ bool codec_add_forms(const msgpack_object *map, struct form_builder *builder,
 {
     const msgpack_object *machine = value_field(map, "machine");
     uint64_t format;
+    uint64_t version;
 
     if (!value_uint(value_field(map, "format"), &format) ||
         !value_is(value_field(map, "forms"), MSGPACK_OBJECT_MAP))
@@ -328,7 +387,12 @@ bool codec_add_forms(const msgpack_object *map, struct form_builder *builder,
     if (format > CODEC_FORMAT)
         return FAIL(error, PROBED_ERROR_TOO_NEW,
                     "the instruction table is in a later release's format; upgrade probed");
-    *info = (struct form_table_info){.settled = value_true(value_field(map, "settled"))};
+    memset(info, 0, sizeof *info);
+    info->settled = value_true(value_field(map, "settled"));
+    if (!value_text(value_field(machine, "kind"), info->kind, sizeof info->kind))
+        text_copy(info->kind, sizeof info->kind, FORM_FIRST_KIND);
+    if (value_uint(value_field(machine, "decoder_version"), &version) && version <= UINT32_MAX)
+        info->decoder_version = (uint32_t)version;
     value_text(value_field(machine, "id"), info->machine_id, sizeof info->machine_id);
     value_text(value_field(machine, "arch"), info->arch, sizeof info->arch);
     value_text(value_field(machine, "cpu_name"), info->cpu_name, sizeof info->cpu_name);
@@ -337,7 +401,7 @@ bool codec_add_forms(const msgpack_object *map, struct form_builder *builder,
            add_section(value_field(map, "unavailable"), false, builder, error);
 }
 
-/* Its hashes cover rows that this release skips, so they cannot be checked. */
+/* Its fingerprint and integrity key cover rows that this release skips. Its checksum serves. */
 static bool has_later_rows(const struct form_table *table)
 {
     return model_parameter(&form_table_info(table)->model, PARAMETER_REVISION) > MODEL_REVISION;
@@ -355,6 +419,14 @@ bool codec_check_forms(const msgpack_object *map, const struct form_table *table
                 "the instruction table's costs do not match its fingerprint");
 }
 
+static bool matches_checksum(const msgpack_object *map)
+{
+    uint64_t checksum;
+
+    return value_hash(value_field(map, "checksum"), &checksum) &&
+           checksum == checksum_of(map, FNV_START);
+}
+
 struct form_table *codec_read_forms(const msgpack_object *map, probed_error *error)
 {
     struct form_builder builder = {0};
@@ -369,7 +441,7 @@ struct form_table *codec_read_forms(const msgpack_object *map, probed_error *err
         table = form_builder_freeze(&builder, &info, error);
     form_builder_free(&builder);
     if (table && codec_check_forms(map, table, error) &&
-        (integrity == integrity_of(table) || has_later_rows(table) ||
+        ((has_later_rows(table) ? matches_checksum(map) : integrity == integrity_of(table)) ||
          FAIL(error, PROBED_ERROR_DAMAGED,
               "the instruction table does not match its integrity key")))
         return table;

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "lib/base/text.h"
+#include "lib/profile/key.h"
 #include "proto/paths.h"
 
 /* The file holds bytes that have not been checked. */
@@ -21,17 +22,29 @@ static bool accept_bytes(struct form_file *file, size_t size, probed_error *erro
     return upgraded;
 }
 
-bool form_file_read(const char *path, struct form_file *file, probed_error *error)
+/* Read, not mapped: a mapping would change with the file, or raise SIGBUS if that is cut short. */
+static bool read_file(const char *path, bool (*check)(const struct form_table *, probed_error *),
+                      struct form_file *file, probed_error *error)
 {
     struct file_content content;
 
     if (!file_read(path, FORM_TABLE_SIZE_MAX, &content, error))
         return false;
     *file = (struct form_file){content.data, 0};
-    if (accept_bytes(file, content.size, error) && form_table_check(file->table, error))
+    if (accept_bytes(file, content.size, error) && check(file->table, error))
         return true;
     form_file_close(file);
     return FAIL_WITHIN(error, "%s", path);
+}
+
+bool form_file_read(const char *path, struct form_file *file, probed_error *error)
+{
+    return read_file(path, form_table_check, file, error);
+}
+
+bool form_file_read_published(const char *path, struct form_file *file, probed_error *error)
+{
+    return read_file(path, form_table_is_intact, file, error);
 }
 
 /* Closes the descriptor. */
@@ -48,19 +61,10 @@ static bool map(int fd, struct form_file *file, probed_error *error)
     if (bytes == MAP_FAILED)
         return false;
     *file = (struct form_file){bytes, (size_t)status.st_size};
-    if (accept_bytes(file, file->mapped_size, error))
+    if (accept_bytes(file, file->mapped_size, error) && form_table_is_intact(file->table, error))
         return true;
     form_file_close(file);
     return false;
-}
-
-bool form_file_map(const char *path, struct form_file *file, probed_error *error)
-{
-    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-
-    if (fd < 0)
-        return FAIL_ERRNO(error, "cannot open %s", path);
-    return map(fd, file, error) || FAIL_WITHIN(error, "%s", path);
 }
 
 bool form_file_map_copy(const char *directory, const struct form_table *table,
@@ -97,25 +101,63 @@ bool form_file_write(const char *path, const struct form_table *table, probed_er
     return file_replace(path, table, form_table_size(table), error);
 }
 
-bool form_file_beside(const char *profile_path, char out[PATH_SIZE], probed_error *error)
+bool form_fail_no_kind(const char *kind, const char *known, probed_error *error)
 {
-    return text_format(out, PATH_SIZE, "%s" SAVED_TABLE_SUFFIX, profile_path) ||
-           FAIL(error, PROBED_ERROR_LIMIT, "the path is too long: %s", profile_path);
+    return FAIL(error, PROBED_ERROR_BAD_PARAMS,
+                "there is no instruction table for the kind of core \"%.32s\"; the kinds are: %s",
+                form_kind_name(kind), known);
 }
 
-bool form_file_read_beside(const char *profile_path, struct form_file *file, probed_error *error)
+bool form_file_expect_kind(struct form_file *file, const char *kind, probed_error *error)
 {
-    char path[PATH_SIZE];
+    const char *found = form_kind_name(form_table_info(file->table)->kind);
 
-    if (!form_file_beside(profile_path, path, error))
-        return false;
-    if (access(path, F_OK) != 0 && (errno == ENOENT || errno == ENAMETOOLONG))
-        return FAIL(error, PROBED_ERROR_UNAVAILABLE, "%s has no instruction table: %s is missing",
-                    profile_path, path);
-    return form_file_read(path, file, error);
+    if (text_equal(found, form_kind_name(kind)))
+        return true;
+    form_fail_no_kind(kind, found, error);
+    form_file_close(file);
+    return false;
 }
 
-bool form_file_read_saved(const char *path, struct form_file *file, probed_error *error)
+static bool find_beside(const char *profile_path, const char *kind, char path[PATH_SIZE])
+{
+    return paths_saved_instructions(profile_path, kind, path, NULL) &&
+           (access(path, F_OK) == 0 || (errno != ENOENT && errno != ENAMETOOLONG));
+}
+
+static bool fail_missing(const char *profile_path, const char *kind, char path[PATH_SIZE],
+                         probed_error *error)
+{
+    char known[FORM_KINDS_MAX * FORM_KIND_SIZE] = "";
+    char name[DEVICE_SIZE];
+
+    for (size_t rank = 0; rank < FORM_KINDS_MAX; rank++) {
+        key_name_device(name, FORM_FIRST_KIND, rank);
+        if (find_beside(profile_path, name, path))
+            text_append(known, sizeof known, "%s%s", *known ? ", " : "", name);
+    }
+    if (*known && !form_kind_is_first(kind))
+        return form_fail_no_kind(kind, known, error);
+    return paths_saved_instructions(profile_path, kind, path, error) &&
+           FAIL(error, PROBED_ERROR_UNAVAILABLE, "%s has no instruction table: %s is missing",
+                profile_path, path);
+}
+
+bool form_file_read_beside(const char *profile_path, const char *kind, struct form_file *file,
+                           probed_error *error)
+{
+    char *path = malloc(PATH_SIZE);
+    bool ok =
+        (path || FAIL_MEMORY(error)) &&
+        (find_beside(profile_path, kind, path) || fail_missing(profile_path, kind, path, error)) &&
+        form_file_read(path, file, error) && form_file_expect_kind(file, kind, error);
+
+    free(path);
+    return ok;
+}
+
+bool form_file_read_saved(const char *path, const char *kind, struct form_file *file,
+                          probed_error *error)
 {
     char start[sizeof(uint64_t)];
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
@@ -126,6 +168,7 @@ bool form_file_read_saved(const char *path, struct form_file *file, probed_error
     ssize_t size = read(fd, start, sizeof start);
     close(fd);
     return size > 0 && form_table_is_image(start, (size_t)size)
-               ? form_file_read(path, file, error)
-               : form_file_read_beside(path, file, error);
+               ? form_file_read(path, file, error) &&
+                     (!kind || !*kind || form_file_expect_kind(file, kind, error))
+               : form_file_read_beside(path, kind, file, error);
 }

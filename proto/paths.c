@@ -7,6 +7,7 @@
 
 #include "lib/base/text.h"
 #include "lib/host/os.h"
+#include "lib/profile/key.h"
 #include "lib/table/form_table.h"
 
 #define PROFILE_NAME "/profile"
@@ -58,6 +59,7 @@ bool paths_cache_dir(char out[PATH_SIZE])
 struct trust {
     bool has_service; /* root gave the directory to the service, whichever user that is */
     uid_t service;
+    char *scratch; /* of PATH_SIZE, and not on the stack: a caller's may be small */
 };
 
 static bool is_trusted(const struct stat *status, const struct trust *trust, bool is_parent)
@@ -81,10 +83,10 @@ static bool refuse(const char *path, probed_error *refusal)
 /* Checks each name on an absolute path, from the last up to the root. */
 static bool way_is_safe(const char *directory, const struct trust *trust, probed_error *refusal)
 {
-    char path[PATH_SIZE];
+    char *path = trust->scratch;
     struct stat status;
 
-    text_copy(path, sizeof path, directory);
+    text_copy(path, PATH_SIZE, directory);
     for (bool is_parent = false;; is_parent = true) {
         const char *name = *path ? path : "/";
 
@@ -96,17 +98,29 @@ static bool way_is_safe(const char *directory, const struct trust *trust, probed
     }
 }
 
-static bool content_is_safe(const char *directory, const struct trust *trust, probed_error *refusal)
+static bool file_is_safe(const char *path, const struct trust *trust, probed_error *refusal)
 {
-    static const char *const names[] = {PROFILE_NAME, INSTRUCTIONS_NAME, SOCKET_NAME};
-    char path[PATH_SIZE];
     struct stat status;
 
+    return lstat(path, &status) != 0 ||
+           (!S_ISLNK(status.st_mode) && is_trusted(&status, trust, false)) || refuse(path, refusal);
+}
+
+static bool content_is_safe(const char *directory, const struct trust *trust, probed_error *refusal)
+{
+    static const char *const names[] = {PROFILE_NAME, SOCKET_NAME};
+    char *path = trust->scratch;
+    char kind[DEVICE_SIZE];
+
     for (size_t i = 0; i < COUNT(names); i++)
-        if (text_format(path, sizeof path, "%s%s", directory, names[i]) &&
-            lstat(path, &status) == 0 &&
-            (S_ISLNK(status.st_mode) || !is_trusted(&status, trust, false)))
-            return refuse(path, refusal);
+        if (text_format(path, PATH_SIZE, "%s%s", directory, names[i]) &&
+            !file_is_safe(path, trust, refusal))
+            return false;
+    for (size_t rank = 0; rank < FORM_KINDS_MAX; rank++) {
+        key_name_device(kind, FORM_FIRST_KIND, rank);
+        if (paths_instructions(directory, kind, path, NULL) && !file_is_safe(path, trust, refusal))
+            return false;
+    }
     return true;
 }
 
@@ -119,17 +133,28 @@ static bool resolve_if_safe(const char *directory, bool is_system, char out[PATH
     if (!realpath(directory, out) || stat(out, &status) != 0)
         return false;
 
-    struct trust trust = {.has_service = is_system, .service = status.st_uid};
-    return way_is_safe(out, &trust, refusal) &&
-           (text_equal(directory, out) || way_is_safe(directory, &trust, refusal)) &&
-           content_is_safe(out, &trust, refusal);
+    struct trust trust = {is_system, status.st_uid, malloc(PATH_SIZE)};
+    bool safe = (trust.scratch || FAIL_MEMORY(refusal)) && way_is_safe(out, &trust, refusal) &&
+                (text_equal(directory, out) || way_is_safe(directory, &trust, refusal)) &&
+                content_is_safe(out, &trust, refusal);
+    free(trust.scratch);
+    return safe;
+}
+
+static bool resolve_user_dir(struct run_dirs *dirs)
+{
+    char *user = malloc(PATH_SIZE);
+    bool found = (user || FAIL_MEMORY(&dirs->refusal)) && user_run_dir(user) &&
+                 resolve_if_safe(user, false, dirs->path, &dirs->refusal);
+
+    free(user);
+    return found;
 }
 
 bool paths_next_run_dir(struct run_dirs *dirs)
 {
     const char *chosen =
         dirs->chosen && *dirs->chosen ? dirs->chosen : paths_environment("PROBED_RUN_DIR");
-    char user[PATH_SIZE];
 
     if (chosen) {
         dirs->chosen = chosen;
@@ -142,12 +167,13 @@ bool paths_next_run_dir(struct run_dirs *dirs)
         if (resolve_if_safe(os_system_run_dir, true, dirs->path, &dirs->refusal))
             return true;
     }
-    return dirs->tried++ == 1 && user_run_dir(user) &&
-           resolve_if_safe(user, false, dirs->path, &dirs->refusal);
+    return dirs->tried++ == 1 && resolve_user_dir(dirs);
 }
 
 bool paths_fail_no_daemon(const struct run_dirs *dirs, probed_error *error)
 {
+    if (dirs->refusal.code == PROBED_ERROR_NO_MEMORY)
+        return FAIL_MEMORY(error);
     if (dirs->chosen)
         return FAIL(error, PROBED_ERROR_NO_DAEMON,
                     "no daemon at %s" SOCKET_NAME "; start probed with that --run-dir",

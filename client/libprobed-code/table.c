@@ -11,18 +11,33 @@
 /* A whole table is some forty answers. */
 static const double TIMEOUT_DEFAULT_S = 1;
 
-static bool fetch(const char *run_dir, double timeout_s, struct form_file *file,
+/* Replaces the error only if there is a cache. */
+static bool read_cached(const char *kind, struct form_file *file, probed_error *error)
+{
+    char *cached = malloc(PATH_SIZE);
+    bool ok = (cached || FAIL_MEMORY(error)) && user_cache_find(cached) &&
+              (form_file_read_beside(cached, kind, file, error) ||
+               (error->code != PROBED_ERROR_BAD_PARAMS &&
+                FAIL_WITHIN(error, "delete %s to measure again", cached)));
+
+    free(cached);
+    return ok;
+}
+
+static bool fetch(const char *run_dir, const char *kind, double timeout_s, struct form_file *file,
                   probed_error *error)
 {
-    char cached[PATH_SIZE];
-
-    return form_fetch(run_dir, clock_monotonic() + timeout_s, file, error) ||
-           (error->code == PROBED_ERROR_NO_DAEMON && user_cache_find(cached) &&
-            (form_file_read_beside(cached, file, error) ||
-             FAIL_WITHIN(error, "delete %s to measure again", cached)));
+    return form_fetch(run_dir, kind, clock_monotonic() + timeout_s, file, error) ||
+           (error->code == PROBED_ERROR_NO_DAEMON && read_cached(kind, file, error));
 }
 
 probed_table *probed_table_open(const probed_options *options, probed_error *error)
+{
+    return probed_table_open_kind(options, NULL, error);
+}
+
+probed_table *probed_table_open_kind(const probed_options *options, const char *kind,
+                                     probed_error *error)
 {
     probed_options complete = options_complete(options);
     double timeout_s =
@@ -32,8 +47,8 @@ probed_table *probed_table_open(const probed_options *options, probed_error *err
     probed_error cause;
 
     bool ok = (table || FAIL_MEMORY(&cause)) &&
-              (complete.path ? form_file_read_saved(complete.path, &table->file, &cause)
-                             : fetch(complete.run_dir, timeout_s, &table->file, &cause));
+              (complete.path ? form_file_read_saved(complete.path, kind, &table->file, &cause)
+                             : fetch(complete.run_dir, kind, timeout_s, &table->file, &cause));
     if (error)
         *error = ok ? (probed_error){0} : cause;
     if (!ok)

@@ -3,6 +3,7 @@
 #include "client/probectl/waiting.h"
 #include "lib/base/clock.h"
 #include "lib/base/terminal.h"
+#include "proto/form_fetch.h"
 
 void await_show_progress(const msgpack_object *status, double started_s)
 {
@@ -82,14 +83,15 @@ static bool check_saved_table(struct source *source, probed_error *error)
             FAIL(error, PROBED_ERROR_TIMEOUT, "the saved instruction table is not settled"));
 }
 
-bool await_table(struct source *source, const struct wait_limit *wait_limit, probed_error *error)
+bool await_table(struct source *source, const char *kind, const struct wait_limit *wait_limit,
+                 probed_error *error)
 {
     const msgpack_object *status;
 
     if (source->saved)
         return !wait_limit->settled || check_saved_table(source, error);
     while ((status = source_call(source, "status", NULL, SOURCE_TIMEOUT_S, error))) {
-        const msgpack_object *table = value_field(status, "instructions");
+        const msgpack_object *table = form_status_of(status, kind);
         struct text failure = format_field(table, "failure");
 
         if (!table || value_true(value_field(table, "settled")) ||
@@ -107,4 +109,16 @@ bool await_table(struct source *source, const struct wait_limit *wait_limit, pro
         source_pause();
     }
     return false;
+}
+
+bool await_tables(struct source *source, const struct wait_limit *wait_limit, probed_error *error)
+{
+    char kind[DEVICE_SIZE];
+
+    for (size_t rank = 0; rank < FORM_KINDS_MAX; rank++) {
+        key_name_device(kind, FORM_FIRST_KIND, rank);
+        if (!await_table(source, kind, wait_limit, error))
+            return false;
+    }
+    return true;
 }

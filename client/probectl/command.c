@@ -26,15 +26,18 @@ bool command_open_source(struct invocation *invocation, probed_error *error)
         !source_open(&invocation->source, path, flags[FLAG_RUN_DIR],
                      waits ? fmin(STARTUP_MAX_WAIT_S, timeout_s) : 0, error))
         return false;
+    invocation->source.kind = flags[FLAG_KIND];
     if (!waits)
         return true;
 
     /* Released programs that pass --wait to save or diff must not wait for the table. */
     struct wait_limit wait_limit = {flags[FLAG_SETTLED], clock_monotonic(), timeout_s};
     bool needed = invocation->table == TABLE_NEEDED;
-    bool ok = (needed || await_profile(&invocation->source, &wait_limit, error)) &&
-              (!(needed || (invocation->table == TABLE_COVERED && wait_limit.settled)) ||
-               await_table(&invocation->source, &wait_limit, error));
+    bool ok =
+        (needed || await_profile(&invocation->source, &wait_limit, error)) &&
+        (needed ? await_table(&invocation->source, invocation->source.kind, &wait_limit, error)
+                : invocation->table != TABLE_COVERED || !wait_limit.settled ||
+                      await_tables(&invocation->source, &wait_limit, error));
     terminal_show_status("");
     return ok;
 }

@@ -13,6 +13,7 @@ enum flag {
     FLAG_TIMEOUT,
     FLAG_PROFILE,
     FLAG_RUN_DIR,
+    FLAG_KIND,
     FLAG_LIMIT,
     FLAG_OUTPUT,
     FLAG_COMPILER,

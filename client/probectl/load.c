@@ -114,15 +114,17 @@ struct profile *document_profile(const struct document *document, probed_error *
     return profile;
 }
 
-bool document_forms(const struct document *document, struct form_file *forms, probed_error *error)
+bool document_forms(const struct document *document, const char *kind, struct form_file *forms,
+                    probed_error *error)
 {
     const msgpack_object *map = table_map(document);
     msgpack_object image = {MSGPACK_OBJECT_BIN,
                             .via.bin = {(uint32_t)document->bytes.size, document->bytes.data}};
 
     if (!document->is_table_image && !value_field(map, "forms"))
-        return form_file_read_beside(document->path, forms, error);
+        return form_file_read_beside(document->path, kind, forms, error);
     *forms = (struct form_file){
         map ? codec_read_forms(map, error) : codec_read_form_image(&image, error), 0};
-    return forms->table || FAIL_WITHIN(error, "%s", document->path);
+    return (forms->table && (!kind || form_file_expect_kind(forms, kind, error))) ||
+           FAIL_WITHIN(error, "%s", document->path);
 }

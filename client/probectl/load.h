@@ -28,7 +28,8 @@ bool document_has_profile(const struct document *document);
 struct profile *document_profile(const struct document *document, probed_error *error);
 
 /* Checked. The table is in the document or beside it; if neither, this fails with UNAVAILABLE. */
-bool document_forms(const struct document *document, struct form_file *forms, probed_error *error);
+bool document_forms(const struct document *document, const char *kind, struct form_file *forms,
+                    probed_error *error);
 
 /* Reads any file, or "-", and stops soon after the limit. Free the bytes even if it fails. */
 bool load_bytes(const char *path, size_t limit, struct writer *bytes, probed_error *error);

@@ -114,14 +114,18 @@ struct profile *source_profile(struct source *source, probed_error *error)
     return result ? codec_read_profile(result, error) : NULL;
 }
 
+bool source_read_forms(const struct source *source, const char *kind, struct form_file *forms,
+                       probed_error *error)
+{
+    return source->saved ? document_forms(&source->document, kind, forms, error)
+                         : form_fetch(source->run_dir, kind, clock_monotonic() + SOURCE_TIMEOUT_S,
+                                      forms, error);
+}
+
 const struct form_table *source_forms(struct source *source, probed_error *error)
 {
-    if (source->forms.table)
-        return source->forms.table;
-    if (source->saved)
-        document_forms(&source->document, &source->forms, error);
-    else
-        form_fetch(source->run_dir, clock_monotonic() + SOURCE_TIMEOUT_S, &source->forms, error);
+    if (!source->forms.table)
+        source_read_forms(source, source->kind, &source->forms, error);
     return source->forms.table;
 }
 

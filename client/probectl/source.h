@@ -10,6 +10,7 @@
 struct source {
     struct connection connection;
     const char *run_dir;
+    const char *kind; /* of core, whose table is wanted; NULL for the first */
     bool saved;
     struct document document; /* what was saved */
     struct profile *profile;  /* its profile, if it has one */
@@ -29,6 +30,10 @@ const msgpack_object *source_call(struct source *source, const char *method, str
 
 /* Release the result with free(). */
 struct profile *source_profile(struct source *source, probed_error *error);
+
+/* Of any kind of core. Release it with form_file_close(). */
+bool source_read_forms(const struct source *source, const char *kind, struct form_file *forms,
+                       probed_error *error);
 
 /* Lasts as long as the source. Fails with UNAVAILABLE if the source has no instruction table. */
 const struct form_table *source_forms(struct source *source, probed_error *error);

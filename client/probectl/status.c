@@ -8,6 +8,7 @@
 #include "client/probectl/waiting.h"
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
+#include "proto/form_fetch.h"
 #include "proto/json.h"
 
 static void add_line(struct grid *grid, const char *label, struct text text)
@@ -110,6 +111,21 @@ static void add_model(struct grid *grid, const msgpack_object *table)
                  format("%.1f%% mean error on loops that it was not fitted to", 100 * error));
 }
 
+static void add_tables(struct grid *grid, const msgpack_object *status)
+{
+    char kind[DEVICE_SIZE];
+
+    for (size_t rank = 0; rank < FORM_KINDS_MAX; rank++) {
+        key_name_device(kind, FORM_FIRST_KIND, rank);
+
+        const msgpack_object *table = form_status_of(status, kind);
+        if (table)
+            add_line(grid, rank ? format("Instructions, %s", kind).chars : "Instructions",
+                     describe_table(table));
+        add_model(grid, table);
+    }
+}
+
 static bool print_header(const struct profile *profile, const msgpack_object *status, bool saved,
                          probed_error *error)
 {
@@ -124,9 +140,7 @@ static bool print_header(const struct profile *profile, const msgpack_object *st
                  format_thermal(value_field(thermal, "state"), value_field(thermal, "celsius")));
     add_line(&grid, "Measured", describe_age(profile, status));
     add_line(&grid, "Profile", describe_profile(profile));
-    if (value_field(status, "instructions"))
-        add_line(&grid, "Instructions", describe_table(value_field(status, "instructions")));
-    add_model(&grid, value_field(status, "instructions"));
+    add_tables(&grid, status);
     if (storage && !value_true(value_field(storage, "ok")))
         add_line(&grid, "Database",
                  format("not being written: %s", format_field(storage, "message").chars));

@@ -75,7 +75,7 @@ static bool verify_table(const struct document *document, struct verification *v
     struct form_file forms = {0};
     struct form_entry entry;
 
-    if (!document_forms(document, &forms, error)) {
+    if (!document_forms(document, NULL, &forms, error)) {
         if (error->code == PROBED_ERROR_DAMAGED)
             note_broken(verification, "instructions", error->message);
         return error->code == PROBED_ERROR_DAMAGED || error->code == PROBED_ERROR_UNAVAILABLE;

@@ -124,17 +124,13 @@ static void index_record(struct form_table *table, size_t index, uint32_t offset
 static struct form_table *lay_out(const struct record **sorted, size_t count,
                                   const struct form_table_info *info, probed_error *error)
 {
-    struct form_table head = {.magic = FORM_TABLE_MAGIC,
-                              .format = FORM_TABLE_FORMAT,
-                              .fingerprint = model_hash(FNV_START, &info->model),
-                              .count = (uint32_t)count,
-                              .slot_count = 2,
-                              .info = *info};
+    size_t slot_count = 2;
 
-    while (head.slot_count < 2 * count)
-        head.slot_count *= 2;
+    while (slot_count < 2 * count)
+        slot_count *= 2;
 
-    size_t at = (sizeof head + (count + head.slot_count) * sizeof(uint32_t) + 7) & ~(size_t)7;
+    size_t at =
+        (sizeof(struct form_table) + (count + slot_count) * sizeof(uint32_t) + 7) & ~(size_t)7;
     size_t size = at;
     for (size_t i = 0; i < count; i++)
         size += record_size(sorted[i]);
@@ -150,7 +146,12 @@ static struct form_table *lay_out(const struct record **sorted, size_t count,
         (void)FAIL_MEMORY(error);
         return NULL;
     }
-    *table = head;
+    memcpy(table->magic, FORM_TABLE_MAGIC, sizeof table->magic);
+    table->format = FORM_TABLE_FORMAT;
+    table->fingerprint = model_hash(FNV_START, &info->model);
+    table->count = (uint32_t)count;
+    table->slot_count = (uint32_t)slot_count;
+    table->info = *info;
     table->size = (uint32_t)size;
     for (size_t i = 0; i < count; at += record_size(sorted[i++])) {
         memcpy((char *)table + at, sorted[i], record_size(sorted[i]));

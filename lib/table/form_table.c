@@ -5,11 +5,6 @@
 
 #define TERMINATED(text) ((text)[sizeof(text) - 1] == '\0')
 
-bool form_kind_is_first(const char *kind)
-{
-    return !kind || !*kind || strcmp(kind, FORM_FIRST_KIND) == 0;
-}
-
 bool form_table_is_image(const void *bytes, size_t size)
 {
     return size >= strlen(FORM_TABLE_MAGIC) &&
@@ -51,13 +46,18 @@ const struct form_table *form_table_from_bytes(const void *bytes, size_t size, p
     return header_is_sound(bytes, size, error) ? bytes : NULL;
 }
 
+bool form_table_is_intact(const struct form_table *table, probed_error *error)
+{
+    return table->checksum == table_checksum(table) ||
+           FAIL(error, PROBED_ERROR_DAMAGED, "the instruction table is damaged: wrong checksum");
+}
+
 bool form_table_check(const struct form_table *table, probed_error *error)
 {
     struct form_entry entry;
 
-    if (table->checksum != table_checksum(table))
-        return FAIL(error, PROBED_ERROR_DAMAGED,
-                    "the instruction table is damaged: wrong checksum");
+    if (!form_table_is_intact(table, error))
+        return false;
     for (size_t i = 0; i < table->count; i++)
         if (!form_table_at(table, i, &entry))
             return FAIL(error, PROBED_ERROR_DAMAGED, "the instruction table is damaged: bad entry");

@@ -1,10 +1,11 @@
 /*
  * The instruction table: one flat, indexed, immutable image, the same in memory and on disk.
  *
- * Opening one checks only its header, since reading megabytes would hold up a compiler. Instead
- * each lookup checks what it touches, and a damaged entry reads as absent.
+ * Each lookup checks what it touches, so that not even a forged table leads outside its bytes.
  */
 #pragma once
+
+#include <string.h>
 
 #include "lib/profile/words.h"
 #include "lib/table/cost.h"
@@ -23,10 +24,18 @@ enum { FORM_TABLE_FORMS_MAX = 65536 };
 
 /* The first kind of core. The others are "cpu:1" and so on. */
 #define FORM_FIRST_KIND "cpu"
-enum { FORM_KIND_SIZE = 16 };
+enum { FORM_KIND_SIZE = 16, FORM_KINDS_MAX = 8 };
 
 /* NULL and "" name the first kind too. */
-bool form_kind_is_first(const char *kind);
+static inline bool form_kind_is_first(const char *kind)
+{
+    return !kind || !*kind || strcmp(kind, FORM_FIRST_KIND) == 0;
+}
+
+static inline const char *form_kind_name(const char *kind)
+{
+    return form_kind_is_first(kind) ? FORM_FIRST_KIND : kind;
+}
 
 struct form_table;
 
@@ -64,7 +73,10 @@ bool form_table_is_old(const void *bytes, size_t size);
 /* Release the result with free(). */
 struct form_table *form_table_upgrade(const void *bytes, size_t size, probed_error *error);
 
-/* Checks all the rest. */
+/* Checks the checksum, which finds any accidental damage. */
+bool form_table_is_intact(const struct form_table *table, probed_error *error);
+
+/* Checks that, and every entry. */
 bool form_table_check(const struct form_table *table, probed_error *error);
 
 size_t form_table_size(const struct form_table *table);

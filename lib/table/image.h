@@ -108,11 +108,24 @@ static inline uint32_t table_first_slot(const struct form_table *table, const st
     return (uint32_t)hash & (table->slot_count - 1);
 }
 
+/* In independent lanes, which a core overlaps, since every client that opens a table waits for it.
+ */
 static inline uint64_t table_checksum(const struct form_table *table)
 {
+    enum { LANES = 8 };
+    const char *at = (const char *)&table->fingerprint;
+    const char *end = (const char *)table + table->size;
+    uint64_t lanes[LANES] = {1, 2, 3, 4, 5, 6, 7, 8};
     uint64_t hash = 1;
 
-    for (size_t at = offsetof(struct form_table, fingerprint); at < table->size; at += sizeof hash)
-        hash = hash_word(hash, (const char *)table + at);
+    for (; (size_t)(end - at) >= sizeof lanes; at += sizeof lanes) {
+#pragma GCC unroll 8
+        for (size_t i = 0; i < LANES; i++)
+            lanes[i] = hash_word(lanes[i], at + i * sizeof hash);
+    }
+    for (size_t i = 0; i < LANES; i++)
+        hash = hash_word(hash, &lanes[i]);
+    for (; at < end; at += sizeof hash)
+        hash = hash_word(hash, at);
     return hash;
 }

@@ -10,6 +10,15 @@ enum {
 
 _Static_assert(OLD_HEADER_BYTES == 816, "format 1 is released");
 
+static uint64_t old_checksum(const struct form_table *table)
+{
+    uint64_t hash = 1;
+
+    for (size_t at = offsetof(struct form_table, fingerprint); at < table->size; at += sizeof hash)
+        hash = hash_word(hash, (const char *)table + at);
+    return hash;
+}
+
 bool form_table_is_old(const void *bytes, size_t size)
 {
     return size >= OLD_HEADER_BYTES && form_table_is_image(bytes, size) &&
@@ -23,7 +32,7 @@ struct form_table *form_table_upgrade(const void *bytes, size_t size, probed_err
 
     if (old->size > size)
         error_set(error, PROBED_ERROR_DAMAGED, "the instruction table is truncated");
-    else if (old->size != size || size % sizeof(uint64_t) || old->checksum != table_checksum(old))
+    else if (old->size != size || size % sizeof(uint64_t) || old->checksum != old_checksum(old))
         error_set(error, PROBED_ERROR_DAMAGED, "the instruction table is damaged: wrong checksum");
     else if (!(table = calloc(1, size + SHIFT)))
         (void)FAIL_MEMORY(error);

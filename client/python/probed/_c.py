@@ -118,7 +118,7 @@ PROFILE_FUNCTIONS = {
     "is_current": (c_bool, POINTER),
 }
 CODE_FUNCTIONS = {
-    "table_open": (POINTER, POINTER, POINTER),
+    "table_open_kind": (POINTER, POINTER, c_char_p, POINTER),
     "table_close": (None, POINTER),
     "table_find": (c_bool, POINTER, c_char_p, *OUT, POINTER),
     "table_path": (c_bool, POINTER, c_char_p, c_size_t, *OUT),

@@ -59,10 +59,15 @@ class Table(Handle, Mapping[str, Form]):
         *,
         run_dir: _c.StrPath | None = None,
         timeout_ms: int = 0,
+        kind: str = "",
     ) -> "Table":
-        """The daemon's table, or the one saved with the profile at `path`."""
+        """The daemon's table, or the one saved with the profile at `path`.
+
+        `kind` names a kind of core, as "cpu:1". The default is the first.
+        """
         library = _c.libprobed_code()
-        pointer = _c.call(library.probed_table_open, _c.options(path, run_dir, timeout_ms))
+        options = _c.options(path, run_dir, timeout_ms)
+        pointer = _c.call(library.probed_table_open_kind, options, _c.encode(kind))
         return cls(pointer, library.probed_table_close)
 
     def __getitem__(self, name: str) -> Form:

@@ -128,7 +128,7 @@ extern "C" {
 
 #[link(name = "probed-code")]
 extern "C" {
-    pub fn probed_table_open(options: &Options, error: &mut Error) -> Handle;
+    pub fn probed_table_open_kind(options: &Options, kind: Text, error: &mut Error) -> Handle;
     pub fn probed_table_close(table: Handle);
     pub fn probed_table_find(
         table: Handle,

@@ -19,6 +19,14 @@ type Open = unsafe extern "C" fn(&ffi::Options, &mut ffi::Error) -> ffi::Handle;
 
 impl Options {
     pub(crate) fn open(&self, open: Open) -> Result<ffi::Handle> {
+        // SAFETY: the strings outlive the call, which keeps no pointer to them.
+        self.open_by(|options, error| unsafe { open(options, error) })
+    }
+
+    pub(crate) fn open_by(
+        &self,
+        open: impl Fn(&ffi::Options, &mut ffi::Error) -> ffi::Handle,
+    ) -> Result<ffi::Handle> {
         let convert = |path: &Option<PathBuf>| {
             c_string(
                 path.as_ref()
@@ -34,7 +42,6 @@ impl Options {
             path: path.as_ptr(), // an empty one takes its default
             run_dir: run_dir.as_ptr(),
         };
-        // SAFETY: the strings outlive the call, which keeps no pointer to them.
-        checked(|error| Some(unsafe { open(&options, error) }).filter(|handle| !handle.is_null()))
+        checked(|error| Some(open(&options, error)).filter(|handle| !handle.is_null()))
     }
 }

@@ -93,7 +93,18 @@ impl Table {
 
     /// The table of a saved profile, or of a chosen daemon.
     pub fn open_with(options: &Options) -> Result<Self> {
-        options.open(ffi::probed_table_open).map(Self)
+        Self::open_kind(options, "")
+    }
+
+    /// The table of one kind of core, such as `cpu:1`. An empty name is the first kind.
+    pub fn open_kind(options: &Options, kind: &str) -> Result<Self> {
+        let kind = c_string(kind.as_bytes())?;
+        options
+            // SAFETY: the strings outlive the call, which keeps no pointer to them.
+            .open_by(|options, error| unsafe {
+                ffi::probed_table_open_kind(options, kind.as_ptr(), error)
+            })
+            .map(Self)
     }
 
     fn form(&self, form: ffi::Form) -> Form<'_> {
