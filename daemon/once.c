@@ -232,7 +232,7 @@ static bool deliver(const struct options *options, const struct once *once, prob
         return false;
     if (once->failure.code)
         return FAIL(error, once->failure.code, "%s", once->failure.message);
-    return !options->save || saved_profile_write(options->save, once->profile, once->tables[0], error);
+    return !options->save || saved_profile_write(options->save, once->profile, (const struct form_table *const *)once->tables, KINDS_MAX, error);
 }
 
 bool once_run(uv_loop_t *loop, const struct options *options, probed_error *error)

@@ -23,7 +23,7 @@ const struct form_table *answer_choose_table(const struct form_table *const *tab
 {
     const msgpack_object *last = last_of(params);
     const msgpack_object *kind = is_kind(last) ? last : value_field(last, "kind");
-    char names[MESSAGE_SIZE] = "";
+    char names[128] = "";
     char name[DEVICE_SIZE];
 
     for (size_t i = 0; i < count; i++) {

@@ -211,6 +211,8 @@ static void on_flushed(struct work_item *job)
         else
             free(flush->tables[i].table);
     }
+    if (flush->failure.code && has_tables(archive->tables))
+        error_prefix(&flush->failure, "the instruction table is not stored");
     note_failure(archive, &flush->failure);
     if (flush->began_anew && !archive->closing)
         archive->on_emptied(archive->context);

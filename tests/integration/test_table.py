@@ -1,10 +1,14 @@
 """How the daemon keeps the instruction table: beside the profile, and never in its way."""
 
 import json
+import os
+import platform
+import resource
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from harness import BUILD, FIGURES, MUL, PROBED, RpcError, eventually, output, run
+from harness import BUILD, FIGURES, MUL, PROBED, ROOT, RpcError, eventually, need, output, run
 from tables import ABSENT, FORMS, IMUL, form, serve, state, table
 
 MICROCODE = "sys/devices/system/cpu/cpu0/microcode/version"
@@ -64,8 +68,72 @@ def test_it_survives_a_reboot(daemon):
     daemon.stop()
     shutil.rmtree(daemon.run_dir)
     daemon.sql("UPDATE publication SET boot_id = 'an earlier one'")
-    assert serve(daemon).call("instructions") == before
-    assert len(table_calls(daemon)) == 1 and (daemon.run_dir / "instructions").exists()
+    daemon.script(cpu={"done": FIGURES}, instructions={"hold": True})
+    daemon.start(probes=BOTH)
+    eventually(lambda: len(table_calls(daemon)) == 2)  # which tries the unsupported forms again
+    assert daemon.call("instructions") == before and state(daemon)["settled"]
+    assert table_calls(daemon)[1][1] == "full" and (daemon.run_dir / "instructions").exists()
+
+
+def kinds(daemon):
+    return daemon.call("status")["kinds"]
+
+
+def serve_hybrid(daemon):
+    slow = {"cpu:1": {"forms": table({IMUL: form(2, 5)})}}
+    daemon.script(kinds=["P", "E"], cpu={"done": FIGURES}, instructions={"forms": table()}, **slow)
+    daemon.start(probes=BOTH)
+    eventually(lambda: kinds(daemon).get("cpu:1", {}).get("settled"))
+    return daemon
+
+
+def test_each_kind_of_core_has_a_table_that_survives_a_restart(daemon):
+    serve_hybrid(daemon).stop()
+    calls = len(daemon.worker_calls())
+    shutil.rmtree(daemon.run_dir)
+    found = kinds(serve_hybrid(daemon))
+    assert found["cpu"] == state(daemon) and len(daemon.worker_calls()) == calls
+    assert {kind: found[kind]["forms"] for kind in found} == {"cpu": len(FORMS), "cpu:1": 1}
+    for kind, cycles in ("cpu", 3), ("cpu:1", 5), ({"kind": "cpu:1"}, 5):
+        assert daemon.call("instructions", IMUL, kind)["forms"][IMUL]["latency"]["value"] == cycles
+    assert (daemon.run_dir / "instructions.cpu:1").exists()
+    assert daemon.sql(f"SELECT latency FROM current_instructions WHERE form = '{IMUL}'") == [(3,)]
+    for method, param in ("instructions", IMUL), ("predict", "90"):
+        with pytest.raises(RpcError, match="^unavailable.*cpu:2; there are: cpu, cpu:1"):
+            daemon.call(method, param, "cpu:2")
+        with pytest.raises(RpcError, match="^bad_params"):
+            daemon.call(method, param, {"kind": 1})
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="it needs two CPUs")
+@pytest.mark.parametrize("design, cycles", [("P", 3), ("E", 5)])
+def test_another_cpu_set_keeps_the_table_of_its_cores(daemon, design, cycles):
+    need("taskset")
+    serve_hybrid(daemon).stop()
+    daemon.script(kinds=[design], cpu={"done": FIGURES}, instructions={"hold": True})
+    daemon.start(probes=BOTH, wrapper=["taskset", "-c", min(os.sched_getaffinity(0))])
+    eventually(lambda: state(daemon)["settled"])
+    assert latency(daemon) == cycles and list(kinds(daemon)) == ["cpu"]
+    assert daemon.call("instructions")["machine"]["id"] == daemon.call("profile")["machine"]["id"]
+    query = f"SELECT latency FROM current_instructions WHERE form = '{IMUL}'"
+    assert daemon.sql(query) == [(cycles,)]
+    eventually(lambda: not (daemon.run_dir / "instructions.cpu:1").exists())
+
+
+def test_a_full_disk_is_reported_and_a_clean_stop_then_stores_the_table(daemon):
+    pid, unlimited = serve(daemon).process.pid, resource.getrlimit(resource.RLIMIT_FSIZE)
+    daemon.script(instructions={"hold": True, "forms": table({IMUL: form(1, 4)})})
+    with ThreadPoolExecutor() as pool:
+        measured = pool.submit(daemon.call, "measure", "instructions")
+        eventually(lambda: len(table_calls(daemon)) == 2)
+        resource.prlimit(pid, resource.RLIMIT_FSIZE, (32768, unlimited[1]))
+        daemon.release()
+        assert not measured.result()["stored"]
+    storage = daemon.call("status")["storage"]
+    assert not storage["ok"] and "instruction table is not stored" in storage["message"]
+    resource.prlimit(pid, resource.RLIMIT_FSIZE, unlimited)
+    daemon.stop()
+    assert daemon.sql(f"SELECT latency FROM current_instructions WHERE form = '{IMUL}'") == [(4,)]
 
 
 def test_it_resumes_after_a_kill(daemon):
@@ -154,6 +222,26 @@ def test_the_method_refuses_bad_params(daemon, params, problem):
 @pytest.mark.skipif(not (BUILD / "tests/confined").exists(), reason="this build has no seccomp")
 def test_the_sandbox_denies_files_sockets_processes_and_writable_code():
     output(BUILD / "tests/confined")
+
+
+def test_once_saves_a_table_for_each_kind_that_the_real_worker_finds(daemon, tmp_path):
+    options = "--once", "--settle=0", "--save", tmp_path / "chip"
+    env = {**daemon.env_for_traps(), "HWLOC_XMLFILE": str(ROOT / "tests/fixtures/hybrid.xml")}
+    output(*daemon.command(*options, probes="instructions", fake=False), env=env)
+    command = BUILD / "client/probectl", "instructions", "--json", "--profile", tmp_path / "chip"
+    fast, slow = (json.loads(output(*command, "--kind", kind)) for kind in ("cpu", "cpu:1"))
+    assert {*fast["forms"], *fast["unavailable"]} == {*slow["forms"], *slow["unavailable"]} != set()
+
+
+def test_the_real_worker_tries_an_unsupported_form_again_when_asked(daemon):
+    if not (BUILD / "tests/check-generated").exists():
+        pytest.skip("this build generates no instructions")
+    name = IMUL if platform.machine() == "x86_64" else "mul x, x, x"
+    serve(daemon, table({}, unavailable={name: ABSENT["hlt"]})).stop()
+    daemon.env = daemon.env_for_traps()
+    daemon.start("--settle=0", probes="instructions", fake=False)
+    assert daemon.ctl("measure", "instructions").returncode == 0
+    assert name in daemon.call("instructions", name)["forms"]
 
 
 def test_the_real_worker_gives_every_form_a_cost_or_a_reason(daemon):
