@@ -117,6 +117,11 @@ static bool stores(const struct step *step)
     return step->stores;
 }
 
+static bool stores_by_data(const struct step *step)
+{
+    return step->stores && !step->instruction->repeats && !step->traced->store.regular;
+}
+
 static bool branches_forward(const struct step *step)
 {
     return step->instruction->flow == FLOW_BRANCH &&
@@ -172,6 +177,7 @@ static const struct {
     {accesses, "All data are in the L1 cache."},
     {accesses_vector, "Each array starts at a cache line."},
     {stores, "Different pointers and indices lead to different addresses."},
+    {stores_by_data, "Addresses that are computed from data seldom repeat."},
     {branches_forward, "Branches inside it are predicted, and not taken."},
     {calls, "The functions that it calls take no time."},
     {divides, "Dividends use all of their bits. Small ones are quicker."},
@@ -202,4 +208,9 @@ void explain_assumptions(struct prediction *prediction)
 bool explain_has_cheaper_case(const struct analysis *analysis)
 {
     return any(analysis, divides) || any(analysis, merges);
+}
+
+bool explain_is_beyond_fit(const struct analysis *analysis)
+{
+    return !model_is_fitted(analysis->model) || any(analysis, stores_by_data);
 }

@@ -70,10 +70,10 @@ static bool find_error(struct prediction *prediction)
         if (!ok)
             return false;
     }
-    prediction->error =
-        fmax(0, prediction->cycles - cheapest) +
-        cheapest * (model_is_fitted(model) ? model_parameter(model, PARAMETER_ERROR_BOUND)
-                                           : UNFITTED_ERROR);
+    prediction->error = fmax(0, prediction->cycles - cheapest) +
+                        cheapest * (explain_is_beyond_fit(analysis)
+                                        ? UNFITTED_ERROR
+                                        : model_parameter(model, PARAMETER_ERROR_BOUND));
     for (const struct step *step = analysis->steps; step < analysis->steps + analysis->step_count;
          step++) {
         prediction->error += unmeasured_cycles(step);

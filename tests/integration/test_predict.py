@@ -164,6 +164,7 @@ def test_a_model_that_was_not_fitted_says_so_and_has_a_wide_error(x86):
         ("mov rcx, rdx; rep movsb", "mov ecx, 64; rep movsb", "only a few times"),
         ("cvtsi2sd xmm0, rax", "xorps xmm0, xmm0; cvtsi2sd xmm0, rax", "old value"),
         ("mulps xmm0, xmm1", "paddd xmm0, xmm1", "subnormal"),
+        ("movzx eax, byte ptr [rsi]; inc rsi; mov [rdi+rax*8], rcx", "mov [rdi], rcx", "from data"),
     ],
 )
 def test_an_assumption_is_listed_only_where_it_matters(x86, code, other, words):
