@@ -48,7 +48,8 @@ void cycle_store_table(struct cycle *cycle, size_t kind)
         return;
 
     size_t size = form_table_size(table);
-    struct stored_table stored = cycle_label_table(cycle, kind, memcpy(allocate(size), table, size));
+    struct stored_table stored =
+        cycle_label_table(cycle, kind, memcpy(allocate(size), table, size));
     archive_store_table(cycle->archive, kind, &stored);
 }
 
@@ -237,7 +238,8 @@ static double advance_runs(struct cycle *cycle)
     double wake_s = INFINITY;
     struct plan plan;
 
-    if (runner_has_worker(runner) && (plan_only_waits(&runner->plan) || plan_is_tables(&runner->plan)))
+    if (runner_has_worker(runner) &&
+        (plan_only_waits(&runner->plan) || plan_is_tables(&runner->plan)))
         wake_s = make_way(cycle);
     if (runner_has_worker(runner))
         return wake_s;
@@ -404,7 +406,10 @@ void cycle_init(struct cycle *cycle, uv_loop_t *loop)
                                     .known = &cycle->publisher->profile,
                                     .was_aborted = was_aborted,
                                     .on_report = on_report,
-.table = served_table, .on_table = on_table, .on_kinds = on_kinds, .context = cycle};
+                                    .table = served_table,
+                                    .on_table = on_table,
+                                    .on_kinds = on_kinds,
+                                    .context = cycle};
     cycle->thermal.poll_interval_s = options->poll_interval_s;
     cycle->thermal.celsius = NAN;
     cycle->suspended_s = os_suspended_s();

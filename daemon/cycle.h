@@ -29,7 +29,7 @@ struct cycle {
     bool tables_asked;      /* every form is to be measured again, and no run has begun that yet */
     char table_failures[KINDS_MAX][MESSAGE_SIZE];
     struct run last_run;
-    struct run tables_run; /* has an outcome once table_callers can be answered */
+    struct run tables_run;          /* has an outcome once table_callers can be answered */
     struct ticket *next_callers;    /* of `measure`, waiting for a run to start */
     struct ticket *current_callers; /* and for the one under way to end */
     struct ticket *table_callers;   /* and for the instruction table */

@@ -104,7 +104,9 @@ static void stop(struct daemon *daemon)
     server_close(&daemon->server);
     publisher_close(&daemon->publisher);
     archive_close(&daemon->archive);
-    uv_timer_start(&daemon->last_resort, on_last_resort, archive_owes_tables(&daemon->archive) ? TABLES_LAST_RESORT_MS : LAST_RESORT_MS, 0);
+    uv_timer_start(&daemon->last_resort, on_last_resort,
+                   archive_owes_tables(&daemon->archive) ? TABLES_LAST_RESORT_MS : LAST_RESORT_MS,
+                   0);
 }
 
 static void on_lost(void *context, const probed_error *error)
@@ -144,7 +146,8 @@ static void connect_parts(struct daemon *daemon)
     daemon->archive.on_idle = on_stored;
     daemon->archive.on_emptied = on_emptied;
     daemon->archive.retention = (struct retention){options->keep_days, options->keep_mib};
-    daemon->publisher = (struct publisher){.options = options, .state_queue = &daemon->archive.queue, .on_published = on_published};
+    daemon->publisher = (struct publisher){
+        .options = options, .state_queue = &daemon->archive.queue, .on_published = on_published};
     daemon->archive.context = daemon->publisher.context = daemon;
     daemon->server.on_call = methods_call;
     daemon->server.context = &daemon->methods;
@@ -175,9 +178,7 @@ static bool start(struct daemon *daemon, probed_error *error)
               archive_start(&daemon->archive, daemon->loop, options->state_dir,
                             &daemon->cycle.machine, &stored, error);
     daemon->cycle.state = stored.state;
-    if (!ok ||
-        !publisher_start(&daemon->publisher, daemon->loop, stored.generation,
-                         error) ||
+    if (!ok || !publisher_start(&daemon->publisher, daemon->loop, stored.generation, error) ||
         !restore_state(&daemon->cycle, &stored, error))
         return false;
 

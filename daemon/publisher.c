@@ -233,7 +233,8 @@ static void repair(struct publication *file)
         !(file->failed || (file->wanted && find_path(file, path, NULL) && access(path, F_OK) != 0)))
         return;
     if (table)
-        replace_image(file, memcpy(allocate(form_table_size(table)), table, form_table_size(table)));
+        replace_image(file,
+                      memcpy(allocate(form_table_size(table)), table, form_table_size(table)));
     begin_write(file);
 }
 

@@ -141,8 +141,8 @@ bool restore_state(struct cycle *cycle, const struct stored_state *stored, probe
         cycle->thermal.last_known = clock->thermal_state;
     cycle->last_run = stored->last_run;
     cycle->sensors_due_s = now_s + FIRST_LOOK_S;
-    scheduler_init(&cycle->scheduler, options_all_groups(cycle->options), cycle->options->min_interval_s,
-                   now_s);
+    scheduler_init(&cycle->scheduler, options_all_groups(cycle->options),
+                   cycle->options->min_interval_s, now_s);
     scheduler_request(&cycle->scheduler, TRIGGER_RETRY, state_noisy_groups(&cycle->state),
                       now_s + cycle->options->min_interval_s);
     restore_other_tables(cycle);

@@ -23,10 +23,10 @@ struct runner {
     struct plan plan;
     struct run run; /* runner_take clears its id and groups */
     unsigned remaining;
-    size_t kind; /* whose table is being measured */
+    size_t kind;                  /* whose table is being measured */
     unsigned unnumbered_attempts; /* seeds the workers of runs that have no id */
-    struct verdict verdict;      /* so far; the caller adds which groups are noisy */
-    char activity[MESSAGE_SIZE]; /* for people who wait */
+    struct verdict verdict;       /* so far; the caller adds which groups are noisy */
+    char activity[MESSAGE_SIZE];  /* for people who wait */
     double wait_s, started_s, group_started_s, slept_s;
     struct worker *worker;
     struct writer readings[GROUP_COUNT]; /* of unsettled figures, from one worker to the next */

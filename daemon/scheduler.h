@@ -22,8 +22,8 @@ struct want {
 struct scheduler {
     unsigned enabled;
     double min_interval_s;
-    bool critical; /* only the light probes may run */
-    bool watching; /* a thermal change may be under way, so what can wait does */
+    bool critical;  /* only the light probes may run */
+    bool watching;  /* a thermal change may be under way, so what can wait does */
     bool restoring; /* the instruction tables are being read, and cannot be measured yet */
 
     struct want wants[TRIGGER_COUNT][GROUP_COUNT];

@@ -36,7 +36,8 @@ const struct form_table *answer_choose_table(const struct form_table *const *tab
         error_set(error, PROBED_ERROR_UNAVAILABLE, "no kind of core is called %s; there are: %s",
                   name, names);
     else
-        error_set(error, PROBED_ERROR_BAD_PARAMS, "kind names a kind of core; there are: %s", names);
+        error_set(error, PROBED_ERROR_BAD_PARAMS, "kind names a kind of core; there are: %s",
+                  names);
     return NULL;
 }
 
@@ -130,10 +131,11 @@ bool answer_predict(const struct form_table *table, const msgpack_object *params
     uint8_t parsed[BLOCK_BYTES_MAX];
     struct prediction prediction;
 
-    if (value_count(params) != 1 + (size_t)names_kind || !(is_hex || value_is(code, MSGPACK_OBJECT_BIN)))
+    if (value_count(params) != 1 + (size_t)names_kind ||
+        !(is_hex || value_is(code, MSGPACK_OBJECT_BIN)))
         return FAIL(error, PROBED_ERROR_BAD_PARAMS,
                     "predict takes one block of machine code, as bin or as a string of hex digits, "
-"and then perhaps a kind of core");
+                    "and then perhaps a kind of core");
 
     size_t size = code->via.bin.size;
     if ((is_hex && !hex_parse(code->via.str.ptr, size, parsed, sizeof parsed, &size, error)) ||

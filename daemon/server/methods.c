@@ -33,7 +33,8 @@ static void write_table_status(const struct cycle *cycle, size_t kind, struct wr
     const struct form_table *table = publisher_table(cycle->publisher, kind);
     bool measuring = runner->worker && plan_is_tables(&runner->plan) && runner->kind == kind;
     const char *detail = measuring ? strchr(runner->activity, ' ') : NULL; /* after the group */
-    /* Once it says so, a client must find the final file, and the database must have had its turn. */
+    /* Once it says so, a client must find the final file, and the database must have had its turn.
+     */
     bool published = !cycle->tables_asked && !cycle->publisher->tables[kind].busy &&
                      (!archive_owes_tables(cycle->archive) || cycle->archive->failure.code);
 

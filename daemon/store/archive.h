@@ -26,9 +26,9 @@ struct archive {
     struct database database; /* the queue's, once started */
     struct commit *waiting;
     struct stored_table tables[KINDS_MAX]; /* waiting too: only the latest of each kind */
-    struct flush *flush;     /* in progress */
-    struct pruning *pruning; /* likewise */
-    struct query *queries;   /* in the order of their turns; the first is in progress */
+    struct flush *flush;                   /* in progress */
+    struct pruning *pruning;               /* likewise */
+    struct query *queries; /* in the order of their turns; the first is in progress */
     struct work_item farewell;
     bool closing;
 };

@@ -33,8 +33,8 @@ static size_t read_costs(struct session *session, sqlite3_stmt *row, struct cost
 /* An altered number passes SQLite's own checks, but not the digest. Returns whether all did. */
 static bool read_forms(struct session *session, int64_t table_id, struct form_builder *builder)
 {
-    sqlite3_stmt *row = sql_prepare(
-        session, "SELECT id, name, extension, code, message, measured_at, digest FROM forms WHERE table_id = ?");
+    sqlite3_stmt *row = sql_prepare(session, "SELECT id, name, extension, code, message, "
+                                             "measured_at, digest FROM forms WHERE table_id = ?");
     sqlite3_stmt *cost_row =
         sql_prepare(session, "SELECT kind, source, destination, value, error, noisy"
                              " FROM form_costs WHERE form_id = ? AND value NOT NULL");
@@ -85,9 +85,11 @@ static void read_weight(const char *name, int64_t value, struct model *model)
 }
 
 /* Returns whether it matches its digest. */
-static bool read_model(struct session *session, int64_t table_id, int64_t digest, struct model *model)
+static bool read_model(struct session *session, int64_t table_id, int64_t digest,
+                       struct model *model)
 {
-    sqlite3_stmt *row = sql_prepare(session, "SELECT name, value FROM form_model WHERE table_id = ?");
+    sqlite3_stmt *row =
+        sql_prepare(session, "SELECT name, value FROM form_model WHERE table_id = ?");
 
     sql_bind(session, row, "i", table_id);
     while (sql_step(session, row)) {
@@ -217,7 +219,8 @@ static void write_form(struct session *session, sqlite3_stmt *const *statements,
     }
 }
 
-static void delete_other_forms(struct session *session, int64_t table_id, const struct form_table *table)
+static void delete_other_forms(struct session *session, int64_t table_id,
+                               const struct form_table *table)
 {
     sqlite3_stmt *row = sql_prepare(session, "SELECT name, id FROM forms WHERE table_id = ?");
     struct form_entry entry;
@@ -226,7 +229,8 @@ static void delete_other_forms(struct session *session, int64_t table_id, const 
     while (sql_step(session, row))
         if (!form_table_find(table, sql_text(row, 0), &entry) ||
             !text_equal(entry.name, sql_text(row, 0)))
-            sql_run(session, "DELETE FROM forms WHERE id = ?", "i", (int64_t)sqlite3_column_int64(row, 1));
+            sql_run(session, "DELETE FROM forms WHERE id = ?", "i",
+                    (int64_t)sqlite3_column_int64(row, 1));
     sqlite3_finalize(row);
 }
 
@@ -242,7 +246,8 @@ bool store_write_forms(sqlite3 *db, const struct stored_table *stored,
     sql_script(&session, "BEGIN IMMEDIATE");
     /* It takes the place of another CPU's, so that the history shows what changed. */
     int64_t id = sql_run(&session,
-                         "SELECT coalesce((SELECT id FROM (SELECT id, core = ?2 AS same, device = ?3 AS named FROM form_table"
+                         "SELECT coalesce((SELECT id FROM (SELECT id, core = ?2 AS same, device = "
+                         "?3 AS named FROM form_table"
                          " WHERE cpu != ?1 OR core IN (?2, '')) ORDER BY same DESC, named DESC),"
                          " (SELECT max(id) + 1 FROM form_table), 1)",
                          "sss", stored->model_id, stored->design, info->kind);

@@ -20,7 +20,8 @@ static bool has_expired(struct session *session, int64_t run, double keep_days)
 
 static bool is_too_large(struct session *session, double keep_mib)
 {
-    int64_t pages = sql_used_pages(session) - sql_run(session, "SELECT sum(pages) FROM form_table", "");
+    int64_t pages =
+        sql_used_pages(session) - sql_run(session, "SELECT sum(pages) FROM form_table", "");
 
     return keep_mib > 0 &&
            (double)(pages * sql_run(session, "PRAGMA page_size", "")) > keep_mib * (double)MIB;

@@ -73,8 +73,8 @@ static bool add_core(struct group *group, const struct core_report *core)
         add_cache(&kind->caches[level], &core->caches[level]);
     text_copy(kind->type, sizeof kind->type, best->design.type);
     text_copy(kind->model, sizeof kind->model, best->model ? best->model : "");
-    text_format(kind->design, sizeof kind->design, "%s:%" PRIx64 ":%" PRIu64 ":%" PRIu64, kind->type,
-                best->design.id, kind->caches[CACHE_L1D].size_bytes,
+    text_format(kind->design, sizeof kind->design, "%s:%" PRIx64 ":%" PRIu64 ":%" PRIu64,
+                kind->type, best->design.id, kind->caches[CACHE_L1D].size_bytes,
                 kind->caches[CACHE_L2].size_bytes);
     return cores_add(&kind->cores, core->cpu);
 }

@@ -11,7 +11,7 @@
 
 struct machine {
     char id[17]; /* a hash of the CPU's identity: figures carry over only while it stays the same */
-    char gpu_id[17]; /* the same for GPU figures */
+    char gpu_id[17];   /* the same for GPU figures */
     char model_id[17]; /* and for instruction tables: the CPU set is left out */
     char boot_id[BOOT_ID_SIZE];
     char arch[32];

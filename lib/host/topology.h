@@ -33,7 +33,7 @@ struct core_kind {
     double max_ghz;
     struct cache caches[CACHE_LEVELS];
     char model[128];
-    char type[32]; /* such as "IntelAtom" */
+    char type[32];                 /* such as "IntelAtom" */
     char design[KIND_DESIGN_SIZE]; /* what sets it apart, in any CPU set that has it */
 };
 

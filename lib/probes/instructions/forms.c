@@ -36,7 +36,8 @@ static bool is_wanted(const struct job *job, const struct isa_form *form, double
     struct form_entry known;
 
     return form_table_find(job->table, form->name, &known) &&
-           (!form_is_settled(&known, &job->info) || is_unsupported(&known)) && (max_wait_ns > 0 || known.cost_count == 0);
+           (!form_is_settled(&known, &job->info) || is_unsupported(&known)) &&
+           (max_wait_ns > 0 || known.cost_count == 0);
 }
 
 bool job_measure_forms(struct job *job, probed_error *error)
