@@ -27,7 +27,7 @@ static const double SPREAD_S = 0.5;
 
 struct once {
     struct state state;
-    struct profile *profile;  /* of that state */
+    struct profile *profile;              /* of that state */
     struct form_table *tables[KINDS_MAX]; /* of each kind of core, if that group is asked for */
     struct machine machine;
     probed_error failure;
@@ -232,7 +232,9 @@ static bool deliver(const struct options *options, const struct once *once, prob
         return false;
     if (once->failure.code)
         return FAIL(error, once->failure.code, "%s", once->failure.message);
-    return !options->save || saved_profile_write(options->save, once->profile, (const struct form_table *const *)once->tables, KINDS_MAX, error);
+    return !options->save ||
+           saved_profile_write(options->save, once->profile,
+                               (const struct form_table *const *)once->tables, KINDS_MAX, error);
 }
 
 bool once_run(uv_loop_t *loop, const struct options *options, probed_error *error)
@@ -242,7 +244,9 @@ bool once_run(uv_loop_t *loop, const struct options *options, probed_error *erro
     once.runner = (struct runner){.loop = loop,
                                   .options = options,
                                   .known = &once.profile,
-                                  .table = table_of, .on_table = on_table, .on_kinds = on_kinds,
+                                  .table = table_of,
+                                  .on_table = on_table,
+                                  .on_kinds = on_kinds,
                                   .on_report = on_report,
                                   .on_activity = show_progress,
                                   .context = &once};
@@ -265,9 +269,8 @@ bool once_run(uv_loop_t *loop, const struct options *options, probed_error *erro
         measure_forms(options, &once);
     runner_forget(&once.runner, GROUPS_PROFILE);
 
-    if (!once.failure.code &&
-        (state_noisy_groups(&once.state) || state_disturbed_groups(&once.state) ||
-         !tables_are_settled(&once)))
+    if (!once.failure.code && (state_noisy_groups(&once.state) ||
+                               state_disturbed_groups(&once.state) || !tables_are_settled(&once)))
         log_warning("some figures are still noisy; stop other programs, or raise --settle from %g",
                     options->settle_s);
     bool ok = deliver(options, &once, error);
