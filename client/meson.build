@@ -69,4 +69,5 @@ probectl_sources += custom_target(input: 'probectl/report/report.css', output: '
 probectl_sources += custom_target(input: 'probectl/report/forms.js', output: 'forms_js.c',
                                   capture: true, command: [embed, 'embedded_forms_js', '@INPUT@'])
 
-probectl = executable('probectl', probectl_sources, dependencies: [blocks, core], install: true)
+probectl = executable('probectl', probectl_sources, install: true,
+                      dependencies: [topology, blocks, core])

@@ -24,7 +24,7 @@ endif
 core_sources = files(
   'base/arguments.c', 'base/encoding.c', 'base/hex.c', 'base/terminal.c',
   'profile/advice.c', 'profile/derive.c', 'profile/groups.c', 'profile/merge.c',
-  'profile/plausibility.c', 'profile/rounding.c', 'table/form_rules.c',
+  'profile/plausibility.c', 'profile/rounding.c', 'table/form_rules.c', 'timing/cycles.c',
   'learn/check.c', 'learn/observation.c', 'learn/parameters.c', 'learn/uses.c', 'learn/weights.c',
   'host/load.c', 'host/machine.c', 'host/supervisor.c',
   'host' / os / 'affinity.c', 'host' / os / 'load.c', 'host' / os / 'machine.c',
@@ -90,8 +90,13 @@ blocks = declare_dependency(
   dependencies: [libm, zydis, seccomp],
 )
 
+topology = declare_dependency(
+  link_with: static_library('topology', 'host/kinds.c', 'host/topology.c', 'host' / os / 'design.c',
+                            include_directories: includes, dependencies: hwloc),
+  dependencies: hwloc,
+)
+
 probes_sources = instructions_sources + units + gpu_sources + files(
-  'host/kinds.c', 'host/topology.c', 'host' / os / 'design.c',
   'host' / os / 'gpus.c', 'host' / os / 'quota.c', 'timing/shared.c',
   'probes/probe.c', 'probes/measuring_context.c', 'probes/team.c',
   'probes/cpu/cpu.c', 'probes/cpu/facts.c', 'probes/cpu/instructions.c', 'probes/cpu/mispredict.c',
@@ -106,5 +111,5 @@ probes = declare_dependency(
   link_with: static_library('probes', probes_sources, link_whole: kernels,
                             include_directories: includes,
                             dependencies: [hwloc, threads, khronos]),
-  dependencies: [blocks, hwloc, threads, libdl],
+  dependencies: [blocks, topology, threads, libdl],
 )

@@ -114,10 +114,21 @@ struct profile *document_profile(const struct document *document, probed_error *
     return profile;
 }
 
+/* As `probed --once` prints it. */
+static const msgpack_object *other_kind_map(const struct document *document, const char *kind)
+{
+    char key[KEY_SIZE];
+
+    return kind && text_format(key, sizeof key, "instructions.%s", kind)
+               ? value_field(&document->message.root, key)
+               : NULL;
+}
+
 bool document_forms(const struct document *document, const char *kind, struct form_file *forms,
                     probed_error *error)
 {
-    const msgpack_object *map = table_map(document);
+    const msgpack_object *other = other_kind_map(document, kind);
+    const msgpack_object *map = other ? other : table_map(document);
     msgpack_object image = {MSGPACK_OBJECT_BIN,
                             .via.bin = {(uint32_t)document->bytes.size, document->bytes.data}};
 

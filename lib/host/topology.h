@@ -1,6 +1,6 @@
 /*
  * The cores, caches and memory nodes that this process may use, as hwloc finds them. A figure that
- * the system does not report is 0. Only the worker links this.
+ * the system does not report is 0. Only the worker and probectl link this.
  */
 #pragma once
 
@@ -33,7 +33,7 @@ struct core_kind {
     double max_ghz;
     struct cache caches[CACHE_LEVELS];
     char model[128];
-    char type[32]; /* such as "IntelAtom" */
+    char type[32];                 /* such as "IntelAtom" */
     char design[KIND_DESIGN_SIZE]; /* what sets it apart, in any CPU set that has it */
 };
 

@@ -16,9 +16,6 @@ struct rates {
     double cycles[WIDTH_COUNT][RESOURCE_COUNT];
 };
 
-/* To the nearest half, or to 1/n, if it is that near. */
-double learn_tidy(double cycles);
-
 /* From the fillers. False unless all are clean. */
 bool learn_rates(const struct observation *fillers, size_t count, const struct form_table *table,
                  struct rates *rates, struct model *model);
@@ -28,6 +25,12 @@ bool learn_parameters(const struct observation *trials, size_t count, struct mod
 
 /* Hysteresis: takes the fresh rates and parameters, but for those that have hardly moved. */
 void learn_update(struct model *model, const struct model *fresh);
+
+/*
+ * Gives `fresh` the known value of each rate and parameter that `reading` comes near. Returns
+ * whether any still differs.
+ */
+bool learn_recheck(const struct model *known, const struct model *reading, struct model *fresh);
 
 /* How many fillers go with each copy of a form; 0 if it is too quick to be using the resource. */
 unsigned learn_filler_count(double filler_cycles, double rthroughput, enum resource resource);

@@ -2,6 +2,7 @@
 
 #include "lib/base/hash.h"
 #include "lib/learn/plan.h"
+#include "lib/timing/cycles.h"
 
 enum { WIDE_BYTES = 64 };
 
@@ -65,7 +66,7 @@ static uint64_t key_of(const struct rates *rates, struct traits traits, const st
         traits.mnemonic = form->sample.memory_bytes;
     } else if (operates && resource != RESOURCE_ISSUE) {
         uint32_t load =
-            cost_thousandths(learn_tidy(rates->cycles[traits.width][RESOURCE_VECTOR_LOAD]));
+            cost_thousandths(cycles_tidy(rates->cycles[traits.width][RESOURCE_VECTOR_LOAD]));
 
         traits.access = 0;
         traits.rthroughput = (uint32_t)size_max(traits.rthroughput, load);

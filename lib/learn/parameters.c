@@ -3,6 +3,7 @@
 
 #include "lib/base/text.h"
 #include "lib/learn/learn.h"
+#include "lib/timing/cycles.h"
 
 enum rule {
     RULE_NONE,
@@ -78,7 +79,7 @@ bool learn_parameters(const struct observation *trials, size_t count, struct mod
                            : 0;
 
         if (value > 0)
-            model->parameters[parameter] = cost_thousandths(learn_tidy(value));
+            model->parameters[parameter] = cost_thousandths(cycles_tidy(value));
     }
     if (model->parameters[PARAMETER_ISSUE_SLOT])
         model->rthroughputs[WIDTH_NARROW][RESOURCE_ISSUE] = model->parameters[PARAMETER_ISSUE_SLOT];
@@ -99,4 +100,26 @@ void learn_update(struct model *model, const struct model *fresh)
     for (enum parameter parameter = 0; parameter < PARAMETER_COUNT; parameter++)
         if (rules[parameter] != RULE_NONE || fresh->parameters[parameter])
             update(&model->parameters[parameter], fresh->parameters[parameter]);
+}
+
+static bool recheck(uint32_t known, uint32_t reading, uint32_t *fresh)
+{
+    if (fabs((double)reading - known) <= COST_SAME_SHARE * known)
+        *fresh = known;
+    return *fresh != known;
+}
+
+bool learn_recheck(const struct model *known, const struct model *reading, struct model *fresh)
+{
+    bool differs = false;
+
+    for (enum width width = 0; width < WIDTH_COUNT; width++)
+        for (enum resource each = 0; each < RESOURCE_COUNT; each++)
+            differs |= recheck(known->rthroughputs[width][each], reading->rthroughputs[width][each],
+                               &fresh->rthroughputs[width][each]);
+    for (enum parameter each = 0; each < PARAMETER_COUNT; each++)
+        if (rules[each] != RULE_NONE || fresh->parameters[each])
+            differs |= recheck(known->parameters[each], reading->parameters[each],
+                               &fresh->parameters[each]);
+    return differs;
 }

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "lib/learn/learn.h"
+#include "lib/timing/cycles.h"
 
 /*
  * Operations that can use a wider set of units need room beside the fillers. Where the resource is
@@ -17,13 +18,6 @@ static const double SLOW_CYCLES = 16;
 static const double ROUNDS_UP_FROM = 0.6;
 
 static const double SAME_RATE = 0.1, NEAR_WHOLE = 0.045;
-
-double learn_tidy(double cycles)
-{
-    double whole = cycles >= 0.75 || cycles <= 0 ? round(2 * cycles) / 2 : 1 / round(1 / cycles);
-
-    return fabs(cycles - whole) <= NEAR_WHOLE * whole ? whole : cycles;
-}
 
 unsigned learn_filler_count(double filler_cycles, double rthroughput, enum resource resource)
 {
@@ -48,7 +42,7 @@ static double fit_use(double filler_cycles, unsigned count, double cycles, doubl
     /* A divider is held for as long as each operation needs. */
     if (resource == RESOURCE_DIVIDE && operations >= 1 - ROUNDS_UP_FROM)
         return rthroughput;
-    return fmin(whole * learn_tidy(filler_cycles), rthroughput);
+    return fmin(whole * cycles_tidy(filler_cycles), rthroughput);
 }
 
 static double fit_issue_use(double slot_cycles, double filler_cycles, unsigned count, double cycles,
@@ -83,7 +77,7 @@ bool learn_rates(const struct observation *fillers, size_t count, const struct f
 
         rates->cycles[each->width][each->resource] = each->cycles;
         model->rthroughputs[each->width][each->resource] =
-            cost_thousandths(learn_tidy(each->cycles));
+            cost_thousandths(cycles_tidy(each->cycles));
         if (is_narrow && each->resource == RESOURCE_LOAD)
             model->parameters[PARAMETER_LOAD] = load_latency(table, each->name);
         if (is_narrow && each->resource == RESOURCE_VECTOR_LOAD)

@@ -4,9 +4,6 @@
 
 #include "lib/timing/cycles.h"
 
-/* A kernel can miss its unit's true rate by more than the clock can flatter it. */
-static const double BELOW_WHOLE = 0.02, ABOVE_WHOLE = 0.045;
-
 /* A cost that is not whole comes from how a scheduler falls into step, which differs by run. */
 static const double IRREGULAR_ERROR = 0.04;
 
@@ -43,25 +40,13 @@ static struct estimate rounded(struct estimate raw, double value)
     return (struct estimate){value, raw.error + fabs(value - raw.value), raw.noisy};
 }
 
-static double two_digits(double value)
-{
-    double unit = pow(10, floor(log10(value)) - 1);
-
-    return round(value / unit) * unit;
-}
-
 static struct estimate round_throughput(struct estimate raw)
 {
-    /* n or 1/n cycles; then what several operations on two, three or four units give. */
-    double candidates[] = {cycles_nearest_whole(raw.value), round(raw.value * 2) / 2,
-                           round(raw.value * 3) / 3, round(raw.value * 4) / 4};
+    double value;
 
-    for (size_t i = 0; i < COUNT(candidates); i++)
-        if (raw.value >= candidates[i] * (1 - BELOW_WHOLE) &&
-            raw.value <= candidates[i] * (1 + ABOVE_WHOLE) && (i == 0 || raw.value < 8))
-            return rounded(raw, candidates[i]);
-    raw.error = fmax(raw.error, IRREGULAR_ERROR * raw.value);
-    return rounded(raw, two_digits(raw.value));
+    if (!cycles_round_throughput(raw.value, &value))
+        raw.error = fmax(raw.error, IRREGULAR_ERROR * raw.value);
+    return rounded(raw, value);
 }
 
 static struct estimate path_latency(const struct timed_kernel *kernel,
@@ -77,17 +62,11 @@ static struct estimate path_latency(const struct timed_kernel *kernel,
     }
     raw.value = fmax(0, raw.value);
 
-    double halves = round(2 * raw.value) / 2;
-    bool regular = fabs(raw.value - halves) <= 0.05 + BELOW_WHOLE * total;
-    if (!regular)
+    double value;
+    if (!cycles_round_latency(raw.value, total, &value))
         raw.error = fmax(raw.error, IRREGULAR_ERROR * total);
 
-    struct estimate latency =
-        rounded(raw, raw.value < ELIMINATED_BELOW ? 0
-                     : fabs(raw.value - round(raw.value)) <= fmin(0.3, 0.05 + ABOVE_WHOLE * total)
-                         ? round(raw.value)
-                     : regular ? halves
-                               : two_digits(raw.value));
+    struct estimate latency = rounded(raw, raw.value < ELIMINATED_BELOW ? 0 : value);
 
     /* Only a round trip between two files can be timed, and each way is given half of it. */
     if (counts[HELPER_CROSSING])

@@ -40,6 +40,12 @@ static inline uint32_t cost_thousandths(double cycles)
                : 0;
 }
 
+/*
+ * Irregular costs wander by up to this share between runs. One unit in eight, or one cycle in a
+ * latency of eight, is more.
+ */
+#define COST_SAME_SHARE 0.11
+
 /* Whether each value is within the two errors of the other. */
 static inline bool costs_agree(const struct cost *a, const struct cost *b)
 {

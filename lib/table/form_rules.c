@@ -32,18 +32,6 @@ bool form_is_plausible(const struct form_entry *entry, probed_error *error)
     return true;
 }
 
-/* Whether a run that was disturbed unnoticed could explain what it found. */
-static bool is_worse(const struct form_entry *known, const struct form_entry *fresh)
-{
-    for (const struct cost *cost = fresh->costs; cost < fresh->costs + fresh->cost_count; cost++) {
-        const struct cost *old = form_cost_like(known, cost);
-
-        if (old && cost->value > old->value && !costs_agree(old, cost))
-            return true;
-    }
-    return fresh->cost_count == 0;
-}
-
 static void keep_in_doubt(const struct form_entry *known, struct form_entry *fresh,
                           struct cost *costs)
 {
@@ -63,38 +51,76 @@ static bool is_vaguer(const struct form_entry *fresh, const struct form_entry *k
     return cost && old && cost->error > old->error;
 }
 
-void form_merge(const struct form_entry *known, struct form_entry *fresh, struct cost *costs)
+void form_merge(const struct form_entry *known, struct form_entry *fresh)
 {
-    bool trusted = !form_is_noisy(known);
-
-    if (known->cost_count == 0 || (fresh->cost_count == 0 && fresh->code == GAP_UNSUPPORTED))
-        return;
-    if (fresh->cost_count == 0 ? fresh->code == GAP_PENDING
-                               : form_is_noisy(fresh) && (trusted || is_vaguer(fresh, known))) {
+    if (known->cost_count > 0 &&
+        (fresh->cost_count == 0 ? fresh->code == GAP_PENDING
+                                : form_is_noisy(fresh) && is_vaguer(fresh, known)))
         *fresh = *known;
-        return;
-    }
-    if (trusted && is_worse(known, fresh)) {
-        keep_in_doubt(known, fresh, costs);
-        return;
-    }
-    if (fresh->cost_count == 0 || form_is_noisy(fresh))
-        return;
+}
+
+static uint32_t distance(const struct cost *a, const struct cost *b)
+{
+    return a->value > b->value ? a->value - b->value : b->value - a->value;
+}
+
+static bool confirms(const struct cost *old, const struct cost *cost)
+{
+    if (!old)
+        return false;
+
+    /* A cost that was only in doubt is as exact as a clean one. A provisional one is not. */
+    double near = COST_SAME_SHARE * old->value;
+    bool is_vague = old->noisy && old->error > fmax(near + 1, 2.0 * cost->error);
+    return distance(old, cost) <= near || (!is_vague && costs_agree(old, cost));
+}
+
+static bool confirms_all(const struct form_entry *known, const struct form_entry *fresh)
+{
+    size_t count = 0;
+
+    for (const struct cost *cost = fresh->costs; cost < fresh->costs + fresh->cost_count; cost++)
+        if (!confirms(form_cost_like(known, cost), cost))
+            return false;
+    for (size_t i = 0; i < known->cost_count; i++)
+        count += known->costs[i].kind != COST_USE;
+    return count == fresh->cost_count;
+}
+
+static void keep_confirmed(const struct form_entry *known, struct form_entry *fresh,
+                           struct cost *costs)
+{
+    bool unchanged = confirms_all(known, fresh);
+
     for (struct cost *cost = costs; cost < costs + fresh->cost_count; cost++) {
         const struct cost *old = form_cost_like(known, cost);
 
-        /* A cost that was only in doubt is as exact as a clean one. A provisional one is not. */
-        if (old && costs_agree(old, cost) && (trusted || old->error <= 2 * cost->error)) {
-            *cost = *old;
-            cost->noisy = false;
-        }
+        if (!confirms(old, cost))
+            continue;
+        cost->error = old->noisy && old->error > 2 * cost->error ? distance(old, cost) + cost->error
+                      : costs_agree(old, cost)                   ? old->error
+                                                                 : distance(old, cost);
+        cost->value = old->value;
     }
     for (const struct cost *old = known->costs; old < known->costs + known->cost_count; old++) {
         if (old->kind == COST_USE && fresh->cost_count < COSTS_MAX) {
             costs[fresh->cost_count] = *old;
-            costs[fresh->cost_count++].noisy = true;
+            costs[fresh->cost_count++].noisy |= !unchanged;
         }
     }
+}
+
+void form_recheck(const struct form_entry *known, struct form_entry *fresh, struct cost *costs,
+                  bool is_last)
+{
+    if (fresh->cost_count == 0 && fresh->code == GAP_UNSUPPORTED)
+        return;
+    if (fresh->cost_count == 0 ? fresh->code == GAP_PENDING : form_is_noisy(fresh))
+        *fresh = *known;
+    else if (!is_last && !confirms_all(known, fresh))
+        keep_in_doubt(known, fresh, costs);
+    else if (fresh->cost_count > 0)
+        keep_confirmed(known, fresh, costs);
 }
 
 /* A clock that was set back must not make the old costs look new. */

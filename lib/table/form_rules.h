@@ -6,14 +6,21 @@
 /* False if no core could have these costs. The message says which, and why. */
 bool form_is_plausible(const struct form_entry *entry, probed_error *error);
 
+/* For a form that has no final costs yet: `fresh` becomes the better of the two. */
+void form_merge(const struct form_entry *known, struct form_entry *fresh);
+
+/* After the reading that raises a doubt, this many more must contradict a cost to replace it. */
+enum { FORM_RECHECKS = 8 };
+
 /*
- * Hysteresis. A clean cost keeps its value while new readings agree with it, and is never replaced
- * by a noisy one. A disturbance only slows, so a faster cost is taken at once. A slower one, or a
- * failure, only puts the old costs in doubt: they stay, marked as noisy, and the next run decides.
- * The old use of resources serves until it is learned again. `costs` are those of `fresh`, which is
- * changed in place, and have room for COSTS_MAX.
+ * Hysteresis, for a form with costs from an earlier measurement. A cost keeps its value while clean
+ * readings come near it, and its error grows to cover them. A reading that contradicts it, or a
+ * failure, only marks it as noisy, unless that is the last recheck. The use of resources is kept,
+ * and is to be learned again if a cost changes. `costs` are those of `fresh`, which is changed in
+ * place, and have room for COSTS_MAX.
  */
-void form_merge(const struct form_entry *known, struct form_entry *fresh, struct cost *costs);
+void form_recheck(const struct form_entry *known, struct form_entry *fresh, struct cost *costs,
+                  bool is_last);
 
 /* Whether it needs no measuring for the table with this information to be settled. */
 bool form_is_settled(const struct form_entry *entry, const struct form_table_info *info);

@@ -97,62 +97,68 @@ START_TEST(a_damaged_table_fails_its_check_and_is_safe_to_read)
 }
 END_TEST
 
-static const struct {
-    struct cost known, fresh;
-    uint32_t kept;
-} merges[] = {
-    {{.value = 1000, .error = 30}, {.value = 1050, .error = 30}, 1000},
-    {{.value = 1000, .error = 30}, {.value = 900, .error = 30}, 900},
-    {{.value = 1000, .error = 30}, {.value = 1100, .error = 30}, 1000},
-    {{.value = 1000, .error = 30}, {.value = 2000, .noisy = true}, 1000},
-    {{.value = 1000, .error = 600, .noisy = true}, {.value = 1050}, 1050},
-};
-
-START_TEST(a_clean_cost_stays_until_a_clean_one_contradicts_it)
-{
-    struct cost costs[] = {merges[_i].known, merges[_i].fresh};
-    struct form_entry known = entry_of("a", &costs[0]);
-    struct form_entry fresh = entry_of("a", &costs[1]);
-
-    form_merge(&known, &fresh, &costs[1]);
-    ck_assert_uint_eq(fresh.costs->value, merges[_i].kept);
-}
-END_TEST
-
 enum { FAILURE = 1, NO_READING }; /* in place of a cost */
 
 static const struct {
-    struct cost runs[3]; /* after a clean cost of 1000; a value of 0 ends them */
-    uint32_t value;      /* 0 for none */
-    bool noisy;
+    struct cost first, others; /* readings after a clean cost of 1000 ± 30 */
+    uint32_t value, error;     /* 0 for none */
+    bool noisy, keeps_use;
 } histories[] = {
-    {{{.value = 2000, .error = 30}}, 1000, true},
-    {{{.value = 2000, .error = 30}, {.value = 1020, .error = 30}}, 1000, false},
-    {{{.value = 2000, .error = 30}, {.value = 2000, .error = 30}}, 2000, false},
-    {{{.value = 2000, .error = 30}, {.value = 2000, .error = 900, .noisy = true}}, 1000, true},
-    {{{.value = 2000, .error = 30}, {.value = 1000, .error = 30}, {.value = 2000}}, 1000, true},
-    {{{.value = NO_READING}, {.value = NO_READING}}, 1000, false},
-    {{{.value = FAILURE}}, 1000, true},
-    {{{.value = FAILURE}, {.value = FAILURE}}, 0, false},
+    {{.value = 1050, .error = 30}, {0}, 1000, 30, false, true},
+    {{.value = 900, .error = 30}, {0}, 1000, 100, false, true},
+    {{.value = 2000, .noisy = true}, {0}, 1000, 30, false, true},
+    {{.value = 2000, .error = 30}, {0}, 1000, 30, true, true},
+    {{.value = 500, .error = 30}, {0}, 1000, 30, true, true},
+    {{.value = 2000, .error = 30}, {.value = 1020, .error = 30}, 1000, 30, false, true},
+    {{.value = 2000, .error = 30}, {.value = 2000, .error = 40}, 2000, 40, false, false},
+    {{.value = 875, .error = 30}, {.value = 875, .error = 20}, 875, 20, false, false},
+    {{.value = 2000, .error = 30},
+     {.value = 2000, .error = 900, .noisy = true},
+     1000,
+     30,
+     true,
+     true},
+    {{.value = NO_READING}, {.value = NO_READING}, 1000, 30, false, true},
+    {{.value = FAILURE}, {0}, 1000, 30, true, true},
+    {{.value = FAILURE}, {.value = FAILURE}, 0, 0, false, false},
 };
 
-START_TEST(only_a_second_run_can_make_a_clean_cost_worse)
+START_TEST(a_clean_cost_changes_only_if_every_recheck_contradicts_it)
 {
-    struct cost costs[4][COSTS_MAX] = {{{.value = 1000, .error = 30}}};
-    struct form_entry known = entry_of("a", costs[0]);
+    struct cost costs[FORM_RECHECKS + 2][COSTS_MAX] = {
+        {{.value = 1000, .error = 30}, {.kind = COST_USE, .value = 250}}};
+    struct form_entry known = {.name = "a", .costs = costs[0], .cost_count = 2};
 
-    for (size_t i = 0; i < 3 && histories[_i].runs[i].value; i++) {
+    for (size_t i = 0; i <= (histories[_i].others.value ? FORM_RECHECKS : 0); i++) {
         struct cost *run = costs[i + 1];
         struct form_entry fresh = entry_of("a", run);
 
-        *run = histories[_i].runs[i];
+        *run = i ? histories[_i].others : histories[_i].first;
         if (run->value <= NO_READING)
             fresh = (struct form_entry){.code = run->value == FAILURE ? GAP_FAILED : GAP_PENDING};
-        form_merge(&known, &fresh, run);
+        form_recheck(&known, &fresh, run, i == FORM_RECHECKS);
         known = fresh;
     }
     ck_assert_uint_eq(known.cost_count ? known.costs->value : 0, histories[_i].value);
+    ck_assert_uint_eq(known.cost_count ? known.costs->error : 0, histories[_i].error);
     ck_assert(form_is_noisy(&known) == histories[_i].noisy);
+    ck_assert(form_is_modelled(&known) == histories[_i].keeps_use);
+}
+END_TEST
+
+START_TEST(a_provisional_cost_gives_way_to_any_but_a_vaguer_one)
+{
+    const struct cost costs[] = {{.value = 1000, .error = 600, .noisy = true},
+                                 {.value = 2000, .error = 900, .noisy = true},
+                                 {.value = 1050}};
+    const struct form_entry known = entry_of("a", &costs[0]);
+    struct form_entry vaguer = entry_of("a", &costs[1]);
+    struct form_entry clean = entry_of("a", &costs[2]);
+
+    form_merge(&known, &vaguer);
+    form_merge(&known, &clean);
+    ck_assert_uint_eq(vaguer.costs->value, 1000);
+    ck_assert_uint_eq(clean.costs->value, 1050);
 }
 END_TEST
 
@@ -199,7 +205,7 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, every_form_is_found_whatever_its_case_and_spaces);
     tcase_add_test(tests, the_fingerprint_covers_the_values_alone);
     tcase_add_test(tests, a_damaged_table_fails_its_check_and_is_safe_to_read);
-    tcase_add_loop_test(tests, a_clean_cost_stays_until_a_clean_one_contradicts_it, 0,
-                        COUNT(merges));
-    tcase_add_loop_test(tests, only_a_second_run_can_make_a_clean_cost_worse, 0, COUNT(histories));
+    tcase_add_test(tests, a_provisional_cost_gives_way_to_any_but_a_vaguer_one);
+    tcase_add_loop_test(tests, a_clean_cost_changes_only_if_every_recheck_contradicts_it, 0,
+                        COUNT(histories));
 }

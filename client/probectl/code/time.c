@@ -8,7 +8,9 @@
 
 #include "client/probectl/code/input.h"
 #include "lib/base/clock.h"
+#include "lib/base/text.h"
 #include "lib/host/os.h"
+#include "lib/host/topology.h"
 #include "lib/probes/timer.h"
 #include "lib/run/blocks.h"
 #include "proto/profile_file.h"
@@ -38,13 +40,17 @@ struct session {
     size_t count;
     struct shared *shared;
     double known_nop_rate;
+    unsigned cpus[TIMER_CPUS_MAX];
+    size_t cpu_count, kind_rank;
     double deadline_s; /* of all waiting; 0 for none */
     bool as_json, any_noisy;
 };
 
+static size_t child_kind_rank;
+
 static void place(unsigned cpu)
 {
-    os_place_thread(cpu, 0);
+    os_place_thread(cpu, child_kind_rank);
 }
 
 static void run_child(const struct session *session, pid_t parent)
@@ -54,7 +60,9 @@ static void run_child(const struct session *session, pid_t parent)
 
     os_die_with_parent(parent);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
-    timer.cpu_count = os_fastest_cpus(timer.cpus, TIMER_CPUS_MAX);
+    memcpy(timer.cpus, session->cpus, sizeof timer.cpus);
+    timer.cpu_count = session->cpu_count;
+    child_kind_rank = session->kind_rank;
     timer.place = place;
     timer.known_nop_rate = session->known_nop_rate;
     timer_start(&timer);
@@ -208,6 +216,39 @@ static bool time_all(struct session *session, probed_error *error)
     return true;
 }
 
+/* Ranks the kinds as the worker does. Takes the last cores, since the first has most interrupts. */
+static bool choose_cpus(struct session *session, const char *kind, probed_error *error)
+{
+    char known[KINDS_MAX * DEVICE_SIZE] = "";
+    char name[DEVICE_SIZE];
+    struct topology topology;
+
+    if (!kind) {
+        session->cpu_count = os_fastest_cpus(session->cpus, TIMER_CPUS_MAX);
+        return true;
+    }
+    if (!topology_load(&topology, error))
+        return false;
+    for (size_t rank = 0; rank < topology.kind_count; rank++) {
+        const struct cores *cores = &topology.kinds[rank].cores;
+
+        key_name_device(name, FORM_FIRST_KIND, rank);
+        text_append(known, sizeof known, "%s%s", rank ? ", " : "", name);
+        if (!text_equal(name, kind))
+            continue;
+        session->kind_rank = rank;
+        session->cpu_count = size_min(cores->count, TIMER_CPUS_MAX);
+        for (size_t i = 0; i < session->cpu_count; i++)
+            session->cpus[i] = cores->cpus[cores->count - 1 - i];
+    }
+    topology_free(&topology);
+    if (session->kind_rank > 0)
+        session->known_nop_rate = 0; /* that was the first kind's */
+    return session->cpu_count > 0 ||
+           FAIL(error, PROBED_ERROR_BAD_PARAMS,
+                "no kind of core is called \"%.32s\"; the kinds are: %s", kind, known);
+}
+
 bool command_time(struct invocation *invocation, probed_error *error)
 {
     const char *const *flags = invocation->flags;
@@ -216,6 +257,7 @@ bool command_time(struct invocation *invocation, probed_error *error)
     double timeout_s = 0;
 
     if (!arguments_number("timeout", flags[FLAG_TIMEOUT], 0, 1e7, &timeout_s, error) ||
+        !choose_cpus(&session, flags[FLAG_KIND], error) ||
         !input_open(&session.input, invocation, PROBED_ARCH, error))
         return false;
     session.deadline_s = flags[FLAG_TIMEOUT] ? clock_monotonic() + timeout_s : 0;

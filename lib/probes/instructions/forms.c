@@ -7,7 +7,22 @@ static bool is_unsupported(const struct form_entry *entry)
     return entry->cost_count == 0 && entry->code == GAP_UNSUPPORTED;
 }
 
-static void take_result(struct job *job, struct chunk *chunk, size_t index, double now)
+static bool is_outdated(const struct job *job, const struct form_entry *entry)
+{
+    return entry->cost_count > 0 && entry->measured_at < job->info.started_at;
+}
+
+/* Only another process, at another time, can confirm a doubt. */
+static bool was_in_doubt(const struct job *job, const char *name)
+{
+    struct form_entry given;
+
+    return form_table_find(job->measuring->probe->forms, name, &given) &&
+           is_outdated(job, &given) && form_is_noisy(&given);
+}
+
+static void take_result(struct job *job, struct chunk *chunk, size_t index, double now,
+                        bool is_last)
 {
     struct cost costs[COSTS_MAX];
     struct form_entry entry = chunk_result(chunk, index, costs);
@@ -25,31 +40,38 @@ static void take_result(struct job *job, struct chunk *chunk, size_t index, doub
     if (form_table_find(job->table, entry.name, &known)) {
         if (is_unsupported(&known) && is_unsupported(&entry))
             return;
-        form_merge(&known, &entry, costs);
+        if (is_outdated(job, &known))
+            form_recheck(&known, &entry, costs, is_last && was_in_doubt(job, entry.name));
+        else
+            form_merge(&known, &entry);
     }
     form_builder_add(&job->builder, &entry);
 }
 
 /* Once the wait is used up, it only gives provisional costs to the forms that have none. */
-static bool is_wanted(const struct job *job, const struct isa_form *form, double max_wait_ns)
+static bool is_wanted(const struct job *job, const struct isa_form *form, double max_wait_ns,
+                      size_t round)
 {
     struct form_entry known;
 
-    return form_table_find(job->table, form->name, &known) &&
-           (!form_is_settled(&known, &job->info) || is_unsupported(&known)) && (max_wait_ns > 0 || known.cost_count == 0);
+    return (round == 1 || was_in_doubt(job, form->name)) &&
+           form_table_find(job->table, form->name, &known) &&
+           (!form_is_settled(&known, &job->info) || is_unsupported(&known)) &&
+           (max_wait_ns > 0 || known.cost_count == 0);
 }
 
-bool job_measure_forms(struct job *job, probed_error *error)
+static bool measure_round(struct job *job, size_t round, probed_error *error)
 {
     struct chunk *chunk = job->chunk;
 
     for (size_t next = 0; next < job->count;) {
         double max_wait_ns = job_max_wait_ns(job);
 
-        job_show_progress(job, "forms", next, job->count);
+        if (round == 1)
+            job_show_progress(job, "forms", next, job->count);
         if (!chunk_begin(chunk, error))
             return false;
-        while (next < job->count && (!is_wanted(job, &job->forms[next], max_wait_ns) ||
+        while (next < job->count && (!is_wanted(job, &job->forms[next], max_wait_ns, round) ||
                                      chunk_add(chunk, &job->forms[next])))
             next++;
         if (chunk->form_count == 0)
@@ -59,10 +81,18 @@ bool job_measure_forms(struct job *job, probed_error *error)
 
         double now = job_now(job);
         for (size_t i = 0; i < chunk->form_count; i++)
-            take_result(job, chunk, i, now);
+            take_result(job, chunk, i, now, round == FORM_RECHECKS);
         if (!job_publish(job, error))
             return false;
     }
+    return true;
+}
+
+bool job_measure_forms(struct job *job, probed_error *error)
+{
+    for (size_t round = 1; round <= FORM_RECHECKS; round++)
+        if (!measure_round(job, round, error))
+            return false;
     job->has_tried_all = true;
     return true;
 }

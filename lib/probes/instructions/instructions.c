@@ -89,8 +89,7 @@ static bool run(struct measuring_context *measuring, probed_error *error)
     ok = ok && (job.chunk = chunk_create(error)) && guard_start(error) && os_enter_sandbox(error) &&
          run_part(&job, job_learn_model, MODEL_WAITING_SHARE, error) &&
          run_part(&job, job_measure_forms, FORMS_WAITING_SHARE, error) &&
-         run_part(&job, job_learn_model, MODEL_WAITING_SHARE, error) &&
-         (job.has_published || job_publish(&job, error));
+         run_part(&job, job_learn_model, MODEL_WAITING_SHARE, error) && job_finish(&job, error);
     chunk_destroy(job.chunk);
     form_builder_free(&job.builder);
     free(job.table);

@@ -82,7 +82,18 @@ bool job_publish(struct job *job, probed_error *error)
         job->info.settled = !job_lacks_uses(job, &job->forms[i], &entry);
     if (job->info.settled && !job_freeze(job, error))
         return false;
-    probe->publish_forms(probe, job->table);
-    job->has_published = true;
+
+    /* Each new fingerprint empties clients' caches, so changes to a whole table go out together. */
+    job->has_published = job->is_ending ||
+                         !model_is_fitted(&form_table_info(probe->forms)->model) ||
+                         form_table_fingerprint(job->table) == form_table_fingerprint(probe->forms);
+    if (job->has_published)
+        probe->publish_forms(probe, job->table);
     return true;
+}
+
+bool job_finish(struct job *job, probed_error *error)
+{
+    job->is_ending = true;
+    return job->has_published || job_publish(job, error);
 }

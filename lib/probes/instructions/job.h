@@ -18,6 +18,7 @@ struct job {
     struct form_builder builder;
     struct form_table *table; /* as the builder stood when it was last frozen */
     bool has_published;
+    bool is_ending;
 };
 
 /* What is left of the wait. */
@@ -39,6 +40,9 @@ void job_outdate_uses(struct job *job);
 
 bool job_freeze(struct job *job, probed_error *error);
 bool job_publish(struct job *job, probed_error *error);
+
+/* Publishes what has been held back. */
+bool job_finish(struct job *job, probed_error *error);
 
 /* The two parts of the work. Each goes on until it is done or the wait is used up. */
 bool job_measure_forms(struct job *job, probed_error *error);

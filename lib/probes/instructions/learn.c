@@ -3,6 +3,7 @@
 
 #include "lib/probes/instructions/job.h"
 #include "lib/run/experiments.h"
+#include "lib/table/form_rules.h"
 
 enum { MIXES_AT_ONCE = 32768, LOOPS = 12000 };
 
@@ -42,19 +43,19 @@ static bool none_failed(const struct learner *learner, size_t count, probed_erro
 }
 
 /* Sets *settled if the rates and the parameters are known. */
-static bool learn_core(struct learner *learner, bool *settled, probed_error *error)
+static bool measure_core(struct learner *learner, struct model *fresh, bool *settled,
+                         probed_error *error)
 {
     struct job *job = learner->job;
     struct observation *observations = learner->observations;
     struct catalogue catalogue = catalogue_of(job);
     size_t count = plan_fillers(&catalogue, &learner->fillers, observations, learner->plans);
-    struct model fresh = {0};
 
     if (!experiments_run_kernels(job->chunk, learner->sampler, job_max_wait_ns(job), observations,
                                  learner->plans, &count, error) ||
         !none_failed(learner, count, error))
         return false;
-    *settled = learn_rates(observations, count, job->table, &learner->rates, &fresh);
+    *settled = learn_rates(observations, count, job->table, &learner->rates, fresh);
     if (!*settled || job_has_core_model(job))
         return true;
     count = plan_trials(job->table, observations);
@@ -62,10 +63,36 @@ static bool learn_core(struct learner *learner, bool *settled, probed_error *err
                                 error) ||
         !none_failed(learner, count, error))
         return false;
-    *settled = learn_parameters(observations, count, &fresh);
-    if (*settled)
-        learn_update(&job->info.model, &fresh);
-    return !*settled || job_publish(job, error);
+    *settled = learn_parameters(observations, count, fresh);
+    return true;
+}
+
+/* A figure of a model that has passed its check changes only if every recheck contradicts it. */
+static bool learn_core(struct learner *learner, bool *settled, probed_error *error)
+{
+    struct job *job = learner->job;
+    struct model *model = &job->info.model;
+    struct model fresh = {0};
+
+    if (!measure_core(learner, &fresh, settled, error))
+        return false;
+    if (!*settled || job_has_core_model(job))
+        return true;
+
+    bool differs = model_is_current(model) && learn_recheck(model, &fresh, &fresh);
+    for (size_t round = 0; differs && round < FORM_RECHECKS; round++) {
+        struct model again = {0};
+
+        if (!measure_core(learner, &again, settled, error))
+            return false;
+        if (!*settled)
+            return true;
+        differs = learn_recheck(model, &again, &fresh);
+    }
+    if (differs && memcmp(model->rthroughputs, fresh.rthroughputs, sizeof fresh.rthroughputs) != 0)
+        job_outdate_uses(job);
+    learn_update(model, &fresh);
+    return job_publish(job, error);
 }
 
 /* Returns the first form whose mixes were not all among the `count` that ran. */
