@@ -1,6 +1,6 @@
 /*
  * The cores, caches and memory nodes that this process may use, as hwloc finds them. A figure that
- * the system does not report is 0. Only the worker links this.
+ * the system does not report is 0. Only the worker and probectl link this.
  */
 #pragma once
 
