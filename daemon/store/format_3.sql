@@ -3,8 +3,9 @@
 CREATE TABLE old_table AS SELECT id, '', '', machine, 'cpu', 1, 0, method, started_at, settled,
                                  pages, modelled_at, digest FROM form_table;
 CREATE TABLE old_model AS SELECT 1, * FROM form_model;
-CREATE TABLE old_forms AS SELECT id, 1, name, extension, code, message, measured_at, digest FROM forms;
-CREATE TABLE old_costs AS SELECT * FROM form_costs; -- which go with their forms
+CREATE TABLE old_forms AS SELECT id, 1, name, extension, code, message, measured_at, digest
+FROM forms;
+CREATE TABLE old_costs AS SELECT * FROM form_costs; -- with foreign keys on, they go with the forms
 DROP TRIGGER form_changed; DROP VIEW current_forms; DROP VIEW current_model;
 DROP TABLE form_table; DROP TABLE form_model; DROP TABLE forms;
 
@@ -58,4 +59,4 @@ WHERE table_id = (SELECT table_id FROM current_forms);
 INSERT INTO form_table SELECT * FROM old_table; DROP TABLE old_table;
 INSERT INTO form_model SELECT * FROM old_model; DROP TABLE old_model;
 INSERT INTO forms SELECT * FROM old_forms; DROP TABLE old_forms;
-INSERT INTO form_costs SELECT * FROM old_costs; DROP TABLE old_costs;
+INSERT OR IGNORE INTO form_costs SELECT * FROM old_costs; DROP TABLE old_costs;

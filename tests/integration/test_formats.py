@@ -167,7 +167,7 @@ def test_rows_that_a_later_release_adds_to_a_table_are_skipped(tmp_path):
 
 
 def test_a_format_2_database_serves_its_table_while_the_new_model_is_measured(daemon):
-    daemon.script(cpu={"done": {MUL: 3}}, instructions={"hold": True})
+    daemon.script(kinds=["P"], cpu={"done": {MUL: 3}}, instructions={"hold": True})
     here = daemon.start().call("profile")["machine"]
     daemon.stop()
     shutil.rmtree(daemon.state_dir)
@@ -180,3 +180,7 @@ def test_a_format_2_database_serves_its_table_while_the_new_model_is_measured(da
     table = daemon.call("instructions")
     assert holds(table, {name: TABLE[name] for name in ("forms", "model", "fingerprint")})
     assert not table["settled"]
+    eventually(lambda: daemon.sql("SELECT core FROM form_table") == [("P",)])
+    assert {row["form"] for row in read(daemon.database, "current_instructions")} == {
+        *TABLE["forms"]
+    }
