@@ -148,9 +148,9 @@ END_TEST
 
 START_TEST(a_provisional_cost_gives_way_to_any_but_a_vaguer_one)
 {
-    const struct cost costs[] = {{.value = 1000, .error = 600, .noisy = true},
-                                 {.value = 2000, .error = 900, .noisy = true},
-                                 {.value = 1050}};
+    struct cost costs[] = {{.value = 1000, .error = 600, .noisy = true},
+                           {.value = 2000, .error = 900, .noisy = true},
+                           {.value = 1050}};
     const struct form_entry known = entry_of("a", &costs[0]);
     struct form_entry vaguer = entry_of("a", &costs[1]);
     struct form_entry clean = entry_of("a", &costs[2]);
