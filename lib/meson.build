@@ -10,7 +10,7 @@ client_sources = files(
 code_sources = files(
   'isa/aarch64/decode.c', 'isa/block.c', 'isa/instruction.c', 'isa/trace.c',
   'table/cost.c', 'table/form_builder.c', 'table/form_search.c', 'table/form_table.c',
-  'table/model.c', 'table/upgrade.c',
+  'table/model.c', 'table/upgrade.c', 'host' / os / 'memory.c',
   'predict/counts.c', 'predict/dependencies.c', 'predict/explain.c', 'predict/graph.c',
   'predict/correction.c', 'predict/memory.c', 'predict/modes.c', 'predict/predict.c',
   'predict/steps.c', 'predict/units.c', 'predict/waits.c',
@@ -28,7 +28,7 @@ core_sources = files(
   'learn/check.c', 'learn/observation.c', 'learn/parameters.c', 'learn/uses.c', 'learn/weights.c',
   'host/load.c', 'host/machine.c', 'host/supervisor.c',
   'host' / os / 'affinity.c', 'host' / os / 'load.c', 'host' / os / 'machine.c',
-  'host' / os / 'memory.c', 'host' / os / 'parent.c', 'host' / os / 'peer.c',
+  'host' / os / 'parent.c', 'host' / os / 'peer.c',
   'host' / os / 'sensors.c', 'host' / os / 'service.c',
 )
 

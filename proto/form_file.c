@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "lib/base/text.h"
+#include "lib/host/os.h"
 #include "lib/profile/key.h"
 #include "proto/paths.h"
 
@@ -22,13 +23,28 @@ static bool accept_bytes(struct form_file *file, size_t size, probed_error *erro
     return upgraded;
 }
 
+/* Page faults are most of the time that opening takes, and a huge page saves hundreds. */
+static void *allocate(size_t size)
+{
+    const size_t huge = 2 * MIB;
+    size_t covered = (size + huge - huge / 8) / huge * huge; /* a short tail is not worth one */
+    void *bytes;
+
+    if (covered == 0)
+        return malloc(size);
+    if (posix_memalign(&bytes, huge, size_max(size, covered)) != 0)
+        return NULL;
+    os_prefer_huge_pages(bytes, covered);
+    return bytes;
+}
+
 /* Read, not mapped: a mapping would change with the file, or raise SIGBUS if that is cut short. */
 static bool read_file(const char *path, bool (*check)(const struct form_table *, probed_error *),
                       struct form_file *file, probed_error *error)
 {
     struct file_content content;
 
-    if (!file_read(path, FORM_TABLE_SIZE_MAX, &content, error))
+    if (!file_read_with(allocate, path, FORM_TABLE_SIZE_MAX, &content, error))
         return false;
     *file = (struct form_file){content.data, 0};
     if (accept_bytes(file, content.size, error) && check(file->table, error))

@@ -47,7 +47,7 @@ bool file_read_text(char *out, size_t size, const char *path_format, ...)
     return out[0] != '\0';
 }
 
-static bool read_open_file(int fd, const char *path, size_t limit_bytes,
+static bool read_open_file(int fd, const char *path, size_t limit_bytes, void *(*allocate)(size_t),
                            struct file_content *content, probed_error *error)
 {
     struct stat status;
@@ -60,7 +60,7 @@ static bool read_open_file(int fd, const char *path, size_t limit_bytes,
         return FAIL(error, PROBED_ERROR_LIMIT, "%s is larger than the limit of %zu MiB", path,
                     limit_bytes / MIB);
 
-    void *data = malloc((size_t)status.st_size + 1);
+    void *data = allocate((size_t)status.st_size + 1);
     if (!data)
         return FAIL_MEMORY(error);
     ssize_t size = read_up_to(fd, data, (size_t)status.st_size);
@@ -77,11 +77,17 @@ static bool read_open_file(int fd, const char *path, size_t limit_bytes,
 bool file_read(const char *path, size_t limit_bytes, struct file_content *content,
                probed_error *error)
 {
+    return file_read_with(malloc, path, limit_bytes, content, error);
+}
+
+bool file_read_with(void *(*allocate)(size_t), const char *path, size_t limit_bytes,
+                    struct file_content *content, probed_error *error)
+{
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 
     if (fd < 0)
         return FAIL_ERRNO(error, "cannot open %s", path);
-    bool ok = read_open_file(fd, path, limit_bytes, content, error);
+    bool ok = read_open_file(fd, path, limit_bytes, allocate, content, error);
     close(fd);
     return ok;
 }

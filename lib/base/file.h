@@ -19,6 +19,10 @@ struct file_content {
 bool file_read(const char *path, size_t limit_bytes, struct file_content *content,
                probed_error *error);
 
+/* The same into memory from `allocate`, which free() must accept. */
+bool file_read_with(void *(*allocate)(size_t), const char *path, size_t limit_bytes,
+                    struct file_content *content, probed_error *error);
+
 /* Readers see the old file or the new, never a part. The result is readable by everyone. */
 bool file_replace(const char *path, const void *data, size_t size, probed_error *error);
 

@@ -22,8 +22,10 @@ int main(int argc, char **argv)
     EXPECT(json_read(json.data, json.size, &bytes, NULL) &&
            message_decode(&message, bytes.data, bytes.size, NULL) &&
            codec_add_forms(&message.root, &builder, &info, NULL));
-    if (old.table)
+    if (old.table) {
         memcpy(&info, form_table_info(old.table), offsetof(struct form_table_info, settled));
+        memcpy(info.kind, form_table_info(old.table)->kind, sizeof info.kind);
+    }
 
     struct form_table *table = form_builder_freeze(&builder, &info, NULL);
     EXPECT(table && form_file_write(argv[1], table, NULL));
