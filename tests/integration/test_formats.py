@@ -6,10 +6,11 @@ import platform
 import re
 import shutil
 import sqlite3
+import struct
 from contextlib import closing
 
 import pytest
-from harness import MUL, PROBECTL, ROOT, eventually, output
+from harness import MUL, PROBECTL, ROOT, eventually, output, run
 
 FIXTURES = ROOT / "tests/fixtures"
 EXPORT = json.loads((FIXTURES / "format-1.json").read_text(encoding="utf-8"))
@@ -156,14 +157,38 @@ def test_a_format_1_table_still_predicts():
     assert (copy["cycles"], copy["limit"]) == (1, "the units that run vmovups m256, ymm")
 
 
+def checksum(value, state=0xCBF29CE484222325):
+    """As docs/formats.md defines it."""
+    if isinstance(value, list):
+        for item in value:
+            state = checksum(item, state)
+        return state
+    if isinstance(value, dict):
+        hashes = (checksum(v, checksum(k)) for k, v in value.items() if k != "checksum")
+        data = struct.pack("<Q", sum(hashes) % 2**64)
+    elif isinstance(value, str):
+        data = value.encode() + b"\0"
+    else:
+        data = bytes([value]) if isinstance(value, bool) else struct.pack("<d", value)
+    for byte in data:
+        state = (state ^ byte) * 0x100000001B3 % 2**64
+    return state
+
+
 def test_rows_that_a_later_release_adds_to_a_table_are_skipped(tmp_path):
     later = json.loads(json.dumps(TABLE))
     later["model"]["values"].update({"revision": 1000, "teleport.rthroughput": 2})
     later["model"]["weights"] = {"teleports": [1, 2]}
     use = {"name": "teleport", "value": 2, "error": 0, "noisy": False}
     later["forms"]["imul r64, r64"]["resources"].append(use)
-    (tmp_path / "later").write_text(json.dumps(later))
-    assert table_of(tmp_path / "later")["forms"] == TABLE["forms"]
+    later["checksum"] = f"{checksum(later):016x}"
+    (tmp_path / "later").write_text(json.dumps(later, sort_keys=True))
+    ours = table_of(tmp_path / "later")
+    assert ours["forms"] == TABLE["forms"] and int(ours["checksum"], 16) == checksum(ours)
+
+    use["value"] = 3
+    result = run(PROBECTL, "verify", "-", input=json.dumps(later))
+    assert result.returncode == 1 and "integrity" in result.stdout
 
 
 def test_a_format_2_database_serves_its_table_while_the_new_model_is_measured(daemon):
