@@ -110,6 +110,7 @@ CREATE TABLE form_table (
 
 -- A row for each rate and parameter of the model, and for each weight of its correction, as
 -- "weight.7.vector_loads". A value of 0 has no row. A reader skips names that it does not know.
+-- The row "decoder_version" is a plain number, which tells what named the forms.
 CREATE TABLE form_model (
     name        TEXT PRIMARY KEY,
     value       INTEGER NOT NULL  -- in thousandths

@@ -29,7 +29,7 @@ core_sources = files(
   'host/load.c', 'host/machine.c', 'host/supervisor.c',
   'host' / os / 'affinity.c', 'host' / os / 'load.c', 'host' / os / 'machine.c',
   'host' / os / 'memory.c', 'host' / os / 'parent.c', 'host' / os / 'peer.c',
-  'host' / os / 'sensors.c', 'host' / os / 'service.c',
+  'host' / os / 'sensors.c', 'host' / os / 'service.c', 'host' / os / 'speculation.c',
 )
 
 counter = fs.is_file('timing/counter' / arch + '.c') ? arch : 'portable'
@@ -70,7 +70,8 @@ if generates
   subdir('isa' / arch)
   blocks_sources = isa_sources + files(
     'isa/data.c', 'isa/guard.c', 'host' / os / 'sandbox.c', 'run/blocks.c', 'run/cases.c',
-    'run/footprint.c', 'run/layout.c', 'run/pages.c', 'run/rehearsal.c')
+    'run/footprint.c', 'run/layout.c', 'run/pages.c', 'run/rehearsal.c',
+    'host' / os / 'signal_stack.c')
   instructions_sources = files(
     'isa/filler.c', 'isa/kernel.c', 'isa/period.c', 'isa/recipes.c',
     'learn/body.c', 'learn/choices.c', 'learn/fillers.c', 'learn/loops.c', 'learn/mixes.c',

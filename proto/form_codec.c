@@ -192,12 +192,14 @@ void codec_write_forms(struct writer *writer, const struct form_table *table,
         counts[measured]++;
     }
     bool whole = !more && !selection->after && !selection->pattern_count;
-    write_map(writer, 7 + more + whole);
+    write_map(writer, 7 + more + whole + (info->decoder_version != 0));
     write_uint_field(writer, "format", CODEC_FORMAT);
     write_bool_field(writer, "settled", info->settled);
     write_hash_field(writer, "fingerprint", form_table_fingerprint(table));
     if (whole)
         write_hash_field(writer, "integrity", integrity_of(table));
+    if (info->decoder_version)
+        write_uint_field(writer, "decoder_version", info->decoder_version);
     write_text(writer, "machine");
     write_map(writer, 3);
     write_text_field(writer, "id", info->machine_id);
@@ -321,6 +323,7 @@ bool codec_add_forms(const msgpack_object *map, struct form_builder *builder,
 {
     const msgpack_object *machine = value_field(map, "machine");
     uint64_t format;
+    uint64_t decoder_version;
 
     if (!value_uint(value_field(map, "format"), &format) ||
         !value_is(value_field(map, "forms"), MSGPACK_OBJECT_MAP))
@@ -332,6 +335,8 @@ bool codec_add_forms(const msgpack_object *map, struct form_builder *builder,
     value_text(value_field(machine, "id"), info->machine_id, sizeof info->machine_id);
     value_text(value_field(machine, "arch"), info->arch, sizeof info->arch);
     value_text(value_field(machine, "cpu_name"), info->cpu_name, sizeof info->cpu_name);
+    if (value_uint(value_field(map, "decoder_version"), &decoder_version))
+        info->decoder_version = (uint32_t)decoder_version;
     read_model(value_field(map, "model"), &info->model);
     return add_section(value_field(map, "forms"), true, builder, error) &&
            add_section(value_field(map, "unavailable"), false, builder, error);

@@ -5,6 +5,7 @@
 #include "daemon/store/sql.h"
 #include "daemon/store/store.h"
 #include "lib/base/text.h"
+#include "lib/isa/block.h"
 
 /* A few moves between unlike machines, in about 20 MiB. */
 enum { CHANGES_MAX = 200000 };
@@ -30,7 +31,7 @@ static size_t read_costs(struct session *session, sqlite3_stmt *row, struct cost
     return count;
 }
 
-/* An altered number passes SQLite's own checks, but not the digest. Returns whether all did. */
+/* Returns whether all can stand. An altered number passes SQLite's checks, but not the digest. */
 static bool read_forms(struct session *session, struct form_builder *builder)
 {
     sqlite3_stmt *row = sql_prepare(
@@ -53,6 +54,7 @@ static bool read_forms(struct session *session, struct form_builder *builder)
                                    .cost_count = read_costs(session, cost_row, costs)};
         if (digest_of(&entry) == sqlite3_column_int64(row, 6)) {
             form_builder_add(builder, &entry);
+            intact &= entry.cost_count > 0 || entry.code != GAP_DISABLED; /* it may be on now */
         } else {
             sql_run(session, "UPDATE forms SET digest = -1 WHERE id = ?", "i",
                     (int64_t)sqlite3_column_int64(row, 0));
@@ -147,6 +149,9 @@ struct form_table *store_read_forms(sqlite3 *db, const struct form_table_info *w
 
         /* An earlier release's model lacks rows, which are then measured. */
         info.settled &= model_is_current(&info.model) || info.model.measured_at == 0;
+        info.decoder_version = (uint32_t)sql_run(
+            &session, "SELECT value FROM form_model WHERE name = 'decoder_version'", "");
+        info.settled &= !block_decoder_differs(info.arch, info.decoder_version);
     }
     sqlite3_finalize(row);
     sql_finish(&session);
@@ -225,6 +230,8 @@ bool store_write_forms(sqlite3 *db, const struct form_table *table,
             info->machine_id, (int64_t)info->method, info->started_at, info->settled != 0,
             info->model.measured_at, model_digest(&info->model));
     write_model(&session, &info->model);
+    sql_run(&session, "INSERT INTO form_model SELECT 'decoder_version', ?1 WHERE ?1 > 0", "i",
+            (int64_t)info->decoder_version);
     for (size_t i = 0; i < STATEMENTS; i++)
         statements[i] = sql_prepare(&session, statement_texts[i]);
     for (size_t i = 0; form_table_at(table, i, &entry); i++)

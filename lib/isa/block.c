@@ -18,6 +18,13 @@ const struct decoder *block_decoder(const char *arch, probed_error *error)
     return NULL;
 }
 
+bool block_decoder_differs(const char *arch, uint32_t version)
+{
+    const struct decoder *decoder = block_decoder(arch, NULL);
+
+    return decoder && version != 0 && version != decoder->version();
+}
+
 static bool is_direct_branch(const struct instruction *instruction)
 {
     return instruction->flow == FLOW_BRANCH || instruction->flow == FLOW_JUMP;

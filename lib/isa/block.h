@@ -19,6 +19,9 @@ struct block {
 /* NULL if this build has none for that architecture. */
 const struct decoder *block_decoder(const char *arch, probed_error *error);
 
+/* Whether forms that were named by that version, if it is not 0, may have other names now. */
+bool block_decoder_differs(const char *arch, uint32_t version);
+
 /* Release the block with block_free(), unless this fails. */
 bool block_decode(struct block *block, const struct decoder *decoder, const uint8_t *bytes,
                   size_t size, probed_error *error);

@@ -4,6 +4,8 @@
 #include <signal.h>
 #include <sys/time.h>
 
+#include "lib/host/signal_stack.h"
+
 /* Of CPU time. A call that is still running after two of these has hung. */
 enum { WATCHDOG_US = 200000 };
 
@@ -49,6 +51,7 @@ void guard_run(void *context, uint64_t trips)
 
     int number = sigsetjmp(escape, 0);
     if (number) {
+        os_leave_signal_stack();
         kernel->signal = number;
         kernel->address = fault_address;
         return;

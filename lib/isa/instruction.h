@@ -83,6 +83,7 @@ struct instruction {
     const char *encoding; /* a pseudo-prefix that tells it from a form of the same name, or NULL */
     unsigned offset;      /* in its block */
     unsigned length;
+    bool is_unknown; /* to the decoder, which gives only its length */
     struct operand operands[OPERANDS_MAX];
     unsigned operand_count;
     uint8_t flags_read, flags_written;
@@ -144,6 +145,9 @@ struct decoder {
     /* As assembly. NULL where the form's name is all that the decoder knows. */
     void (*print)(const uint8_t *bytes, const struct instruction *instruction, char *text,
                   size_t size);
+
+    /* Never 0. Another version may have other forms, or other names for them. */
+    uint32_t (*version)(void);
 };
 
 /* The first has no functions in a build without Zydis. */

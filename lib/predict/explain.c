@@ -182,11 +182,12 @@ static const struct {
     {is_unknown, "An instruction with no measured cost takes one cycle."},
 };
 
-_Static_assert(COUNT(assumptions) + 2 <= ASSUMPTIONS_MAX, "all fit");
+_Static_assert(COUNT(assumptions) + 3 <= ASSUMPTIONS_MAX, "all fit");
 
 void explain_assumptions(struct prediction *prediction)
 {
     const struct analysis *analysis = &prediction->analysis;
+    const struct form_table_info *info = form_table_info(analysis->table);
 
     prediction->assumes[prediction->assumption_count++] =
         analysis->block.is_loop ? "The loop runs long enough that its start and end do not count."
@@ -194,6 +195,10 @@ void explain_assumptions(struct prediction *prediction)
     for (size_t i = 0; i < COUNT(assumptions); i++)
         if (any(analysis, assumptions[i].holds))
             prediction->assumes[prediction->assumption_count++] = assumptions[i].sentence;
+    if (any(analysis, is_unknown) && block_decoder_differs(info->arch, info->decoder_version))
+        prediction->assumes[prediction->assumption_count++] =
+            "No unknown form is in the table under another name, although another version of the "
+            "decoder named the table's forms.";
     if (!model_is_fitted(analysis->model))
         prediction->assumes[prediction->assumption_count++] =
             "Units do not hinder each other, since this table's model was not fitted to loops.";

@@ -14,6 +14,10 @@ static bool check_instruction(const struct block *block, size_t index, probed_er
     const struct instruction *instruction = &block->instructions[index];
     enum flow flow = instruction->flow;
 
+    /* It might branch, or overwrite the register that counts the trips. */
+    if (instruction->is_unknown)
+        return FAIL(error, PROBED_ERROR_BAD_PARAMS, "no known %s instruction starts at byte %u",
+                    block->decoder->arch, instruction->offset);
     return flow == FLOW_NEXT || flow == FLOW_BRANCH || block_target(block, index) != SIZE_MAX ||
            FAIL(error, PROBED_ERROR_BAD_PARAMS, "%s at byte %u would leave the block", names[flow],
                 instruction->offset);

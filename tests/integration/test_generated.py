@@ -13,6 +13,7 @@ Form = namedtuple("Form", "verdict code extension name")
 ILLEGAL = "an illegal instruction"
 SOURCES = [
     "tests/tools/check_generated.c",
+    "lib/host/linux/signal_stack.c",
     *(f"lib/base/{name}.c" for name in ("error", "file", "text")),
     *(f"lib/isa/{name}.c" for name in ("data", "filler", "guard", "instruction", "kernel")),
     *(f"lib/isa/{name}.c" for name in ("period", "recipes")),
@@ -39,8 +40,8 @@ def skeleton(text):
     text = re.sub(r"\s*(//|;).*", "", text).replace("\t", " ").removeprefix("{taken} ")
     mnemonic, _, rest = text.partition(" ")
     rest = re.sub(
-        r"\{v(\d+)(\.\w+)-v(\d+)\.\w+\}",
-        lambda m: "{" + ", ".join(["v" + m[2]] * ((int(m[3]) - int(m[1])) % 32 + 1)) + "}",
+        r"\{([vz])(\d+)(\.\w+)-[vz](\d+)\.\w+\}",
+        lambda m: "{" + ", ".join([m[1] + m[3]] * ((int(m[4]) - int(m[2])) % 32 + 1)) + "}",
         rest,
     )
     for pattern, word in (
@@ -92,6 +93,19 @@ def test_the_aarch64_forms_cover_the_c_library(aarch64, tmp_path, library):
     assert {pair for pair in mnemonics if pair[0] != pair[1]} <= {("add", "mov"), ("orr", "mov")}
 
 
+@pytest.mark.parametrize("compiler", ["aarch64-linux-gnu-gcc", "clang --target=aarch64-linux-gnu"])
+def test_the_aarch64_forms_cover_what_compilers_make_of_loops(aarch64, tmp_path, compiler):
+    need(compiler.split()[0])
+    code, source = tmp_path / "code", ROOT / "bench/calls/kernels.c"
+    output(*compiler.split(), "-O3", "-march=armv8.2-a+sve", "-c", source, "-o", code)
+    output("aarch64-linux-gnu-objcopy", "-Obinary", "-j.text", code)
+    lines = output(*emulator("aarch64", "max"), aarch64, code).splitlines()
+    pairs = list(zip((line.split("\t")[1] for line in lines), disassemble(code), strict=True))
+    assert len(pairs) > 1000 and [text for name, text in pairs if name == "?"] == []
+    mnemonics = {(name.split()[0], text.split()[0]) for name, text in pairs}
+    assert {theirs for ours, theirs in mnemonics if ours != theirs} <= {"mov"}
+
+
 @pytest.mark.emulated
 def test_the_aarch64_table_is_what_its_templates_give():
     need("aarch64-linux-gnu-as")
@@ -113,3 +127,11 @@ def test_every_kernel_for_this_machine_is_generated_and_runs_or_is_illegal():
             *("vaddps zmm{k}, zmm, m512", "vaddps zmm{k}{z}, zmm, zmm", "vpermb zmm, zmm, zmm"),
             *("{evex} vaddps ymm, ymm, ymm", "vpscatterdd vm32z{k}, zmm", "hlt"),
         }
+        # On a chip without AVX-VNNI, the plain name is for the encoding that it may have.
+        [plain] = [form for form in forms if form.name == "vpdpbusd ymm, ymm, ymm"]
+        [evex] = [form for form in forms if form.name == "{evex} " + plain.name]
+        assert evex.extension.startswith("avx512")
+        assert plain.verdict == "ok" or (plain.extension, plain.verdict) == (
+            evex.extension,
+            evex.verdict,
+        )

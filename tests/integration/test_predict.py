@@ -3,11 +3,12 @@
 import json
 import platform
 import re
+import shutil
 import subprocess
 
 import pytest
 from cores import AARCH64, MODEL, REVISION, X86, answers, core, needs_generator, pin
-from harness import BUILD, PROBECTL, RpcError, eventually, need, output, run
+from harness import BUILD, PROBECTL, ROOT, RpcError, eventually, need, output, run
 from tables import serve
 
 pytestmark = [
@@ -212,6 +213,36 @@ def test_a_boards_table_predicts_its_code_here(tmp_path, code, cycles):
     need("aarch64-linux-gnu-as")
     [answer] = predict(pin(tmp_path / "board", core("aarch64", AARCH64)), code)
     assert (answer["cycles"], answer["unknown"]) == (cycles, [])
+
+
+def test_an_unknown_aarch64_word_costs_only_itself(tmp_path):
+    board = pin(tmp_path / "board", core("aarch64", AARCH64))
+    mul, movprfx, smstart = "007c019b", "20bc2004", "7f4703d5"
+    [answer] = predict(board, smstart + mul + movprfx, "--hex")
+    assert (answer["cycles"], answer["unknown"]) == (4, [".inst 0xd503477f", "movprfx z, z"])
+    [answer] = predict(board, mul + "7f47", "--hex")
+    assert "starts at byte 4" in str(answer["failure"])
+
+
+def test_a_table_from_another_decoder_is_named_as_a_cause_of_unknown_forms(x86, tmp_path):
+    def blames_the_decoder(table, code):
+        return "another version of the decoder" in " ".join(predict(table, code)[0]["assumes"])
+
+    other = pin(tmp_path / "other", {**core("x86_64", X86), "decoder_version": 1})
+    assert blames_the_decoder(other, "neg rax")
+    assert not blames_the_decoder(other, "imul rax, rax")
+    assert not blames_the_decoder(x86, "neg rax")
+
+
+def test_assembly_has_its_length_in_a_mach_o_file(x86, tmp_path):
+    assembler = shutil.which("llvm-mc") or ROOT / "build-llvm/bin/llvm-mc"
+    need(assembler)
+    script = tmp_path / "as"
+    script.write_text(f'#!/bin/sh\nexec "{assembler}" -triple x86_64-darwin -filetype obj "$@"\n')
+    script.chmod(0o755)
+    env = {"PATH": str(tmp_path)}
+    code = "again: imul rax, rax\nadd rax, rbx\njnz again"
+    assert answers("predict", code, "--profile", x86, env=env) == predict(x86, code)
 
 
 def test_unknown_forms_are_listed_once(x86):

@@ -2,7 +2,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "lib/host/sandbox.h"
@@ -22,6 +26,11 @@ int main(int argc, char **argv)
     EXPECT(IS_DENIED(mprotect(code, 64 * KIB, everything) < 0));
     EXPECT(
         IS_DENIED(mmap(NULL, KIB, everything, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == MAP_FAILED));
+    EXPECT(IS_DENIED(prctl(PR_SET_DUMPABLE, 0UL) < 0));
+
+    /* musl sleeps and prints with these. */
+    EXPECT(syscall(SYS_nanosleep, &(struct timespec){0, 1}, NULL) == 0);
+    EXPECT(writev(STDERR_FILENO, &(struct iovec){code, 0}, 1) == 0);
     EXPECT(os_code_make_executable(code, 64 * KIB, NULL) &&
            os_code_make_writable(code, 64 * KIB, NULL));
     _exit(EXIT_SUCCESS);

@@ -156,7 +156,9 @@ static bool copy_lines(FILE *out, struct assembly_text source, struct dialect di
 
 void listing_write(FILE *out, struct assembly_text source, struct dialect dialect)
 {
-    fputs(".text\n.ascii \"" LISTING_MARKER "\"\n.long probed_end - probed_start\nprobed_start:\n",
+    /* Mach-O leaves a difference of labels to the linker, unless .set has made it a number. */
+    fputs(".text\n.set probed_size, probed_end - probed_start\n"
+          ".ascii \"" LISTING_MARKER "\"\n.long probed_size\nprobed_start:\n",
           out);
     if (dialect.is_x86 && !copy_lines(NULL, source, dialect))
         fputs(".intel_syntax noprefix\n", out);

@@ -9,6 +9,7 @@
 #include "client/probectl/code/input.h"
 #include "lib/base/clock.h"
 #include "lib/host/os.h"
+#include "lib/host/speculation.h"
 #include "lib/probes/timer.h"
 #include "lib/run/blocks.h"
 #include "proto/profile_file.h"
@@ -218,6 +219,9 @@ bool command_time(struct invocation *invocation, probed_error *error)
     if (!arguments_number("timeout", flags[FLAG_TIMEOUT], 0, 1e7, &timeout_s, error) ||
         !input_open(&session.input, invocation, PROBED_ARCH, error))
         return false;
+    if (os_store_bypass_is_off())
+        fputs("probectl: warning: " STORE_BYPASS_IS_OFF ", so blocks that store may seem slow\n",
+              stderr);
     session.deadline_s = flags[FLAG_TIMEOUT] ? clock_monotonic() + timeout_s : 0;
     session.blocks = malloc(BATCH_BLOCKS * sizeof *session.blocks);
     session.shared = mmap(NULL, sizeof *session.shared, PROT_READ | PROT_WRITE,

@@ -12,6 +12,9 @@ from ._errors import AbsentError, Error, ErrorCode
 
 StrPath = str | os.PathLike[str]
 
+# Recent versions of dyld search neither the usual prefix nor Homebrew's.
+MACOS_LIBRARY_DIRS = ("/usr/local/lib", "/opt/homebrew/lib")
+
 
 def fields(*groups: tuple[Any, str]) -> list[tuple[str, Any]]:
     return [(name, kind) for kind, names in groups for name in names.split()]
@@ -133,10 +136,23 @@ CODE_FUNCTIONS = {
 }
 
 
-def load(name: str, functions: Mapping[str, Sequence[Any]]) -> ctypes.CDLL:
-    file = f"lib{name}.1.dylib" if sys.platform == "darwin" else f"lib{name}.so.1"
+def open_library(name: str) -> ctypes.CDLL:
+    is_macos = sys.platform == "darwin"
+    file = f"lib{name}.1.dylib" if is_macos else f"lib{name}.so.1"
+    if directory := os.environ.get("PROBED_LIBRARY_DIR"):
+        return ctypes.CDLL(os.path.join(directory, file))
     try:
-        library = ctypes.CDLL(os.path.join(os.environ.get("PROBED_LIBRARY_DIR", ""), file))
+        return ctypes.CDLL(file)
+    except OSError:
+        for directory in MACOS_LIBRARY_DIRS if is_macos else ():
+            if os.path.exists(path := os.path.join(directory, file)):
+                return ctypes.CDLL(path)
+        raise
+
+
+def load(name: str, functions: Mapping[str, Sequence[Any]]) -> ctypes.CDLL:
+    try:
+        library = open_library(name)
         for short_name, (result, *parameters) in functions.items():
             function = getattr(library, f"probed_{short_name}")
             function.restype, function.argtypes = result, parameters

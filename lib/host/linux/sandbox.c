@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <seccomp.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 
 void *os_code_map(size_t size, probed_error *error)
 {
@@ -36,6 +37,7 @@ static int add_rules(scmp_filter_ctx filter)
                                   SCMP_SYS(madvise),
                                   SCMP_SYS(mremap),
                                   SCMP_SYS(munmap),
+                                  SCMP_SYS(nanosleep), /* musl's clock_nanosleep */
                                   SCMP_SYS(poll),
                                   SCMP_SYS(ppoll),
                                   SCMP_SYS(read),
@@ -47,11 +49,16 @@ static int add_rules(scmp_filter_ctx filter)
                                   SCMP_SYS(setitimer),
                                   SCMP_SYS(sigaltstack),
                                   SCMP_SYS(sysinfo),
-                                  SCMP_SYS(write)};
+                                  SCMP_SYS(write),
+                                  SCMP_SYS(writev) /* musl's stdio */};
     int status = 0;
 
     for (size_t i = 0; status == 0 && i < COUNT(allowed); i++)
         status = seccomp_rule_add(filter, SCMP_ACT_ALLOW, allowed[i], 0);
+
+    if (status == 0)
+        status = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(prctl), 1,
+                                  SCMP_A0(SCMP_CMP_EQ, PR_GET_SPECULATION_CTRL));
 
     /* Any protection but writable and executable together. */
     for (int i = 0; status == 0 && i < 4; i++)

@@ -1,4 +1,5 @@
 /* From a word to what it reads and writes. It needs no AArch64 to run on. */
+#include <inttypes.h>
 #include <string.h>
 
 #include "lib/base/text.h"
@@ -153,14 +154,20 @@ static void add_arithmetic(uint32_t word, struct instruction *instruction)
                                                    : word;
 }
 
-bool aarch64_decode(const uint8_t *bytes, size_t size, struct instruction *instruction)
+static uint32_t read_word(const uint8_t *bytes, size_t size)
 {
     uint32_t word = 0;
 
     for (size_t i = 0; i < size_min(size, sizeof word); i++)
         word |= (uint32_t)bytes[i] << 8 * i;
+    return word;
+}
 
+bool aarch64_decode(const uint8_t *bytes, size_t size, struct instruction *instruction)
+{
+    uint32_t word = read_word(bytes, size);
     const struct encoding *encoding = size < sizeof word ? NULL : aarch64_find(word);
+
     if (!encoding)
         return false;
     *instruction = (struct instruction){.length = sizeof word,
@@ -178,4 +185,21 @@ bool aarch64_decode(const uint8_t *bytes, size_t size, struct instruction *instr
     return true;
 }
 
-const struct decoder aarch64_decoder = {"aarch64", ZERO_OR_SP, 0, aarch64_decode, NULL};
+/* Every instruction is one word, so an unknown one does not hide those after it. */
+static bool decode_any(const uint8_t *bytes, size_t size, struct instruction *instruction)
+{
+    uint32_t word = read_word(bytes, size);
+
+    if (aarch64_decode(bytes, size, instruction))
+        return true;
+    *instruction = (struct instruction){.length = sizeof word, .is_unknown = true};
+    text_format(instruction->form, FORM_SIZE, ".inst 0x%08" PRIx32, word);
+    return size >= sizeof word;
+}
+
+static uint32_t version(void)
+{
+    return NAMES_CHECKSUM;
+}
+
+const struct decoder aarch64_decoder = {"aarch64", ZERO_OR_SP, 0, decode_any, NULL, version};

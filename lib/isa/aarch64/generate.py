@@ -6,6 +6,7 @@ The assembler shows where each field is: a form is assembled again with one oper
 import re
 import subprocess
 import tempfile
+import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -13,7 +14,7 @@ from templates import EXTENSIONS, Template
 
 ARCH = "armv8.6-a+sve+crypto+sha3+fp16"
 TOKEN = re.compile(
-    r"\b(?P<kind>[XWBHSDQVZPGAIJY]|L\d)(?P<access>[=+]?)(?P<lanes>\.\w+)?|\^"
+    r"\b(?P<kind>[XWBHSDQVZPGAIJY]|[LM]\d)(?P<access>[=+]?)(?P<lanes>\.\w+)?|\^"
     r"|#(?P<number>[\d.xa-f]+)|\[(?P<lane>\d)\]|\bcond\b|\blabel\b"
 )
 LETTERS = {"G": "p", "A": "x", "I": "x", "J": "w", "Y": "z"}
@@ -22,6 +23,7 @@ BYTES = {"b": 1, "h": 2, "s": 4, "w": 4, "d": 8, "x": 8, "q": 16}
 NUMBERS = [
     *(str(n) for n in (0, 3, 7, 15, 31, 63, 255, *(1 << n for n in range(16)))),
     *(str(-(1 << n)) for n in range(6)),
+    *("-3", "-12"),
     *("0xffffffff", "0x55555555", "0x5555555555555555", "0xffffffffffffffff"),
     *("2.0", "-31.0", "0.125", "1.9375"),
 ]
@@ -44,9 +46,10 @@ def spell(token: re.Match[str], value: str) -> str:
     kind, lanes = token["kind"], token["lanes"] or ""
     if value == "sp":
         return "wsp" if kind == "W" else "sp"
-    if kind and kind[0] == "L":
+    if kind and kind[0] in "LM":
+        letter = "v" if kind[0] == "L" else "z"
         numbers = (str(int(value) + i) if value else "" for i in range(int(kind[1])))
-        return "{" + ", ".join(f"v{number}{lanes}" for number in numbers) + "}"
+        return "{" + ", ".join(f"{letter}{number}{lanes}" for number in numbers) + "}"
     if kind:
         return LETTERS.get(kind, kind.lower()) + value + lanes
     return f"#{value}" if token["number"] else f"[{value}]" if token["lane"] else value
@@ -66,7 +69,7 @@ class Form:
     def write(self, values: list[str]) -> str:
         def replace(token: re.Match[str]) -> str:
             if token[0] == "^":
-                return "z" + values[0]
+                return self.tokens[0]["kind"].lower() + values[0]
             return spell(token, values[[each.start() for each in self.tokens].index(token.start())])
 
         return TOKEN.sub(replace, self.text).replace("#!", "#")
@@ -131,10 +134,14 @@ def memory_bytes(form: Form) -> int:
     """For a list or an SVE register, of one register of 128 bits at most."""
     mnemonic = form.text.split()[0]
     token = next((t for t in form.tokens if t["kind"] and t["kind"] != "A"), None)
-    if not token or token["kind"][0] in "LZ":
+    if token and token["kind"][0] in "MZP":
+        if not token["lanes"]:
+            return 2 if token["kind"] == "P" else 16
+        return 16 * BYTES[mnemonic[-1]] // BYTES[token["lanes"][1]]
+    if not token or token["kind"][0] == "L":
         lanes = re.match(r"\.(\d*)(\w)", token["lanes"] if token else ".d")
         assert lanes
-        return 16 if token and token["kind"] == "Z" else int(lanes[1] or 1) * BYTES[lanes[2]]
+        return int(lanes[1] or 1) * BYTES[lanes[2]]
     size = BYTES[mnemonic[-1] if mnemonic[-1] in "bhw" else token["kind"].lower()]
     return size * (2 if re.fullmatch("(ld|st)n?p(sw)?", mnemonic) else 1)
 
@@ -192,6 +199,8 @@ def main() -> None:
     print("};\nconst struct encoding aarch64_encodings[] = {", *(row[2] for row in rows), sep="\n")
     starts = (str(sum(row[0] < group for row in rows)) for group in range(17))
     print(f"}};\nconst uint16_t aarch64_groups[] = {{{', '.join(starts)}}};")
+    names = "\n".join(sorted({form.name() for form in real}))
+    print(f"static const uint32_t NAMES_CHECKSUM = 0x{zlib.crc32(names.encode()):08x};")
 
 
 if __name__ == "__main__":

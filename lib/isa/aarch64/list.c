@@ -30,7 +30,8 @@ static void classify(const struct encoding *encoding, struct isa_form *form)
         traits & (CALLS | RETURNS)
             ? "a call and its return cannot be timed apart; see cpu.indirect_call.latency"
         : traits & (SYSTEM | SYSTEM_CALL) ? "system instructions are not measured"
-                                          : NULL;
+        : traits & PREFIX ? "a prefix cannot be timed apart from the instruction after it"
+                          : NULL;
     form->registers = sve ? LOAD_SVE : LOAD_NEON;
     form->vector_bytes = sve ? 32 : 0; /* only to sort them last */
     form->pattern = traits & FLOAT     ? float_pattern(encoding->name)

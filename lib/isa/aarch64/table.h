@@ -21,6 +21,8 @@ enum traits {
     /* Aliases of the bitfield moves, which only the relation of two fields tells apart. */
     SHIFTS_LEFT = 1 << 13,
     INSERTS = 1 << 14,
+
+    PREFIX = 1 << 15, /* it is defined only before an instruction that overwrites its result */
 };
 
 enum { READ = 1, WRITTEN = 2, MAY_BE_SP = 4 };

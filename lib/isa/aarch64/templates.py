@@ -6,7 +6,7 @@ A combination that does not exist is left out. A capital letter is a register th
     X W B H S D Q V Z P   as in assembly; read, or with = written, or with + both
     G                     a governing predicate
     A; I J Y              an address's base; its index, in an X, W or Z register
-    L2                    a list of so many V registers
+    L2 M2                 a list of so many V or Z registers
     ^                     the first register again
 
 A number after # stands for any immediate, unless it is written #!n.
@@ -34,10 +34,15 @@ WIDE = "8h,8b 4s,4h 2d,2s 8h,16b 4s,8h 2d,4s"
 LANES = "16b,b 8b,b 8h,h 4h,h 4s,s 2s,s 2d,d"
 SIZES = "b h s d"
 ELEMENTS = "b,b,1 h,h,1 w,s,2 d,d,3"
+NARROW = "b,h,1 b,s,1 b,d,1 h,s,1 h,d,1 w,d,2"  # in memory, in the register, the index's shift
 DATA = "X W B H S D Q"
 SHIFT = "(lsl|lsr|asr|ror) #3"
 EXTEND = "W, (uxtb|uxth|uxtw|sxtb|sxth|sxtw) #2"
 MODES = "([A, #16]|[A+, #16]!|[A+], #16|[A, I]|[A, I, lsl #$1]|[A, J, (sxtw|uxtw) #$1])"
+VECTOR_MODES = "[A, (#1, mul vl|I|I, lsl #$2)]"
+STRUCTURE_MODES = "[A, (#12, mul vl|I|I, lsl #$2)]"  # the offset is a multiple of the list's length
+GATHER_MODES = "[A, Y.$1(|, lsl #$2|, (sxtw|uxtw)(| #$2))]"
+GATHERED = "b,s,1 b,d,1 h,s,1 h,d,1 w,s,2 w,d,2 d,d,3"
 ACCESSES = "X,3 W,2 B,0 H,1 S,2 D,3 Q,4"
 CONDITIONS = "(eq|ne|cs|cc|mi|pl|vs|vc|hi|ls|ge|lt|gt|le)"
 ORDERS = "(|a|l|al)(|b|h)"
@@ -45,6 +50,7 @@ ROUND = "frint(a|i|m|n|p|x|z)"
 TO_INTEGER = "fcvt(a|m|n|p|z)(s|u)"
 IMM19 = 0xFFFFE0
 BIT_FIELD = 0x3FFC00
+BIT_MASK = 0x3FFE0
 
 BASE = [
     T(f"(add|sub) $0=, $0, (#5|$0|$0, {SHIFT}|{EXTEND})", GP),
@@ -85,6 +91,8 @@ BASE = [
     T(f"str $0, {MODES}", ACCESSES, "STORES"),
     T(f"ldr$2 $0=, {MODES}", "W,0,b W,1,h W,0,sb W,1,sh X,0,sb X,1,sh X,2,sw", "LOADS"),
     T(f"str$2 $0, {MODES}", "W,0,b W,1,h", "STORES"),
+    T("(ldrb|ldrsb) $0=, [A, J, (sxtw|uxtw)]", GP, "LOADS"),
+    T("strb W, [A, J, (sxtw|uxtw)]", traits="STORES"),
     T("ldur(|b|h|sb|sh|sw) $0=, [A, #16]", DATA, "LOADS"),
     T("stur(|b|h) $0, [A, #16]", DATA, "STORES"),
     T("ldr $0=, label", DATA, free=IMM19),
@@ -162,6 +170,7 @@ NEON = [
     T("((s|u)xtl(|2) V=|(s|u)addlp V=|(s|u)adalp V+).$0, V.$1", WIDE),
     T("(s|u)shll(|2) V=.$0, V.$1, #5", WIDE),
     T("(xtn|sqxtn|uqxtn|sqxtun)( V=|2 V+).$1, V.$0", WIDE),
+    T("(addhn|subhn|raddhn|rsubhn)( V=|2 V+).$1, V.$0, V.$0", WIDE),
     T("(shrn|rshrn|sqshrn|uqshrn)( V=|2 V+).$1, V.$0, #5", WIDE),
     T("(movi|mvni) V=.$0, (#5|#5, lsl #8)", INT),
     T("movi (D=|V=.2d), #0xff00"),
@@ -177,37 +186,60 @@ NEON = [
 ]
 
 SVE = [
+    T("movprfx (Z=, Z|Z=.$0, G/z, Z.$0|Z+.$0, G/m, Z.$0)", SIZES, "PREFIX"),
     T("(add|sub|zip1|zip2|uzp1|uzp2|trn1|trn2|(s|u)q(add|sub)) Z=.$0, Z.$0, Z.$0", SIZES),
     T("((and|orr|eor|bic) Z=.d, Z.d|mov Z=.d), Z.d"),
-    T("(add|sub|mul|and|orr|eor|lsl|lsr|asr|(s|u)(min|max|abd)) Z+.$0, G/m, ^.$0, Z.$0", SIZES),
-    T("(s|u)div Z+.$0, G/m, ^.$0, Z.$0", SIZES, "DIVIDES"),
-    T("(lsl|lsr|asr) Z=.$0, Z.$0, #5", SIZES),
-    T("(add|sub|mul) Z+.$0, ^.$0, #5", SIZES),
-    T("(abs|neg|not|cnt|clz) Z+.$0, G/m, Z.$0", SIZES),
-    T("(mla|mls|mad) Z+.$0, G/m, Z.$0, Z.$0", SIZES),
+    T("((and|orr|eor) Z+.d, ^.d|dupm Z=.d), #7", free=BIT_MASK),
+    T("(add|sub|subr|mul|and|orr|eor|bic|(lsl|lsr|asr)(|r)) Z+.$0, G/m, ^.$0, Z.$0", SIZES),
+    T("(s|u)(min|max|abd|mulh) Z+.$0, G/m, ^.$0, Z.$0", SIZES),
+    T("(s|u)div(|r) Z+.$0, G/m, ^.$0, Z.$0", SIZES, "DIVIDES"),
+    T("((lsl|lsr|asr) Z=.$0, Z.$0|(lsl|lsr|asr|asrd) Z+.$0, G/m, ^.$0), #5", SIZES),
+    T("(add|sub|subr|mul|(s|u)(min|max|qadd|qsub)) Z+.$0, ^.$0, #5", SIZES),
+    T("(abs|neg|not|cnot|cnt|clz|rbit|rev(b|h|w)|(s|u)xt(b|h|w)) Z+.$0, G/m, Z.$0", SIZES),
+    T("(mla|mls|mad|msb) Z+.$0, G/m, Z.$0, Z.$0", SIZES),
     T("(sdot|udot) Z+.$0, Z.$1, Z.$1", "s,b d,h"),
-    T("(sel Z=.$0, G, Z.$0|compact Z=.$0, G|rev Z=.$0), Z.$0", SIZES),
-    T("(mov Z=.$0, (W|X|#5)|index Z=.$0, #0, #1)", SIZES),
-    T("(uaddv|saddv|umaxv|smaxv) (B|H|S|D)=, G, Z.$0", SIZES),
+    T("adr Z=.$0, [Z.$0, Z.$0(|, lsl #2|, (sxtw|uxtw)(| #2))]", "s d"),
+    T("(sel Z=.$0, G, Z.$0|compact Z=.$0, G|rev Z=.$0|splice Z+.$0, G, ^.$0), Z.$0", SIZES),
+    T("(s|u)unpk(lo|hi) Z=.$0, Z.$1", "h,b s,h d,s"),
+    T("(tbl Z=.$0, {Z.$0}, Z.$0|insr Z+.$0, (W|X|B|H|S|D))", SIZES),
+    T("(ext Z+.b, ^.b, Z.b, #5|mov Z=.q, Q)"),
+    T("mov (Z=.$0|Z+.$0, G/m), (W|X|B|H|S|D|#5)", SIZES),
+    T("(mov Z=.$0, G/z, #5|index Z=.$0, (#0|W|X), (#1|W|X))", SIZES),
+    T("((s|u)(addv|minv|maxv)|andv|orv|eorv) (B|H|S|D)=, G, Z.$0", SIZES),
+    T("(lastb (W|X|B|H|S|D)=, G|clastb (W|X|B|H|S|D)+, G, ^), Z.$0", SIZES),
     T("cmp(eq|ne|gt|ge|hi|hs) P=.$0, G/z, Z.$0, Z.$0", SIZES, "SETS"),
-    T("cmp(eq|ne) P=.$0, G/z, Z.$0, #5", SIZES, "SETS"),
-    T("while(lo|lt) P=.$0, (X, X|W, W)", SIZES, "SETS"),
-    T("ptrue P=.$0", SIZES),
+    T("cmp(eq|ne|gt|ge|lt|le|hi|hs|lo|ls) P=.$0, G/z, Z.$0, #5", SIZES, "SETS"),
+    T("while(lo|ls|lt|le) P=.$0, (X, X|W, W)", SIZES, "SETS"),
+    T("(ptrue P=.$0(|, #14)|rev P=.$0, P.$0|(zip|uzp)(1|2) P=.$0, P.$0, P.$0)", SIZES),
+    T("((mov P=.b|punpk(lo|hi) P=.h|not P=.b, G/z), P.b|pfalse P=.b)"),
+    T("((and|orr|eor|bic) P=.b, G/z|sel P=.b, G), P.b, P.b"),
     T("ptest G, P.b", traits="SETS"),
     T("cntp X=, G, P.$0", SIZES),
-    T("(cnt(b|h|w|d) X=|(inc|dec)(b|h|w|d) X+|addvl X=, X, #1)"),
+    T("(cnt$0 X=|(inc|dec|uqdec)$0 X+|uqdec$0 W+|(inc|dec)$0 Z+.$1)(|, all, mul #2)", ELEMENTS),
+    T("((addvl|addpl) X=, X|rdvl X=), #1"),
     T("f(add|sub|mul) Z=.$0, Z.$0, Z.$0", SIZES, "FLOAT"),
-    T("f(add|sub|mul|min|max|minnm|maxnm) Z+.$0, G/m, ^.$0, Z.$0", SIZES, "FLOAT"),
-    T("(fdiv Z+.$0, G/m, ^.$0|fsqrt Z+.$0, G/m), Z.$0", SIZES, "FLOAT DIVIDES"),
-    T("f(mla|mls|mad|nmla) Z+.$0, G/m, Z.$0, Z.$0", SIZES, "FLOAT"),
-    T("(fabs|fneg|frintn|fcvtzs|scvtf) Z+.$0, G/m, Z.$0", SIZES, "FLOAT"),
-    T("fcm(eq|gt|ge) P=.$0, G/z, Z.$0, Z.$0", SIZES, "FLOAT"),
-    T("(faddv|fmaxv) (H|S|D)=, G, Z.$0", SIZES, "FLOAT"),
-    T("ld1$0 {Z=.$1}, G/z, [A, (#1, mul vl|I|I, lsl #$2)]", ELEMENTS, "LOADS"),
-    T("st1$0 {Z.$1}, G, [A, (#1, mul vl|I|I, lsl #$2)]", ELEMENTS, "STORES"),
-    T("ld1r$0 {Z=.$1}, G/z, [A, #16]", "w,s d,d", "LOADS"),
-    T("(ld1w {Z=.s}, G/z, [A, Y.s, uxtw #2]|ld1d {Z=.d}, G/z, [A, Y.d, lsl #3])", "", "LOADS"),
-    T("(st1w {Z.s}, G, [A, Y.s, uxtw #2]|st1d {Z.d}, G, [A, Y.d, lsl #3])", "", "STORES OPAQUE"),
+    T("f(add|sub|subr|mul|abd|min|max|minnm|maxnm) Z+.$0, G/m, ^.$0, Z.$0", SIZES, "FLOAT"),
+    T("f(add|sub|subr|min|max|minnm|maxnm) Z+.$0, G/m, ^.$0, #1.0", SIZES, "FLOAT", 0x20),
+    T("fmul Z+.$0, G/m, ^.$0, #2.0", SIZES, "FLOAT", 0x20),
+    T("fmov (Z=.$0|Z+.$0, G/m), #1.0", SIZES, "FLOAT"),
+    T("(fdiv(|r) Z+.$0, G/m, ^.$0|fsqrt Z+.$0, G/m), Z.$0", SIZES, "FLOAT DIVIDES"),
+    T("f(|n)(mla|mls|mad|msb) Z+.$0, G/m, Z.$0, Z.$0", SIZES, "FLOAT"),
+    T("fcmla Z+.$0, G/m, Z.$0, Z.$0, #90", SIZES, "FLOAT", 0x6000),
+    T("fcadd Z+.$0, G/m, ^.$0, Z.$0, #90", SIZES, "FLOAT", 0x10000),
+    T(f"(fabs|fneg|{ROUND}) Z+.$0, G/m, Z.$0", SIZES, "FLOAT"),
+    T("(fcvt|fcvtz(s|u)|(s|u)cvtf) Z+.(h|s|d), G/m, Z.$0", SIZES, "FLOAT"),
+    T("(fcm(eq|ne|gt|ge|uo)|fac(gt|ge)) P=.$0, G/z, Z.$0, Z.$0", SIZES, "FLOAT"),
+    T("fcm(eq|ne|gt|ge|lt|le) P=.$0, G/z, Z.$0, #!0.0", SIZES, "FLOAT"),
+    T("(f(add|min|max|minnm|maxnm)v (H|S|D)=, G|fadda (H|S|D)+, G, ^), Z.$0", SIZES, "FLOAT"),
+    T(f"ld1(|s)$0 {{Z=.$1}}, G/z, {VECTOR_MODES}", f"{ELEMENTS} {NARROW}", "LOADS"),
+    T(f"st1$0 {{Z.$1}}, G, {VECTOR_MODES}", f"{ELEMENTS} {NARROW}", "STORES"),
+    T(f"(ld2$0 M2|ld3$0 M3|ld4$0 M4)=.$1, G/z, {STRUCTURE_MODES}", ELEMENTS, "LOADS"),
+    T(f"(st2$0 M2|st3$0 M3|st4$0 M4).$1, G, {STRUCTURE_MODES}", ELEMENTS, "STORES"),
+    T("ld1r$0 {Z=.$1}, G/z, [A, #16]", ELEMENTS, "LOADS"),
+    T("ldr (Z|P)=, [A, #1, mul vl]", traits="LOADS"),
+    T("str (Z|P), [A, #1, mul vl]", traits="STORES"),
+    T(f"ld1$0 {{Z=.$1}}, G/z, {GATHER_MODES}", GATHERED, "LOADS"),
+    T(f"st1$0 {{Z.$1}}, G, {GATHER_MODES}", GATHERED, "STORES OPAQUE"),
 ]
 
 EXTENSIONS = {

@@ -348,4 +348,13 @@ static void print(const uint8_t *bytes, const struct instruction *instruction, c
                                         instruction->offset, NULL);
 }
 
-const struct decoder x86_decoder = {"x86_64", RSP, 1U << RDX, isa_decode, print};
+/* Of the library that is loaded: 40100 for 4.1.0. */
+static uint32_t version(void)
+{
+    ZyanU64 loaded = ZydisGetVersion();
+
+    return ZYDIS_VERSION_MAJOR(loaded) * 10000U + ZYDIS_VERSION_MINOR(loaded) * 100U +
+           ZYDIS_VERSION_PATCH(loaded);
+}
+
+const struct decoder x86_decoder = {"x86_64", RSP, 1U << RDX, isa_decode, print, version};

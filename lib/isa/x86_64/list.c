@@ -1,4 +1,5 @@
 /* Zydis has no list of forms, so this decodes every opcode under every prefix. */
+#include <cpuid.h>
 #include <stdlib.h>
 
 #include "lib/base/text.h"
@@ -41,6 +42,13 @@ static struct isa_form *add_named(struct listing *listing, const char *name)
     return &listing->forms[*slot - 1];
 }
 
+static void fill_form(struct isa_form *form, const uint8_t *bytes, const struct decoded *decoded)
+{
+    memcpy(form->bytes, bytes, decoded->head.length);
+    x86_describe(decoded, &form->sample);
+    x86_classify(decoded, form);
+}
+
 static void add_form(struct listing *listing, const char *name, const uint8_t *bytes,
                      const struct decoded *decoded, bool taken)
 {
@@ -48,13 +56,31 @@ static void add_form(struct listing *listing, const char *name, const uint8_t *b
 
     if (!form)
         return;
-    memcpy(form->bytes, bytes, decoded->head.length);
     form->taken = taken;
-    x86_describe(decoded, &form->sample);
-    x86_classify(decoded, form);
+    fill_form(form, bytes, decoded);
 }
 
-/* VEX forms are listed first, and keep the plain name. */
+/* A few instructions came to AVX-512 first, so a chip may have them in no other encoding. */
+static bool chip_lacks_vex(const struct isa_form *form)
+{
+    enum { EAX, EDX = 3 };
+    static const struct {
+        const char *extension;
+        unsigned word, bit;
+    } later[] = {{"avx_vnni", EAX, 4}, {"avx_ifma", EAX, 23}, {"avx_ne_convert", EDX, 5}};
+
+    for (size_t i = 0; i < COUNT(later); i++) {
+        unsigned words[4] = {0};
+
+        if (!text_equal(form->extension, later[i].extension))
+            continue;
+        __get_cpuid_count(7, 1, &words[0], &words[1], &words[2], &words[3]);
+        return !(words[later[i].word] >> later[i].bit & 1);
+    }
+    return false;
+}
+
+/* VEX forms are listed first, and keep the plain name unless the chip can have only the other. */
 static void add_decoded(struct listing *listing, const uint8_t *bytes,
                         const struct decoded *decoded)
 {
@@ -72,6 +98,13 @@ static void add_decoded(struct listing *listing, const uint8_t *bytes,
         decoded->head.encoding == ZYDIS_INSTRUCTION_ENCODING_EVEX) {
         text_format(prefixed, sizeof prefixed, "{evex} %s", name);
         add_form(listing, prefixed, bytes, decoded, false);
+
+        struct isa_form *plain = &listing->forms[known - 1];
+        if (chip_lacks_vex(plain)) {
+            *plain = (struct isa_form){0};
+            text_copy(plain->name, FORM_SIZE, name);
+            fill_form(plain, bytes, decoded);
+        }
     }
     add_form(listing, name, bytes, decoded, decoded->head.mnemonic == ZYDIS_MNEMONIC_JMP);
     if (decoded->head.meta.category == ZYDIS_CATEGORY_COND_BR && mnemonic[0] == 'j' &&

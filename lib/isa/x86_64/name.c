@@ -1,6 +1,9 @@
 /* Names a decoded instruction's form. It runs for every generated copy, so it avoids printf(). */
 #include "lib/isa/x86_64/x86.h"
 
+/* Of broadcast or rounding. Zydis 4 calls it _INVALID, and Zydis 5 _NONE. */
+#define NO_MODE 0
+
 struct name {
     char *end;
     const char *limit;
@@ -43,7 +46,8 @@ static void add_register(struct name *name, const ZydisDecodedOperand *operand)
 }
 
 /* What an lea costs depends on which parts its address has. */
-static void add_address_shape(struct name *name, const ZydisDecodedOperandMem *address)
+static void add_address_shape(struct name *name, const struct decoded *decoded,
+                              const ZydisDecodedOperandMem *address)
 {
     const char *separator = "[";
 
@@ -56,7 +60,7 @@ static void add_address_shape(struct name *name, const ZydisDecodedOperandMem *a
         add(name, address->scale > 1 ? "index*scale" : "index");
         separator = "+";
     }
-    if (address->disp.has_displacement) {
+    if (decoded->head.raw.disp.size > 0) {
         add(name, separator);
         add(name, "disp");
     }
@@ -78,11 +82,11 @@ static void add_memory(struct name *name, const struct decoded *decoded,
         add_number(name, "vm", index_bits(decoded));
         add(name, (char[]){*ZydisRegisterGetString(operand->mem.index), '\0'});
     } else if (decoded->head.mnemonic == ZYDIS_MNEMONIC_LEA) {
-        add_address_shape(name, &operand->mem);
+        add_address_shape(name, decoded, &operand->mem);
     } else {
         add_number(name, decoded->head.attributes & ZYDIS_ATTRIB_HAS_MODRM ? "m" : "moffs",
                    operand->size);
-        if (avx->broadcast.mode != ZYDIS_BROADCAST_MODE_INVALID && !avx->broadcast.is_static)
+        if (avx->broadcast.mode != NO_MODE && !avx->broadcast.is_static)
             add(name, "bcst");
     }
 }
@@ -148,8 +152,6 @@ void x86_name(const struct decoded *decoded, char text[FORM_SIZE])
                        size_max(8, head->raw.imm[immediates++ % 2].size));
         }
     }
-    add(&name, head->avx.rounding.mode != ZYDIS_ROUNDING_MODE_INVALID ? ", {er}"
-               : head->avx.has_sae                                    ? ", {sae}"
-                                                                      : "");
+    add(&name, head->avx.rounding.mode != NO_MODE ? ", {er}" : head->avx.has_sae ? ", {sae}" : "");
     *name.end = '\0';
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "lib/base/text.h"
+#include "lib/host/speculation.h"
 #include "lib/probes/cpu/check.h"
 #include "lib/probes/cpu/lookup.h"
 #include "lib/probes/cpu/mispredict.h"
@@ -70,6 +71,18 @@ static void name_key(const struct measuring_context *measuring, const struct for
         text_format(key, KEY_SIZE, "%s.%s.%s", measuring->device, name, shape_names[shape]);
 }
 
+/* Gives the reason if not. These load what they have just stored. */
+static bool can_time(struct measuring_context *measuring, const struct form *form, const char *key)
+{
+    bool reloads = form->operation == &op_store_forward || form->operation == &op_atomic_add ||
+                   form->operation == &op_atomic_cas;
+
+    if (!reloads || !os_store_bypass_is_off())
+        return true;
+    probe_put_gap(measuring->probe, GAP_UNSUPPORTED, STORE_BYPASS_IS_OFF, "%s", key);
+    return false;
+}
+
 static void offer_form(struct measuring_context *measuring, enum selection selection,
                        const struct form *form, enum shape shape, struct batch *batch)
 {
@@ -79,6 +92,7 @@ static void offer_form(struct measuring_context *measuring, enum selection selec
     *entry = (struct entry){.form = form, .shape = shape};
     name_key(measuring, form, shape, entry->key);
     if (!is_selected(measuring, selection, form, entry->key) || has_key(batch, entry->key) ||
+        !can_time(measuring, form, entry->key) ||
         !instructions_check(measuring, form, shape, state, entry->key))
         return;
     batch->subjects[batch->count] = measuring_subject(form, shape, state);

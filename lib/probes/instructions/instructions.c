@@ -3,6 +3,8 @@
 
 #include "lib/base/clock.h"
 #include "lib/host/sandbox.h"
+#include "lib/host/speculation.h"
+#include "lib/isa/block.h"
 #include "lib/probes/instructions/job.h"
 
 /* Thousands of kernels need most of a busy host's idle moments, and they are measured only once. */
@@ -19,6 +21,14 @@ static int by_width_and_name(const void *a, const void *b)
     return strcmp(first->name, second->name);
 }
 
+/* A store is timed with the loads after it. The model leaves out the forms that have no costs. */
+static bool needs_store_bypass(const struct isa_form *form)
+{
+    const struct operand *memory = instruction_operand(&form->sample, PLACE_MEMORY);
+
+    return form->stores || (memory && memory->written);
+}
+
 /* Enters the form as it stands now. Returns whether the chip may have it. */
 static bool enter(struct job *job, const struct isa_form *form)
 {
@@ -30,6 +40,9 @@ static bool enter(struct job *job, const struct isa_form *form)
 
     if (!form->excluded && isa_is_mistaken(form)) {
         entry.message = "this chip does not have it";
+    } else if (!form->excluded && needs_store_bypass(form) && os_store_bypass_is_off()) {
+        entry.code = GAP_DISABLED;
+        entry.message = STORE_BYPASS_IS_OFF;
     } else if (!form->excluded) {
         entry.code = GAP_PENDING;
         entry.message = "not measured yet";
@@ -41,12 +54,26 @@ static bool enter(struct job *job, const struct isa_form *form)
     return entry.cost_count > 0 || entry.code == GAP_PENDING;
 }
 
+/* Whether a name may stand for another form now, or the model was learned with no stores. */
+static bool is_outdated(const struct form_table *table)
+{
+    struct form_entry entry;
+
+    for (size_t i = 0; form_table_at(table, i, &entry); i++)
+        if (entry.cost_count == 0 && entry.code == GAP_DISABLED && !os_store_bypass_is_off())
+            return true;
+    return block_decoder_differs(PROBED_ARCH, form_table_info(table)->decoder_version);
+}
+
 static bool list_forms(struct job *job, probed_error *error)
 {
     size_t listed;
 
     if (!(job->forms = isa_list(&listed)))
         return FAIL_MEMORY(error);
+    if (is_outdated(job->measuring->probe->forms))
+        job->info.started_at = job_now(job);
+    job->info.decoder_version = block_decoder(PROBED_ARCH, NULL)->version();
     for (size_t i = 0; i < listed; i++)
         if (enter(job, &job->forms[i]))
             job->forms[job->count++] = job->forms[i];
