@@ -76,6 +76,18 @@ def test_the_python_package(daemon, python_package, tmp_path):
     assert (python_package / "probed/py.typed").exists()
 
 
+def test_python_searches_the_usual_prefixes_on_macos(python_package, tmp_path):
+    built = "libprobed.1.dylib" if sys.platform == "darwin" else "libprobed.so.1"
+    (tmp_path / "libprobed.1.dylib").symlink_to(BUILD / "client" / built)
+    code = f"""if True:
+        import sys
+        from probed import _c
+        sys.platform, _c.MACOS_LIBRARY_DIRS = "darwin", ("{tmp_path}/none", "{tmp_path}")
+        print(_c.libprobed().probed_version().decode())"""
+    version = output(sys.executable, "-c", code, env={"PYTHONPATH": str(python_package)})
+    assert re.match(r"\d+\.\d+", version)
+
+
 def test_python_names_a_missing_library(python_package, tmp_path):
     env = {"PYTHONPATH": str(python_package), "PROBED_LIBRARY_DIR": str(tmp_path)}
     result = run(sys.executable, "-c", "import probed; probed.Profile.open()", env=env)

@@ -1,9 +1,11 @@
 """How the daemon keeps the instruction table: beside the profile, and never in its way."""
 
 import json
+import platform
 import shutil
 
 import pytest
+from cores import needs_generator
 from harness import BUILD, FIGURES, MUL, PROBED, RpcError, eventually, output, run
 from tables import ABSENT, FORMS, IMUL, form, serve, state, table
 
@@ -125,6 +127,21 @@ def test_a_dead_worker_is_reported_and_the_costs_stay(daemon):
     assert "signal 11" in state(daemon)["failure"] and latency(daemon) == 3
 
 
+SWITCHED_OFF = {"push r64": {"code": "disabled", "message": "off", "extension": "base"}}
+
+
+@needs_generator
+@pytest.mark.parametrize(
+    "fields, runs", [({}, 1), ({"decoder_version": 1}, 2), ({"unavailable": SWITCHED_OFF}, 2)]
+)
+def test_a_restart_redoes_a_table_from_another_decoder_or_with_disabled_forms(daemon, fields, runs):
+    content = table(machine={"arch": platform.machine().replace("arm64", "aarch64")}, **fields)
+    serve(daemon, content).stop()
+    served = serve(daemon, content).call("instructions")
+    assert len(table_calls(daemon)) == runs
+    assert served.get("decoder_version") == fields.get("decoder_version")
+
+
 def test_the_method_gives_a_large_table_in_pages(daemon):
     forms = {f"op{i} r64": form(1) for i in range(1200)}
     serve(daemon, table(forms))
@@ -165,6 +182,7 @@ def test_the_real_worker_gives_every_form_a_cost_or_a_reason(daemon):
     if not (BUILD / "tests/check-generated").exists():
         assert found["unavailable"]["*"]["code"] == "unsupported"
         return
+    assert found["decoder_version"] > 0
     lines = [line.split("\t") for line in output(BUILD / "tests/check-generated").splitlines()]
     assert {name for *_, name in lines} == found["forms"].keys() | found["unavailable"].keys()
     assert len(found["forms"]) > 0.9 * sum(verdict == "ok" for verdict, *_ in lines)
