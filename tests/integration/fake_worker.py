@@ -1,10 +1,12 @@
 """Stands in for probed-worker, and does what $FAKE_DIR/scenario.json says for its group.
 
-An entry such as `cpu_noisy` takes its place for that scope.
+An entry such as `cpu_noisy` takes its place for that scope, and `cpu:1` for that kind of core's
+table. `kinds` lists the design of each kind.
 """
 
 import json
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -40,7 +42,11 @@ def main():
     _, resumed = next(messages), next(messages)
     (directory / f"resumed-{group}").write_text(resumed)
     if group == "instructions":
-        (directory / "table").write_bytes(next(messages))
+        (directory / "table").write_bytes(image := next(messages))
+        kind = re.search(rb"cpu:\d", image)
+        steps = scenario.get(kind[0].decode(), steps) if kind else steps
+    if "kinds" in scenario:
+        channel.sendall(msgpack.packb(["kinds", scenario["kinds"]]))
     with open(directory / "calls", "a") as calls:
         calls.write(f"{group} {scope} {os.getpid()}\n")
 

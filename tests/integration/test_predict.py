@@ -229,7 +229,8 @@ def test_a_table_from_another_decoder_is_named_as_a_cause_of_unknown_forms(x86, 
     def blames_the_decoder(table, code):
         return "another version of the decoder" in " ".join(predict(table, code)[0]["assumes"])
 
-    other = pin(tmp_path / "other", {**core("x86_64", X86), "decoder_version": 1})
+    machine = {"arch": "x86_64", "decoder_version": 1}
+    other = pin(tmp_path / "other", {**core("x86_64", X86), "machine": machine})
     assert blames_the_decoder(other, "neg rax")
     assert not blames_the_decoder(other, "imul rax, rax")
     assert not blames_the_decoder(x86, "neg rax")

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "lib/base/clock.h"
+#include "lib/base/text.h"
 #include "lib/host/sandbox.h"
 #include "lib/host/speculation.h"
 #include "lib/isa/block.h"
@@ -29,7 +30,7 @@ static bool needs_store_bypass(const struct isa_form *form)
     return form->stores || (memory && memory->written);
 }
 
-/* Enters the form as it stands now. Returns whether the chip may have it. */
+/* Enters the form as it stands now. Returns whether it may have to run. */
 static bool enter(struct job *job, const struct isa_form *form)
 {
     struct form_entry entry = {.name = form->name,
@@ -51,7 +52,11 @@ static bool enter(struct job *job, const struct isa_form *form)
             entry = known;
     }
     form_builder_add(&job->builder, &entry);
-    return entry.cost_count > 0 || entry.code == GAP_PENDING;
+    /* Firmware or the kernel may have turned on what the chip once refused. */
+    return !form->excluded && !isa_is_mistaken(form) &&
+           (entry.code != GAP_DISABLED || entry.cost_count > 0) &&
+           (entry.code != GAP_UNSUPPORTED || entry.cost_count > 0 ||
+            job->measuring->probe->scope == SCOPE_FULL);
 }
 
 /* Whether a name may stand for another form now, or the model was learned with no stores. */
@@ -101,7 +106,7 @@ static bool run(struct measuring_context *measuring, probed_error *error)
     struct probe *probe = measuring->probe;
     struct job job = {.measuring = measuring, .info = *form_table_info(probe->forms)};
 
-    if (measuring->kind != &probe->topology->kinds[0])
+    if (!text_equal(measuring->device, job.info.kind))
         return true;
     measuring->sampler.bulk = true;
     job.info.settled = false;
@@ -112,8 +117,7 @@ static bool run(struct measuring_context *measuring, probed_error *error)
     ok = ok && (job.chunk = chunk_create(error)) && guard_start(error) && os_enter_sandbox(error) &&
          run_part(&job, job_learn_model, MODEL_WAITING_SHARE, error) &&
          run_part(&job, job_measure_forms, FORMS_WAITING_SHARE, error) &&
-         run_part(&job, job_learn_model, MODEL_WAITING_SHARE, error) &&
-         (job.has_published || job_publish(&job, error));
+         run_part(&job, job_learn_model, MODEL_WAITING_SHARE, error) && job_finish(&job, error);
     chunk_destroy(job.chunk);
     form_builder_free(&job.builder);
     free(job.table);
