@@ -22,9 +22,9 @@ _probectl_options() {
     case $command in
     '') _probectl_offer --version ;;
     status | get | fingerprint | show | diff) _probectl_offer --json "${file[@]}" ;;
-    instructions) _probectl_offer --json "${file[@]}" --csv ;;
-    predict) _probectl_offer --json "${file[@]}" --hex ;;
-    time) _probectl_offer --json --hex --timeout --run-dir ;;
+    instructions) _probectl_offer --json "${file[@]}" --csv --kind ;;
+    predict) _probectl_offer --json "${file[@]}" --hex --kind ;;
+    time) _probectl_offer --json --hex --kind --timeout --run-dir ;;
     measure | watch) _probectl_offer --json "${daemon[@]}" ;;
     history) _probectl_offer --json "${daemon[@]}" --limit ;;
     roofline)
