@@ -5,6 +5,7 @@
 #include "daemon/store/sql.h"
 #include "daemon/store/store.h"
 #include "lib/base/text.h"
+#include "lib/isa/block.h"
 
 /* A few moves between unlike machines, in about 20 MiB. */
 enum { CHANGES_MAX = 200000 };
@@ -30,7 +31,7 @@ static size_t read_costs(struct session *session, sqlite3_stmt *row, struct cost
     return count;
 }
 
-/* An altered number passes SQLite's own checks, but not the digest. Returns whether all did. */
+/* Returns whether all can stand. An altered number passes SQLite's checks, but not the digest. */
 static bool read_forms(struct session *session, int64_t table_id, struct form_builder *builder)
 {
     sqlite3_stmt *row = sql_prepare(session, "SELECT id, name, extension, code, message, "
@@ -54,6 +55,7 @@ static bool read_forms(struct session *session, int64_t table_id, struct form_bu
                                    .cost_count = read_costs(session, cost_row, costs)};
         if (digest_of(&entry) == sqlite3_column_int64(row, 6)) {
             form_builder_add(builder, &entry);
+            intact &= entry.cost_count > 0 || entry.code != GAP_DISABLED; /* it may be on now */
         } else {
             sql_run(session, "UPDATE forms SET digest = -1 WHERE id = ?", "i",
                     (int64_t)sqlite3_column_int64(row, 0));
@@ -164,6 +166,7 @@ bool store_read_forms(sqlite3 *db, struct stored_table *stored, probed_error *er
 
         /* An earlier release's model lacks rows, which are then measured. */
         info.settled &= model_is_current(&info.model) || info.model.measured_at == 0;
+        info.settled &= !block_decoder_differs(info.arch, info.decoder_version);
     }
     sqlite3_finalize(row);
     sql_finish(&session);

@@ -8,6 +8,7 @@ import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from cores import needs_generator
 from harness import BUILD, FIGURES, MUL, PROBED, ROOT, RpcError, eventually, need, output, run
 from tables import ABSENT, FORMS, IMUL, form, serve, state, table
 
@@ -193,6 +194,23 @@ def test_a_dead_worker_is_reported_and_the_costs_stay(daemon):
     assert "signal 11" in state(daemon)["failure"] and latency(daemon) == 3
 
 
+SWITCHED_OFF = {"push r64": {"code": "disabled", "message": "off", "extension": "base"}}
+
+
+@needs_generator
+@pytest.mark.parametrize(
+    "version, gaps, runs", [(0, ABSENT, 1), (1, ABSENT, 2), (0, SWITCHED_OFF, 2)]
+)
+def test_a_restart_redoes_a_table_from_another_decoder_or_with_disabled_forms(
+    daemon, version, gaps, runs
+):
+    machine = {"arch": platform.machine().replace("arm64", "aarch64"), "decoder_version": version}
+    content = table(machine=machine, unavailable=gaps)
+    serve(daemon, content).stop()
+    serve(daemon, content)
+    assert len(table_calls(daemon)) == runs
+
+
 def test_the_method_gives_a_large_table_in_pages(daemon):
     forms = {f"op{i} r64": form(1) for i in range(1200)}
     serve(daemon, table(forms))
@@ -253,6 +271,7 @@ def test_the_real_worker_gives_every_form_a_cost_or_a_reason(daemon):
     if not (BUILD / "tests/check-generated").exists():
         assert found["unavailable"]["*"]["code"] == "unsupported"
         return
+    assert found["machine"]["decoder_version"] > 0
     lines = [line.split("\t") for line in output(BUILD / "tests/check-generated").splitlines()]
     assert {name for *_, name in lines} == found["forms"].keys() | found["unavailable"].keys()
     assert len(found["forms"]) > 0.9 * sum(verdict == "ok" for verdict, *_ in lines)

@@ -10,6 +10,7 @@
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
 #include "lib/host/os.h"
+#include "lib/host/speculation.h"
 #include "lib/host/topology.h"
 #include "lib/probes/timer.h"
 #include "lib/run/blocks.h"
@@ -260,6 +261,9 @@ bool command_time(struct invocation *invocation, probed_error *error)
         !choose_cpus(&session, flags[FLAG_KIND], error) ||
         !input_open(&session.input, invocation, PROBED_ARCH, error))
         return false;
+    if (os_store_bypass_is_off())
+        fputs("probectl: warning: " STORE_BYPASS_IS_OFF ", so blocks that store may seem slow\n",
+              stderr);
     session.deadline_s = flags[FLAG_TIMEOUT] ? clock_monotonic() + timeout_s : 0;
     session.blocks = malloc(BATCH_BLOCKS * sizeof *session.blocks);
     session.shared = mmap(NULL, sizeof *session.shared, PROT_READ | PROT_WRITE,
