@@ -24,7 +24,7 @@ endif
 core_sources = files(
   'base/arguments.c', 'base/encoding.c', 'base/hex.c', 'base/terminal.c',
   'profile/advice.c', 'profile/derive.c', 'profile/groups.c', 'profile/merge.c',
-  'profile/plausibility.c', 'profile/rounding.c', 'table/form_rules.c',
+  'profile/plausibility.c', 'profile/rates.c', 'profile/rounding.c', 'table/form_rules.c',
   'learn/check.c', 'learn/observation.c', 'learn/parameters.c', 'learn/uses.c', 'learn/weights.c',
   'host/load.c', 'host/machine.c', 'host/supervisor.c',
   'host' / os / 'affinity.c', 'host' / os / 'load.c', 'host' / os / 'machine.c',

@@ -75,14 +75,23 @@ double profile_file_nop_rate(const char *chosen_dir)
 {
     struct profile *profile = profile_file_find_published(chosen_dir);
     char path[PATH_SIZE];
-    size_t index;
+    double narrowest = 0;
 
     if (!profile && user_cache_find(path))
         profile = profile_file_read(path, NULL);
+    for (size_t i = 0; profile && i < profile_count(profile); i++) {
+        probed_record width = profile_record(profile, i);
+        double rate = width.value - width.error;
 
-    probed_record width = profile && profile_find(profile, "cpu.issue.width", &index)
-                              ? profile_record(profile, index)
-                              : (probed_record){0};
+        if (!key_matches(width.key, "cpu*.issue.width"))
+            continue;
+        if (width.noisy) {
+            narrowest = 0;
+            break;
+        }
+        if (narrowest == 0 || rate < narrowest)
+            narrowest = rate;
+    }
     free(profile);
-    return width.noisy ? 0 : width.value - width.error;
+    return narrowest;
 }

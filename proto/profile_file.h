@@ -16,5 +16,5 @@ struct profile *profile_file_read_published(const char *path, probed_error *erro
 /* The same from the first run directory that has one; or NULL. */
 struct profile *profile_file_find_published(const char *chosen_dir);
 
-/* The no-ops a cycle that this machine's profile has proved possible, or 0. It asks no socket. */
+/* The no-ops a cycle that the profile proves for every kind of core, or 0. It asks no socket. */
 double profile_file_nop_rate(const char *chosen_dir);

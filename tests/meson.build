@@ -1,7 +1,7 @@
 unit = static_library('unit', 'unit/unit.c', 'unit/simulator.c', dependencies: [check, core])
 
-names = ['advice', 'thermal', 'curve', 'cycles', 'fit', 'form_table', 'frame', 'gpu_kernels',
-         'gpu_device_list', 'gpu_scaling', 'gpu_trial', 'graph', 'merge', 'profile', 'roofline', 'replay', 'sampler',
+names = ['advice', 'calibrator', 'thermal', 'curve', 'cycles', 'fit', 'form_table', 'frame', 'gpu_kernels',
+         'gpu_device_list', 'gpu_scaling', 'gpu_trial', 'graph', 'merge', 'profile', 'rates', 'roofline', 'replay', 'sampler',
          'search', 'store', 'text', 'tick', 'turns', 'week']
 if generates
   names += ['evaluate', 'guard', 'kernel']

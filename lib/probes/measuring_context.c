@@ -9,7 +9,7 @@
 #include "lib/probes/cpu/calibration.h"
 #include "lib/probes/cpu/operation.h"
 #include "lib/probes/team.h"
-#include "lib/profile/metric.h"
+#include "lib/profile/rates.h"
 
 /* Enough for a quiet one to be among them, and no more on a machine with hundreds. */
 enum { CORES_VISITED = 4 };
@@ -19,8 +19,8 @@ enum { WIDE_BYTES = 32 };
 /* Long enough for most frequency governors to notice us. */
 static const double RAMP_NS = 24e6;
 
-/* What one busy program on each core takes from a live figure. A heavier load can take more. */
-static const double DISTURBED_ERROR = 0.5;
+/* For all of a run's peaks. One that stays low for longer is left to later runs (rates.h). */
+static const double PATIENCE_MS = 1000;
 
 static int move(void *context)
 {
@@ -84,6 +84,7 @@ static void prepare(struct measuring_context *measuring, struct probe *probe, si
 {
     memset(measuring, 0, sizeof *measuring);
     measuring->probe = probe;
+    measuring->patience_ms = PATIENCE_MS / (double)probe->topology->kind_count;
     measuring->kind = &probe->topology->kinds[kind_rank];
     key_name_device(measuring->device, "cpu", kind_rank);
 
@@ -100,25 +101,6 @@ static void prepare(struct measuring_context *measuring, struct probe *probe, si
     sampler_start(&measuring->sampler, clock_monotonic() * 1e3);
 }
 
-static void check_load(struct probe *probe)
-{
-    probe->disturbed |= load_disturbs(&probe->load, load_take(&probe->load));
-}
-
-/* The counter and a unit's generation are the same under any load. */
-static void mark_disturbed(struct probe *probe)
-{
-    FIGURES_EACH(figure, &probe->report) {
-        const struct metric *metric = metric_find(figure->key);
-
-        if (probe->disturbed && metric && !metric->stable && figure->origin == ORIGIN_MEASURED &&
-            !key_has_prefix(figure->key, "cpu.tick") && !text_ends(figure->key, ".generation")) {
-            figure->noisy = true;
-            figure->error = fmax(figure->error, DISTURBED_ERROR * figure->value);
-        }
-    }
-}
-
 bool measuring_visit_kinds(struct probe *probe,
                            bool (*visit)(struct measuring_context *measuring, probed_error *error),
                            probed_error *error)
@@ -131,9 +113,9 @@ bool measuring_visit_kinds(struct probe *probe,
         prepare(measuring, probe, rank);
         ok = visit(measuring, error);
         if (measuring->live)
-            check_load(probe);
+            probe_check_load(probe);
     }
-    mark_disturbed(probe);
+    probe_mark_disturbed(probe);
     free(measuring);
     return ok;
 }
@@ -205,7 +187,7 @@ bool measuring_time(struct measuring_context *measuring, const struct shared_sub
                     struct estimate *step_ns)
 {
     if (load_is_ready(&measuring->probe->load))
-        check_load(measuring->probe);
+        probe_check_load(measuring->probe);
     return explain_timing(measuring, shared_time(&measuring->sampler, subject, step_ns), GAP_FAILED,
                           subject->key);
 }
@@ -214,7 +196,29 @@ bool measuring_time_shared(struct measuring_context *measuring, struct kernel ke
                            double sample_ns, double budget_ns, const char *key,
                            struct estimate *step_ns)
 {
-    return measuring_time(measuring,
-                          &(struct shared_subject){key, kernel, sample_ns, budget_ns, NULL, NULL},
-                          step_ns);
+    return measuring_time(
+        measuring, &(struct shared_subject){key, kernel, sample_ns, budget_ns, NULL, NULL, false},
+        step_ns);
+}
+
+struct estimate measuring_time_peak(struct measuring_context *measuring, struct kernel kernel,
+                                    double work, double sample_ns, double budget_ns,
+                                    const char *key)
+{
+    struct shared_subject subject = {key, kernel, sample_ns, budget_ns, .dense = true};
+    struct estimate step_ns;
+
+    return measuring_time(measuring, &subject, &step_ns) ? estimate_rate(work, step_ns)
+                                                         : (struct estimate){0};
+}
+
+struct estimate measuring_await_peak(struct measuring_context *measuring, const char *key,
+                                     spell_fn *spell, void *context, struct estimate best,
+                                     double promised)
+{
+    const struct figure *known = table_figure(measuring->probe->known, key);
+    double expected = rates_is_lasting(known) ? known->value : fmax(promised, rates_stored(known));
+
+    return shared_await_rate(&measuring->sampler, spell, context, best, expected,
+                             &measuring->patience_ms);
 }

@@ -11,7 +11,8 @@ struct measuring_context {
     char device[DEVICE_SIZE];
     struct sampler sampler;
     unsigned moves;
-    bool live; /* measuring_begin_live() was called, and the load is being watched */
+    bool live;          /* measuring_begin_live() was called, and the load is being watched */
+    double patience_ms; /* left for awaiting rates that fall short */
     struct form_state nop_state;
 };
 
@@ -55,3 +56,16 @@ bool measuring_time(struct measuring_context *measuring, const struct shared_sub
 bool measuring_time_shared(struct measuring_context *measuring, struct kernel kernel,
                            double sample_ns, double budget_ns, const char *key,
                            struct estimate *step_ns);
+
+/* The rate of a dense kernel that does so much work in a step; 0 if it could not be timed. */
+struct estimate measuring_time_peak(struct measuring_context *measuring, struct kernel kernel,
+                                    double work, double sample_ns, double budget_ns,
+                                    const char *key);
+
+/*
+ * Times more spells while a peak is short of what other figures promise, or of its stored value.
+ * A stored value that has proved lasting is all that is expected.
+ */
+struct estimate measuring_await_peak(struct measuring_context *measuring, const char *key,
+                                     spell_fn *spell, void *context, struct estimate best,
+                                     double promised);

@@ -1,9 +1,12 @@
 #include "lib/probes/probe.h"
 
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 
 #include "lib/base/text.h"
+#include "lib/profile/groups.h"
+#include "lib/profile/metric.h"
 
 #define FORMAT_KEY(key, format)                 \
     do {                                        \
@@ -61,4 +64,23 @@ size_t probe_team_size(const struct probe *probe, const struct cores *cores)
 {
     return probe->quota.cores < (double)cores->count ? size_max((size_t)probe->quota.cores, 1)
                                                      : cores->count;
+}
+
+void probe_check_load(struct probe *probe)
+{
+    probe->disturbed |= load_disturbs(&probe->load, load_take(&probe->load));
+}
+
+/* The counter and a unit's generation are the same under any load. */
+void probe_mark_disturbed(struct probe *probe)
+{
+    FIGURES_EACH(figure, &probe->report) {
+        const struct metric *metric = metric_find(figure->key);
+
+        if (probe->disturbed && metric && !metric->stable && figure->origin == ORIGIN_MEASURED &&
+            !key_has_prefix(figure->key, "cpu.tick") && !text_ends(figure->key, ".generation")) {
+            figure->noisy = true;
+            figure->error = fmax(figure->error, DISTURBED_ERROR * figure->value);
+        }
+    }
 }

@@ -73,3 +73,9 @@ void probe_put_wrong_result(struct probe *probe, const char *key);
 /* An empty text is left out. */
 PRINTF(3, 4)
 void probe_put_note(struct probe *probe, const char *text, const char *key_format, ...);
+
+/* Ends the load meter's interval, and notes whether other programs disturbed it. */
+void probe_check_load(struct probe *probe);
+
+/* If they did, makes the report's live figures noisy. */
+void probe_mark_disturbed(struct probe *probe);

@@ -43,6 +43,7 @@ void timer_start(struct timer *timer)
     timer->sampler = (struct sampler){.stopwatch = {.tick = &timer->tick},
                                       .host = {move, strayed, sleep_ns, cpu_ns, timer},
                                       .contention.known_nop_rate = timer->known_nop_rate,
+                                      .roams = timer->cpu_count == 0,
                                       .bulk = true,
                                       .waiting_share = WAITING_SHARE};
     calibration_install(&timer->sampler, &timer->nop_state);

@@ -7,6 +7,7 @@
 #include "lib/profile/groups.h"
 #include "lib/profile/metric.h"
 #include "lib/profile/plausibility.h"
+#include "lib/profile/rates.h"
 
 /* Each change of a stable value empties every JIT's cache, so it takes repeated, clear evidence. */
 enum { DISAGREEING_RUNS_TO_CHANGE = 3 };
@@ -78,10 +79,12 @@ static bool lists_devices(const struct report *report)
            (!first || first->code != GAP_FAILED || table_note(&report->table, traits->listed_note));
 }
 
+/* A GPU's times may scatter for good, so only a load or a doubt is worth another run of it. */
 static bool is_disturbed(const struct figure *figure)
 {
     return !figure->stable && figure->noisy && figure->origin == ORIGIN_MEASURED &&
-           group_traits[figure->group].retried_when_quiet;
+           (group_traits[figure->group].retried_when_quiet || figure->disagreeing_runs > 0 ||
+            figure->error >= DISTURBED_ERROR * figure->value);
 }
 
 /* Clears what this report makes obsolete. A clean figure that it merely lacks stays as it was. */
@@ -146,6 +149,25 @@ static void derive_plausible(struct table *table)
         derive_all(table);
 }
 
+static void doubt_low_rates(const struct table *last, const struct report *report,
+                            struct table *fresh, struct table *next)
+{
+    bool any = false;
+
+    FIGURES_EACH(figure, fresh) {
+        bool replaced = group_traits[report->group].listed_note &&
+                        is_of_departed_device(last, report, figure->key);
+
+        if (!replaced && table_figure(next, figure->key) &&
+            rates_judge(figure, report->progress == REPORT_DONE, last, next)) {
+            table_put_figure(next, figure);
+            any = true;
+        }
+    }
+    if (any)
+        derive_all(next);
+}
+
 void merge_report(const struct state *last, const struct report *report, struct state *next,
                   struct findings *findings)
 {
@@ -173,6 +195,7 @@ void merge_report(const struct state *last, const struct report *report, struct 
     else if (report->progress == REPORT_DONE && report->scope == SCOPE_FULL)
         next->measured |= GROUP_BIT(report->group);
     derive_plausible(&next->table);
+    doubt_low_rates(&last->table, report, fresh, &next->table);
     derive_all(fresh);
 }
 

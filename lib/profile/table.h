@@ -23,7 +23,7 @@ struct figure {
     bool stable;
     bool noisy;
     enum group group;
-    unsigned disagreeing_runs; /* clean runs in a row that disagreed with this stable value */
+    unsigned disagreeing_runs; /* clean runs in a row against a stable value; or see rates.h */
 };
 
 /* Why the figures under a key prefix are absent or were not renewed. */

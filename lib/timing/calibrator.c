@@ -7,13 +7,15 @@ static const double SAMPLE_CYCLES = 7000;
 
 static const double SPIN_ON_CORE_MS = 3;
 
-/*
- * Firmware revises a core's power budget about once a millisecond, and needs two revisions to lift
- * it. The rest of the time is for a sibling that has woken meanwhile to rest again.
- */
-static const double PRIME_MS = 2.5, PRIME_MAX_MS = 4;
+/* The time beyond PRIME_MS is for a sibling that has woken meanwhile to rest again. */
+static const double PRIME_MAX_MS = 4;
+
+/* The other no-ops must win by more than timing's noise, so that every run chooses the same. */
+static const double OTHER_NOPS_SHARE = 0.95;
 
 enum {
+    IDLE_POLLS_TO_CHOOSE = 16,
+    NARROW_POLLS = 32,       /* a busy sibling's pace varies within so many */
     PRIMED_CALIBRATIONS = 3, /* that end a priming */
     LEARNING_TRIES = 24,     /* after which the idle moments are taken to be too short */
     PRIME_LENGTHENING = 40,  /* so that the calibrations between leave the demand high */
@@ -62,12 +64,64 @@ static void size_calibration(struct sampler *sampler)
             stopwatch_trips(stopwatch, &sampler->dense, sampler->sample_ns / DENSE_SHORTENING);
 }
 
+static void run_chosen_nops(void *context, uint64_t trips)
+{
+    const struct sampler *sampler = context;
+
+    sampler->nops.run(sampler->nops.context, trips);
+}
+
+struct kernel sampler_chosen_nops(struct sampler *sampler)
+{
+    return (struct kernel){run_chosen_nops, sampler, sampler->nops.steps_per_trip};
+}
+
+static void start_over(struct sampler *sampler)
+{
+    contention_restart(&sampler->contention);
+    calibrator_forget_core(sampler);
+    sampler->idle_polls = sampler->narrow_polls = sampler->learning_tries = 0;
+}
+
+/* A busy sibling hides which no-ops are the faster, so the contest lasts until it has rested. */
+static bool is_choosing_nops(const struct sampler *sampler)
+{
+    return sampler->other_nops.run && (sampler->idle_polls < IDLE_POLLS_TO_CHOOSE ||
+                                       !contention_is_certain(&sampler->contention));
+}
+
+/* By whole runs, which nothing can make too short. */
+static void choose_nops(struct sampler *sampler)
+{
+    double *best_ns = sampler->best_nops_ns;
+
+    for (int run = 0; run < 4; run++) {
+        bool other = run % 2;
+        double *best = &best_ns[other != sampler->nops_swapped];
+
+        *best = fmin(*best, stopwatch_run_ns(&sampler->stopwatch,
+                                             other ? &sampler->other_nops : &sampler->nops,
+                                             sampler->nop_trips));
+    }
+    if ((best_ns[1] < OTHER_NOPS_SHARE * best_ns[0]) != sampler->nops_swapped) {
+        struct kernel slower = sampler->nops;
+
+        sampler->nops = sampler->other_nops;
+        sampler->other_nops = slower;
+        sampler->nops_swapped = !sampler->nops_swapped;
+        start_over(sampler);
+    }
+}
+
 void sampler_start(struct sampler *sampler, double now_ms)
 {
     sampler->origin_ms = now_ms;
     sampler->origin = tick_now(sampler->stopwatch.tick);
+    sampler->best_nops_ns[0] = sampler->best_nops_ns[1] = INFINITY;
     sampler_move(sampler);
     size_calibration(sampler);
+    for (int i = 0; i < IDLE_POLLS_TO_CHOOSE && is_choosing_nops(sampler); i++)
+        choose_nops(sampler);
 }
 
 struct calibration calibrator_take(struct sampler *sampler)
@@ -134,6 +188,23 @@ void sampler_spin(struct sampler *sampler, double duration_ns)
     size_calibration(sampler);
 }
 
+/* The baseline of a wider kind of core would never be met again. */
+static void follow_to_narrower_core(struct sampler *sampler, double nop_cycles)
+{
+    if (!contention_may_be_narrower(&sampler->contention, nop_cycles)) {
+        /* An interrupt can spoil one poll. */
+        sampler->narrow_polls -= (unsigned)size_min(sampler->narrow_polls, NARROW_POLLS / 4);
+        return;
+    }
+    if (sampler->narrow_polls == 0 ||
+        !contention_polls_agree(nop_cycles, sampler->narrow_nop_cycles)) {
+        sampler->narrow_polls = 0;
+        sampler->narrow_nop_cycles = nop_cycles;
+    }
+    if (++sampler->narrow_polls == NARROW_POLLS)
+        start_over(sampler);
+}
+
 /* Most polls end here, so it is what waiting costs. */
 static bool looks_promising(struct sampler *sampler)
 {
@@ -147,10 +218,12 @@ static bool looks_promising(struct sampler *sampler)
     double cycle_ns =
         stopwatch_step_ns(stopwatch, &sampler->chain, 2 + sampler->chain_trips / POLL_SHORTENING);
 
+    if (sampler->roams && cycle_ns > 0)
+        follow_to_narrower_core(sampler, nop_ns / cycle_ns);
     return cycle_ns > 0 && contention_is_promising(&sampler->contention, nop_ns / cycle_ns);
 }
 
-bool calibrator_find_idle(struct sampler *sampler)
+static bool poll_core(struct sampler *sampler)
 {
     const struct contention *contention = &sampler->contention;
 
@@ -167,6 +240,18 @@ bool calibrator_find_idle(struct sampler *sampler)
             !informative || !contention_is_promising(contention, reading_nop_cycles(&reading));
     }
     return contention_is_idle(contention, sampler->last);
+}
+
+bool calibrator_find_idle(struct sampler *sampler)
+{
+    bool choosing = is_choosing_nops(sampler);
+
+    if (choosing)
+        choose_nops(sampler);
+
+    bool idle = poll_core(sampler);
+    sampler->idle_polls += choosing && idle;
+    return idle;
 }
 
 /* Runs dense work until any limit on it has lifted, and learns what that work then costs. */

@@ -1,9 +1,13 @@
-/* The half of the sampler that runs the calibration kernels, to test the core. Private to it. */
+/* The half of the sampler that runs the calibration kernels, to test the core. Private to timing/.
+ */
 #pragma once
 
 #include "lib/timing/sampler.h"
 
 enum { MISSES_MAX = 3 }; /* readings in a row that show a disturbance; fewer may be interrupts */
+
+/* Firmware revises a core's power budget about once a millisecond, and needs two to lift it. */
+#define PRIME_MS 2.5
 
 /* For when the thread has slept or moved. */
 void calibrator_forget_core(struct sampler *sampler);

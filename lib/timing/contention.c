@@ -130,16 +130,25 @@ static bool has_all_slots(const struct contention *contention, double nop_cycles
            nop_cycles <= contention->idle_nop_cycles * (1 + NOP_SLOWER_TOLERANCE);
 }
 
+void contention_restart(struct contention *contention)
+{
+    bool no_sibling = contention->no_sibling;
+    double known_nop_rate = contention->known_nop_rate;
+
+    memset(contention, 0, sizeof *contention);
+    contention->no_sibling = no_sibling;
+    contention->known_nop_rate = known_nop_rate;
+}
+
 /* Returns false if the adds were held back. A clock that stays low for longer is really so. */
 static bool follow_clock(struct contention *contention, const struct reading *reading)
 {
     double cycle_ns = reading_cycle_ns(reading);
 
-    if (contention->fastest_ns == 0 || cycle_ns * THROTTLED_SLOWDOWN < contention->fastest_ns)
-        *contention = (struct contention){.no_sibling = contention->no_sibling,
-                                          .known_nop_rate = contention->known_nop_rate,
-                                          .fastest_ns = cycle_ns,
-                                          .recent_ns = cycle_ns};
+    if (contention->fastest_ns == 0 || cycle_ns * THROTTLED_SLOWDOWN < contention->fastest_ns) {
+        contention_restart(contention);
+        contention->fastest_ns = contention->recent_ns = cycle_ns;
+    }
     contention->fastest_ns = fmin(contention->fastest_ns, cycle_ns);
     if (cycle_ns > contention->recent_ns * THROTTLED_SLOWDOWN &&
         reading->at_ms < contention->recent_ms + THROTTLE_MAX_MS)
@@ -239,6 +248,18 @@ bool contention_is_promising(const struct contention *contention, double nop_cyc
     return contention->no_sibling ||
            ((best == 0 || nop_cycles <= best * (1 + PROMISING_TOLERANCE)) &&
             nop_cycles * contention->known_nop_rate <= 1 + PROMISING_TOLERANCE);
+}
+
+bool contention_may_be_narrower(const struct contention *contention, double nop_cycles)
+{
+    return contention->known_nop_rate > 0 && !contention_is_promising(contention, nop_cycles) &&
+           nop_cycles > 0 && nop_cycles * contention->known_nop_rate <= 1 + PROMISING_TOLERANCE &&
+           contention->low_nop_cycles * contention->known_nop_rate < 1 - PROMISING_TOLERANCE;
+}
+
+bool contention_polls_agree(double nop_cycles, double other_nop_cycles)
+{
+    return fabs(nop_cycles - other_nop_cycles) <= PROMISING_TOLERANCE * other_nop_cycles;
 }
 
 bool contention_is_informative(const struct contention *contention, const struct reading *reading)

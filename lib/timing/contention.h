@@ -29,7 +29,7 @@ enum { CONTENTION_PRIMED = 32, CONTENTION_PRIMED_ENOUGH = 9 };
 /* Starts zeroed, but for what is known beforehand. */
 struct contention {
     bool no_sibling;
-    double known_nop_rate; /* no-ops a cycle that an earlier run proved possible, or 0 */
+    double known_nop_rate; /* no-ops a cycle that every kind of core in use can reach, or 0 */
 
     double idle_nop_cycles, idle_window_cycles; /* the baselines; 0 while there are none */
     double low_nop_cycles;                      /* the first percentile */
@@ -45,6 +45,9 @@ struct contention {
     uint32_t primed_count;
     double limited_since_ms; /* from when the baseline has been out of reach; or 0 */
 };
+
+/* Forgets all but what was known beforehand. */
+void contention_restart(struct contention *contention);
 
 void contention_add(struct contention *contention, const struct reading *reading);
 
@@ -66,6 +69,12 @@ bool contention_is_idle(const struct contention *contention, struct calibration 
 
 /* Whether a rough timing of the no-ops is good enough to be worth a proper calibration. */
 bool contention_is_promising(const struct contention *contention, double nop_cycles);
+
+/* Whether such a timing misses the baseline, and yet fits a narrower kind of core that is known. */
+bool contention_may_be_narrower(const struct contention *contention, double nop_cycles);
+
+/* Whether two such timings are as near as two of one idle core. */
+bool contention_polls_agree(double nop_cycles, double other_nop_cycles);
 
 /* Whether more readings like this one could give a first baseline, or a better one. */
 bool contention_is_informative(const struct contention *contention, const struct reading *reading);

@@ -51,7 +51,9 @@ struct sampler {
     struct sampler_host host;
     struct kernel chain, nops, window; /* as struct calibration describes them */
     struct kernel dense;               /* likewise; may be left unset */
+    struct kernel other_nops;          /* as many, of another length; if set, the faster are used */
     struct contention contention;
+    bool roams;           /* the system may move the thread to a narrower kind of core */
     bool bulk;            /* the subjects come by the thousand, and are measured only once */
     double spare_share;   /* of the subjects, that a run may leave unsettled without waiting */
     double waiting_share; /* of a core, that waiting may use; 0 for next to none */
@@ -65,6 +67,11 @@ struct sampler {
     double sample_ns;
     uint64_t chain_trips, nop_trips, window_trips, dense_trips;
     unsigned learning_tries;    /* primings that were to learn the dense kernel's baseline */
+    bool nops_swapped;          /* `nops` and `other_nops` have changed places */
+    double best_nops_ns[2];     /* the shortest run of each, in their first order */
+    unsigned idle_polls;        /* that found the core idle while the no-ops were compared */
+    unsigned narrow_polls;      /* in a row, that looked like a narrower kind of core */
+    double narrow_nop_cycles;   /* at the first of those */
     struct calibration last;    /* all 0 if it is out of date */
     const struct subject *warm; /* the last to run, if the thread has not slept or moved since */
     double warm_since_ms;       /* from when kernels of its width have run */
@@ -87,6 +94,9 @@ static inline double sampler_cycle_ns(const struct sampler *sampler)
     return sampler->sample_ns / (double)sampler->chain_trips / sampler->chain.steps_per_trip;
 }
 void sampler_move(struct sampler *sampler);
+
+/* A kernel that runs whichever no-ops the sampler uses at the time. */
+struct kernel sampler_chosen_nops(struct sampler *sampler);
 
 /* Keeps the cores busy in turn, so that a frequency governor raises their clocks. */
 void sampler_spin(struct sampler *sampler, double duration_ns);

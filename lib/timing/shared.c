@@ -1,5 +1,6 @@
 #include "lib/timing/shared.h"
 
+#include "lib/timing/calibrator.h"
 #include "lib/timing/recording.h"
 
 static const double SYSTEMATIC_ERROR = 0.006;
@@ -7,6 +8,10 @@ static const double SYSTEMATIC_ERROR = 0.006;
 /* Relative errors: one that needs no more readings, and one that is worth overrunning for. */
 static const double PRECISE = 0.01, VAGUE = 0.25;
 static const double OVERRUN = 4;
+
+/* Cores that all work lose some of their clock, and two threads of one core lose far more. */
+static const double EXPECTED_SHARE = 0.85;
+static const double SPELL_PAUSE_NS = 40e6;
 
 enum { FEWEST = 5, ENOUGH = 15, MOST = 48, STRAYS_MAX = 50 };
 
@@ -79,6 +84,11 @@ enum timing shared_time(struct sampler *sampler, const struct shared_subject *su
                                            fmax(subject->sample_ns, sampler->sample_ns));
     struct tally tally = {0};
 
+    if (subject->dense) {
+        while (sampler_now_ms(sampler) < start_ms + PRIME_MS)
+            subject->kernel.run(subject->kernel.context, trips);
+        start_ms = sampler_now_ms(sampler);
+    }
     while (wants_more(&tally, (sampler_now_ms(sampler) - start_ms) * 1e6 / subject->budget_ns))
         visit(sampler, subject, trips, &tally);
     if (tally.count == 0 || tally.flat > tally.count)
@@ -91,4 +101,21 @@ enum timing shared_time(struct sampler *sampler, const struct shared_subject *su
     step_ns->error = fmax(step_ns->error, quartile) + SYSTEMATIC_ERROR * step_ns->value;
     step_ns->noisy = tally.count < FEWEST;
     return TIMING_DONE;
+}
+
+struct estimate shared_await_rate(struct sampler *sampler, spell_fn *spell, void *context,
+                                  struct estimate best, double expected, double *left_ms)
+{
+    const struct sampler_host *host = &sampler->host;
+    double end_ms = sampler_now_ms(sampler) + *left_ms;
+
+    while (best.value < EXPECTED_SHARE * expected && sampler_now_ms(sampler) < end_ms &&
+           host->sleep(host->context, SPELL_PAUSE_NS)) {
+        struct estimate rate = spell(context);
+
+        if (rate.value - rate.error > best.value - best.error)
+            best = rate;
+    }
+    *left_ms = fmax(0, end_ms - sampler_now_ms(sampler));
+    return best;
 }

@@ -17,7 +17,20 @@ struct shared_subject {
 
     /* If set, called before each reading to bring the kernel's data back into the caches. */
     void (*warm)(void *context);
+
+    bool dense; /* it can meet a core's activity limit, so it first runs untimed to lift that */
 };
 
 enum timing shared_time(struct sampler *sampler, const struct shared_subject *subject,
                         struct estimate *step_ns);
+
+/* One spell's rate, whose value is 0 if it could not be timed. */
+typedef struct estimate spell_fn(void *context);
+
+/*
+ * Two virtual CPUs may share a core for a while, and a host places them anew when they wake. So
+ * while the best rate is well short of `expected`, this sleeps and times another spell. It takes
+ * the time from `*left_ms`, and returns the best rate.
+ */
+struct estimate shared_await_rate(struct sampler *sampler, spell_fn *spell, void *context,
+                                  struct estimate best, double expected, double *left_ms);

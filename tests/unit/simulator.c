@@ -26,6 +26,7 @@ static struct world {
 
 static const struct simulated chain = {.cycles = 1};
 static const struct simulated nops = {.throughput = true};
+static const struct simulated other_nops = {.throughput = true};
 static const struct simulated window = {.cycles = 3};
 static const struct simulated dense = {.cycles = 0.35, .demand = 1, .throughput = true};
 
@@ -80,6 +81,8 @@ static double cycles_alone(const struct simulated *kernel)
     /* The loop's branch ends an issue group, so the rate is not a whole number. */
     if (kernel == &nops)
         return ceil(STEPS / world.core.width) / STEPS * (1 + world.core.nop_scatter * chance());
+    if (kernel == &other_nops)
+        return ceil(STEPS / world.core.other_width) / STEPS;
     if (kernel == &dense)
         return kernel->cycles * (chance() < world.core.dense_scatter ? 1.15 : 1);
     return chance() < kernel->slower_share ? kernel->slower_cycles : kernel->cycles;
@@ -90,7 +93,7 @@ static double slowdown(const struct simulated *kernel)
     bool steady = world.accounts.now_ns < world.core.steady_until_ns;
 
     if (world.sibling == THROTTLED)
-        return kernel == &nops ? 2 : 4.5;
+        return kernel == &nops || kernel == &other_nops ? 2 : 4.5;
     if (kernel == &window)
         return steady || world.sibling != IDLE ? 1.3 : chance() < 0.01 ? 0.8 : 1;
     if (steady)
@@ -99,7 +102,7 @@ static double slowdown(const struct simulated *kernel)
         return 1 / (1 - world.taken_share * (0.7 + 0.6 * chance()));
     if (world.sibling == BUSY)
         return 1 + (kernel == &chain ? 0.015 : 0.2) * chance();
-    if (world.sibling == STALLED && kernel != &nops && kernel != &chain)
+    if (world.sibling == STALLED && kernel != &nops && kernel != &other_nops && kernel != &chain)
         return 1.2;
     return world.astray && kernel->throughput ? 0.5 : 1;
 }
@@ -218,6 +221,11 @@ void simulator_hold_budget(double ns)
     world.held_until_ns = world.accounts.now_ns + ns;
 }
 
+void simulator_migrate(double width)
+{
+    world.core.width = width;
+}
+
 void simulator_start(struct sampler *sampler)
 {
     *sampler = (struct sampler){.stopwatch = {&world.tick, random_next(&world.random)},
@@ -227,5 +235,7 @@ void simulator_start(struct sampler *sampler)
                                 .window = simulator_subject("", &window).kernel,
                                 .dense = simulator_subject("", &dense).kernel,
                                 .contention.no_sibling = world.core.no_sibling};
+    if (world.core.other_width > 0)
+        sampler->other_nops = simulator_subject("", &other_nops).kernel;
     sampler_start(sampler, world.accounts.now_ns / 1e6);
 }

@@ -8,6 +8,7 @@
 
 struct core {
     double width;           /* issue slots */
+    double other_width;     /* for no-ops of another length; 0 if there are none */
     double counter_step_ns; /* 0 for a fine one */
     double busy_share;      /* of the time, for which the sibling runs */
     double idle_stretch_ns; /* on average; 0 for a millisecond */
@@ -47,3 +48,6 @@ struct subject simulator_subject(const char *key, const struct simulated *kernel
 
 /* Keeps the power budget at its least for so long, whatever the demand. */
 void simulator_hold_budget(double ns);
+
+/* Moves the thread to another kind of core, and tells nobody. */
+void simulator_migrate(double width);

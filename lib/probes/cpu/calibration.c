@@ -20,6 +20,8 @@ void calibration_install(struct sampler *sampler, struct form_state *nop_state)
 {
     sampler->chain = (struct kernel){scalar_chain, NULL, CHAIN_STEPS_PER_TRIP};
     sampler->nops = form_kernel(isa_nop(), SHAPE_THROUGHPUT, nop_state);
+    if (isa_other_nop())
+        sampler->other_nops = form_kernel(isa_other_nop(), SHAPE_THROUGHPUT, nop_state);
     sampler->window = (struct kernel){scalar_window, NULL, 1};
     sampler->dense = (struct kernel){isa.dense, NULL, 1};
 }

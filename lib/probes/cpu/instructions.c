@@ -82,6 +82,8 @@ static void offer_form(struct measuring_context *measuring, enum selection selec
         !instructions_check(measuring, form, shape, state, entry->key))
         return;
     batch->subjects[batch->count] = measuring_subject(form, shape, state);
+    if (form->operation == &op_nop)
+        batch->subjects[batch->count].kernel = sampler_chosen_nops(&measuring->sampler);
     batch->subjects[batch->count++].key = entry->key;
 }
 

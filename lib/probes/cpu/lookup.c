@@ -21,6 +21,14 @@ const struct form *isa_nop(void)
     return nop ? nop : isa_find("add", LANE_i64);
 }
 
+const struct form *isa_other_nop(void)
+{
+    for (const struct form *form = isa_nop() + 1; form < isa.forms + isa.form_count; form++)
+        if (form->operation == &op_nop && isa_has(form->feature))
+            return form;
+    return NULL;
+}
+
 const struct form *isa_widest_multiply_add(enum lane lane)
 {
     const struct form *widest = NULL;

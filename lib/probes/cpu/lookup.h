@@ -9,6 +9,9 @@ const struct form *isa_find(const char *operation, enum lane lane);
 /* The form that fills the most issue slots: a no-op, or else an add. */
 const struct form *isa_nop(void);
 
+/* A no-op of another length, which some cores run faster; or NULL. */
+const struct form *isa_other_nop(void);
+
 /* The widest usable one of a type, or NULL. Among equals, the first in the table. */
 const struct form *isa_widest_multiply_add(enum lane lane);
 

@@ -14,13 +14,13 @@ static const double SAMPLE_NS = 200e3;
 
 /* Neighbours only take from a peak, so it is the best of several spells, each a median. */
 static const double SPELL_NS = 3e6;
-enum { SPELLS = 12 };
+enum { SPELLS = 6 };
 
 struct peak {
     const struct form *form; /* NULL for the clock */
     struct kernel kernel;
     char key[KEY_SIZE];
-    struct estimate best_ns; /* 0 before the first spell */
+    struct estimate best; /* the rate; 0 before the first spell */
     bool failed;
 };
 
@@ -32,26 +32,90 @@ static struct peak clock_of(const struct measuring_context *measuring)
     return clock;
 }
 
+/* The value is 0 if it could not be timed. That is a gap under the key, if one is given. */
+static struct estimate time_rate(struct measuring_context *measuring, const struct form *form,
+                                 struct kernel kernel, const char *key)
+{
+    struct estimate step_ns;
+
+    if (form)
+        return measuring_time_peak(measuring, kernel, 2.0 * (double)form_lanes(form), SAMPLE_NS,
+                                   SPELL_NS, key);
+    return measuring_time_shared(measuring, kernel, SAMPLE_NS, SPELL_NS, key, &step_ns)
+               ? estimate_rate(1, step_ns)
+               : (struct estimate){0};
+}
+
 /* Only a failure of the first spell is a gap: after that there is a figure. */
 static void time_spell(struct measuring_context *measuring, struct peak *peak)
 {
-    bool first = peak->best_ns.value == 0;
-    struct estimate step_ns;
+    bool first = peak->best.value == 0;
 
-    peak->failed =
-        peak->failed || !measuring_time_shared(measuring, peak->kernel, SAMPLE_NS, SPELL_NS,
-                                               first ? peak->key : NULL, &step_ns);
-    if (!peak->failed &&
-        (first || step_ns.value + step_ns.error < peak->best_ns.value + peak->best_ns.error))
-        peak->best_ns = step_ns;
+    if (peak->failed)
+        return;
+
+    struct estimate rate = time_rate(measuring, peak->form, peak->kernel, first ? peak->key : NULL);
+    peak->failed = rate.value == 0;
+    if (!peak->failed && (first || rate.value - rate.error > peak->best.value - peak->best.error))
+        peak->best = rate;
 }
 
 static void report(struct measuring_context *measuring, const struct peak *peak)
 {
-    double work = peak->form ? 2.0 * (double)form_lanes(peak->form) : 1;
+    if (peak->best.value > 0)
+        probe_put(measuring->probe, peak->best, "%s", peak->key);
+}
 
-    if (peak->best_ns.value > 0)
-        probe_put(measuring->probe, estimate_rate(work, peak->best_ns), "%s", peak->key);
+/* For timing a peak again after a sleep. */
+struct retry {
+    struct measuring_context *measuring;
+    const struct form *form;
+    struct kernel each;
+    size_t threads;
+};
+
+static struct estimate retry_on_one(void *context)
+{
+    const struct retry *retry = context;
+
+    sampler_move(&retry->measuring->sampler);
+    return time_rate(retry->measuring, retry->form, retry->each, NULL);
+}
+
+/* With a new team each time, since its members would spin through the sleep. */
+static struct estimate retry_on_all(void *context)
+{
+    const struct retry *retry = context;
+    struct team *team = team_open(&retry->measuring->kind->cores, retry->threads, NULL);
+    struct estimate rate = {0};
+
+    if (team)
+        rate = time_rate(retry->measuring, retry->form,
+                         team_kernel(team, retry->each, sizeof(struct form_state)), NULL);
+    team_close(team);
+    return rate;
+}
+
+static void await_peak(struct retry retry, spell_fn *spell, struct peak *peak, double promised)
+{
+    if (!peak->failed)
+        peak->best =
+            measuring_await_peak(retry.measuring, peak->key, spell, &retry, peak->best, promised);
+}
+
+/* What the form's settled throughput allows at that clock, or 0. */
+static double promised_rate(const struct measuring_context *measuring, const struct form *form,
+                            double ghz)
+{
+    const struct probe *probe = measuring->probe;
+    char name[FORM_NAME_SIZE];
+
+    form_name(form, name);
+    const struct figure *cycles =
+        table_find(&probe->report, "%s.%s.rthroughput", measuring->device, name);
+    if (!cycles)
+        cycles = table_find(probe->known, "%s.%s.rthroughput", measuring->device, name);
+    return cycles && !cycles->noisy ? 2.0 * (double)form_lanes(form) * ghz / cycles->value : 0;
 }
 
 void peaks_measure_clock(struct measuring_context *measuring)
@@ -81,10 +145,12 @@ static void measure_on_all(struct measuring_context *measuring, const struct pea
     all.kernel = team_kernel(team, each, sizeof *states);
     for (int spell = 0; spell < SPELLS; spell++) {
         time_spell(measuring, &all);
-        if (spell % 4 == 0)
+        if (spell % 2 == 0)
             time_spell(measuring, clock);
     }
     team_close(team);
+    await_peak((struct retry){measuring, one->form, each, threads}, retry_on_all, &all,
+               one->best.value * (double)threads);
     report(measuring, &all);
 }
 
@@ -119,12 +185,15 @@ bool peaks_measure(struct measuring_context *measuring, probed_error *error)
         return FAIL_MEMORY(error);
     for (size_t i = 0; i < COUNT(types); i++)
         count += find_peak(measuring, types[i], &states[count], &peaks[count]);
-    for (int spell = 0; spell < SPELLS / 2; spell++) {
+    for (int spell = 0; spell < SPELLS; spell++) {
         sampler_move(&measuring->sampler);
         time_spell(measuring, &clock);
         for (size_t i = 0; i < count; i++)
             time_spell(measuring, &peaks[i]);
     }
+    for (size_t i = 0; i < count; i++)
+        await_peak((struct retry){measuring, peaks[i].form, peaks[i].kernel, 1}, retry_on_one,
+                   &peaks[i], promised_rate(measuring, peaks[i].form, clock.best.value));
     for (size_t i = 0; i < count; i++) {
         report(measuring, &peaks[i]);
         measure_on_all(measuring, &peaks[i], &clock, states, threads);

@@ -2,6 +2,7 @@
  * itself. */
 #include <math.h>
 #include <string.h>
+#include <sys/resource.h>
 
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
@@ -253,6 +254,16 @@ static void measure_gpu(struct gpu_run *run, const char *device, const struct gp
     probe_put_note(probe, gpu_apis[view->api]->name, "%s.api", device);
 }
 
+/* Of those that have ended. */
+static double children_cpu_s(void)
+{
+    struct rusage used = {0};
+
+    getrusage(RUSAGE_CHILDREN, &used);
+    return (double)(used.ru_utime.tv_sec + used.ru_stime.tv_sec) +
+           (double)(used.ru_utime.tv_usec + used.ru_stime.tv_usec) / 1e6;
+}
+
 static void put_absence(const struct gpu_run *run)
 {
     char message[MESSAGE_SIZE];
@@ -281,7 +292,12 @@ bool probe_gpu(struct probe *probe, probed_error *error)
         char device[DEVICE_SIZE];
 
         key_name_device(device, "gpu", i);
+        load_restart(&probe->load);
+        probe->load.others_s -= children_cpu_s();
         measure_gpu(&run, device, &run.devices.gpus[i], now_s + share * (run.end_s - now_s));
+        probe->load.others_s += children_cpu_s(); /* the driver's process is not a load */
+        probe_check_load(probe);
     }
+    probe_mark_disturbed(probe);
     return true;
 }

@@ -39,7 +39,6 @@ static struct estimate measure(const struct search *search, const struct mode *m
                                unsigned accumulators, struct team *team, size_t threads)
 {
     struct kernel kernel = {0};
-    struct estimate step_ns;
 
     if (!is_right(search, mode, accumulators))
         return (struct estimate){0};
@@ -48,10 +47,41 @@ static struct estimate measure(const struct search *search, const struct mode *m
             mode_kernel(search->unit, mode, accumulators, SPACING_NEAR, &search->workspaces[i]);
     if (team)
         kernel = team_kernel(team, kernel, sizeof *search->workspaces);
-    if (!measuring_time_shared(search->measuring, kernel, SAMPLE_NS,
-                               is_full(search) ? FULL_BUDGET_NS : SHORT_BUDGET_NS, NULL, &step_ns))
-        return (struct estimate){0};
-    return estimate_rate(mode->ops, step_ns);
+    return measuring_time_peak(search->measuring, kernel, mode->ops, SAMPLE_NS,
+                               is_full(search) ? FULL_BUDGET_NS : SHORT_BUDGET_NS, NULL);
+}
+
+/* For timing a peak again after a sleep. */
+struct retry {
+    const struct search *search;
+    const struct mode *mode;
+    size_t threads;
+};
+
+static struct estimate time_again(void *context)
+{
+    const struct retry *retry = context;
+    struct team *team = team_open(&retry->search->measuring->kind->cores, retry->threads, NULL);
+    struct estimate rate = {0};
+
+    if (team)
+        rate = measure(retry->search, retry->mode, mode_most_accumulators(retry->mode), team,
+                       retry->threads);
+    team_close(team);
+    return rate;
+}
+
+/* Reports a peak, and returns it, once it is near what is promised or patience has run out. */
+static struct estimate put_peak(struct retry retry, const char *name, struct estimate best,
+                                double promised)
+{
+    struct measuring_context *measuring = retry.search->measuring;
+    char key[KEY_SIZE];
+
+    text_format(key, sizeof key, "%s.%s", retry.search->prefix, name);
+    best = measuring_await_peak(measuring, key, time_again, &retry, best, promised);
+    probe_put(measuring->probe, best, "%s", key);
+    return best;
 }
 
 static void put_untimed(const struct search *search, const char *name)
@@ -87,8 +117,11 @@ static void search_accumulators(const struct search *search, const struct mode *
     put_knee(search, rates, counts, mode_most_accumulators(mode), "accumulators");
 }
 
-/* Cores may share a unit, so nothing is multiplied. A short run tries only the last best count. */
-static void search_threads(const struct search *search, const struct mode *mode)
+/*
+ * Cores may share a unit, so nothing is multiplied. A short run tries only the last best count.
+ * Returns the highest rate of one thread that these timings prove.
+ */
+static double search_threads(const struct search *search, const struct mode *mode, double alone)
 {
     struct probe *probe = search->measuring->probe;
     const struct figure *known = table_find(probe->known, "%s.threads", search->prefix);
@@ -115,11 +148,20 @@ static void search_threads(const struct search *search, const struct mode *mode)
     struct estimate best = rates[search_best(rates, count)];
     if (count == 0 || best.value == 0) {
         probe_put_gap(probe, GAP_FAILED, failure.message, "%s.peak_all", search->prefix);
-        return;
+        return 0;
     }
-    probe_put(probe, best, "%s.peak_all", search->prefix);
+
+    struct estimate *most = &rates[count - 1];
+    double each = 0;
+    struct estimate peak =
+        put_peak((struct retry){search, mode, last}, "peak_all", best, alone * (double)last);
+    if (peak.value > best.value)
+        *most = peak;
     if (is_full(search))
         put_knee(search, rates, counts, count, "threads");
+    for (size_t i = 0; i < count; i++)
+        each = fmax(each, rates[i].value / (double)counts[i]);
+    return each;
 }
 
 static bool same_type(const struct mode *a, const struct mode *b)
@@ -167,11 +209,11 @@ static void search_type(struct search *search, const struct mode *modes, size_t 
         put_untimed(search, "peak");
         return;
     }
-    probe_put(probe, rates[best], "%s.peak", search->prefix);
     probe_put_note(probe, modes[best].name, "%s.mode", search->prefix);
     if (is_full(search))
         search_accumulators(search, &modes[best]);
-    search_threads(search, &modes[best]);
+    put_peak((struct retry){search, &modes[best], 1}, "peak", rates[best],
+             search_threads(search, &modes[best], rates[best].value));
 }
 
 bool matrix_peaks_measure(struct measuring_context *measuring, const struct unit *unit,

@@ -8,7 +8,7 @@
 enum {
     BASE, SSE4_1, POPCNT, LZCNT, BMI2, AVX, FMA, AVX2, AVX_VNNI, AVX512, AVX512_VNNI, AVX512_BF16,
     AVX512_FP16,
-    LONG_NOPS, /* no feature of the ISA, so it has no name and no key */
+    LONG_NOPS = BASE, /* only to name a second kernel of no-ops */
 };
 
 static const char *const features[] = {
@@ -269,6 +269,7 @@ static const char *const features[] = {
 /*
  * How a micro-op cache packs no-ops decides which length fills the issue slots. Zen 5 runs 6.7 of
  * four bytes a cycle, and 8 of six bytes. Other cores' caches deliver too few of the longer ones.
+ * The sampler times both.
  */
 #define NOP "nop dword ptr [rax+1]"
 #define LONG_NOP "nop word ptr [rax+rax+1]"
@@ -277,7 +278,7 @@ FORMS(FORM_KERNELS)
 NOP_KERNEL(LONG_NOPS, LONG_NOP)
 NOP_KERNEL(BASE, NOP)
 
-static const struct form forms[] = {FORMS(FORM_ROW) NOP_ROW(LONG_NOPS, LONG_NOP) NOP_ROW(BASE, NOP)};
+static const struct form forms[] = {FORMS(FORM_ROW) NOP_ROW(BASE, NOP) NOP_ROW(LONG_NOPS, LONG_NOP)};
 
 enum { EAX, EBX, ECX, EDX };
 enum { XCR0_YMM = 0x06, XCR0_ZMM = 0xe6 };
@@ -313,21 +314,10 @@ static unsigned enabled_registers(void)
     return words[EAX] | (os_cpu_flag("avx512f") ? XCR0_ZMM : 0);
 }
 
-static bool is_zen_5_or_later(void)
-{
-    enum { ZEN_5_EXTENDED_FAMILY = 0x0b };
-    unsigned words[4];
-
-    return __get_cpuid(0, &words[EAX], &words[EBX], &words[ECX], &words[EDX]) &&
-           words[EBX] == signature_AMD_ebx &&
-           __get_cpuid(1, &words[EAX], &words[EBX], &words[ECX], &words[EDX]) &&
-           (words[EAX] >> 20 & 0xff) >= ZEN_5_EXTENDED_FAMILY;
-}
-
 static uint64_t detect(void)
 {
     unsigned xcr0 = enabled_registers();
-    uint64_t found = 1 << BASE | is_zen_5_or_later() << LONG_NOPS;
+    uint64_t found = 1 << BASE;
 
     for (size_t i = 0; i < COUNT(tests); i++) {
         unsigned words[4];
