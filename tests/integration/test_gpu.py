@@ -40,13 +40,6 @@ def put_gpu(daemon, status, driver="nvidia"):
     (daemon.directory / device / "driver").symlink_to(f"../../drivers/{driver}")
 
 
-def test_figures_measured_under_load_are_marked(pocl):
-    with pocl.load():
-        values = pocl.start(*ONLY_POCL, probes="gpu", fake=False).call("profile")["values"]
-    assert values
-    assert all(each["noisy"] and each["error"] >= each["value"] / 2 for each in values.values())
-
-
 def test_every_kernel_runs_on_pocl_and_the_daemon_keeps_nothing_of_it(pocl):
     profile = pocl.start(*ONLY_POCL, probes="gpu", fake=False).call("profile")
     values, gaps = profile["values"], profile["unavailable"]

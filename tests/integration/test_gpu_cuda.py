@@ -41,6 +41,7 @@ class Survey:
         env = {f"FAKE_CUDA_{name.upper()}": str(value) for name, value in scenario.items()}
         env.update(LD_LIBRARY_PATH=str(DOUBLES), FAKE_CUDA_LOG=str(log))
         command = [PROBED, "--once", "--probes", "gpu", "--gpu-api", "cuda", *options]
+        command += ["--procfs", directory / "proc"]  # with no file in it, the machine seems idle
         result = run(*command, "--sysfs", directory / "sys", env={**os.environ, **env})
         assert result.stdout, result.stderr
         self.profile = real_profile(result.stdout)
@@ -78,6 +79,7 @@ def test_two_gpus_give_every_figure_at_their_own_rates(tmp_path):
     survey = Survey(tmp_path, devices=2, small_groups="ld.shared")
     survey.assert_lost_only({})
     assert survey.logged("longest")
+    assert not survey.profile["values"]["gpu.f32.peak"]["noisy"]
     for index, device in enumerate(["gpu", "gpu:1"]):
         identity = {"name": f"Double {index}", "api": "cuda", "kind": "discrete"}
         identity.update(bus=f"0000:{0x3b + index:x}:00.0", driver="CUDA 12.4")
@@ -93,6 +95,13 @@ def test_two_gpus_give_every_figure_at_their_own_rates(tmp_path):
         assert figures.keys() == FIGURES
         for key, rate in rates.items():
             assert 0.85 * rate <= figures[key] <= 1.005 * rate, key
+
+
+def test_figures_measured_under_load_are_marked(daemon):
+    with daemon.load():
+        survey = Survey(daemon.directory, "--settle", "0")
+    figures = [survey.under("values", "gpu")[key] for key in FIGURES]
+    assert all(each["noisy"] and each["error"] >= each["value"] / 2 for each in figures)
 
 
 def test_a_bad_kernel_costs_only_its_figure(tmp_path):

@@ -54,7 +54,7 @@ def measure(cache, tmp_path):
         env.update(LD_PRELOAD=str(preload), METAL_DIR=str(tmp_path), METAL_CACHE=str(cache))
         env.update(METAL_FAULTS=faults, METAL_VICTIM=victim)
         options = ["--probes", "gpu", "--gpu-api", "metal", "--sysfs", tmp_path / "sys"]
-        result = run(PROBED, "--once", *options, env=env)
+        result = run(PROBED, "--once", "--settle", "0", *options, env=env)
         misuse = tmp_path / "misuse"
         assert not misuse.exists(), misuse.read_text()
         assert result.returncode == 0 and "Sanitizer" not in result.stderr, result.stderr

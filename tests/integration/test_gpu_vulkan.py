@@ -46,6 +46,7 @@ def environment(directory):
 
 def once(env, *options):
     """The profile, and what was printed beside it."""
+    options += ("--settle", "0")  # or it would wait for a quiet machine
     result = run(PROBED, "--once", "--probes", "gpu", "--gpu-api", "vulkan", *options, env=env)
     assert result.stdout, result.stderr
     return real_profile(result.stdout), result.stderr

@@ -25,6 +25,7 @@ SOURCES = [
     "lib/probes/cpu/isa/portable.c",
     "lib/profile/advice.c",
     "lib/profile/plausibility.c",
+    "lib/profile/rates.c",
     "lib/profile/words.c",
     "tests/matrix/driver.c",
 ]

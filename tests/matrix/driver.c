@@ -86,6 +86,13 @@ static uint64_t read_model_clock(void)
                                   : 0;
 }
 
+static bool refuse_to_wait(struct probe *probe, double seconds)
+{
+    (void)probe;
+    (void)seconds;
+    return false;
+}
+
 /* Real threads that share a CPU cannot be timed, so only a model gets two. */
 static bool print_run(const struct sweep *sweep, bool modelled, probed_error *error)
 {
@@ -98,7 +105,8 @@ static bool print_run(const struct sweep *sweep, bool modelled, probed_error *er
                           .tick = &tick,
                           .known = &state.table,
                           .publish = ignore_report,
-                          .progress = ignore_progress};
+                          .progress = ignore_progress,
+                          .sleep = refuse_to_wait};
 
     tick = *sweep->tick;
     tick.counter.read = read_model_clock;

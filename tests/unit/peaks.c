@@ -13,6 +13,13 @@ static bool team_strays_soon(void *context, const struct kernel *kernel)
     return team_of(kernel) && ++checks > CHECKS_IN_PLACE;
 }
 
+static bool refuse_to_wait(struct probe *probe, double seconds)
+{
+    (void)probe;
+    (void)seconds;
+    return false;
+}
+
 static bool measure(struct measuring_context *measuring, probed_error *error)
 {
     measuring->sampler.host.strayed = team_strays_soon;
@@ -25,7 +32,11 @@ START_TEST(a_spoiled_spell_leaves_a_peak_or_a_reason_and_never_both)
     struct topology topology;
     struct table known = {0};
     struct tick tick;
-    struct probe probe = {.topology = &topology, .quota.cores = 1, .tick = &tick, .known = &known};
+    struct probe probe = {.topology = &topology,
+                          .quota.cores = 1,
+                          .tick = &tick,
+                          .known = &known,
+                          .sleep = refuse_to_wait};
 
     load_init(&probe.load, FIXTURES);
     tick_init(&tick, counter_hardware());
