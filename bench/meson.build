@@ -12,6 +12,9 @@ executable('open', 'open.c', include_directories: includes, link_with: libprobed
            dependencies: libdl)
 executable('predict', 'predict.c', include_directories: includes, link_with: libprobed_code)
 executable('lookup', 'lookup.c', include_directories: includes, link_with: libprobed_code)
+# For timer.py.
+executable('timer', 'timer.c', include_directories: includes, link_with: libprobed_code,
+           dependencies: libm)
 # loops.py builds these itself. Here they get their warnings, and their flags for the linter.
 if arch == 'x86_64'
   static_library('calls', 'calls/kernels.c', 'calls/stopwatch.c', build_by_default: false,

@@ -8,7 +8,8 @@ libraries = {
   },
   'probed-code': {
     'sources': shared_sources + code_sources + sampler_sources + files(
-      'libprobed-code/predict.c', 'libprobed-code/table.c', 'libprobed-code/timer.c'),
+      'libprobed-code/branches.c', 'libprobed-code/predict.c', 'libprobed-code/table.c',
+      'libprobed-code/timer.c'),
     'objects': cpu_kernels.extract_all_objects(recursive: false),
     'dependencies': [libm, zydis],
     'description': 'The cost of instructions and code on this machine',

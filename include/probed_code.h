@@ -151,6 +151,15 @@ PROBED_API bool probed_pick_fastest(probed_timer *timer, const probed_candidate 
                                     size_t count, double deadline_ms, probed_choice *choice,
                                     size_t choice_size, probed_error *error);
 
+/*
+ * The same, and fills `count` timings in the candidates' order. Pass sizeof(probed_timing). Either
+ * result may be NULL.
+ */
+PROBED_API bool probed_time_each(probed_timer *timer, const probed_candidate *candidates,
+                                 size_t count, double deadline_ms, probed_timing *timings,
+                                 size_t timing_size, probed_choice *choice, size_t choice_size,
+                                 probed_error *error);
+
 #ifdef __cplusplus
 }
 #endif

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "client/libprobed-code/branches.h"
 #include "client/libprobed-code/handle.h"
 #include "lib/timing/turns.h"
 #include "proto/profile_file.h"
@@ -22,8 +23,11 @@ static const double FOR_EVER_MS = 1e10;
 /* The share of a cost that may be due to a busy sibling. */
 static const double CONTENDED_ERROR = 0.6;
 
-/* A turn has a warming call, a sample and a shorter one, which is subtracted. */
-static const double TURN_SAMPLES = 1.5;
+/* A slow call up to this length is repeated, so that the timed one finds the caches warm. */
+static const double WARMED_MAX_NS = 200e3;
+
+/* Waiting and turns alternate so often that a spell of quiet is seldom lost to the turns. */
+static const double WAIT_MS = 1, TURNS_MS = 1;
 
 struct probed_timer {
     struct timer timer;
@@ -50,14 +54,6 @@ void probed_timer_close(probed_timer *timer)
     free(timer);
 }
 
-static void call(void *context, uint64_t trips)
-{
-    const probed_candidate candidate = *(const probed_candidate *)context;
-
-    while (trips--)
-        candidate.function(candidate.context);
-}
-
 static bool has_time(const struct sampler *sampler, double ns)
 {
     return sampler_now_ms(sampler) + ns / 1e6 < sampler->cutoff_ms;
@@ -70,21 +66,24 @@ static void size_samples(struct sampler *sampler, struct subject *subject, doubl
 
     if (has_time(sampler, *call_ns))
         *call_ns = fmin(*call_ns, stopwatch_run_ns(stopwatch, &subject->kernel, 1));
-    if (*call_ns > SLOW_SAMPLES * sampler->sample_ns || !has_time(sampler, 0))
+    if (*call_ns > SLOW_SAMPLES * sampler->sample_ns || !has_time(sampler, 0)) {
         subject->trip_ns = fmax(1, *call_ns);
-    else
+        subject->trips = 1;
+        subject->warm_ns = *call_ns <= WARMED_MAX_NS ? 1 : 0;
+    } else {
         subject->trips = stopwatch_trips(stopwatch, &subject->kernel, sampler->sample_ns);
+    }
 }
 
 /* With no reading, all that is known is one call that may have been cold. */
-static probed_timing take_timing(struct sampler *sampler, const struct subject *subject,
-                                 double call_ns)
+static struct estimate cost_so_far(struct sampler *sampler, const struct subject *subject,
+                                   double call_ns)
 {
     double rough = call_ns / sampler_cycle_ns(sampler);
     struct estimate cycles = {rough, rough, true};
 
     sampler_cost(sampler, subject, &cycles);
-    return (probed_timing){cycles.value, cycles.error, cycles.noisy};
+    return cycles;
 }
 
 static probed_choice choose(const probed_timing *timings, size_t count)
@@ -110,72 +109,112 @@ struct contest {
     size_t count;
     struct subject *subjects;
     double *call_ns;
-    double *turn_ns; /* for each round, and then the medians */
+    double *round_ns;
+    struct turns turns;
+    struct estimate (*passes)[TURNS_PASSES]; /* for each candidate */
+    size_t pass_count;
     probed_timing *timings;
 };
 
-static double round_ns(const struct sampler *sampler, const struct contest *contest)
+static bool is_warmed(const struct subject *subject)
+{
+    return subject->trip_ns == 0 || subject->warm_ns > 0;
+}
+
+static double expected_round_ns(const struct sampler *sampler, const struct contest *contest)
 {
     double ns = 0;
 
     for (size_t i = 0; i < contest->count; i++)
-        ns += fmax(contest->subjects[i].trip_ns, TURN_SAMPLES * sampler->sample_ns);
+        ns += fmax(contest->subjects[i].trip_ns, sampler->sample_ns) *
+              (is_warmed(&contest->subjects[i]) ? 2 : 1);
     return ns;
 }
 
-static double take_turn(struct sampler *sampler, const struct subject *subject)
+/* One run, and not the difference of two, which a disturbance can make too small. */
+static double take_turn(const struct sampler *sampler, const struct subject *subject)
 {
-    if (subject->trip_ns > 0)
-        return stopwatch_run_ns(&sampler->stopwatch, &subject->kernel, 1);
-    subject->kernel.run(subject->kernel.context, 1);
-    return stopwatch_step_ns(&sampler->stopwatch, &subject->kernel, subject->trips);
+    const struct stopwatch *stopwatch = &sampler->stopwatch;
+
+    if (is_warmed(subject))
+        subject->kernel.run(subject->kernel.context, 1 + subject->trips / 4);
+    return (stopwatch_run_ns(stopwatch, &subject->kernel, subject->trips) -
+            stopwatch->tick->read_ns) /
+           (double)subject->trips;
 }
 
-/* Some may have met idle moments that others missed, so all are timed again on equal terms. */
-static void time_in_turns(struct sampler *sampler, const struct contest *contest)
+static void take_turns(const struct sampler *sampler, struct contest *contest)
 {
-    size_t count = contest->count;
-    double *medians_ns = contest->turn_ns + TURNS_ROUNDS_MAX * count;
-    size_t rounds = 0;
+    double end_ms = sampler_now_ms(sampler) + TURNS_MS;
+    double round_ns = expected_round_ns(sampler, contest);
 
-    for (double last_ns = round_ns(sampler, contest);
-         rounds < TURNS_ROUNDS_MAX && has_time(sampler, last_ns); rounds++) {
-        double start_ms = sampler_now_ms(sampler);
-
-        for (size_t i = 0; i < count; i++)
-            contest->turn_ns[rounds * count + i] = take_turn(sampler, &contest->subjects[i]);
-        last_ns = fmin(2 * last_ns, (sampler_now_ms(sampler) - start_ms) * 1e6);
-    }
-    if (!turns_summarise(contest->turn_ns, rounds, count, medians_ns))
-        return;
-    for (size_t i = 0; i < count; i++) {
-        double cycles = medians_ns[i] / sampler_cycle_ns(sampler);
-
-        contest->timings[i] = (probed_timing){cycles, CONTENDED_ERROR * cycles, true};
+    while (sampler_now_ms(sampler) < end_ms && has_time(sampler, round_ns)) {
+        for (size_t i = 0; i < contest->count; i++)
+            contest->round_ns[i] = take_turn(sampler, &contest->subjects[i]);
+        turns_add(&contest->turns, contest->round_ns);
     }
 }
 
-/* Waits for idle moments, but leaves time for turns. Returns whether every cost is known. */
-static bool time_when_idle(struct sampler *sampler, const struct contest *contest)
+/* If every cost is known, keeps them and drops the readings, so that the next pass starts anew. */
+static bool finish_pass(struct sampler *sampler, struct contest *contest)
 {
-    double cutoff_ms = sampler->cutoff_ms;
-    double left_ns = (cutoff_ms - sampler_now_ms(sampler)) * 1e6;
-    double max_wait_ns = fmax(left_ns / 2, left_ns - TURNS_ROUNDS_MAX * round_ns(sampler, contest));
-    bool known = true;
-
-    sampler->cutoff_ms -= (left_ns - max_wait_ns) / 1e6;
-    if (left_ns > 0)
-        sampler_run(sampler, contest->subjects, contest->count, max_wait_ns);
-    sampler->cutoff_ms = cutoff_ms;
     for (size_t i = 0; i < contest->count; i++) {
-        contest->timings[i] = take_timing(sampler, &contest->subjects[i], contest->call_ns[i]);
-        known &= !contest->timings[i].noisy;
-        readings_free(&contest->subjects[i].readings);
+        struct estimate *cost = &contest->passes[i][contest->pass_count];
+
+        *cost = cost_so_far(sampler, &contest->subjects[i], contest->call_ns[i]);
+        if (cost->noisy)
+            return false;
     }
-    return known;
+    for (struct subject *each = contest->subjects; each < contest->subjects + contest->count;
+         each++) {
+        readings_free(&each->readings);
+        each->visits = each->flat_visits = each->stray_visits = 0;
+    }
+    contest->pass_count++;
+    return true;
 }
 
-static bool run_contest(struct sampler *sampler, const struct contest *contest, probed_error *error)
+static void measure(struct sampler *sampler, struct contest *contest)
+{
+    double round_ns = expected_round_ns(sampler, contest);
+
+    for (bool is_new = true; contest->pass_count < TURNS_PASSES && has_time(sampler, round_ns);) {
+        if (is_new)
+            branches_forget();
+        take_turns(sampler, contest);
+
+        /* Until the turns can stand in for them, readings must not use up the time. */
+        if (contest->turns.kept < TURNS_KEPT) {
+            is_new = false;
+            continue;
+        }
+
+        double left_ns = (sampler->cutoff_ms - sampler_now_ms(sampler)) * 1e6;
+        if (left_ns > 0)
+            sampler_run(sampler, contest->subjects, contest->count,
+                        fmin(left_ns, fmax(WAIT_MS * 1e6, TURNS_KEPT * round_ns)));
+        is_new = finish_pass(sampler, contest);
+    }
+}
+
+/* Some may have met idle moments that others missed, so either all are clean or none is. */
+static probed_timing conclude(struct sampler *sampler, const struct contest *contest, size_t i)
+{
+    struct estimate cycles;
+
+    if (contest->pass_count == TURNS_PASSES) {
+        cycles = turns_combine(contest->passes[i]);
+    } else if (contest->turns.kept > 0) {
+        double value = turns_median_ns(&contest->turns, i) / sampler_cycle_ns(sampler);
+
+        cycles = (struct estimate){value, CONTENDED_ERROR * value, true};
+    } else {
+        cycles = cost_so_far(sampler, &contest->subjects[i], contest->call_ns[i]);
+    }
+    return (probed_timing){cycles.value, cycles.error, cycles.noisy};
+}
+
+static bool run_contest(struct sampler *sampler, struct contest *contest, probed_error *error)
 {
     struct subject *subjects = contest->subjects;
 
@@ -185,14 +224,17 @@ static bool run_contest(struct sampler *sampler, const struct contest *contest, 
                         "the deadline passed with %zu of %zu functions not yet called",
                         contest->count - i, contest->count);
         subjects[i] = (struct subject){
-            .kernel = {call, (void *)&contest->candidates[i], 1},
+            .kernel = branches_call_loop(&contest->candidates[i], i),
             .readings = {.exposure = EXPOSURE_THROUGHPUT, .precision = PRECISION_EXACT}};
         contest->call_ns[i] = stopwatch_run_ns(&sampler->stopwatch, &subjects[i].kernel, 1);
     }
     for (size_t i = 0; i < contest->count; i++)
         size_samples(sampler, &subjects[i], &contest->call_ns[i]);
-    if (!time_when_idle(sampler, contest))
-        time_in_turns(sampler, contest);
+    measure(sampler, contest);
+    for (size_t i = 0; i < contest->count; i++) {
+        contest->timings[i] = conclude(sampler, contest, i);
+        readings_free(&subjects[i].readings);
+    }
     return true;
 }
 
@@ -213,27 +255,34 @@ static bool check_arguments(const probed_timer *timer, const probed_candidate *c
            FAIL(error, PROBED_ERROR_BAD_PARAMS, "the deadline is a number of milliseconds above 0");
 }
 
-bool probed_pick_fastest(probed_timer *timer, const probed_candidate *candidates, size_t count,
-                         double deadline_ms, probed_choice *choice, size_t choice_size,
-                         probed_error *error)
+bool probed_time_each(probed_timer *timer, const probed_candidate *candidates, size_t count,
+                      double deadline_ms, probed_timing *timings, size_t timing_size,
+                      probed_choice *choice, size_t choice_size, probed_error *error)
 {
     if (!check_arguments(timer, candidates, count, deadline_ms, error))
         return false;
 
     struct sampler *sampler = &timer->timer.sampler;
     int saved_errno = errno;
-    struct contest contest = {candidates,
-                              count,
-                              calloc(count, sizeof *contest.subjects),
-                              calloc(count, sizeof *contest.call_ns),
-                              calloc((TURNS_ROUNDS_MAX + 1) * count, sizeof *contest.turn_ns),
-                              calloc(count, sizeof *contest.timings)};
+    struct contest contest = {
+        .candidates = candidates,
+        .count = count,
+        .subjects = calloc(count, sizeof *contest.subjects),
+        .call_ns = calloc(count, sizeof *contest.call_ns),
+        .round_ns = calloc(count, sizeof *contest.round_ns),
+        .turns = {.count = count, .ns = calloc(TURNS_KEPT * count, sizeof *contest.turns.ns)},
+        .passes = calloc(count, sizeof *contest.passes),
+        .timings = calloc(count, sizeof *contest.timings)};
 
     deadline_ms = fmin(deadline_ms, FOR_EVER_MS);
     sampler->cutoff_ms = sampler_now_ms(sampler) + deadline_ms - fmin(MARGIN_MS, deadline_ms / 2);
-    bool ok = ((contest.subjects && contest.call_ns && contest.turn_ns && contest.timings) ||
+    bool ok = ((contest.subjects && contest.call_ns && contest.round_ns && contest.turns.ns &&
+                contest.passes && contest.timings) ||
                FAIL_MEMORY(error)) &&
               run_contest(sampler, &contest, error);
+    for (size_t i = 0; ok && timings && i < count; i++)
+        copy_versioned((char *)timings + i * timing_size, timing_size, &contest.timings[i],
+                       sizeof contest.timings[i]);
     if (ok && choice) {
         probed_choice ours = choose(contest.timings, count);
 
@@ -241,21 +290,25 @@ bool probed_pick_fastest(probed_timer *timer, const probed_candidate *candidates
     }
     free(contest.subjects);
     free(contest.call_ns);
-    free(contest.turn_ns);
+    free(contest.round_ns);
+    free(contest.turns.ns);
+    free(contest.passes);
     free(contest.timings);
     errno = saved_errno;
     return ok;
 }
 
+bool probed_pick_fastest(probed_timer *timer, const probed_candidate *candidates, size_t count,
+                         double deadline_ms, probed_choice *choice, size_t choice_size,
+                         probed_error *error)
+{
+    return probed_time_each(timer, candidates, count, deadline_ms, NULL, 0, choice, choice_size,
+                            error);
+}
+
 bool probed_time(probed_timer *timer, void (*function)(void *context), void *context,
                  double deadline_ms, probed_timing *timing, size_t timing_size, probed_error *error)
 {
-    probed_choice choice;
-
-    if (!probed_pick_fastest(timer, &(probed_candidate){function, context}, 1, deadline_ms, &choice,
-                             sizeof choice, error))
-        return false;
-    if (timing)
-        copy_versioned(timing, timing_size, &choice.timing, sizeof choice.timing);
-    return true;
+    return probed_time_each(timer, &(probed_candidate){function, context}, 1, deadline_ms, timing,
+                            timing_size, NULL, 0, error);
 }

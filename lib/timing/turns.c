@@ -1,8 +1,7 @@
 #include "lib/timing/turns.h"
 
 #include <math.h>
-
-#include "lib/timing/estimate.h"
+#include <string.h>
 
 /* In logarithms, so that the slowest kernel alone does not decide which rounds were quick. */
 static double slowness(const double *round_ns, size_t count)
@@ -14,27 +13,46 @@ static double slowness(const double *round_ns, size_t count)
     return sum;
 }
 
-bool turns_summarise(const double *ns, size_t rounds, size_t count, double *medians_ns)
+void turns_add(struct turns *turns, const double *round_ns)
 {
-    double of_round[TURNS_ROUNDS_MAX];
-    double sorted[TURNS_ROUNDS_MAX];
-    size_t whole = 0;
+    double ours = slowness(round_ns, turns->count);
+    size_t slot = 0;
 
-    for (size_t round = 0; round < rounds; round++)
-        if (isfinite(of_round[round] = slowness(ns + round * count, count)))
-            sorted[whole++] = of_round[round];
-    if (whole == 0)
-        return false;
-    estimate_sort(sorted, whole);
-
-    double limit = sorted[whole / 3];
-    for (size_t i = 0; i < count; i++) {
-        size_t taken = 0;
-
-        for (size_t round = 0; round < rounds; round++)
-            if (of_round[round] <= limit)
-                sorted[taken++] = ns[round * count + i];
-        medians_ns[i] = estimate_median(sorted, taken).value;
+    if (!isfinite(ours))
+        return;
+    if (turns->kept < TURNS_KEPT) {
+        slot = turns->kept++;
+    } else {
+        for (size_t i = 1; i < TURNS_KEPT; i++)
+            if (turns->slowness[i] > turns->slowness[slot])
+                slot = i;
+        if (ours >= turns->slowness[slot])
+            return;
     }
-    return true;
+    turns->slowness[slot] = ours;
+    memcpy(turns->ns + slot * turns->count, round_ns, turns->count * sizeof *round_ns);
+}
+
+double turns_median_ns(const struct turns *turns, size_t kernel)
+{
+    double ns[TURNS_KEPT];
+
+    for (size_t round = 0; round < turns->kept; round++)
+        ns[round] = turns->ns[round * turns->count + kernel];
+    return estimate_median(ns, turns->kept).value;
+}
+
+struct estimate turns_combine(const struct estimate *passes)
+{
+    double values[TURNS_PASSES];
+    double errors[TURNS_PASSES];
+
+    for (size_t i = 0; i < TURNS_PASSES; i++) {
+        values[i] = passes[i].value;
+        errors[i] = passes[i].error;
+    }
+
+    struct estimate cost = estimate_median(values, TURNS_PASSES);
+    cost.error += estimate_median(errors, TURNS_PASSES).value;
+    return cost;
 }

@@ -57,6 +57,23 @@ static void check_choice(probed_timer *timer)
     EXPECT(chains[0].calls > 1 && chains[1].calls > 1 && chains[2].calls > 1);
 }
 
+/* A caller that was built with a longer struct has its timings further apart. */
+static void check_every_timing(probed_timer *timer)
+{
+    struct chain chains[] = {{.steps = 200000}, {.steps = 20}};
+    const probed_candidate candidates[] = {{multiply, &chains[0]}, {multiply, &chains[1]}};
+    struct {
+        probed_timing timing;
+        double later;
+    } each[3] = {[2].timing.cycles = -1};
+    probed_choice choice;
+
+    EXPECT(probed_time_each(timer, candidates, 2, 500, &each[0].timing, sizeof *each, &choice,
+                            sizeof choice, NULL));
+    EXPECT(choice.index == 1 && each[1].timing.cycles == choice.timing.cycles);
+    EXPECT(each[0].timing.cycles > each[1].timing.cycles && each[2].timing.cycles == -1);
+}
+
 /* A function that outlasts the deadline is called once, and no other after it. */
 static void check_deadline(probed_timer *timer)
 {
@@ -91,6 +108,7 @@ static void time_functions(void)
 
     EXPECT(timer);
     check_choice(timer);
+    check_every_timing(timer);
     EXPECT(errno == EDOM);
     check_deadline(timer);
     check_refusals(timer);

@@ -129,7 +129,7 @@ CODE_FUNCTIONS = {
     "predict": (c_bool, POINTER, c_char_p, c_size_t, *OUT, POINTER),
     "timer_open": (POINTER, POINTER, POINTER),
     "timer_close": (None, POINTER),
-    "pick_fastest": (c_bool, POINTER, POINTER, c_size_t, c_double, *OUT, POINTER),
+    "time_each": (c_bool, POINTER, POINTER, c_size_t, c_double, *OUT, *OUT, POINTER),
 }
 
 

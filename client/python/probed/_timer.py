@@ -37,7 +37,8 @@ class Choice:
     index: int  # of the fastest
     decisive: bool  # its lead over every other is larger than their two errors
     lead: float  # how much longer the runner-up takes, as 0.25 for 25%
-    timing: Timing
+    timing: Timing  # the fastest's
+    timings: tuple[Timing, ...] = ()  # every function's, in their order
 
 
 Function = Callable[[], object] | NativeCall
@@ -94,16 +95,18 @@ class Timer(Handle):
                 function = NativeCall(ctypes.cast(callbacks[-1], ctypes.c_void_p).value or 0)
             candidates.append(_c.Candidate(function.function, function.context))
         array, choice = (_c.Candidate * len(candidates))(*candidates), _c.Choice()
+        timings = (_c.Timing * len(candidates))()
+        results = (timings, ctypes.sizeof(_c.Timing), *_c.out(choice))
 
         if not self._in_use.acquire(blocking=False):
             raise RuntimeError("the timer is in use; give each thread its own")
         try:
-            pick = _c.libprobed_code().probed_pick_fastest
+            pick = _c.libprobed_code().probed_time_each
             with keeping_interrupts(raised):
-                _c.call(pick, self._pointer, array, len(array), deadline_ms, *_c.out(choice))
+                _c.call(pick, self._pointer, array, len(array), deadline_ms, *results)
         finally:
             self._in_use.release()
             if raised:
                 raise raised[0]
-        timing = Timing(**_c.unpack(choice.timing))
-        return Choice(choice.index, choice.decisive, choice.lead, timing)
+        each = tuple(Timing(**_c.unpack(timing)) for timing in timings)
+        return Choice(choice.index, choice.decisive, choice.lead, each[choice.index], each)

@@ -93,6 +93,8 @@ def test_the_timer_runs_every_function():
     called = set()
     choice = probed.Timer().pick_fastest([lambda: called.add(0), lambda: called.add(1)], 2000)
     assert called == {0, 1} and choice.index in called and choice.timing.cycles > 0
+    assert len(choice.timings) == 2 and all(each.cycles > 0 for each in choice.timings)
+    assert choice.timing.cycles == min(each.cycles for each in choice.timings)
 
 
 def test_an_exception_reaches_the_caller():

@@ -157,11 +157,13 @@ extern "C" {
     ) -> bool;
     pub fn probed_timer_open(options: &Options, error: &mut Error) -> Handle;
     pub fn probed_timer_close(timer: Handle);
-    pub fn probed_pick_fastest(
+    pub fn probed_time_each(
         timer: Handle,
         candidates: *const Candidate,
         count: usize,
         deadline_ms: f64,
+        timings: *mut crate::Timing,
+        timing_size: usize,
         choice: *mut crate::Choice,
         size: usize,
         error: &mut Error,

@@ -55,7 +55,7 @@ struct Call<'a> {
 }
 
 extern "C" fn run(context: *mut c_void) {
-    // SAFETY: pick_fastest() made the context from a call that nothing else uses meanwhile.
+    // SAFETY: time_each() made the context from a call that nothing else uses meanwhile.
     let call = unsafe { &mut *context.cast::<Call<'_>>() };
     if call.panic.is_none() {
         call.panic = catch_unwind(AssertUnwindSafe(&mut call.function)).err();
@@ -85,6 +85,15 @@ impl Timer {
         functions: &mut [&mut dyn FnMut()],
         deadline: Duration,
     ) -> Result<Choice> {
+        Ok(self.time_each(functions, deadline)?.0)
+    }
+
+    /// The same, with every function's timing in their order.
+    pub fn time_each(
+        &mut self,
+        functions: &mut [&mut dyn FnMut()],
+        deadline: Duration,
+    ) -> Result<(Choice, Vec<Timing>)> {
         let mut calls: Vec<_> = functions
             .iter_mut()
             .map(|function| Call {
@@ -100,14 +109,22 @@ impl Timer {
             })
             .collect();
         let deadline_ms = deadline.as_secs_f64() * 1e3;
+        let blank = Timing {
+            cycles: 0.0,
+            error: 0.0,
+            noisy: true,
+        };
+        let mut timings = vec![blank; candidates.len()];
         // SAFETY: the calls outlive this one, and success fills the choice.
         let choice = checked(|error| unsafe {
             filled(|out, size| {
-                ffi::probed_pick_fastest(
+                ffi::probed_time_each(
                     self.0,
                     candidates.as_ptr(),
                     candidates.len(),
                     deadline_ms,
+                    timings.as_mut_ptr(),
+                    std::mem::size_of::<Timing>(),
                     out,
                     size,
                     error,
@@ -116,7 +133,7 @@ impl Timer {
         });
         match calls.into_iter().find_map(|call| call.panic) {
             Some(panic) => resume_unwind(panic),
-            None => choice,
+            None => Ok((choice?, timings)),
         }
     }
 }

@@ -127,6 +127,11 @@ fn the_timer_runs_every_function() {
         10 * DEADLINE,
     );
     assert!(choice.unwrap().index < 2 && first > 0 && second > 0);
+    let (choice, timings) = timer
+        .time_each(&mut [&mut || first += 1, &mut || second += 1], DEADLINE)
+        .unwrap();
+    assert!(timings.len() == 2 && timings.iter().all(|timing| timing.cycles > 0.0));
+    assert_eq!(timings[choice.index], choice.timing);
     assert_eq!(
         timer.pick_fastest(&mut [], DEADLINE).unwrap_err().kind,
         ErrorKind::BadParams
