@@ -1,15 +1,18 @@
 #include "client/libprobed-code/branches.h"
 
+/* Both are allowed where control flow is protected. Direct jumps would displace nothing of use. */
 #ifdef __aarch64__
-#define JUMP "b"
+#define SCRATCH "x9"
+#define INDIRECT_JUMP "adr x9, 1f\nbr x9\n1: hint #36\n"
 #else
-#define JUMP "jmp"
+#define SCRATCH "rax"
+#define INDIRECT_JUMP "lea 1f(%%rip), %%rax\nnotrack jmp *%%rax\n1:\n"
 #endif
 
-/* The largest branch target buffers hold 24,000 branches. */
+/* Several times as many as the largest indirect predictors hold. */
 void branches_forget(void)
 {
-    __asm__ volatile(".rept 32768\n" JUMP " 1f\n.p2align 3\n1:\n.endr");
+    __asm__ volatile(".rept 16384\n" INDIRECT_JUMP ".endr" ::: SCRATCH);
 }
 
 /* All are aligned alike. The comment in the assembly keeps a compiler from merging them. */

@@ -7,7 +7,7 @@
 /*
  * An indirect branch that has once had a second target is predicted more slowly for as long as the
  * core remembers it. Lazy binding does that to every call into a shared library, and timing does it
- * to the timer's own call. This displaces the core's memory of branches, in some 100 microseconds.
+ * to the timer's own call. This displaces the core's memory of them, in about 0.15 ms.
  */
 void branches_forget(void);
 

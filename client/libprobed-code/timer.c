@@ -26,8 +26,14 @@ static const double CONTENDED_ERROR = 0.6;
 /* A slow call up to this length is repeated, so that the timed one finds the caches warm. */
 static const double WARMED_MAX_NS = 200e3;
 
-/* Waiting and turns alternate so often that a spell of quiet is seldom lost to the turns. */
-static const double WAIT_MS = 1, TURNS_MS = 1;
+/*
+ * Readings and turns alternate, so that both meet any spell of quiet. Readings need a longer spell
+ * than a turn does, so they get most of the time only while they come out clean.
+ */
+static const double LONG_SLICE_MS = 1, SHORT_SLICE_MS = 0.1;
+
+/* Rounds of turns that come before any reading, in case the time is too short for both. */
+enum { ROUNDS_FIRST = 8 };
 
 struct probed_timer {
     struct timer timer;
@@ -45,6 +51,7 @@ probed_timer *probed_timer_open(const probed_options *options, probed_error *err
     timer->timer.cpu_count = 0;
     timer->timer.known_nop_rate = profile_file_nop_rate(options_complete(options).run_dir);
     timer_start(&timer->timer);
+    branches_forget(); /* so that no deadline pays for loading its code */
     errno = saved_errno;
     return timer;
 }
@@ -109,8 +116,8 @@ struct contest {
     size_t count;
     struct subject *subjects;
     double *call_ns;
-    double *round_ns;
-    struct turns turns;
+    double *turn_ns; /* the quickest, or 0 */
+    size_t round_count;
     struct estimate (*passes)[TURNS_PASSES]; /* for each candidate */
     size_t pass_count;
     probed_timing *timings;
@@ -143,16 +150,31 @@ static double take_turn(const struct sampler *sampler, const struct subject *sub
            (double)subject->trips;
 }
 
-static void take_turns(const struct sampler *sampler, struct contest *contest)
+/* The order rotates, so that none is always the first after a disturbance. */
+static void take_turns(const struct sampler *sampler, struct contest *contest, double slice_ms)
 {
-    double end_ms = sampler_now_ms(sampler) + TURNS_MS;
+    double end_ms = sampler_now_ms(sampler) + slice_ms;
     double round_ns = expected_round_ns(sampler, contest);
 
-    while (sampler_now_ms(sampler) < end_ms && has_time(sampler, round_ns)) {
-        for (size_t i = 0; i < contest->count; i++)
-            contest->round_ns[i] = take_turn(sampler, &contest->subjects[i]);
-        turns_add(&contest->turns, contest->round_ns);
+    for (; has_time(sampler, round_ns) &&
+           (sampler_now_ms(sampler) < end_ms || contest->round_count < ROUNDS_FIRST);
+         contest->round_count++) {
+        for (size_t turn = 0; turn < contest->count; turn++) {
+            size_t i = (contest->round_count + turn) % contest->count;
+
+            contest->turn_ns[i] =
+                turns_quicker(contest->turn_ns[i], take_turn(sampler, &contest->subjects[i]));
+        }
     }
+}
+
+static size_t count_clean(const struct contest *contest)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < contest->count; i++)
+        count += contest->subjects[i].judgement.clean_count;
+    return count;
 }
 
 /* If every cost is known, keeps them and drops the readings, so that the next pass starts anew. */
@@ -168,6 +190,7 @@ static bool finish_pass(struct sampler *sampler, struct contest *contest)
     for (struct subject *each = contest->subjects; each < contest->subjects + contest->count;
          each++) {
         readings_free(&each->readings);
+        each->judgement = (struct judgement){0};
         each->visits = each->flat_visits = each->stray_visits = 0;
     }
     contest->pass_count++;
@@ -177,23 +200,21 @@ static bool finish_pass(struct sampler *sampler, struct contest *contest)
 static void measure(struct sampler *sampler, struct contest *contest)
 {
     double round_ns = expected_round_ns(sampler, contest);
+    bool is_new_pass = true;
+    bool gained = false;
 
-    for (bool is_new = true; contest->pass_count < TURNS_PASSES && has_time(sampler, round_ns);) {
-        if (is_new)
+    while (contest->pass_count < TURNS_PASSES && has_time(sampler, round_ns)) {
+        if (is_new_pass && has_time(sampler, round_ns + MARGIN_MS * 1e6))
             branches_forget();
-        take_turns(sampler, contest);
+        take_turns(sampler, contest, gained ? SHORT_SLICE_MS : LONG_SLICE_MS);
 
-        /* Until the turns can stand in for them, readings must not use up the time. */
-        if (contest->turns.kept < TURNS_KEPT) {
-            is_new = false;
-            continue;
-        }
-
-        double left_ns = (sampler->cutoff_ms - sampler_now_ms(sampler)) * 1e6;
-        if (left_ns > 0)
+        double left_ms = sampler->cutoff_ms - sampler_now_ms(sampler);
+        size_t clean_before = count_clean(contest);
+        if (left_ms > 0)
             sampler_run(sampler, contest->subjects, contest->count,
-                        fmin(left_ns, fmax(WAIT_MS * 1e6, TURNS_KEPT * round_ns)));
-        is_new = finish_pass(sampler, contest);
+                        1e6 * fmin(left_ms, gained ? LONG_SLICE_MS : SHORT_SLICE_MS));
+        gained = count_clean(contest) > clean_before;
+        is_new_pass = finish_pass(sampler, contest);
     }
 }
 
@@ -204,8 +225,8 @@ static probed_timing conclude(struct sampler *sampler, const struct contest *con
 
     if (contest->pass_count == TURNS_PASSES) {
         cycles = turns_combine(contest->passes[i]);
-    } else if (contest->turns.kept > 0) {
-        double value = turns_median_ns(&contest->turns, i) / sampler_cycle_ns(sampler);
+    } else if (contest->turn_ns[i] > 0) {
+        double value = contest->turn_ns[i] / sampler_cycle_ns(sampler);
 
         cycles = (struct estimate){value, CONTENDED_ERROR * value, true};
     } else {
@@ -264,20 +285,18 @@ bool probed_time_each(probed_timer *timer, const probed_candidate *candidates, s
 
     struct sampler *sampler = &timer->timer.sampler;
     int saved_errno = errno;
-    struct contest contest = {
-        .candidates = candidates,
-        .count = count,
-        .subjects = calloc(count, sizeof *contest.subjects),
-        .call_ns = calloc(count, sizeof *contest.call_ns),
-        .round_ns = calloc(count, sizeof *contest.round_ns),
-        .turns = {.count = count, .ns = calloc(TURNS_KEPT * count, sizeof *contest.turns.ns)},
-        .passes = calloc(count, sizeof *contest.passes),
-        .timings = calloc(count, sizeof *contest.timings)};
+    struct contest contest = {.candidates = candidates,
+                              .count = count,
+                              .subjects = calloc(count, sizeof *contest.subjects),
+                              .call_ns = calloc(count, sizeof *contest.call_ns),
+                              .turn_ns = calloc(count, sizeof *contest.turn_ns),
+                              .passes = calloc(count, sizeof *contest.passes),
+                              .timings = calloc(count, sizeof *contest.timings)};
 
     deadline_ms = fmin(deadline_ms, FOR_EVER_MS);
     sampler->cutoff_ms = sampler_now_ms(sampler) + deadline_ms - fmin(MARGIN_MS, deadline_ms / 2);
-    bool ok = ((contest.subjects && contest.call_ns && contest.round_ns && contest.turns.ns &&
-                contest.passes && contest.timings) ||
+    bool ok = ((contest.subjects && contest.call_ns && contest.turn_ns && contest.passes &&
+                contest.timings) ||
                FAIL_MEMORY(error)) &&
               run_contest(sampler, &contest, error);
     for (size_t i = 0; ok && timings && i < count; i++)
@@ -290,8 +309,7 @@ bool probed_time_each(probed_timer *timer, const probed_candidate *candidates, s
     }
     free(contest.subjects);
     free(contest.call_ns);
-    free(contest.round_ns);
-    free(contest.turns.ns);
+    free(contest.turn_ns);
     free(contest.passes);
     free(contest.timings);
     errno = saved_errno;

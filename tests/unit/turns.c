@@ -2,30 +2,14 @@
 
 #include "tests/unit/unit.h"
 
-START_TEST(the_quickest_rounds_decide)
+START_TEST(the_quickest_turn_that_could_be_timed_counts)
 {
-    /* A busy sibling reverses the order in most rounds, and one turn is interrupted. */
-    const double rounds[][2] = {{20, 18}, {21, 19}, {10, 500}, {20, 18}, {22, 20}, {10, 12},
-                                {20, 19}, {10, 12}, {20, 18},  {10, 12}, {23, 20}};
-    double ns[TURNS_KEPT * 2];
-    struct turns turns = {.count = 2, .ns = ns};
+    const double turns_ns[] = {0, 20, -1, 10, 500, 0, 18};
+    double least_ns = 0;
 
-    for (size_t i = 0; i < COUNT(rounds); i++)
-        turns_add(&turns, rounds[i]);
-    ck_assert_double_eq(turns_median_ns(&turns, 0), 10);
-    ck_assert_double_eq(turns_median_ns(&turns, 1), 12);
-}
-END_TEST
-
-START_TEST(a_round_with_a_missing_time_does_not_count)
-{
-    double ns[TURNS_KEPT * 2];
-    struct turns turns = {.count = 2, .ns = ns};
-
-    turns_add(&turns, (double[]){0, 1});
-    ck_assert_uint_eq(turns.kept, 0);
-    turns_add(&turns, (double[]){10, 12});
-    ck_assert_double_eq(turns_median_ns(&turns, 1), 12);
+    for (size_t i = 0; i < COUNT(turns_ns); i++)
+        least_ns = turns_quicker(least_ns, turns_ns[i]);
+    ck_assert_double_eq(least_ns, 10);
 }
 END_TEST
 
@@ -43,7 +27,6 @@ END_TEST
 
 void add_tests(TCase *tests)
 {
-    tcase_add_test(tests, the_quickest_rounds_decide);
-    tcase_add_test(tests, a_round_with_a_missing_time_does_not_count);
+    tcase_add_test(tests, the_quickest_turn_that_could_be_timed_counts);
     tcase_add_test(tests, one_slow_pass_moves_the_error_and_not_the_cost);
 }
