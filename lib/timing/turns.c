@@ -2,39 +2,22 @@
 
 #include <math.h>
 
-#include "lib/timing/estimate.h"
-
-/* In logarithms, so that the slowest kernel alone does not decide which rounds were quick. */
-static double slowness(const double *round_ns, size_t count)
+double turns_quicker(double a_ns, double b_ns)
 {
-    double sum = 0;
-
-    for (size_t i = 0; i < count; i++)
-        sum += round_ns[i] > 0 ? log(round_ns[i]) : INFINITY;
-    return sum;
+    return a_ns > 0 && b_ns > 0 ? fmin(a_ns, b_ns) : fmax(a_ns, b_ns);
 }
 
-bool turns_summarise(const double *ns, size_t rounds, size_t count, double *medians_ns)
+struct estimate turns_combine(const struct estimate *passes)
 {
-    double of_round[TURNS_ROUNDS_MAX];
-    double sorted[TURNS_ROUNDS_MAX];
-    size_t whole = 0;
+    double values[TURNS_PASSES];
+    double errors[TURNS_PASSES];
 
-    for (size_t round = 0; round < rounds; round++)
-        if (isfinite(of_round[round] = slowness(ns + round * count, count)))
-            sorted[whole++] = of_round[round];
-    if (whole == 0)
-        return false;
-    estimate_sort(sorted, whole);
-
-    double limit = sorted[whole / 3];
-    for (size_t i = 0; i < count; i++) {
-        size_t taken = 0;
-
-        for (size_t round = 0; round < rounds; round++)
-            if (of_round[round] <= limit)
-                sorted[taken++] = ns[round * count + i];
-        medians_ns[i] = estimate_median(sorted, taken).value;
+    for (size_t i = 0; i < TURNS_PASSES; i++) {
+        values[i] = passes[i].value;
+        errors[i] = passes[i].error;
     }
-    return true;
+
+    struct estimate cost = estimate_median(values, TURNS_PASSES);
+    cost.error += estimate_median(errors, TURNS_PASSES).value;
+    return cost;
 }

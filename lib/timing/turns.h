@@ -1,15 +1,18 @@
 /*
- * Compares kernels on a core that is never idle for long. They run in quick turns, so that all of
- * one round meet the same disturbance, and only the quickest rounds count.
+ * Compares kernels that take turns. Pure: it sees nothing but times.
+ *
+ * On a core that is never idle for long, each one's quickest turn counts, since a disturbance only
+ * adds time. On an idle core, each is measured in several passes, since the readings of one pass
+ * share a moment and a state of the core.
  */
 #pragma once
 
-#include "lib/base/base.h"
+#include "lib/timing/estimate.h"
 
-enum { TURNS_ROUNDS_MAX = 48 };
+enum { TURNS_PASSES = 3 };
 
-/*
- * `ns` has `count` times for each round in turn, and 0 for one that could not be taken. Gives each
- * kernel's median over the quickest third of the whole rounds. False if no round is whole.
- */
-bool turns_summarise(const double *ns, size_t rounds, size_t count, double *medians_ns);
+/* The quicker of two times, either of which is not above 0 if it could not be taken. */
+double turns_quicker(double a_ns, double b_ns);
+
+/* The median of a kernel's costs in TURNS_PASSES passes, with an error that reaches them all. */
+struct estimate turns_combine(const struct estimate *passes);

@@ -2,32 +2,31 @@
 
 #include "tests/unit/unit.h"
 
-START_TEST(the_quickest_rounds_decide)
+START_TEST(the_quickest_turn_that_could_be_timed_counts)
 {
-    /* A busy sibling reverses the order in most rounds, and one turn is interrupted. */
-    const double ns[][2] = {{20, 18}, {10, 12}, {21, 19}, {10, 500}, {20, 18},
-                            {10, 12}, {22, 20}, {10, 12}, {20, 19}};
-    double medians[2];
+    const double turns_ns[] = {0, 20, -1, 10, 500, 0, 18};
+    double least_ns = 0;
 
-    ck_assert(turns_summarise(ns[0], COUNT(ns), 2, medians));
-    ck_assert_double_eq(medians[0], 10);
-    ck_assert_double_eq(medians[1], 12);
+    for (size_t i = 0; i < COUNT(turns_ns); i++)
+        least_ns = turns_quicker(least_ns, turns_ns[i]);
+    ck_assert_double_eq(least_ns, 10);
 }
 END_TEST
 
-START_TEST(a_round_with_a_missing_time_does_not_count)
+START_TEST(one_slow_pass_moves_the_error_and_not_the_cost)
 {
-    const double ns[][2] = {{0, 1}, {10, 12}};
-    double medians[2];
+    const struct estimate passes[TURNS_PASSES] = {
+        {49700, 500, false}, {37080, 300, false}, {37000, 400, false}};
+    struct estimate cost = turns_combine(passes);
 
-    ck_assert(!turns_summarise(ns[0], 1, 2, medians));
-    ck_assert(turns_summarise(ns[0], 2, 2, medians));
-    ck_assert_double_eq(medians[1], 12);
+    ck_assert_double_eq(cost.value, 37080);
+    ck_assert_double_eq(cost.error, 49700 - 37080 + 400);
+    ck_assert(!cost.noisy);
 }
 END_TEST
 
 void add_tests(TCase *tests)
 {
-    tcase_add_test(tests, the_quickest_rounds_decide);
-    tcase_add_test(tests, a_round_with_a_missing_time_does_not_count);
+    tcase_add_test(tests, the_quickest_turn_that_could_be_timed_counts);
+    tcase_add_test(tests, one_slow_pass_moves_the_error_and_not_the_cost);
 }
