@@ -1,6 +1,7 @@
 shared_sources = client_sources + files('libprobed/options.c')
-libprobed_sources = shared_sources + files('libprobed/lookup.c', 'libprobed/measure.c',
-                                           'libprobed/open.c', 'libprobed/watch.c')
+libprobed_sources = shared_sources + files('libprobed/attempts.c', 'libprobed/lookup.c',
+                                           'libprobed/measure.c', 'libprobed/open.c',
+                                           'libprobed/watch.c')
 libraries = {
   'probed': {
     'sources': libprobed_sources, 'objects': [], 'dependencies': [],

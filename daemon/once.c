@@ -30,6 +30,8 @@ struct once {
     struct profile *profile;  /* of that state */
     struct form_table *forms; /* NULL unless that group is asked for */
     probed_error failure;
+    probed_error lesser_failure; /* of a group that a profile can do without */
+    bool forms_failed;
     struct thermal_policy thermal;
     struct watcher watcher;
     uv_timer_t sensor_timeout;
@@ -92,6 +94,24 @@ static bool freeze(struct once *once, probed_error *error)
     return true;
 }
 
+/* A table with no costs says why. */
+static void explain_forms(struct once *once, const char *reason)
+{
+    struct form_builder builder = {0};
+
+    once->forms_failed = true;
+    if (form_table_measured_count(once->forms) > 0)
+        return;
+    form_builder_add(&builder,
+                     &(struct form_entry){.name = FORM_ANY, .code = GAP_FAILED, .message = reason});
+
+    struct form_table *table =
+        form_builder_freeze(&builder, form_table_info(once->forms), &once->failure);
+    form_builder_free(&builder);
+    free(once->forms);
+    once->forms = table;
+}
+
 static void on_report(void *context, const struct report *report)
 {
     struct once *once = context;
@@ -101,8 +121,11 @@ static void on_report(void *context, const struct report *report)
     if (report->progress == REPORT_EARLY)
         return;
     if (report->progress == REPORT_FAILED)
-        error_set(&once->failure, PROBED_ERROR_INTERNAL, "%s: %s", group_names[report->group],
-                  report->failure);
+        error_set(group_traits[report->group].holds_back_settling ? &once->failure
+                                                                  : &once->lesser_failure,
+                  PROBED_ERROR_INTERNAL, "%s: %s", group_names[report->group], report->failure);
+    if (report->group == GROUP_INSTRUCTIONS && report->progress == REPORT_FAILED)
+        explain_forms(once, report->failure);
     if (report->group == GROUP_INSTRUCTIONS)
         return;
     once->slept_s += report->slept_s;
@@ -169,8 +192,8 @@ static void measure_forms(const struct options *options, const struct machine *m
     for (bool more = once->forms; more;) {
         measure(once, GROUP_BIT(GROUP_INSTRUCTIONS), SCOPE_FULL,
                 fmax(0, end_s - clock_monotonic()));
-        more = !once->failure.code && !form_table_info(once->forms)->settled &&
-               clock_monotonic() < end_s;
+        more = !once->failure.code && !once->forms_failed &&
+               !form_table_info(once->forms)->settled && clock_monotonic() < end_s;
     }
 }
 
@@ -189,14 +212,17 @@ static bool print_profile(const struct profile *profile, const struct form_table
     return ok;
 }
 
-/* What was measured before a failure is printed, but not saved, since programs would trust it. */
+/* A profile whose cpu or memory group failed is printed, but not saved: programs would trust it. */
 static bool deliver(const struct options *options, const struct once *once, probed_error *error)
 {
     if (!options->save && !print_profile(once->profile, once->forms, error))
         return false;
     if (once->failure.code)
         return FAIL(error, once->failure.code, "%s", once->failure.message);
-    return !options->save || saved_profile_write(options->save, once->profile, once->forms, error);
+    if (options->save && !saved_profile_write(options->save, once->profile, once->forms, error))
+        return false;
+    return !once->lesser_failure.code ||
+           FAIL(error, once->lesser_failure.code, "%s", once->lesser_failure.message);
 }
 
 bool once_run(uv_loop_t *loop, const struct options *options, probed_error *error)
@@ -230,7 +256,7 @@ bool once_run(uv_loop_t *loop, const struct options *options, probed_error *erro
         measure_forms(options, &machine, &once);
     runner_forget(&once.runner, GROUPS_PROFILE);
 
-    if (!once.failure.code &&
+    if (!once.failure.code && !once.lesser_failure.code &&
         (state_noisy_groups(&once.state) || state_disturbed_groups(&once.state) ||
          (once.forms && !form_table_info(once.forms)->settled)))
         log_warning("some figures are still noisy; stop other programs, or raise --settle from %g",

@@ -3,6 +3,7 @@ client_sources = files(
   'base/error.c', 'base/file.c', 'base/text.c',
   'profile/explain.c', 'profile/key.c', 'profile/metric.c', 'profile/profile.c',
   'profile/profile_build.c', 'profile/roofline.c', 'profile/table.c', 'profile/words.c',
+  'table/peek.c',
   'host/child.c', 'host' / os / 'client.c', 'host' / os / 'identity.c',
 )
 

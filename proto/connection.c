@@ -90,6 +90,17 @@ bool connection_find(struct connection *connection, const char *chosen_dir, doub
     return paths_fail_no_daemon(&dirs, error);
 }
 
+bool connection_finds_daemon(const char *chosen_dir, double deadline)
+{
+    struct connection connection;
+    probed_error error;
+
+    if (!connection_find(&connection, chosen_dir, deadline, &error))
+        return error.code == PROBED_ERROR_TIMEOUT;
+    connection_close(&connection);
+    return true;
+}
+
 void connection_close(struct connection *connection)
 {
     if (connection->fd >= 0)

@@ -20,6 +20,9 @@ bool connection_open(struct connection *connection, const char *run_dir, double 
 bool connection_find(struct connection *connection, const char *chosen_dir, double deadline,
                      probed_error *error);
 
+/* Whether one is listening there, even if it is too busy to answer. */
+bool connection_finds_daemon(const char *chosen_dir, double deadline);
+
 void connection_close(struct connection *connection);
 
 /* `params` holds an array, or is NULL for none. The result lasts until the next call. */

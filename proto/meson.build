@@ -1,6 +1,6 @@
 client_sources += files(
-  'codec.c', 'connection.c', 'frame.c', 'inbox.c', 'paths.c', 'profile_file.c', 'rpc.c',
-  'user_cache.c', 'value.c', 'writer.c',
+  'codec.c', 'connection.c', 'frame.c', 'inbox.c', 'paths.c', 'profile_file.c', 'quality.c',
+  'rpc.c', 'user_cache.c', 'value.c', 'writer.c',
 )
 code_sources += files('form_codec.c', 'form_fetch.c', 'form_file.c')
 core_sources += files('answers.c', 'form_answers.c', 'json.c', 'json_read.c',

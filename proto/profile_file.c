@@ -71,18 +71,21 @@ struct profile *profile_file_find_published(const char *chosen_dir)
     return profile;
 }
 
-double profile_file_nop_rate(const char *chosen_dir)
+/* Frees the profile, which may be NULL. */
+static double take_nop_rate(struct profile *profile)
 {
-    struct profile *profile = profile_file_find_published(chosen_dir);
-    char path[PATH_SIZE];
     size_t index;
-
-    if (!profile && user_cache_find(path))
-        profile = profile_file_read(path, NULL);
-
     probed_record width = profile && profile_find(profile, "cpu.issue.width", &index)
                               ? profile_record(profile, index)
                               : (probed_record){0};
     free(profile);
     return width.noisy ? 0 : width.value - width.error;
+}
+
+double profile_file_nop_rate(const char *chosen_dir)
+{
+    double rate = take_nop_rate(profile_file_find_published(chosen_dir));
+    char path[PATH_SIZE];
+
+    return rate == 0 && user_cache_find(path) ? take_nop_rate(profile_file_read(path, NULL)) : rate;
 }

@@ -8,17 +8,20 @@
 #include "lib/host/os.h"
 #include "proto/paths.h"
 
-/* Machines may share a home. The affinity is left out, since a program may change its own. */
+/* Machines and cpusets may share a home. The affinity is left out: a program may change its own. */
 static bool append_name(char path[PATH_SIZE])
 {
     struct cpu_identity cpu;
 
     os_cpu_identity("/sys", &cpu);
+    os_list_cpuset(cpu.cpus, sizeof cpu.cpus);
 
     const char *parts[] = {PROBED_ARCH, cpu.name, cpu.id, cpu.microcode};
     uint64_t hash = fnv_u64(FNV_START, (uint64_t)sysconf(_SC_NPROCESSORS_CONF));
     for (size_t i = 0; i < COUNT(parts); i++)
         hash = fnv_text(hash, parts[i]);
+    if (*cpu.cpus)
+        hash = fnv_text(hash, cpu.cpus);
     return text_append(path, PATH_SIZE, "/%016" PRIx64, hash);
 }
 
@@ -31,11 +34,17 @@ bool user_cache_prepare(char out[PATH_SIZE], probed_error *error)
            (append_name(out) || FAIL(error, PROBED_ERROR_LIMIT, "the path is too long: %s", out));
 }
 
+bool user_cache_exists(void)
+{
+    char path[PATH_SIZE];
+
+    return paths_cache_dir(path) && access(path, F_OK) == 0;
+}
+
 bool user_cache_find(char out[PATH_SIZE])
 {
     struct stat status;
 
-    /* Most users have no such directory, and need not pay for identifying the chip. */
     return paths_cache_dir(out) && stat(out, &status) == 0 && append_name(out) &&
            stat(out, &status) == 0 && status.st_uid == geteuid();
 }

@@ -6,5 +6,8 @@
 /* The profile's path, whether or not it exists. Makes its directory. */
 bool user_cache_prepare(char out[PATH_SIZE], probed_error *error);
 
+/* Whether the user has the directory. Most do not, and need not pay for identifying the chip. */
+bool user_cache_exists(void);
+
 /* The profile's path, if there is one and it belongs to this user. */
 bool user_cache_find(char out[PATH_SIZE]);

@@ -6,7 +6,7 @@
 #include "lib/base/clock.h"
 #include "lib/table/form_search.h"
 #include "proto/form_fetch.h"
-#include "proto/user_cache.h"
+#include "proto/quality.h"
 
 /* A whole table is some forty answers. */
 static const double TIMEOUT_DEFAULT_S = 1;
@@ -15,11 +15,13 @@ static bool fetch(const char *run_dir, double timeout_s, struct form_file *file,
                   probed_error *error)
 {
     char cached[PATH_SIZE];
+    bool wants_cache = quality_prefers_cache(run_dir, timeout_s) && quality_find_cache(cached);
 
-    return form_fetch(run_dir, clock_monotonic() + timeout_s, file, error) ||
-           (error->code == PROBED_ERROR_NO_DAEMON && user_cache_find(cached) &&
-            (form_file_read_beside(cached, file, error) ||
-             FAIL_WITHIN(error, "delete %s to measure again", cached)));
+    if (!wants_cache && form_fetch(run_dir, clock_monotonic() + timeout_s, file, error))
+        return true;
+    return (wants_cache || (error->code == PROBED_ERROR_NO_DAEMON && quality_find_cache(cached))) &&
+           (form_file_read_beside(cached, file, error) ||
+            FAIL_WITHIN(error, "delete %s to measure again", cached));
 }
 
 probed_table *probed_table_open(const probed_options *options, probed_error *error)

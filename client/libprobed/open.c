@@ -8,14 +8,16 @@
 #include "proto/connection.h"
 #include "proto/paths.h"
 #include "proto/profile_file.h"
+#include "proto/quality.h"
 #include "proto/user_cache.h"
 
 /* Takes the image, which may be NULL. */
 static probed_profile *wrap(struct profile *image, unsigned source, const char *published_path,
-                            probed_error *error)
+                            const char *chosen_dir, probed_error *error)
 {
     size_t path_size = strlen(published_path) + 1;
-    probed_profile *profile = image ? malloc(sizeof *profile + path_size) : NULL;
+    size_t dir_size = chosen_dir ? strlen(chosen_dir) + 1 : 0;
+    probed_profile *profile = image ? malloc(sizeof *profile + path_size + dir_size) : NULL;
 
     if (!profile) {
         if (image)
@@ -26,6 +28,8 @@ static probed_profile *wrap(struct profile *image, unsigned source, const char *
     profile->image = image;
     profile->source = source;
     memcpy(profile->published_path, published_path, path_size);
+    profile->chosen_dir =
+        chosen_dir ? memcpy(profile->published_path + path_size, chosen_dir, dir_size) : NULL;
     return profile;
 }
 
@@ -45,7 +49,8 @@ static struct profile *ask_daemon(const char *run_dir, double deadline, probed_e
     return NULL;
 }
 
-static probed_profile *open_in(const char *run_dir, double deadline, probed_error *error)
+static probed_profile *open_in(const char *run_dir, const char *chosen_dir, double deadline,
+                               probed_error *error)
 {
     char path[PATH_SIZE];
     probed_error file_error;
@@ -54,13 +59,13 @@ static probed_profile *open_in(const char *run_dir, double deadline, probed_erro
         return NULL;
     struct profile *image = profile_file_read_published(path, &file_error);
     if (image)
-        return wrap(image, FROM_FILE, path, error);
+        return wrap(image, FROM_FILE, path, chosen_dir, error);
 
     image = ask_daemon(run_dir, deadline, error);
     /* With no daemon either, what was wrong with the file is the more useful news. */
     if (!image && error->code == PROBED_ERROR_NO_DAEMON && file_error.code != PROBED_ERROR_SYSTEM)
         *error = file_error;
-    return wrap(image, FROM_SOCKET, path, error);
+    return wrap(image, FROM_SOCKET, path, chosen_dir, error);
 }
 
 static probed_profile *open_published(const probed_options *options, probed_error *error)
@@ -71,7 +76,7 @@ static probed_profile *open_published(const probed_options *options, probed_erro
 
     error->code = PROBED_OK;
     while (paths_next_run_dir(&dirs)) {
-        probed_profile *profile = open_in(dirs.path, deadline, &attempt);
+        probed_profile *profile = open_in(dirs.path, options->run_dir, deadline, &attempt);
 
         if (profile)
             return profile;
@@ -83,27 +88,29 @@ static probed_profile *open_published(const probed_options *options, probed_erro
     return NULL;
 }
 
-bool daemon_is_listening(const probed_options *options)
+static probed_profile *open_cached(const probed_options *options, probed_error *error)
 {
-    struct connection connection;
-    probed_error error;
+    char path[PATH_SIZE];
 
-    if (!connection_find(&connection, options->run_dir,
-                         clock_monotonic() + options->timeout_ms / 1e3, &error))
-        return error.code == PROBED_ERROR_TIMEOUT;
-    connection_close(&connection);
-    return true;
+    return quality_find_cache(path)
+               ? wrap(profile_file_read(path, error), FROM_CACHE, path, options->run_dir, error)
+               : NULL;
 }
 
 static probed_profile *open_unpinned(const probed_options *options, probed_error *error)
 {
-    probed_profile *profile = open_published(options, error);
-    char path[PATH_SIZE];
+    double timeout_s = options->timeout_ms / 1e3;
+    probed_profile *profile =
+        quality_prefers_cache(options->run_dir, timeout_s) ? open_cached(options, error) : NULL;
 
-    if (profile || !user_cache_find(path) || daemon_is_listening(options))
+    if (profile || (profile = open_published(options, error)))
         return profile;
-    return wrap(profile_file_read(path, error), FROM_CACHE,
-                options->run_dir ? options->run_dir : "", error);
+
+    /* A result of no quality may still be there, and what is wrong with it is worth telling. */
+    return user_cache_exists() &&
+                   !connection_finds_daemon(options->run_dir, clock_monotonic() + timeout_s)
+               ? open_cached(options, error)
+               : NULL;
 }
 
 probed_profile *probed_open(const probed_options *options, probed_error *error)
@@ -113,7 +120,7 @@ probed_profile *probed_open(const probed_options *options, probed_error *error)
     int saved_errno = errno;
 
     probed_profile *profile =
-        complete.path ? wrap(profile_file_read(complete.path, &cause), FROM_PIN, "", &cause)
+        complete.path ? wrap(profile_file_read(complete.path, &cause), FROM_PIN, "", NULL, &cause)
                       : open_unpinned(&complete, &cause);
     if (error)
         *error = profile ? (probed_error){0} : cause;
@@ -130,37 +137,38 @@ void probed_close(probed_profile *profile)
 
 static bool has_published(const char *chosen_dir)
 {
-    int saved_errno = errno;
     struct profile *image = profile_file_find_published(chosen_dir);
     bool found = image;
 
     free(image);
-    errno = saved_errno;
     return found;
 }
 
-bool probed_is_current(const probed_profile *profile)
+static bool is_current(const probed_profile *profile)
 {
     struct profile_summary published;
+    bool prefers_cache = quality_prefers_cache(profile->chosen_dir, TIMEOUT_DEFAULT_MS / 1e3);
 
-    if (!profile)
+    if (profile->source == FROM_CACHE ? !prefers_cache && has_published(profile->chosen_dir)
+                                      : prefers_cache)
         return false;
-    if (profile->source == FROM_PIN)
-        return true;
-    if (profile->source == FROM_CACHE)
-        return !has_published(profile->published_path);
 
     /* The daemon removes the file to withdraw figures, as when the hardware has changed. */
-    int saved_errno = errno;
     errno = 0;
-    bool peeked = profile_file_peek(profile->published_path, &published);
-    bool withdrawn = errno == ENOENT && profile->source == FROM_FILE;
-    errno = saved_errno;
-    if (!peeked)
-        return !withdrawn;
+    if (!profile_file_peek(profile->published_path, &published))
+        return errno != ENOENT || profile->source != FROM_FILE;
 
     /* The socket can be ahead of the file. A file that differs from the one we read is newer. */
     struct profile_summary ours = profile_summary(profile->image);
     return profile->source == FROM_SOCKET ? published.generation <= ours.generation
                                           : published.integrity == ours.integrity;
+}
+
+bool probed_is_current(const probed_profile *profile)
+{
+    int saved_errno = errno;
+    bool current = profile && (profile->source == FROM_PIN || is_current(profile));
+
+    errno = saved_errno;
+    return current;
 }

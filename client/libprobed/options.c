@@ -4,8 +4,6 @@
 
 #include "proto/paths.h"
 
-enum { TIMEOUT_DEFAULT_MS = 100 };
-
 probed_options options_complete(const probed_options *given)
 {
     probed_options options = {0};

@@ -3,6 +3,8 @@
 
 #include "lib/base/error.h"
 
+enum { TIMEOUT_DEFAULT_MS = 100 };
+
 /* A size of 0 is a caller who forgot it. Every release's struct has at least the first's fields. */
 #define OPTIONS_FIRST_SIZE (offsetof(probed_options, run_dir) + sizeof(const char *))
 #define WORK_FIRST_SIZE (offsetof(probed_work, device_to_host) + sizeof(double))

@@ -5,7 +5,7 @@
 #include "proto/answers.h"
 #include "proto/codec.h"
 #include "proto/form_fetch.h"
-#include "proto/user_cache.h"
+#include "proto/quality.h"
 
 enum { PAUSE_NS = 20000000 };
 
@@ -19,7 +19,7 @@ static bool offer_cache(probed_error *error)
 {
     char path[PATH_SIZE];
 
-    if (user_cache_find(path))
+    if (quality_find_cache(path))
         text_append(error->message, sizeof error->message, ", or pass --profile %s", path);
     return false;
 }

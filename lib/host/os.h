@@ -28,6 +28,12 @@ int os_socket(void);
 /* Both ends are closed on exec. */
 bool os_pipe(int ends[2]);
 
+/* The CPUs of our cpuset, as "0-3,8". Empty if it has all that are online, or if that is hidden. */
+void os_list_cpuset(char *out, size_t size);
+
+/* How many CPUs the process's affinity mask has. 0 if the system has no masks or does not tell. */
+size_t os_usable_cpu_count(void);
+
 /* peer.c */
 
 struct peer {

@@ -3,6 +3,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "lib/base/text.h"
 #include "lib/host/darwin/sysctl.h"
 #include "lib/host/os.h"
 
@@ -42,4 +43,15 @@ bool os_pipe(int ends[2])
 {
     return pipe(ends) == 0 && fcntl(ends[0], F_SETFD, FD_CLOEXEC) == 0 &&
            fcntl(ends[1], F_SETFD, FD_CLOEXEC) == 0;
+}
+
+/* macOS has neither cpusets nor affinity masks. */
+void os_list_cpuset(char *out, size_t size)
+{
+    text_copy(out, size, "");
+}
+
+size_t os_usable_cpu_count(void)
+{
+    return 0;
 }
