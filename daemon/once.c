@@ -12,6 +12,7 @@
 #include "lib/base/text.h"
 #include "lib/host/load.h"
 #include "lib/host/machine.h"
+#include "lib/profile/groups.h"
 #include "proto/codec.h"
 #include "proto/form_codec.h"
 #include "proto/json.h"

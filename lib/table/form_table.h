@@ -18,7 +18,7 @@ enum { FORM_TABLE_METHOD = 1 };
 #define FORM_TABLE_SIZE_MAX (12 * MIB)
 enum { FORM_TABLE_FORMS_MAX = 65536 };
 
-/* The name of an entry that stands for every form, where there is no decoder. */
+/* The name of an entry that stands for every form, where none can be measured. */
 #define FORM_ANY "*"
 
 struct form_table;

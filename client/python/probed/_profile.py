@@ -56,7 +56,7 @@ class Profile(Handle, Mapping[str, Figure]):
 
     @classmethod
     def open_or_measure(cls, *, run_dir: _c.StrPath | None = None) -> "Profile":
-        """With no daemon, measures for 10 to 20 s, once for this user and machine.
+        """With no daemon, measures for 10 to 20 s, and keeps the result for up to 30 days.
 
         From then on, Profile.open() and Table.open() find the result too.
         """

@@ -99,7 +99,7 @@ impl Profile {
         options.open(ffi::probed_open).map(Self)
     }
 
-    /// With no daemon, measures for 10 to 20 s, once for this user and machine. From then on,
+    /// With no daemon, measures for 10 to 20 s, and keeps the result for up to 30 days. Meanwhile,
     /// [`Profile::open`] and [`Table::open`](crate::Table::open) find the result too.
     pub fn open_or_measure() -> Result<Self> {
         Options::default()
