@@ -101,8 +101,8 @@ PROBED_API void probed_close(probed_profile *profile);
 /*
  * The same, but with no daemon it runs probed in a child process, waits 10 to 20 s (70 s at most on
  * a busy machine), and keeps the result for this user and machine. From then on, probed_open() and
- * probed_table_open() find that result too, in any process, whenever there is no daemon. One that is
- * incomplete, unsettled or 30 days old is measured again, with growing delays between tries.
+ * probed_table_open() find that result too, in any process, whenever there is no daemon. One that
+ * is incomplete, unsettled or 30 days old is measured again, with growing delays between tries.
  */
 PROBED_API probed_profile *probed_open_or_measure(const probed_options *options,
                                                   probed_error *error);

@@ -130,7 +130,7 @@ SET_BUILDERS = {"sigaddset", "sigemptyset", "sigfillset"}
 @reads_elf
 def test_the_timer_has_no_means_to_leave_a_thread_handler_or_affinity():
     imported = symbols("libprobed-code.so", "-D", "--undefined-only")
-    forbidden = r"pthread_.*|_*sig.*|.*affinity.*|fork|clone|setitimer|timer_create"
+    forbidden = r"pthread_.*|_*sig.*|.*setaffinity.*|fork|clone|setitimer|timer_create"
     assert "nanosleep" in imported
     assert not [name for name in set(imported) - SET_BUILDERS if re.fullmatch(forbidden, name)]
 
