@@ -12,6 +12,7 @@
 #include "lib/base/text.h"
 #include "lib/host/load.h"
 #include "lib/host/machine.h"
+#include "lib/profile/groups.h"
 #include "proto/codec.h"
 #include "proto/form_codec.h"
 #include "proto/json.h"
@@ -31,6 +32,8 @@ struct once {
     struct form_table *tables[KINDS_MAX]; /* of each kind of core, if that group is asked for */
     struct machine machine;
     probed_error failure;
+    probed_error lesser_failure; /* of a group that a profile can do without */
+    bool forms_failed;
     struct thermal_policy thermal;
     struct watcher watcher;
     uv_timer_t sensor_timeout;
@@ -93,18 +96,38 @@ static bool freeze(struct once *once, probed_error *error)
     return true;
 }
 
+/* A table with no costs says why. */
+static void explain_forms(struct once *once, size_t kind, const char *reason)
+{
+    struct form_builder builder = {0};
+
+    once->forms_failed = true;
+    if (form_table_measured_count(once->tables[kind]) > 0)
+        return;
+    form_builder_add(&builder,
+                     &(struct form_entry){.name = FORM_ANY, .code = GAP_FAILED, .message = reason});
+
+    struct form_table *table =
+        form_builder_freeze(&builder, form_table_info(once->tables[kind]), &once->failure);
+    form_builder_free(&builder);
+    free(once->tables[kind]);
+    once->tables[kind] = table;
+}
+
 static void on_report(void *context, const struct report *report, size_t kind)
 {
     struct once *once = context;
     struct findings findings = {0};
     struct state next = {0};
 
-    (void)kind;
     if (report->progress == REPORT_EARLY)
         return;
     if (report->progress == REPORT_FAILED)
-        error_set(&once->failure, PROBED_ERROR_INTERNAL, "%s: %s", group_names[report->group],
-                  report->failure);
+        error_set(group_traits[report->group].holds_back_settling ? &once->failure
+                                                                  : &once->lesser_failure,
+                  PROBED_ERROR_INTERNAL, "%s: %s", group_names[report->group], report->failure);
+    if (report->group == GROUP_INSTRUCTIONS && report->progress == REPORT_FAILED)
+        explain_forms(once, kind, report->failure);
     if (report->group == GROUP_INSTRUCTIONS)
         return;
     once->slept_s += report->slept_s;
@@ -199,7 +222,8 @@ static void measure_forms(const struct options *options, struct once *once)
     for (bool more = once->tables[0]; more;) {
         measure(once, GROUP_BIT(GROUP_INSTRUCTIONS), SCOPE_NOISY,
                 fmax(0, end_s - clock_monotonic()));
-        more = !once->failure.code && !tables_are_settled(once) && clock_monotonic() < end_s;
+        more = !once->failure.code && !once->forms_failed && !tables_are_settled(once) &&
+               clock_monotonic() < end_s;
     }
 }
 
@@ -225,16 +249,19 @@ static bool print_profile(const struct once *once, probed_error *error)
     return ok;
 }
 
-/* What was measured before a failure is printed, but not saved, since programs would trust it. */
+/* A profile whose cpu or memory group failed is printed, but not saved: programs would trust it. */
 static bool deliver(const struct options *options, const struct once *once, probed_error *error)
 {
     if (!options->save && !print_profile(once, error))
         return false;
     if (once->failure.code)
         return FAIL(error, once->failure.code, "%s", once->failure.message);
-    return !options->save ||
-           saved_profile_write(options->save, once->profile,
-                               (const struct form_table *const *)once->tables, KINDS_MAX, error);
+    if (options->save &&
+        !saved_profile_write(options->save, once->profile,
+                             (const struct form_table *const *)once->tables, KINDS_MAX, error))
+        return false;
+    return !once->lesser_failure.code ||
+           FAIL(error, once->lesser_failure.code, "%s", once->lesser_failure.message);
 }
 
 bool once_run(uv_loop_t *loop, const struct options *options, probed_error *error)
@@ -269,8 +296,9 @@ bool once_run(uv_loop_t *loop, const struct options *options, probed_error *erro
         measure_forms(options, &once);
     runner_forget(&once.runner, GROUPS_PROFILE);
 
-    if (!once.failure.code && (state_noisy_groups(&once.state) ||
-                               state_disturbed_groups(&once.state) || !tables_are_settled(&once)))
+    if (!once.failure.code && !once.lesser_failure.code &&
+        (state_noisy_groups(&once.state) || state_disturbed_groups(&once.state) ||
+         !tables_are_settled(&once)))
         log_warning("some figures are still noisy; stop other programs, or raise --settle from %g",
                     options->settle_s);
     bool ok = deliver(options, &once, error);

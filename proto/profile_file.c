@@ -71,14 +71,11 @@ struct profile *profile_file_find_published(const char *chosen_dir)
     return profile;
 }
 
-double profile_file_nop_rate(const char *chosen_dir)
+/* Frees the profile, which may be NULL. */
+static double take_nop_rate(struct profile *profile)
 {
-    struct profile *profile = profile_file_find_published(chosen_dir);
-    char path[PATH_SIZE];
     double narrowest = 0;
 
-    if (!profile && user_cache_find(path))
-        profile = profile_file_read(path, NULL);
     for (size_t i = 0; profile && i < profile_count(profile); i++) {
         probed_record width = profile_record(profile, i);
         double rate = width.value - width.error;
@@ -94,4 +91,12 @@ double profile_file_nop_rate(const char *chosen_dir)
     }
     free(profile);
     return narrowest;
+}
+
+double profile_file_nop_rate(const char *chosen_dir)
+{
+    double rate = take_nop_rate(profile_file_find_published(chosen_dir));
+    char path[PATH_SIZE];
+
+    return rate == 0 && user_cache_find(path) ? take_nop_rate(profile_file_read(path, NULL)) : rate;
 }

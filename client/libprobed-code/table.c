@@ -6,7 +6,7 @@
 #include "lib/base/clock.h"
 #include "lib/table/form_search.h"
 #include "proto/form_fetch.h"
-#include "proto/user_cache.h"
+#include "proto/quality.h"
 
 /* A whole table is some forty answers. */
 static const double TIMEOUT_DEFAULT_S = 1;
@@ -15,7 +15,7 @@ static const double TIMEOUT_DEFAULT_S = 1;
 static bool read_cached(const char *kind, struct form_file *file, probed_error *error)
 {
     char *cached = malloc(PATH_SIZE);
-    bool ok = (cached || FAIL_MEMORY(error)) && user_cache_find(cached) &&
+    bool ok = (cached || FAIL_MEMORY(error)) && quality_find_cache(cached) &&
               (form_file_read_beside(cached, kind, file, error) ||
                (error->code != PROBED_ERROR_BAD_PARAMS &&
                 FAIL_WITHIN(error, "delete %s to measure again", cached)));
@@ -27,6 +27,8 @@ static bool read_cached(const char *kind, struct form_file *file, probed_error *
 static bool fetch(const char *run_dir, const char *kind, double timeout_s, struct form_file *file,
                   probed_error *error)
 {
+    if (quality_prefers_cache(run_dir, timeout_s) && read_cached(kind, file, error))
+        return true;
     return form_fetch(run_dir, kind, clock_monotonic() + timeout_s, file, error) ||
            (error->code == PROBED_ERROR_NO_DAEMON && read_cached(kind, file, error));
 }
