@@ -94,6 +94,9 @@ struct instruction {
     int64_t displacement;
     unsigned relative_at; /* where a displacement from the instruction's end is encoded, or 0 */
 
+    bool is_masked;       /* it touches only the elements that a mask selects */
+    bool is_non_temporal; /* it stores past the caches */
+
     int64_t base_step; /* what it adds to its base register, if it writes that back */
 
     /*

@@ -20,18 +20,30 @@ static const double COVERED_SHARE = 0.9;
 /* Fits to two runs on one chip differ by less. */
 static const double AS_GOOD = 1.25;
 
+/* This many loops may beat a bound through noise or chance, and any may by this share. */
+enum { STRAYS = 12 };
+static const double SLACK_LEAST = 0.06, SLACK_MOST = 0.5;
+
+/* The loops that a model can predict. The first `held_out` are for the check. */
+struct examples {
+    struct example *each;
+    size_t count, held_out;
+    double *scratch;
+};
+
 struct score {
     double mean_error, error_bound;
 };
 
 /* False if it cannot be predicted from measured costs. */
-static bool make_example(const struct form_table *table, const struct observation *loop,
-                         struct example *example)
+static bool make_example(const struct form_table *table, const struct model *model,
+                         const struct observation *loop, struct example *example)
 {
     struct prediction prediction;
     size_t index = 0;
 
-    if (loop->state != OBSERVED_CLEAN || !predict(table, loop->code, loop->size, &prediction, NULL))
+    if (loop->state != OBSERVED_CLEAN ||
+        !predict_by(table, model, loop->code, loop->size, &prediction, NULL))
         return false;
 
     const struct analysis *analysis = &prediction.analysis;
@@ -50,33 +62,72 @@ static int by_value(const void *a, const void *b)
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-static struct score score_model(const struct model *model, const struct example *examples,
-                                size_t count, double *scratch)
+static void make_examples(const struct form_table *table, const struct model *model,
+                          const struct observation *loops, size_t count, struct examples *examples)
 {
+    examples->count = 0;
+    for (int pass = 0; pass < 2; pass++) {
+        examples->held_out = examples->count;
+        for (size_t i = 0; i < count; i++)
+            if ((i % HELD_OUT_EVERY > 0) == pass)
+                examples->count +=
+                    make_example(table, model, &loops[i], &examples->each[examples->count]);
+    }
+}
+
+static struct score score_model(const struct model *model, const struct examples *examples)
+{
+    size_t count = examples->held_out;
+    double *scratch = examples->scratch;
     double sum = 0;
 
     for (size_t i = 0; i < count; i++) {
-        double factor = correction_factor(model, examples[i].inputs);
+        double factor = correction_factor(model, examples->each[i].inputs);
 
-        sum += fabs(factor / examples[i].factor - 1);
-        scratch[i] = fabs(examples[i].factor / factor - 1);
+        sum += fabs(factor / examples->each[i].factor - 1);
+        scratch[i] = fabs(examples->each[i].factor / factor - 1);
     }
     qsort(scratch, count, sizeof *scratch, by_value);
     return (struct score){sum / (double)count, scratch[(size_t)(COVERED_SHARE * (double)count)]};
 }
 
-/* The first `held_out` examples are for the check. */
-static enum verdict fit_and_check(const struct example *examples, size_t count, size_t held_out,
-                                  double *scratch, struct model *model)
+/*
+ * Where two sets of units overlap, a scheduler that ignores the difference makes a form seem to
+ * need both. The sum of such uses is no bound, and the loops that beat it show by how much.
+ */
+static void fit_slack(const struct examples *examples, struct model *model)
+{
+    for (enum resource resource = RESOURCE_ISSUE + 1; resource < RESOURCE_COUNT; resource++) {
+        size_t count = 0;
+
+        for (size_t i = examples->held_out; i < examples->count; i++)
+            if (examples->each[i].inputs[resource] > examples->each[i].factor)
+                examples->scratch[count++] =
+                    examples->each[i].factor / examples->each[i].inputs[resource];
+        qsort(examples->scratch, count, sizeof *examples->scratch, by_value);
+
+        double slack = count > STRAYS ? 1 - examples->scratch[STRAYS] : 0;
+        model->weights[DEMAND_SLACK][resource] =
+            (int16_t)(slack < SLACK_LEAST ? 0 : cost_thousandths(fmin(slack, SLACK_MOST)));
+    }
+}
+
+static enum verdict fit_and_check(const struct form_table *table, const struct observation *loops,
+                                  size_t count, struct examples *examples, struct model *model)
 {
     struct model fresh = *model;
 
-    weights_fit(examples + held_out, count - held_out, &fresh);
+    make_examples(table, model, loops, count, examples);
+    if (examples->held_out == 0 || examples->count == examples->held_out ||
+        examples->count < LOOPS_FEWEST)
+        return VERDICT_TOO_FEW;
 
-    struct score score = score_model(&fresh, examples, held_out, scratch);
-    double old_error = model_is_current(model)
-                           ? score_model(model, examples, held_out, scratch).mean_error
-                           : INFINITY;
+    double old_error = model_is_current(model) ? score_model(model, examples).mean_error : INFINITY;
+    fit_slack(examples, &fresh);
+    make_examples(table, &fresh, loops, count, examples);
+    weights_fit(examples->each + examples->held_out, examples->count - examples->held_out, &fresh);
+
+    struct score score = score_model(&fresh, examples);
     if (old_error <= fmin(MEAN_ERROR_MOST, AS_GOOD * score.mean_error))
         return VERDICT_PASSED;
 
@@ -96,23 +147,13 @@ static enum verdict fit_and_check(const struct example *examples, size_t count, 
 enum verdict learn_correction(const struct observation *loops, size_t count,
                               const struct form_table *table, struct model *model)
 {
-    struct example *examples = malloc((count + 1) * sizeof *examples);
-    double *scratch = malloc((count + 1) * sizeof *scratch);
-    enum verdict verdict = VERDICT_NO_MEMORY;
-    size_t held_out = 0;
-    size_t usable = 0;
+    struct examples examples = {.each = malloc((count + 1) * sizeof *examples.each),
+                                .scratch = malloc((count + 1) * sizeof *examples.scratch)};
+    enum verdict verdict = examples.each && examples.scratch
+                               ? fit_and_check(table, loops, count, &examples, model)
+                               : VERDICT_NO_MEMORY;
 
-    for (int pass = 0; examples && scratch && pass < 2; pass++) {
-        held_out = usable;
-        for (size_t i = 0; i < count; i++)
-            if ((i % HELD_OUT_EVERY > 0) == pass)
-                usable += make_example(table, &loops[i], &examples[usable]);
-    }
-    if (examples && scratch)
-        verdict = held_out == 0 || usable == held_out || usable < LOOPS_FEWEST
-                      ? VERDICT_TOO_FEW
-                      : fit_and_check(examples, usable, held_out, scratch, model);
-    free(examples);
-    free(scratch);
+    free(examples.each);
+    free(examples.scratch);
     return verdict;
 }

@@ -3,13 +3,14 @@
 #include "lib/base/random.h"
 #include "lib/base/text.h"
 
-/* With masks, broadcasts or a base that moves, a form would need values that loops do not set. */
-static bool is_plain(const struct isa_form *form)
+/* A form has a mask only where the words ask for one. A base that moves would leave its array. */
+static bool is_plain(const struct isa_form *form, const char *start)
 {
     const struct operand *base = instruction_operand(&form->sample, PLACE_ADDRESS);
 
-    return !strchr(form->name, '{') && !strstr(form->name, "bcst") && !(base && base->written) &&
-           !instruction_operand(&form->sample, PLACE_MASK);
+    return !strstr(form->name, "bcst") && !(base && base->written) &&
+           (strchr(start, '{') ||
+            (!strchr(form->name, '{') && !instruction_operand(&form->sample, PLACE_MASK)));
 }
 
 static bool suits(const struct isa_form *form, const struct style *style, enum role role,
@@ -19,10 +20,12 @@ static bool suits(const struct isa_form *form, const struct style *style, enum r
     bool stores = memory && memory->written && !form->sample.stack_bytes;
     unsigned bytes = form->vector_bytes ? form->vector_bytes : form->sample.vector_bytes;
 
+    if (form->vector_bytes && !form->sample.vector_bytes) /* it works on masks alone */
+        return !memory;
     return (bytes == style->vector_bytes ||
             (names_operands && role != ROLE_COPY && bytes < style->vector_bytes)) &&
            (form->sample.vector_bytes > 0) == (style->vector_bytes > 0) &&
-           stores == (role == ROLE_STORE) && (role != ROLE_LOAD || memory) && is_plain(form);
+           stores == (role == ROLE_STORE) && (role != ROLE_LOAD || memory);
 }
 
 static void find_forms(struct choice *choice, const struct catalogue *catalogue,
@@ -34,6 +37,7 @@ static void find_forms(struct choice *choice, const struct catalogue *catalogue,
     for (const struct isa_form *form = catalogue->forms; form < catalogue->forms + catalogue->count;
          form++) {
         if (form->name[1] != start[1] || strncmp(form->name, start, length) != 0 ||
+            !is_plain(form, start) ||
             !suits(form, style, role, start[length - 1] != ' ' && role == ROLE_LOAD) ||
             !form_table_find(catalogue->table, form->name, &entry) || !form_is_modelled(&entry))
             continue;

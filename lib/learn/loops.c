@@ -9,7 +9,7 @@
 #include "lib/learn/body.h"
 #include "lib/learn/choices.h"
 
-enum { STYLES_MAX = 12, PALETTE_MAX = 12, INSTRUCTIONS_MOST = 128, ATTEMPTS_FOR_EACH = 8 };
+enum { STYLES_MAX = 16, PALETTE_MAX = 12, INSTRUCTIONS_MOST = 128, ATTEMPTS_FOR_EACH = 8 };
 
 enum { LINE_BYTES = 64, FIXED_SLOTS = 12, FIELDS = 8, CONSTANTS = 2, TEMPORARIES_FEWEST = 3 };
 
@@ -101,6 +101,7 @@ static void choose_registers(struct generator *generator, const struct isa_form 
     share_out(generator, FILE_VECTOR,
               isa_free_registers(form, FILE_VECTOR) | 1U << isa_temporary(FILE_VECTOR) |
                   1U << isa_constant(FILE_VECTOR));
+    share_out(generator, FILE_MASK, mask_registers);
 }
 
 static void make_newest(struct values *values, uint8_t number)
@@ -223,7 +224,7 @@ static void append_statement(struct generator *generator, const struct isa_form 
         struct values *values = &generator->values[operand->file];
         uint8_t *number = &statement.numbers[i];
 
-        if (operand->fixed || !values->temporaries || (memory && operand->place > PLACE_OP6))
+        if (operand->fixed || !values->temporaries || (memory && operand->place > PLACE_MASK))
             continue;
         if (accumulates && operand->written)
             *number = (uint8_t)(values->temporaries + below(generator, values->accumulators));

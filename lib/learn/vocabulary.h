@@ -29,3 +29,6 @@ extern const struct words loop_compares[], loop_advances[];
 
 /* General registers: those that no form here uses without naming them, and the others. */
 extern const uint32_t pointer_registers, value_registers;
+
+/* Those that can govern an instruction. */
+extern const uint32_t mask_registers;

@@ -122,7 +122,7 @@ void weights_fit(const struct example *examples, size_t count, struct model *mod
     for (size_t i = 0; i < MODEL_UNITS; i++)
         rows[DEMAND_OUTPUT].weights[i] *= (float)MEMBER_UNITS / MODEL_UNITS;
     for (size_t demand = 0; demand < DEMAND_COUNT; demand++)
-        for (size_t i = 0; i < MODEL_UNITS; i++)
+        for (size_t i = 0; demand != DEMAND_SLACK && i < MODEL_UNITS; i++)
             model->weights[demand][i] = (int16_t)fmaxf(
                 INT16_MIN, fminf(INT16_MAX, roundf(rows[demand].weights[i] * COST_SCALE)));
 }

@@ -33,6 +33,7 @@ static void count_operation(float *demands, const struct step *step, double slot
          each < instruction->operands + instruction->operand_count; each++) {
         demands[DEMAND_GENERAL_SOURCES] += each->file == FILE_GENERAL && each->read;
         demands[DEMAND_GENERAL_RESULTS] += each->file == FILE_GENERAL && each->written;
+        demands[DEMAND_MASK_RESULTS] += each->file == FILE_MASK && each->written;
     }
     if (step->is_idiom || (latency && latency->value == 0 && !step->loads)) {
         demands[DEMAND_ELIMINATED]++;
@@ -62,11 +63,13 @@ static void count_access(float *demands, const struct step *step)
     if (step->loads) {
         demands[is_vector ? DEMAND_VECTOR_LOADS : DEMAND_GENERAL_LOADS]++;
         demands[DEMAND_LOADED_BYTES] += lines;
+        demands[DEMAND_MASKED_LOADS] += instruction->is_masked;
         demands[DEMAND_FUSED_LOADS] += form_cost(&step->entry, COST_LATENCY) != NULL;
     }
     if (step->stores) {
         demands[is_vector ? DEMAND_VECTOR_STORES : DEMAND_GENERAL_STORES]++;
         demands[DEMAND_STORED_BYTES] += lines;
+        demands[DEMAND_MASKED_STORES] += instruction->is_masked;
         demands[DEMAND_SMALL_STORES] += instruction->memory_bytes < WORD_BYTES;
     }
 }

@@ -122,6 +122,11 @@ static bool stores_by_data(const struct step *step)
     return step->stores && !step->instruction->repeats && !step->traced->store.regular;
 }
 
+static bool streams(const struct step *step)
+{
+    return step->instruction->is_non_temporal;
+}
+
 static bool branches_forward(const struct step *step)
 {
     return step->instruction->flow == FLOW_BRANCH &&
@@ -178,6 +183,7 @@ static const struct {
     {accesses_vector, "Each array starts at a cache line."},
     {stores, "Different pointers and indices lead to different addresses."},
     {stores_by_data, "Addresses that are computed from data seldom repeat."},
+    {streams, "Memory keeps up with the non-temporal stores, which it seldom does."},
     {branches_forward, "Branches inside it are predicted, and not taken."},
     {calls, "The functions that it calls take no time."},
     {divides, "Dividends use all of their bits. Small ones are quicker."},
@@ -217,5 +223,6 @@ bool explain_has_cheaper_case(const struct analysis *analysis)
 
 bool explain_is_beyond_fit(const struct analysis *analysis)
 {
-    return !model_is_fitted(analysis->model) || any(analysis, stores_by_data);
+    return !model_is_fitted(analysis->model) || any(analysis, stores_by_data) ||
+           any(analysis, streams);
 }

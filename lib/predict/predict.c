@@ -101,11 +101,16 @@ const struct decoder *predict_decoder(const struct form_table *table, probed_err
 bool predict(const struct form_table *table, const uint8_t *bytes, size_t size,
              struct prediction *prediction, probed_error *error)
 {
+    return predict_by(table, &form_table_info(table)->model, bytes, size, prediction, error);
+}
+
+bool predict_by(const struct form_table *table, const struct model *model, const uint8_t *bytes,
+                size_t size, struct prediction *prediction, probed_error *error)
+{
     const struct decoder *decoder = predict_decoder(table, error);
     struct analysis *analysis = &prediction->analysis;
 
-    *prediction =
-        (struct prediction){.analysis = {.table = table, .model = &form_table_info(table)->model}};
+    *prediction = (struct prediction){.analysis = {.table = table, .model = model}};
     if (!decoder || !block_decode(&analysis->block, decoder, bytes, size, error))
         return false;
     if (!run_stages(analysis, &prediction->cycles) || !find_error(prediction)) {

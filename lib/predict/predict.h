@@ -32,6 +32,10 @@ const struct decoder *predict_decoder(const struct form_table *table, probed_err
 /* The bytes must outlast the result. Release that with predict_free(), unless this fails. */
 bool predict(const struct form_table *table, const uint8_t *bytes, size_t size,
              struct prediction *prediction, probed_error *error);
+
+/* The same, with another model than the table's own. */
+bool predict_by(const struct form_table *table, const struct model *model, const uint8_t *bytes,
+                size_t size, struct prediction *prediction, probed_error *error);
 void predict_free(struct prediction *prediction);
 
 /* Each form without a cost, once. Steps *index past it, and returns NULL after the last. */

@@ -103,6 +103,10 @@ static void add_uses(struct analysis *analysis, struct step *step)
 
     double whole =
         string_cycles(analysis->model, step, cost_cycles((simple ? simple : rthroughput)->value));
+
+    /* The table's cost is for one line that is written again and again, which no loop does. */
+    if (step->instruction->is_non_temporal)
+        whole = fmin(whole, 1);
     if (whole > most / QUICKER)
         add_unexplained(analysis, step, whole);
     if (step->issue_cycles > MICROCODE_SLOTS * slot_cycles(analysis))
@@ -200,11 +204,15 @@ bool stage_units(struct analysis *analysis)
     add_memory_loads(analysis, loads);
     find_front_end(analysis);
 
+    for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++) {
+        analysis->demands[resource] = (float)analysis->loads[resource].cycles;
+        analysis->loads[resource].cycles *=
+            1 - (double)analysis->model->weights[DEMAND_SLACK][resource] / COST_SCALE;
+    }
+
     double busiest = analysis->front_end;
     for (size_t i = 0; i < analysis->load_count; i++)
         busiest = fmax(busiest, analysis->loads[i].cycles);
     analysis->demands[DEMAND_BUSIEST] = (float)busiest;
-    for (enum resource resource = 0; resource < RESOURCE_COUNT; resource++)
-        analysis->demands[resource] = (float)analysis->loads[resource].cycles;
     return true;
 }

@@ -199,13 +199,10 @@ static void close_pages(struct trial *trial)
         pages_close(&trial->rehearsal->pages, trial->touched[--trial->touched_count]);
 }
 
-static bool open_variables(struct trial *trial, probed_error *error)
+static bool open_range(struct trial *trial, uintptr_t start, unsigned bytes, probed_error *error)
 {
-    const struct trace *trace = &trial->prepared->trace;
-
-    for (size_t i = 0; i < 2 * trace->variable_count; i++) {
-        const struct variable *variable = &trace->variables[i / 2];
-        uintptr_t address = variable->address + i % 2 * (variable->bytes - 1);
+    for (size_t end = 0; end < 2; end++) {
+        uintptr_t address = start + end * (bytes - 1);
         bool is_open = false;
 
         for (size_t page = 0; page < trial->touched_count; page++)
@@ -217,9 +214,36 @@ static bool open_variables(struct trial *trial, probed_error *error)
     return true;
 }
 
+/* With an empty mask such an access does not fault on a missing page, but takes very long. */
+static void open_masked(struct trial *trial, size_t repetitions)
+{
+    for (size_t i = 0; i < trial->block->count; i++) {
+        const struct instruction *instruction = &trial->block->instructions[i];
+        const struct traced *traced = &trial->rehearsal->traced[i];
+        const struct access *access = traced->load.bytes ? &traced->load : &traced->store;
+
+        if (!instruction->is_masked || instruction->relative_at || !access->regular)
+            continue;
+        for (size_t each = 0; each < repetitions; each++)
+            open_range(trial, access_address(access, each), access->bytes, NULL);
+    }
+}
+
+/* Opens the pages that no fault would. */
+static bool open_ahead(struct trial *trial, size_t trips, probed_error *error)
+{
+    const struct trace *trace = &trial->prepared->trace;
+
+    for (size_t i = 0; i < trace->variable_count; i++)
+        if (!open_range(trial, trace->variables[i].address, trace->variables[i].bytes, error))
+            return false;
+    open_masked(trial, trips * trial->prepared->copies);
+    return true;
+}
+
 static bool find_trips(struct trial *trial, size_t most, probed_error *error)
 {
-    if (!lay_out(trial, true, error) || !open_variables(trial, error) ||
+    if (!lay_out(trial, true, error) || !open_ahead(trial, most, error) ||
         !try_trips(trial, TRIPS_FEWEST, error))
         return false;
 
@@ -236,7 +260,7 @@ static bool find_trips(struct trial *trial, size_t most, probed_error *error)
                    try_runs(trial, size_max(TRIPS_AMPLE, (size_t)(share * (double)most)), error);
         }
         close_pages(trial);
-        if (!open_variables(trial, error))
+        if (!open_ahead(trial, most, error))
             return false;
     }
     return try_runs(trial, TRIPS_FEWEST, error);

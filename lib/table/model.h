@@ -46,7 +46,8 @@ struct model {
 
 _Static_assert((int)RESOURCE_COUNT <= MODEL_RESOURCES_MAX &&
                    (int)PARAMETER_COUNT <= MODEL_PARAMETERS_MAX &&
-                   (int)DEMAND_COUNT <= MODEL_DEMANDS_MAX,
+                   (int)DEMAND_COUNT <= MODEL_DEMANDS_MAX &&
+                   (int)MODEL_RESOURCES_MAX <= MODEL_UNITS,
                "more rows need a new format");
 
 extern const char *const resource_names[RESOURCE_COUNT];

@@ -318,6 +318,11 @@ void x86_describe(const struct decoded *decoded, struct instruction *instruction
     instruction->repeats = decoded->head.attributes & ZYDIS_ATTRIB_HAS_REP &&
                            decoded->head.meta.category == ZYDIS_CATEGORY_STRINGOP;
     instruction->count_register = RCX;
+
+    const struct operand *memory = instruction_operand(instruction, PLACE_MEMORY);
+    instruction->is_masked = memory && (instruction_operand(instruction, PLACE_MASK) ||
+                                        strstr(instruction->form, "maskmov"));
+    instruction->is_non_temporal = memory && memory->written && strstr(instruction->form, "movnt");
 }
 
 bool isa_decode(const uint8_t *bytes, size_t size, struct instruction *instruction)

@@ -2,6 +2,7 @@
 
 const uint32_t pointer_registers = 0xffff,
                value_registers = 0x1ff80000; /* x0 to x15, and x19 to x28 */
+const uint32_t mask_registers = 0xff;
 
 /* Loads and stores have an offset here. The emitter gives them an index where a loop wants one. */
 /* clang-format off */

@@ -2,6 +2,7 @@
 
 const uint32_t pointer_registers = 0xffc8; /* rbx, rsi, rdi and r8 to r15 */
 const uint32_t value_registers = 0x27;     /* rax, rcx, rdx and rbp */
+const uint32_t mask_registers = 0xfe;
 
 /* clang-format off */
 static const struct words integer[] = {
@@ -86,6 +87,25 @@ static const struct words scalar_loads[] = {{1, "movss xmm, m|movsd xmm, m"}, {0
 static const struct words scalar_stores[] = {{1, "movss m|movsd m"}, {0, NULL}};
 static const struct words copies[] = {{1, "movaps xmm, xmm|movaps ymm, ymm|movaps zmm, zmm"}, {0, NULL}};
 
+/* As compilers emit for a conditional store, and for a loop whose last trip is a partial one. */
+#define MASKED(name, r, m)                                                                         \
+    static const struct words name[] = {                                                           \
+        {10, "vpcmpud k, " r "|vpcmpuq k, " r "|vcmpps k, " r "|vpcmpgtd k, " r "|vptestmd k, " r  \
+             "|vpcmpd k{k}, " r},                                                                  \
+        {5, "kunpckbw |kunpckwd |kandw |korw |kmovq k, k|knotw "},                                 \
+        {6, "vpaddd " r "{k}, |vmovdqa32 " r "{k}|vpblendmd " r "{k}, |vmulps " r "{k}|vpmovm2d "},\
+        {4, "vpbroadcastq " r ", r64|vpbroadcastd " r ", r32"},                                    \
+        {12, "vporq |vpaddd |vpsubq |vpsrld |vpminsd |vpmovzxwd |vpmulld "},                       \
+        {10, "vaddps |vmulps |vfmadd213ps |vpermt2ps |vcvtdq2ps "},                                \
+        {1, "kmovd r32, k|kortestw |kmovd k, r32|vdivps "}, {0, NULL}};                            \
+    static const struct words name##_loads[] = {                                                   \
+        {3, "vmovdqu32 " r "{k}{z}, m|vmovups " r "{k}{z}, m"}, {1, "vmovups "}, {0, NULL}};       \
+    static const struct words name##_stores[] = {                                                  \
+        {3, "vmovdqu32 " m "{k}|vmovups " m "{k}"}, {1, "vmovups m"}, {0, NULL}};
+MASKED(masked_256, "ymm", "m256")
+MASKED(masked_512, "zmm", "m512")
+static const struct words masked_copies[] = {{1, "vmovaps ymm, ymm|vmovaps zmm, zmm"}, {0, NULL}};
+
 const struct style styles[] = {
     {30, 0, 1, "", integer, integer_loads, integer_stores, integer_copies},
     {13, 16, 2, "", packed, packed_loads, packed_stores, copies},
@@ -98,5 +118,7 @@ const struct style styles[] = {
     {7, 64, 4, "v", floats, float_loads, float_stores, copies},
     {4, 16, 4, "", scalars, scalar_loads, scalar_stores, copies},
     {5, 16, 4, "v", scalars, scalar_loads, scalar_stores, copies},
+    {3, 32, 4, "", masked_256, masked_256_loads, masked_256_stores, masked_copies},
+    {6, 64, 4, "", masked_512, masked_512_loads, masked_512_stores, masked_copies},
     {.weight = 0}};
 /* clang-format on */
