@@ -32,6 +32,9 @@ add_project_arguments(
   language: 'c',
 )
 
+# Binding a function at its first call saves every vector register on the caller's stack.
+add_project_link_arguments(cc.get_supported_link_arguments('-Wl,-z,now'), language: 'c')
+
 includes = include_directories('.', 'include')
 libm = cc.find_library('m', required: false)
 threads = dependency('threads')

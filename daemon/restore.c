@@ -104,7 +104,7 @@ void restore_tables(struct cycle *cycle)
     *recall = (struct recall){.job = {.work = run_recall, .done = on_recalled},
                               .cycle = cycle,
                               .attempt = {.operation = read_tables, .argument = recall->tables}};
-    for (size_t kind = 0; kind < KINDS_MAX; kind++)
+    for (size_t kind = 0; cycle->options->instructions && kind < KINDS_MAX; kind++)
         recall->tables[kind] =
             cycle_label_table(cycle, kind, machine_empty_table(&cycle->machine, kind, NULL));
     cycle->scheduler.restoring = true;

@@ -86,32 +86,41 @@ static enum quality judge(const struct profile *profile, const char *path, const
     return is_old(profile, path) ? QUALITY_OLD : QUALITY_GOOD;
 }
 
+/* On the heap, since a library's caller may have little stack. */
+struct places {
+    struct run_dirs dirs;
+    char profile[PATH_SIZE], table[PATH_SIZE];
+};
+
 enum quality quality_of_saved(const char *path)
 {
-    char table_path[PATH_SIZE + sizeof SAVED_TABLE_SUFFIX];
-    struct profile *profile = profile_file_read(path, NULL);
-
-    text_format(table_path, sizeof table_path, "%s" SAVED_TABLE_SUFFIX, path);
-
+    char *table_path = malloc(PATH_SIZE);
+    struct profile *profile = table_path && paths_saved_instructions(path, NULL, table_path, NULL)
+                                  ? profile_file_read(path, NULL)
+                                  : NULL;
     enum quality quality = judge(profile, path, table_path);
+
     free(profile);
+    free(table_path);
     return quality;
 }
 
 enum quality quality_of_published(const char *chosen_dir)
 {
-    struct run_dirs dirs = {.chosen = chosen_dir};
+    struct places *places = calloc(1, sizeof *places);
     struct profile *profile = NULL;
-    char path[PATH_SIZE];
-    char table_path[PATH_SIZE];
 
-    while (!profile && paths_next_run_dir(&dirs))
-        if (paths_profile(dirs.path, path, NULL) &&
-            paths_instructions(dirs.path, NULL, table_path, NULL))
-            profile = profile_file_read_published(path, NULL);
+    if (!places)
+        return QUALITY_NONE;
+    places->dirs.chosen = chosen_dir;
+    while (!profile && paths_next_run_dir(&places->dirs))
+        if (paths_profile(places->dirs.path, places->profile, NULL) &&
+            paths_instructions(places->dirs.path, NULL, places->table, NULL))
+            profile = profile_file_read_published(places->profile, NULL);
 
-    enum quality quality = judge(profile, path, table_path);
+    enum quality quality = judge(profile, places->profile, places->table);
     free(profile);
+    free(places);
     return quality;
 }
 
@@ -129,13 +138,13 @@ bool quality_find_cache(char out[PATH_SIZE])
 /* The cheapest questions come first, since every open asks. */
 bool quality_prefers_cache(const char *chosen_dir, double timeout_s)
 {
-    char path[PATH_SIZE];
-
     if (!user_cache_exists())
         return false;
 
     enum quality published = quality_of_published(chosen_dir);
-    return published != QUALITY_GOOD && user_cache_find(path) &&
-           quality_of_saved(path) > published &&
-           !connection_finds_daemon(chosen_dir, clock_monotonic() + timeout_s);
+    char *path = published == QUALITY_GOOD ? NULL : malloc(PATH_SIZE);
+    bool is_better = path && user_cache_find(path) && quality_of_saved(path) > published;
+
+    free(path);
+    return is_better && !connection_finds_daemon(chosen_dir, clock_monotonic() + timeout_s);
 }

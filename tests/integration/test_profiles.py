@@ -171,7 +171,7 @@ def test_verify_accepts_an_error_that_rounding_raised(exported):
 
 def test_diff_shows_only_what_passes_the_error_bounds(daemon, exported):
     assert "Nothing differs" in daemon.ctl("diff", exported).stdout
-    changes = {CLOCK: 2.52, "cpu.simd.f32.peak": 60, "cpu.clock.max": 2}
+    changes = {CLOCK: 2.52, "cpu.simd.f32.peak": 100, "cpu.clock.max": 2}
     daemon.script(cpu={"done": {**PHYSICS, **changes}})
     daemon.call("measure")
 
@@ -179,4 +179,4 @@ def test_diff_shows_only_what_passes_the_error_bounds(daemon, exported):
     assert found.keys() == {"cpu.simd.f32.peak", "cpu.clock.max"}
     assert found["cpu.clock.max"]["a"] is None
     row = ctl("diff", exported, daemon.run_dir / "profile").stdout.splitlines()[-1]
-    assert row.split() == "cpu.simd.f32.peak 80 GFLOPS 60 GFLOPS -25.0% live".split()
+    assert row.split() == "cpu.simd.f32.peak 80 GFLOPS 100 GFLOPS +25.0% live".split()

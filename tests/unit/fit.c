@@ -366,17 +366,28 @@ START_TEST(a_good_model_is_kept_until_clean_loops_contradict_it)
 {
     struct model model = WIDE_CORE;
 
-    ck_assert_int_eq(learn_from_loops(&model, 1.5, 1.04, OBSERVED_CLEAN), VERDICT_PASSED);
+    ck_assert_int_eq(learn_from_loops(&model, 1.1, 1.04, OBSERVED_CLEAN), VERDICT_PASSED);
     ck_assert(model_is_current(&model));
-    assert_near(predict_multiply(&model), 1.53, 0.02);
+    assert_near(predict_multiply(&model), 1.12, 0.02);
 
     uint64_t hash = model_hash(0, &model);
-    ck_assert_int_eq(learn_from_loops(&model, 1.5, 1.04, OBSERVED_CLEAN), VERDICT_PASSED);
+    ck_assert_int_eq(learn_from_loops(&model, 1.1, 1.04, OBSERVED_CLEAN), VERDICT_PASSED);
     ck_assert_uint_eq(model_hash(0, &model), hash);
     ck_assert_int_eq(learn_from_loops(&model, 1.5, 4, OBSERVED_CLEAN), VERDICT_FAILED);
     ck_assert_uint_eq(model_hash(0, &model), hash);
-    ck_assert_int_eq(learn_from_loops(&model, 2, 1.04, OBSERVED_CLEAN), VERDICT_PASSED);
-    assert_near(predict_multiply(&model), 2.04, 0.02);
+    ck_assert_int_eq(learn_from_loops(&model, 1.35, 1.04, OBSERVED_CLEAN), VERDICT_PASSED);
+    assert_near(predict_multiply(&model), 1.38, 0.02);
+}
+
+START_TEST(a_resource_that_loops_beat_is_no_longer_a_full_bound)
+{
+    struct model model = WIDE_CORE;
+
+    ck_assert_int_eq(learn_from_loops(&model, 1, 1.04, OBSERVED_CLEAN), VERDICT_PASSED);
+    ck_assert(!model_has_weights(&model, DEMAND_SLACK));
+    ck_assert_int_eq(learn_from_loops(&model, 0.55, 1.04, OBSERVED_CLEAN), VERDICT_PASSED);
+    ck_assert_double_eq_tol(model.weights[DEMAND_SLACK][RESOURCE_MULTIPLY], 450, 5);
+    assert_near(predict_multiply(&model), 0.56, 0.03);
 }
 END_TEST
 
@@ -390,4 +401,5 @@ void add_tests(TCase *tests)
     tcase_add_test(tests, noisy_observations_settle_nothing);
     tcase_add_test(tests, a_model_that_fails_its_check_has_no_weights_and_is_not_current);
     tcase_add_test(tests, a_good_model_is_kept_until_clean_loops_contradict_it);
+    tcase_add_test(tests, a_resource_that_loops_beat_is_no_longer_a_full_bound);
 }

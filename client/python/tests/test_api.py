@@ -71,7 +71,7 @@ def test_the_table_gives_costs_and_predictions():
     table = probed.Table.open()
     form = table["MUL x,x,x"]
     assert [path.source for path in table.paths(form.name)] == ["op2", "op3"]
-    assert table["ldr x, [x, #imm]"].latency is None and len(table) == 6 and table.is_settled
+    assert table["ldr x, [x, #imm]"].latency is None and len(table) == 9 and table.is_settled
     with pytest.raises(probed.AbsentError, match="privileged"):
         table["hlt"]
 

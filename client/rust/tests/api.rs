@@ -103,7 +103,7 @@ fn the_table_gives_costs_and_predictions() {
     assert_eq!(table.paths("mul x, x, x").unwrap()[1].from, "op3");
     assert_eq!(table.get("ldr x, [x, #imm]").unwrap().latency, None);
     assert!(table.get("hlt").unwrap_err().message.contains("privileged"));
-    assert_eq!(table.forms().count(), 6);
+    assert_eq!(table.forms().count(), 9);
 
     let cost = table.predict(&0x9b00_7c00_u32.to_le_bytes()).unwrap(); // mul x0, x0, x0
     assert_eq!(
