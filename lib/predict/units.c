@@ -19,6 +19,12 @@ static double slot_cycles(const struct analysis *analysis)
     return cost_cycles(analysis->model->rthroughputs[WIDTH_NARROW][RESOURCE_ISSUE]);
 }
 
+/* Or is about to get one. The first release measured neither that nor this parameter. */
+static bool has_correction(const struct model *model)
+{
+    return model->parameters[PARAMETER_ISSUE_SLOT];
+}
+
 static void add_own(struct analysis *analysis, const char *name, const char *description,
                     double cycles)
 {
@@ -157,8 +163,8 @@ static void add_memory_loads(struct analysis *analysis, bool loads)
     add_own(analysis, "store forwarding", "loads that store forwarding cannot serve",
             stalls * model_parameter(model, PARAMETER_FORWARD_FAILURE_RTHROUGHPUT));
 
-    /* A core may merge such stores, and a correction learns how often. Early releases had none. */
-    if (!model->parameters[PARAMETER_ISSUE_SLOT])
+    /* A core may merge such stores, and a correction learns how often. */
+    if (!has_correction(model))
         add_own(analysis, "stores to new lines", "stores to different cache lines",
                 analysis->demands[DEMAND_NEW_LINE_STORES] *
                     model_parameter(model, PARAMETER_STORE_NEW_LINE));
@@ -181,7 +187,9 @@ static void find_front_end(struct analysis *analysis)
         return;
     analysis->demands[DEMAND_WHOLE_CYCLES] =
         (float)ceil(analysis->loads[RESOURCE_ISSUE].cycles / ROUNDING);
-    if (model->parameters[PARAMETER_LOOP_ROUNDS_UP])
+
+    /* Only some loops pay for whole cycles, and a correction learns which. */
+    if (model->parameters[PARAMETER_LOOP_ROUNDS_UP] && !has_correction(model))
         analysis->front_end = fmax(analysis->front_end, analysis->demands[DEMAND_WHOLE_CYCLES]);
 }
 
