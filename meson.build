@@ -51,6 +51,10 @@ if generates and arch == 'x86_64'
   zydis = cc.find_library('Zydis', has_headers: 'Zydis/Encoder.h')
 endif
 seccomp = os == 'linux' ? dependency('libseccomp', version: '>= 2.5', include_type: 'system') : []
+elfutils = []
+if os == 'linux'
+  elfutils = [dependency('libdw', include_type: 'system'), dependency('libelf', include_type: 'system')]
+endif
 libdl = cc.find_library('dl', required: false)
 embed = find_program('scripts/embed')
 

@@ -49,9 +49,27 @@ probectl_sources = files(
 )
 
 probectl_sources += files(
-  'probectl/code/assembler.c', 'probectl/code/input.c', 'probectl/code/listing.c',
-  'probectl/code/predict.c', 'probectl/code/time.c',
+  'probectl/code/answer.c', 'probectl/code/assembler.c', 'probectl/code/disassembly.c',
+  'probectl/code/file.c', 'probectl/code/input.c', 'probectl/code/listing_line.c',
+  'probectl/code/predict.c', 'probectl/code/regions.c', 'probectl/code/registers.c',
+  'probectl/code/source_file.c', 'probectl/code/statements.c', 'probectl/code/time.c',
 )
+
+probectl_sources += files(
+  'probectl/program/demangle.c', 'probectl/program/find.c', 'probectl/program/mach_o.c',
+  'probectl/program/program.c', 'probectl/program/relocate.c', 'probectl/program/tool.c',
+)
+probectl_sources += files(
+  'probectl/explain/cause.c', 'probectl/explain/evidence.c', 'probectl/explain/explain.c',
+  'probectl/explain/facts.c', 'probectl/explain/hot_loops.c', 'probectl/explain/inspect.c',
+  'probectl/explain/launch.c', 'probectl/explain/mappings.c', 'probectl/explain/pace.c',
+  'probectl/explain/summary.c',
+)
+if os == 'linux'
+  probectl_sources += files('probectl/program/dwarf.c', 'probectl/program/elf.c')
+else
+  probectl_sources += files('probectl/program/no_elf.c')
+endif
 
 probectl_sources += files(
   'probectl/export/c_header.c', 'probectl/export/compiler.c', 'probectl/export/csv.c',
@@ -72,4 +90,4 @@ probectl_sources += custom_target(input: 'probectl/report/forms.js', output: 'fo
                                   capture: true, command: [embed, 'embedded_forms_js', '@INPUT@'])
 
 probectl = executable('probectl', probectl_sources, install: true,
-                      dependencies: [topology, blocks, core])
+                      dependencies: [topology, blocks, core, elfutils])

@@ -9,7 +9,8 @@ client_sources = files(
 
 # What libprobed-code adds to that.
 code_sources = files(
-  'isa/aarch64/decode.c', 'isa/block.c', 'isa/instruction.c', 'isa/trace.c',
+  'isa/aarch64/decode.c', 'isa/block.c', 'isa/instruction.c', 'isa/loops.c',
+  'isa/loop_path.c', 'isa/trace.c',
   'table/cost.c', 'table/form_builder.c', 'table/form_search.c', 'table/form_table.c',
   'table/model.c', 'table/upgrade.c', 'host' / os / 'memory.c',
   'predict/counts.c', 'predict/dependencies.c', 'predict/explain.c', 'predict/graph.c',
@@ -17,7 +18,7 @@ code_sources = files(
   'predict/steps.c', 'predict/units.c', 'predict/waits.c',
 )
 if generates and arch == 'x86_64'
-  code_sources += files('isa/x86_64/decode.c', 'isa/x86_64/name.c')
+  code_sources += files('isa/x86_64/branch.c', 'isa/x86_64/decode.c', 'isa/x86_64/name.c')
 else
   code_sources += files('isa/no_zydis.c')
 endif
@@ -30,7 +31,7 @@ core_sources = files(
   'learn/check.c', 'learn/observation.c', 'learn/parameters.c', 'learn/uses.c', 'learn/weights.c',
   'host/load.c', 'host/machine.c', 'host/supervisor.c',
   'host' / os / 'affinity.c', 'host' / os / 'load.c', 'host' / os / 'machine.c',
-  'host' / os / 'parent.c', 'host' / os / 'peer.c',
+  'host' / os / 'parent.c', 'host' / os / 'peer.c', 'host' / os / 'perf.c',
   'host' / os / 'sensors.c', 'host' / os / 'service.c', 'host' / os / 'speculation.c',
 )
 

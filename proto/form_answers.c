@@ -87,25 +87,24 @@ bool answer_instructions(const struct form_table *table, const msgpack_object *p
     return true;
 }
 
-void answer_write_prediction(const struct prediction *prediction, const char *block_name,
+void answer_write_prediction(const struct prediction *prediction, size_t more_fields,
                              struct writer *result)
 {
-    bool named = *block_name;
     bool names_resource = prediction->bound == BOUND_RESOURCE;
     size_t unknown = 0;
     const char *name;
 
     for (size_t i = 0; predict_next_unknown(prediction, &i);)
         unknown++;
-    write_map(result, 8 + names_resource + named);
-    if (named)
-        write_text_field(result, "name", block_name);
+    write_map(result, 8 + names_resource + (prediction->advance > 0) + more_fields);
     write_double_field(result, "cycles", prediction->cycles);
     write_double_field(result, "error", prediction->error);
     write_text_field(result, "bound", bound_names[prediction->bound]);
     if (names_resource)
         write_text_field(result, "resource", prediction->resource);
     write_text_field(result, "limit", prediction->limit);
+    if (prediction->advance > 0)
+        write_uint_field(result, "bytes", prediction->advance);
     write_text(result, "assumes");
     write_array(result, prediction->assumption_count);
     for (size_t i = 0; i < prediction->assumption_count; i++)
@@ -142,7 +141,7 @@ bool answer_predict(const struct form_table *table, const msgpack_object *params
         !predict(table, is_hex ? parsed : (const uint8_t *)code->via.bin.ptr, size, &prediction,
                  error))
         return false;
-    answer_write_prediction(&prediction, "", result);
+    answer_write_prediction(&prediction, 0, result);
     predict_free(&prediction);
     return true;
 }

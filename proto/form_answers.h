@@ -21,7 +21,8 @@ const struct form_table *answer_choose_table(const struct form_table *const *tab
 bool answer_instructions(const struct form_table *table, const msgpack_object *params,
                          struct writer *result, probed_error *error);
 
-void answer_write_prediction(const struct prediction *prediction, const char *block_name,
+/* The caller writes `more_fields` further entries of the map. */
+void answer_write_prediction(const struct prediction *prediction, size_t more_fields,
                              struct writer *result);
 
 bool answer_predict(const struct form_table *table, const msgpack_object *params,

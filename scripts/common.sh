@@ -44,7 +44,8 @@ have() {
 }
 
 BUILD_PACKAGES="gcc libc6-dev meson ninja-build pkg-config libuv1-dev libmsgpack-dev libsqlite3-dev
-    libhwloc-dev libjansson-dev opencl-c-headers libvulkan-dev spirv-headers libseccomp-dev"
+    libhwloc-dev libjansson-dev opencl-c-headers libvulkan-dev spirv-headers libseccomp-dev
+    libdw-dev"
 
 has_headers() {
     printf '#include <%s>\n' "$@" | cc -E -DCL_TARGET_OPENCL_VERSION=120 - >/dev/null 2>&1
@@ -56,7 +57,7 @@ install_build_tools() {
     [ "$(uname -m)" != x86_64 ] || zydis="libzydis-dev libzycore-dev"
     have cc meson ninja pkg-config && pkg-config --exists libuv sqlite3 hwloc jansson &&
         { pkg-config --exists msgpack-c || pkg-config --exists msgpack; } &&
-        { [ "$(uname)" != Linux ] || { pkg-config --exists libseccomp &&
+        { [ "$(uname)" != Linux ] || { pkg-config --exists libseccomp libdw &&
             has_headers CL/cl.h vulkan/vulkan_core.h spirv/unified1/spirv.h; }; } &&
         { [ -z "$zydis" ] || has_headers Zydis/Zydis.h; } &&
         return

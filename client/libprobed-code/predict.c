@@ -23,7 +23,8 @@ bool probed_predict(const probed_table *table, const void *code, size_t code_siz
                               .bound = bound_names[full.bound],
                               .resource = full.resource,
                               .noisy = full.noisy,
-                              .error = full.error};
+                              .error = full.error,
+                              .bytes = full.advance};
     _Static_assert(sizeof ours.limit == sizeof full.limit &&
                        sizeof ours.assumes > sizeof full.assumes,
                    "all fits");

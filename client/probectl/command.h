@@ -8,6 +8,7 @@ enum flag {
     FLAG_JSON,
     FLAG_CSV,
     FLAG_HEX,
+    FLAG_FUNCTION,
     FLAG_WAIT,
     FLAG_SETTLED,
     FLAG_TIMEOUT,
@@ -38,6 +39,7 @@ struct invocation {
     size_t word_count;
     bool may_be_pinned;                                       /* by $PROBED_PROFILE */
     enum { TABLE_UNUSED, TABLE_COVERED, TABLE_NEEDED } table; /* the instruction table */
+    int exit_status; /* of a command that was run for the user */
 };
 
 /* An error with the code BAD_PARAMS is wrong usage. */
@@ -49,6 +51,7 @@ command_fn command_fingerprint;
 command_fn command_instructions;
 command_fn command_predict;
 command_fn command_time;
+command_fn command_explain;
 command_fn command_measure;
 command_fn command_history;
 command_fn command_watch;

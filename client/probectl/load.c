@@ -10,7 +10,7 @@
 /* For JSON that holds an instruction table: about three times the largest real one. */
 #define DOCUMENT_SIZE_MAX (64 * MIB)
 
-static bool read_stream(FILE *in, size_t limit, struct writer *bytes, probed_error *error)
+bool load_stream(FILE *in, size_t limit, struct writer *bytes, probed_error *error)
 {
     char chunk[16 * KIB];
     size_t got;
@@ -72,7 +72,7 @@ bool load_bytes(const char *path, size_t limit, struct writer *bytes, probed_err
     if (!in)
         return FAIL_ERRNO(error, "cannot open %s", path);
 
-    bool ok = read_stream(in, limit, bytes, error) || FAIL_WITHIN(error, "%s", path);
+    bool ok = load_stream(in, limit, bytes, error) || FAIL_WITHIN(error, "%s", path);
     if (in != stdin)
         fclose(in);
     return ok;

@@ -4,6 +4,8 @@
  */
 #pragma once
 
+#include <stdio.h>
+
 #include "lib/profile/profile.h"
 #include "proto/form_file.h"
 #include "proto/value.h"
@@ -30,6 +32,9 @@ struct profile *document_profile(const struct document *document, probed_error *
 /* Checked. The table is in the document or beside it; if neither, this fails with UNAVAILABLE. */
 bool document_forms(const struct document *document, const char *kind, struct form_file *forms,
                     probed_error *error);
+
+/* Appends what is left of it, and stops soon after the limit. */
+bool load_stream(FILE *in, size_t limit, struct writer *bytes, probed_error *error);
 
 /* Reads any file, or "-", and stops soon after the limit. Free the bytes even if it fails. */
 bool load_bytes(const char *path, size_t limit, struct writer *bytes, probed_error *error);

@@ -1,49 +1,49 @@
 /* probectl: reads the command line, opens the source, and turns errors into exit statuses. */
+#include <ctype.h>
+
 #include "client/probectl/command.h"
 #include "lib/base/text.h"
 
 enum { EXIT_NO_DAEMON = 3 };
 
-#define FLAG_BIT(flag) (1U << (flag))
+#define FLAG_BIT(flag) (UINT64_C(1) << (flag))
 #define WAIT_FLAGS (FLAG_BIT(FLAG_WAIT) | FLAG_BIT(FLAG_SETTLED) | FLAG_BIT(FLAG_TIMEOUT))
 #define COMMON_FLAGS (FLAG_BIT(FLAG_JSON) | WAIT_FLAGS | FLAG_BIT(FLAG_RUN_DIR))
 #define FILE_FLAGS (COMMON_FLAGS | FLAG_BIT(FLAG_PROFILE))
 #define WRITE_FLAGS (FILE_FLAGS & ~FLAG_BIT(FLAG_JSON))
 #define EXPORT_FLAGS (FLAG_BIT(FLAG_OUTPUT) | FLAG_BIT(FLAG_COMPILER) | FLAG_BIT(FLAG_LONG_LOOPS))
-#define TIME_FLAGS \
-    (FLAG_BIT(FLAG_JSON) | FLAG_BIT(FLAG_HEX) | FLAG_BIT(FLAG_TIMEOUT) | FLAG_BIT(FLAG_RUN_DIR))
+#define CODE_FLAGS (FLAG_BIT(FLAG_HEX) | FLAG_BIT(FLAG_FUNCTION) | FLAG_BIT(FLAG_KIND))
+#define TIME_FLAGS (FLAG_BIT(FLAG_JSON) | FLAG_BIT(FLAG_TIMEOUT) | FLAG_BIT(FLAG_RUN_DIR))
+#define WORK_FLAGS (FLAG_BIT(FLAG_DEVICE + 1) - FLAG_BIT(FLAG_FLOPS))
 #define OPENS_SOURCE FLAG_BIT(FLAG_COUNT) /* no option: it does so itself, if it needs one */
 #define COVERS_TABLE FLAG_BIT(FLAG_COUNT + 1)
 #define NEEDS_TABLE FLAG_BIT(FLAG_COUNT + 2)
-#define WORK_FLAGS (FLAG_BIT(FLAG_DEVICE + 1) - FLAG_BIT(FLAG_FLOPS))
 
 static const struct option_spec specs[FLAG_COUNT] = {
-    [FLAG_JSON] = {"json", NULL, "print the daemon's answer as JSON"},
-    [FLAG_CSV] = {"csv", NULL, "instructions: print CSV"},
-    [FLAG_HEX] = {"hex", NULL, "predict, time: read machine code, one block a line"},
+    [FLAG_JSON] = {"json", NULL, "print JSON"},
+    [FLAG_CSV] = {"csv", NULL, "print CSV"},
+    [FLAG_HEX] = {"hex", NULL, "read machine code as hex, one block a line"},
+    [FLAG_FUNCTION] = {"function", "GLOB", "only the loops of these functions"},
     [FLAG_WAIT] = {"wait", NULL, "first wait until there is a profile and no run is under way"},
     [FLAG_SETTLED] = {"settled", NULL, "like --wait, and also until the stable figures are final"},
-    [FLAG_TIMEOUT] =
-        {"timeout", "S",
-         "give up --wait or --settled after S seconds; time: seconds to wait for an idle core"},
+    [FLAG_TIMEOUT] = {"timeout", "S", "give up waiting after S seconds"},
     [FLAG_PROFILE] = {"profile", "FILE",
                       "read a saved profile or JSON export, not the daemon ($PROBED_PROFILE)"},
     [FLAG_RUN_DIR] = {"run-dir", "DIR", "where the daemon's socket is ($PROBED_RUN_DIR)"},
-    [FLAG_KIND] = {"kind", "NAME", "instructions, predict, time: the kind of core, as cpu:1 (cpu)"},
-    [FLAG_LIMIT] = {"limit", "N", "history: how many runs (20)"},
-    [FLAG_OUTPUT] = {"output", "FILE", "export: replace this file in one step, and print nothing"},
-    [FLAG_COMPILER] = {"compiler", "PROGRAM", "export gcc, clang: the one to write flags for"},
-    [FLAG_LONG_LOOPS] = {"long-loops", NULL,
-                         "export gcc, clang: add flags that pay only in long loops"},
-    [FLAG_FLOPS] = {"flops", "N", "roofline: operations, as 2e9 or 2G"},
-    [FLAG_BYTES] = {"bytes", "N", "roofline: bytes loaded and stored, as 64MiB"},
-    [FLAG_WORKING_SET] = {"working-set", "N", "roofline: the distinct bytes among them (all)"},
+    [FLAG_KIND] = {"kind", "NAME", "the kind of core, as cpu:1 (cpu)"},
+    [FLAG_LIMIT] = {"limit", "N", "how many runs (20)"},
+    [FLAG_OUTPUT] = {"output", "FILE", "replace this file in one step, and print nothing"},
+    [FLAG_COMPILER] = {"compiler", "PROGRAM", "gcc, clang: the one to write flags for"},
+    [FLAG_LONG_LOOPS] = {"long-loops", NULL, "gcc, clang: add flags that pay only in long loops"},
+    [FLAG_FLOPS] = {"flops", "N", "operations, as 2e9 or 2G"},
+    [FLAG_BYTES] = {"bytes", "N", "bytes loaded and stored, as 64MiB"},
+    [FLAG_WORKING_SET] = {"working-set", "N", "the distinct bytes among them (all)"},
     [FLAG_TYPE] = {"type", "TYPE",
-                   "roofline: f32, f64, f16, bf16, i8, i32, or a matrix type such as f16_f32"},
-    [FLAG_THREADS] = {"threads", "N", "roofline: how many share the work (1)"},
-    [FLAG_HOST_TO_DEVICE] = {"host-to-device", "N", "roofline: bytes to copy to a GPU first (0)"},
-    [FLAG_DEVICE_TO_HOST] = {"device-to-host", "N", "roofline: bytes to copy back from it (0)"},
-    [FLAG_DEVICE] = {"device", "NAME", "roofline: where it runs, as cpu:1 or gpu (cpu)"},
+                   "f32, f64, f16, bf16, i8, i32, or a matrix type such as f16_f32"},
+    [FLAG_THREADS] = {"threads", "N", "how many share the work (1)"},
+    [FLAG_HOST_TO_DEVICE] = {"host-to-device", "N", "bytes to copy to a GPU first (0)"},
+    [FLAG_DEVICE_TO_HOST] = {"device-to-host", "N", "bytes to copy back from it (0)"},
+    [FLAG_DEVICE] = {"device", "NAME", "where it runs, as cpu:1 or gpu (cpu)"},
     [FLAG_HELP] = {"help", NULL, "show this and exit"},
     [FLAG_VERSION] = {"version", NULL, "show the version and exit"},
 };
@@ -53,26 +53,44 @@ static const struct command {
     const char *name;
     const char *usage;
     size_t words_min, words_max;
-    unsigned flags;
+    uint64_t flags;
     command_fn *run;
-    const char *help;
+    const char *help, *example;
 } commands[] = {
-    {"status", "", 0, 0, FILE_FLAGS, command_status, "the chip and its main figures, on one screen"},
-    {"get", "KEY...", 1, SIZE_MAX, FILE_FLAGS, command_get, "figures by key or glob; one exact key prints the bare number"},
-    {"fingerprint", "[KEY...]", 0, SIZE_MAX, FILE_FLAGS, command_fingerprint, "a cache key over all stable figures, or over these"},
-    {"show", "[GROUP]", 0, 1, FILE_FLAGS, command_show, "all figures in tables: cpu, memory, matrix, gpu, advice"},
-    {"instructions", "[PATTERN]", 0, SIZE_MAX, FILE_FLAGS | FLAG_BIT(FLAG_CSV) | FLAG_BIT(FLAG_KIND) | NEEDS_TABLE, command_instructions, "the costs of instruction forms, by name, mnemonic or glob"},
-    {"predict", "[FILE]", 0, 1, FILE_FLAGS | FLAG_BIT(FLAG_HEX) | FLAG_BIT(FLAG_KIND) | NEEDS_TABLE, command_predict, "the cycles that some assembly will take, and what bounds them"},
-    {"time", "[FILE]", 0, 1, TIME_FLAGS | FLAG_BIT(FLAG_KIND) | OPENS_SOURCE, command_time, "the cycles that it takes when it is run; needs no daemon"},
-    {"measure", "[GROUP...]", 0, SIZE_MAX, COMMON_FLAGS, command_measure, "measure now: cpu, memory, matrix, gpu, instructions"},
-    {"history", "[KEY]", 0, 1, COMMON_FLAGS | FLAG_BIT(FLAG_LIMIT), command_history, "past runs, or one figure over time"},
-    {"watch", "", 0, 0, COMMON_FLAGS, command_watch, "a line for each new profile, until Ctrl-C"},
-    {"roofline", "", 0, 0, FILE_FLAGS | WORK_FLAGS, command_roofline, "the time for some --flops and --bytes, and what bounds it"},
-    {"export", "FORMAT", 1, 1, WRITE_FLAGS | EXPORT_FLAGS | OPENS_SOURCE, command_export, "json, csv, env, c-header, gcc, clang, glibc or prometheus"},
-    {"report", "[FILE]", 0, 1, WRITE_FLAGS | COVERS_TABLE, command_report, "one self-contained HTML page"},
-    {"save", "FILE", 1, 1, WRITE_FLAGS | COVERS_TABLE, command_save, "save the profile and the instruction table, to use with --profile"},
-    {"verify", "FILE", 1, 1, FLAG_BIT(FLAG_JSON) | OPENS_SOURCE, command_verify, "check that a profile is undamaged and its figures are plausible"},
-    {"diff", "A [B]", 1, 2, FILE_FLAGS | OPENS_SOURCE | COVERS_TABLE, command_diff, "the figures in which two profiles differ; without B, A and this machine"},
+    {"status", "", 0, 0, FILE_FLAGS, command_status,
+     "the chip and its main figures, on one screen", "--wait"},
+    {"get", "KEY...", 1, SIZE_MAX, FILE_FLAGS, command_get,
+     "figures by key or glob; one exact key prints the bare number", "cpu.l1d.latency"},
+    {"fingerprint", "[KEY...]", 0, SIZE_MAX, FILE_FLAGS, command_fingerprint,
+     "a cache key over all stable figures, or over these", "--settled 'cpu.*.latency'"},
+    {"show", "[GROUP]", 0, 1, FILE_FLAGS, command_show,
+     "all figures in tables: cpu, memory, matrix, gpu, advice", "memory"},
+    {"instructions", "[PATTERN]", 0, SIZE_MAX, FILE_FLAGS | FLAG_BIT(FLAG_CSV) | FLAG_BIT(FLAG_KIND) | NEEDS_TABLE, command_instructions,
+     "the costs of instruction forms, by name, mnemonic or glob", "'vfmadd*ps ymm*'"},
+    {"predict", "[FILE]", 0, 1, FILE_FLAGS | CODE_FLAGS | NEEDS_TABLE, command_predict,
+     "the cycles of some assembly, or of each loop in a binary", "--function 'blur*' image.o"},
+    {"time", "[FILE]", 0, 1, TIME_FLAGS | CODE_FLAGS | OPENS_SOURCE, command_time,
+     "the same, measured by running the code; needs no daemon", "loop.s"},
+    {"explain", "-- COMMAND...", 1, SIZE_MAX, FILE_FLAGS | FLAG_BIT(FLAG_KIND) | NEEDS_TABLE, command_explain,
+     "run a command, and say what limits each of its hot loops", "-- xz -k big.tar"},
+    {"measure", "[GROUP...]", 0, SIZE_MAX, COMMON_FLAGS, command_measure,
+     "measure now: cpu, memory, matrix, gpu, instructions", "cpu memory"},
+    {"history", "[KEY]", 0, 1, COMMON_FLAGS | FLAG_BIT(FLAG_LIMIT), command_history,
+     "past runs, or one figure over time", "--limit 5 cpu.clock.current"},
+    {"watch", "", 0, 0, COMMON_FLAGS, command_watch,
+     "a line for each new profile, until Ctrl-C", "--json"},
+    {"roofline", "", 0, 0, FILE_FLAGS | WORK_FLAGS, command_roofline,
+     "the time for some --flops and --bytes, and what bounds it", "--flops 2G --bytes 64MiB"},
+    {"export", "FORMAT", 1, 1, WRITE_FLAGS | EXPORT_FLAGS | OPENS_SOURCE, command_export,
+     "json, csv, env, c-header, gcc, clang, glibc or prometheus", "c-header --output probed_costs.h"},
+    {"report", "[FILE]", 0, 1, WRITE_FLAGS | COVERS_TABLE, command_report,
+     "one self-contained HTML page", "report.html"},
+    {"save", "FILE", 1, 1, WRITE_FLAGS | COVERS_TABLE, command_save,
+     "save the profile and the instruction table, to use with --profile", "--settled builder.profile"},
+    {"verify", "FILE", 1, 1, FLAG_BIT(FLAG_JSON) | OPENS_SOURCE, command_verify,
+     "check that a profile is undamaged and its figures are plausible", "builder.profile"},
+    {"diff", "A [B]", 1, 2, FILE_FLAGS | OPENS_SOURCE | COVERS_TABLE, command_diff,
+     "the figures in which two profiles differ; without B, A and this machine", "builder.profile"},
 };
 /* clang-format on */
 
@@ -84,7 +102,7 @@ static bool do_nothing(struct invocation *invocation, probed_error *error)
 }
 
 /* For --wait or --settled alone. */
-static const struct command only_wait = {"waiting", "", 0, 0, WRITE_FLAGS, do_nothing, ""};
+static const struct command only_wait = {"waiting", "", 0, 0, WRITE_FLAGS, do_nothing, "", ""};
 
 static void print_help(FILE *out)
 {
@@ -93,9 +111,19 @@ static void print_help(FILE *out)
     for (size_t i = 0; i < COUNT(commands); i++)
         fprintf(out, "  %s %-*s %s\n", commands[i].name, 22 - (int)strlen(commands[i].name),
                 commands[i].usage, commands[i].help);
-    fputs("\nOptions:\n", out);
-    arguments_print_help(out, specs, COUNT(specs));
-    fputs("\nExit status: 0 done, 1 failed, 2 wrong usage, 3 no daemon.\n", out);
+    fputs("\n\"probectl COMMAND --help\" shows a command's options, and --version the version.\n"
+          "Exit status: 0 done, 1 failed, 2 wrong usage, 3 no daemon.\n",
+          out);
+}
+
+static void print_command_help(const struct command *command)
+{
+    printf("Usage: probectl %s [OPTION]...%s%s\n%c%s.\n\nOptions:\n", command->name,
+           *command->usage ? " " : "", command->usage, toupper(*command->help), command->help + 1);
+    for (enum flag flag = 0; flag < FLAG_COUNT; flag++)
+        if (command->flags & FLAG_BIT(flag))
+            arguments_print_help(stdout, &specs[flag], 1);
+    printf("\nExample:\n  probectl %s %s\n", command->name, command->example);
 }
 
 static const struct command *find_command(const char *name, probed_error *error)
@@ -128,7 +156,20 @@ static bool check_usage(const struct command *command, const struct invocation *
                 *command->usage ? " " : "", command->usage);
 }
 
-static bool run(const struct arguments *arguments, probed_error *error)
+static bool help(const struct arguments *arguments, probed_error *error)
+{
+    size_t at = arguments->word_count > 0 && text_equal(arguments->words[0], "help");
+    const struct command *command =
+        at < arguments->word_count ? find_command(arguments->words[at], error) : NULL;
+
+    if (command)
+        print_command_help(command);
+    else if (at == arguments->word_count)
+        print_help(stdout);
+    return command || at == arguments->word_count;
+}
+
+static bool run(const struct arguments *arguments, int *exit_status, probed_error *error)
 {
     bool named = arguments->word_count > 0;
     const struct command *command = named ? find_command(arguments->words[0], error) : &only_wait;
@@ -147,6 +188,7 @@ static bool run(const struct arguments *arguments, probed_error *error)
     bool ok = (command->flags & OPENS_SOURCE || command_open_source(&invocation, error)) &&
               command->run(&invocation, error);
     source_close(&invocation.source);
+    *exit_status = invocation.exit_status;
     return ok;
 }
 
@@ -164,24 +206,28 @@ int main(int argc, char **argv)
 {
     struct arguments arguments;
     probed_error error;
+    int exit_status = EXIT_SUCCESS;
 
     if (!arguments_parse(argc, argv, specs, COUNT(specs), &arguments, &error))
         return report(&error);
     if (arguments.values[FLAG_HELP] ||
         (arguments.word_count > 0 && text_equal(arguments.words[0], "help"))) {
-        print_help(stdout);
+        if (!help(&arguments, &error))
+            return report(&error);
     } else if (arguments.values[FLAG_VERSION]) {
         puts("probectl " PROBED_VERSION);
     } else if (arguments.word_count == 0 && !arguments.values[FLAG_WAIT] &&
                !arguments.values[FLAG_SETTLED]) {
         print_help(stderr);
         return EXIT_USAGE;
-    } else if (!run(&arguments, &error)) {
-        return report(&error);
+    } else if (!run(&arguments, &exit_status, &error)) {
+        int failure = report(&error);
+
+        return exit_status ? exit_status : failure;
     }
     if (fflush(stdout) != 0 || ferror(stdout)) {
         error_set_errno(&error, "cannot write the output");
         return report(&error);
     }
-    return EXIT_SUCCESS;
+    return exit_status;
 }

@@ -95,6 +95,7 @@ struct instruction {
     unsigned relative_at; /* where a displacement from the instruction's end is encoded, or 0 */
 
     bool is_masked;       /* it touches only the elements that a mask selects */
+    bool is_thread_local; /* its address counts from a segment's base, or it uses such a base */
     bool is_non_temporal; /* it stores past the caches */
 
     int64_t base_step; /* what it adds to its base register, if it writes that back */
@@ -138,12 +139,34 @@ struct work_words {
 /* For decoders: sets `work`, by the first row that matches. The last has no words. */
 void instruction_classify(struct instruction *instruction, const struct work_words *rows);
 
+/* As much of an instruction as control flow needs. A trap counts as a return. */
+struct outline {
+    unsigned length;
+    enum flow flow;
+    int64_t target;
+    bool is_padding;
+};
+
+enum { INSTRUCTION_BYTES_MAX = 15 };
+
 /* One architecture's decoder. Each works on any machine, so that a saved table can travel. */
 struct decoder {
     const char *arch;
     uint8_t stack_pointer;
     uint32_t upper_dividends; /* a bit for each register that holds the upper half of one */
     bool (*decode)(const uint8_t *bytes, size_t size, struct instruction *instruction);
+
+    /* Several times quicker than that. */
+    bool (*skim)(const uint8_t *bytes, size_t size, struct outline *outline);
+
+    /*
+     * Makes a copy of a direct branch lead `distance` bytes from its start. Returns its length,
+     * which grows only if the distance needs that.
+     */
+    unsigned (*retarget)(uint8_t *bytes, const struct instruction *branch, int64_t distance);
+
+    /* Of a conditional branch. NULL where Linux does not sample the flags. */
+    bool (*is_taken)(const uint8_t *bytes, const struct instruction *branch, uint64_t flags);
 
     /* As assembly. NULL where the form's name is all that the decoder knows. */
     void (*print)(const uint8_t *bytes, const struct instruction *instruction, char *text,

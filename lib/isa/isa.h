@@ -115,8 +115,8 @@ void isa_append_advance(struct code *code, unsigned number, unsigned step);
 /* Branches to that offset in the code, unless the last result was 0. */
 void isa_append_loop_branch(struct code *code, size_t start);
 
-/* Changes a copy of a direct branch. `distance` is from its start. */
-void isa_retarget(uint8_t *bytes, const struct instruction *branch, int64_t distance);
+/* Points a copy of a thread-local access elsewhere, since the process needs its own storage. */
+void isa_leave_thread_storage(uint8_t *bytes, const struct instruction *instruction);
 
 /* False if it has no opposite. */
 bool isa_invert(uint8_t *bytes, const struct instruction *branch);

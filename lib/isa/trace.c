@@ -52,7 +52,7 @@ static uint64_t first_number(const struct tracer *tracer, size_t cell)
     uint64_t base = placement->base / (decoder->upper_dividends & bit(cell) ? 4 : 1);
 
     if (tracer->small & bit(cell))
-        return STRIDE_BYTES;
+        return STRIDE_BYTES + placement->extra_stride;
     return base + (cell + 1) * POINTER_SPACING +
            mix(placement->seed, cell + 1) / LINE_BYTES % POINTER_LINES * LINE_BYTES +
            (cell == decoder->stack_pointer                 ? placement->stack_offset
@@ -314,6 +314,20 @@ void trace_block(const struct block *block, const struct placement *placement, s
     for (size_t i = 0; i < tracer.variable_count; i++)
         if (tracer.addresses.inputs & bit(REGISTERS_MAX + i))
             trace->variables[trace->variable_count++] = tracer.variables[i];
+}
+
+void trace_known_strides(const struct block *block, struct traced *traced, struct traced *scratch)
+{
+    struct trace trace;
+
+    trace_block(block, &(struct placement){0}, &trace, traced);
+    if (!trace.has_made_up_stride)
+        return;
+    trace_block(block, &(struct placement){.extra_stride = LINE_BYTES}, &trace, scratch);
+    for (size_t i = 0; i < block->count; i++) {
+        traced[i].load.regular &= traced[i].load.stride == scratch[i].load.stride;
+        traced[i].store.regular &= traced[i].store.stride == scratch[i].store.stride;
+    }
 }
 
 uint64_t access_address(const struct access *access, size_t repetition)

@@ -17,6 +17,7 @@ struct placement {
     uint64_t seed;         /* for each pointer's place in its page */
     unsigned misalignment; /* of arrays, from the start of a line */
     unsigned stack_offset; /* the same for the stack pointer */
+    unsigned extra_stride; /* for each stride that the code does not show */
     bool small_constants;  /* what never changes, and is no term of an address, is no pointer */
 };
 
@@ -52,6 +53,9 @@ struct trace {
 /* `traced` has room for each instruction. Those that a jump skips get no access. */
 void trace_block(const struct block *block, const struct placement *placement, struct trace *trace,
                  struct traced *traced);
+
+/* The same, but an access whose stride is in a register does not count as regular. */
+void trace_known_strides(const struct block *block, struct traced *traced, struct traced *scratch);
 
 /* The address in another repetition, counted from the first, of a regular access. */
 uint64_t access_address(const struct access *access, size_t repetition);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "lib/base/text.h"
+#include "lib/isa/loop_path.h"
 #include "lib/predict/correction.h"
 #include "lib/predict/explain.h"
 #include "lib/predict/stages.h"
@@ -101,7 +102,10 @@ const struct decoder *predict_decoder(const struct form_table *table, probed_err
 bool predict(const struct form_table *table, const uint8_t *bytes, size_t size,
              struct prediction *prediction, probed_error *error)
 {
-    return predict_by(table, &form_table_info(table)->model, bytes, size, prediction, error);
+    if (!predict_by(table, &form_table_info(table)->model, bytes, size, prediction, error))
+        return false;
+    prediction->advance = loop_advance(&prediction->analysis.block);
+    return true;
 }
 
 bool predict_by(const struct form_table *table, const struct model *model, const uint8_t *bytes,

@@ -21,7 +21,8 @@ struct prediction {
     char limit[LIMIT_TEXT_SIZE];          /* completes "It is bound by ..." */
     const char *assumes[ASSUMPTIONS_MAX]; /* static sentences */
     size_t assumption_count;
-    bool noisy; /* a cost that it used is not final */
+    uint64_t advance; /* of a loop, in bytes; or 0 */
+    bool noisy;       /* a cost that it used is not final */
 
     struct analysis analysis;
 };

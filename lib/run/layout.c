@@ -1,5 +1,6 @@
 #include "lib/run/layout.h"
 
+#include "lib/base/text.h"
 #include "lib/isa/trace.h"
 
 enum { MEMORY_COUNTER_SLOTS = 2 };
@@ -18,6 +19,13 @@ static bool check_instruction(const struct block *block, size_t index, probed_er
     if (instruction->is_unknown)
         return FAIL(error, PROBED_ERROR_BAD_PARAMS, "no known %s instruction starts at byte %u",
                     block->decoder->arch, instruction->offset);
+    if (instruction->is_thread_local &&
+        (!instruction->memory_bytes || instruction->stack_bytes ||
+         strstr(instruction->form, "sreg") || text_starts(instruction->form, "lfs ") ||
+         text_starts(instruction->form, "lgs ")))
+        return FAIL(error, PROBED_ERROR_BAD_PARAMS,
+                    "the instruction at byte %u would reach the process's own thread pointer",
+                    instruction->offset);
     return flow == FLOW_NEXT || flow == FLOW_BRANCH || block_target(block, index) != SIZE_MAX ||
            FAIL(error, PROBED_ERROR_BAD_PARAMS, "%s at byte %u would leave the block", names[flow],
                 instruction->offset);
@@ -158,6 +166,8 @@ static uint8_t *append(const struct layout *layout, size_t index, struct code *c
     code_append(code, layout->block->bytes + instruction->offset, instruction->length);
     if (code->failed)
         return NULL;
+    if (instruction->is_thread_local)
+        isa_leave_thread_storage(bytes, instruction);
     if (instruction->relative_at)
         relocate(layout, index, bytes);
     if (layout->changes[index] == BRANCH_REVERSED)
@@ -185,7 +195,7 @@ static void append_trial(const struct layout *layout, uint32_t *offsets, struct 
             continue;
         if (isa_invert(bytes, instruction))
             isa_append_trap(code);
-        isa_retarget(bytes, instruction, code->bytes + code->size - bytes);
+        block->decoder->retarget(bytes, instruction, code->bytes + code->size - bytes);
     }
 }
 
@@ -202,7 +212,7 @@ static void append_copy(const struct layout *layout, uint32_t *offsets, struct c
         uint8_t *bytes = append(layout, i, code);
         if (bytes && instruction->flow == FLOW_BRANCH &&
             (target > layout->counter.kept || (target == 0 && block->is_loop)))
-            isa_retarget(bytes, instruction, instruction->length);
+            block->decoder->retarget(bytes, instruction, instruction->length);
     }
 }
 

@@ -1,227 +1,216 @@
 #include "client/probectl/code/assembler.h"
 
-#include <fcntl.h>
-#include <sys/resource.h>
-#include <sys/wait.h>
-#include <unistd.h>
+#include <fnmatch.h>
+#include <stdlib.h>
 
+#include "client/probectl/code/registers.h"
 #include "client/probectl/format.h"
-#include "lib/base/file.h"
+#include "client/probectl/load.h"
+#include "client/probectl/program/elf.h"
+#include "client/probectl/program/mach_o.h"
+#include "client/probectl/program/tool.h"
 #include "lib/base/text.h"
-#include "proto/paths.h"
 
-/* A macro can make any amount of work. */
-enum { TOOL_CPU_S = 2, EXIT_NOT_FOUND = 127 };
-#define TOOL_FILE_BYTES (4 * MIB)
-#define TOOL_MEMORY_BYTES (1024 * MIB)
-
-/* Within 32 bits, where `time` can map pages. */
-#define ABSOLUTE_BASE "0x20000000"
-
-enum { SOURCE, OBJECT, OUTPUT, PATH_COUNT };
-
-struct workspace {
-    const char *arch;
-    char directory[PATH_SIZE];
-    char paths[PATH_COUNT][PATH_SIZE];
+/* Statements that give away what GNU as has failed on. */
+static const struct {
+    const char *name;
+    const char *globs[12];
+} dialects[] = {
+    {"NASM's macros and directives are",
+     {"%rep *", "%*define *", "%*macro *", "%assign *", "%if*", "%include *", "times *",
+      "section .*", "global *", "bits 64", "default rel", "*[[]rel *"}},
+    {".NET's listings are",
+     {"G_M[0-9]*_IG[0-9]*", "*[gb]word ptr*", "L[0-9a-f][0-9a-f][0-9a-f][0-9a-f]"}},
+    {"MASM's directives are", {"* SEGMENT", "PUBLIC*", "EXTRN*", "INCLUDELIB *", ".code"}},
+    {"Go's assembly is", {"TEXT*(SB)*", "MOVQ*[A-D]X*", "ADDQ*[A-D]X*"}},
+    {"LLVM's IR is", {"target triple *", "define *@*"}},
 };
 
-static void limit(int resource, rlim_t most)
+static bool fail_on_dialect(struct source_text source, probed_error *error)
 {
-    setrlimit(resource, &(struct rlimit){most, most});
-}
+    for (size_t i = source.first; i < source.end; i++) {
+        const struct statement *statement = &source.statements->each[i];
 
-static void become(const struct workspace *workspace, const char *const *words)
-{
-    int output = open(workspace->paths[OUTPUT], O_WRONLY | O_CREAT | O_TRUNC, 0600);
-
-    dup2(output, STDOUT_FILENO);
-    dup2(output, STDERR_FILENO);
-    setenv("LC_ALL", "C", 1);
-    limit(RLIMIT_CPU, TOOL_CPU_S);
-    limit(RLIMIT_CORE, 0);
-    limit(RLIMIT_FSIZE, TOOL_FILE_BYTES);
-    limit(RLIMIT_AS, TOOL_MEMORY_BYTES);
-    execvp(words[0], (char *const *)words);
-    _exit(EXIT_NOT_FOUND);
-}
-
-/* The first error, as "line 3: no such instruction". */
-static bool fail_with_message(const struct workspace *workspace, const char *program,
-                              probed_error *error)
-{
-    char output[4 * KIB] = "";
-    char shown[sizeof error->message];
-
-    file_read_text(output, sizeof output, "%s", workspace->paths[OUTPUT]);
-
-    const char *message = strstr(output, "rror: ");
-    const char *line = message;
-    if (!message)
-        return FAIL(error, PROBED_ERROR_LIMIT, "%s ran out of time or room on it", program);
-    while (line > output && line[-1] != '\n')
-        line--;
-    message += strlen("rror: ");
-    text_clean(shown, sizeof shown, message, strcspn(message, "\n"));
-    return text_starts(line, LISTING_NAME ":")
-               ? FAIL(error, PROBED_ERROR_BAD_PARAMS, "line %lu: %s",
-                      strtoul(line + sizeof LISTING_NAME, NULL, 10), shown)
-               : FAIL(error, PROBED_ERROR_BAD_PARAMS, "%s: %s", program, shown);
-}
-
-/* The first word is the tool's plain name, and is replaced. */
-static bool run_tool(const struct workspace *workspace, const char **words, probed_error *error)
-{
-    struct text program = text_equal(workspace->arch, PROBED_ARCH)
-                              ? format("%s", words[0])
-                              : format("%s-linux-gnu-%s", workspace->arch, words[0]);
-    int status = 0;
-
-    words[0] = program.chars;
-    pid_t child = fork();
-    if (child == 0)
-        become(workspace, words);
-    words[0] = NULL;
-    if (child < 0 || waitpid(child, &status, 0) != child)
-        return FAIL_ERRNO(error, "cannot run %s", program.chars);
-    if (WIFEXITED(status) && WEXITSTATUS(status) == EXIT_NOT_FOUND)
-        return FAIL(error, PROBED_ERROR_UNAVAILABLE,
-                    "cannot run %s; install binutils, or give machine code with --hex",
-                    program.chars);
-    return status == 0 || fail_with_message(workspace, program.chars, error);
-}
-
-static bool take_code(const struct workspace *workspace, uint8_t *bytes, size_t *size,
-                      probed_error *error)
-{
-    struct file_content object;
-    uint32_t length = 0;
-
-    if (!file_read(workspace->paths[OBJECT], TOOL_FILE_BYTES, &object, error))
-        return false;
-
-    size_t head = strlen(LISTING_MARKER) + sizeof length;
-    const uint8_t *marker =
-        memmem(object.data, object.size, LISTING_MARKER, strlen(LISTING_MARKER));
-    size_t left = marker ? object.size - (size_t)(marker - (uint8_t *)object.data) : 0;
-    if (left >= head)
-        memcpy(&length, marker + strlen(LISTING_MARKER), sizeof length);
-
-    bool ok = (left >= head + length || FAIL(error, PROBED_ERROR_DAMAGED,
-                                             "the assembler's output does not hold the code")) &&
-              (length <= BLOCK_BYTES_MAX ||
-               FAIL(error, PROBED_ERROR_LIMIT, "a block has at most %d bytes", BLOCK_BYTES_MAX));
-    if (ok)
-        memcpy(bytes, marker + head, *size = length);
-    free(object.data);
-    return ok;
-}
-
-static bool assemble(const struct workspace *workspace, uint8_t *bytes, size_t *size,
-                     probed_error *error)
-{
-    /* By default an AArch64 assembler refuses most extensions. */
-    const char *words[] = {
-        "as",
-        "-o",
-        workspace->paths[OBJECT],
-        workspace->paths[SOURCE],
-        text_equal(workspace->arch, "aarch64") ? "-march=armv8.6-a+sve+crypto+sha3+fp16" : NULL,
-        NULL};
-
-    return run_tool(workspace, words, error) && take_code(workspace, bytes, size, error);
-}
-
-static bool write_source(const struct workspace *workspace, struct assembly_text source,
-                         struct dialect dialect, probed_error *error)
-{
-    FILE *out = fopen(workspace->paths[SOURCE], "w");
-
-    if (out)
-        listing_write(out, source, dialect);
-    return (out && fclose(out) == 0) ||
-           FAIL_ERRNO(error, "cannot write %s", workspace->paths[SOURCE]);
-}
-
-/* From objdump's list of relocations. A thread-local symbol cannot be defined here. */
-static size_t define_kind(const struct workspace *workspace, FILE *list, FILE *out, bool absolute)
-{
-    /* Far enough apart for any field, and on AArch64 within the reach of every branch. */
-    size_t spacing = text_equal(workspace->arch, "x86_64") ? 64 * KIB + 64 : 64;
-    char line[KIB];
-    char type[64];
-    char name[512];
-    size_t count = 0;
-
-    rewind(list);
-    while (fgets(line, sizeof line, list)) {
-        if (sscanf(line, "%*x %63s %511[^-+ \n]", type, name) != 2 || !strchr(type, '_') ||
-            strstr(type, "TPOFF") || strstr(type, "TLS") || text_starts(name, "_GLOBAL_OFFSET") ||
-            absolute != (text_starts(type, "R_X86_64_32") || text_equal(type, "R_X86_64_64")))
-            continue;
-        count++;
-        fprintf(out, ".ifndef %s\n.set %s, %s + %zu\n.endif\n", name, name,
-                absolute ? ABSOLUTE_BASE : "probed_end", count * spacing);
+        for (size_t row = 0; row < COUNT(dialects); row++)
+            for (size_t glob = 0; glob < COUNT(dialects->globs) && dialects[row].globs[glob];
+                 glob++)
+                if (fnmatch(dialects[row].globs[glob], statement->text, 0) == 0)
+                    return FAIL(error, PROBED_ERROR_BAD_PARAMS,
+                                "line %u: %s not supported; pass the object file, or the machine "
+                                "code with --hex",
+                                statement->line, dialects[row].name);
     }
-    return count;
-}
-
-/*
- * Left undefined, every symbol would assemble as address 0 or as the next instruction. Each gets a
- * place of its own. Returns whether there were any.
- */
-static bool define_symbols(const struct workspace *workspace)
-{
-    const char *words[] = {"objdump", "-r", workspace->paths[OBJECT], NULL};
-    FILE *list = run_tool(workspace, words, NULL) ? fopen(workspace->paths[OUTPUT], "r") : NULL;
-    FILE *out = list ? fopen(workspace->paths[SOURCE], "a") : NULL;
-    size_t count = 0;
-
-    if (out) {
-        count += define_kind(workspace, list, out, true);
-        count += define_kind(workspace, list, out, false);
-    }
-    if (list)
-        fclose(list);
-    return out && fclose(out) == 0 && count > 0;
-}
-
-static bool try_dialect(const struct workspace *workspace, struct assembly_text source,
-                        bool semicolon_comments, uint8_t *bytes, size_t *size, probed_error *error)
-{
-    struct dialect dialect = {text_equal(workspace->arch, "x86_64"), semicolon_comments};
-
-    if (!write_source(workspace, source, dialect, error) ||
-        !assemble(workspace, bytes, size, error))
-        return false;
-
-    /* If a symbol cannot be defined, the first code stands. */
-    if (define_symbols(workspace))
-        assemble(workspace, bytes, size, NULL);
     return true;
 }
 
-bool assembler_run(const char *arch, struct assembly_text source, uint8_t bytes[BLOCK_BYTES_MAX],
-                   size_t *size, probed_error *error)
+static bool follows_semicolon(struct source_text source, unsigned long line)
 {
-    static const char *const names[] = {"block.s", "block.o", "output"};
-    const char *parent = paths_environment("TMPDIR");
-    struct workspace workspace = {.arch = arch};
-    probed_error failure;
+    for (size_t i = source.first; i < source.end; i++)
+        if (source.statements->each[i].line == line && source.statements->each[i].after_semicolon)
+            return true;
+    return false;
+}
 
-    text_format(workspace.directory, PATH_SIZE, "%s/probectl.XXXXXX", parent ? parent : "/tmp");
-    if (!mkdtemp(workspace.directory))
-        return FAIL_ERRNO(error, "cannot create %s", workspace.directory);
-    for (size_t i = 0; i < COUNT(names); i++)
-        text_format(workspace.paths[i], PATH_SIZE, "%s/%s", workspace.directory, names[i]);
+/* The first error, as "line 3: no such instruction". */
+static bool fail_with_message(struct source_text source, FILE *messages, probed_error *error)
+{
+    char line[KIB];
+    const char *message = NULL;
 
-    bool ok = try_dialect(&workspace, source, false, bytes, size, &failure) ||
-              (failure.code == PROBED_ERROR_BAD_PARAMS && memchr(source.text, ';', source.size) &&
-               try_dialect(&workspace, source, true, bytes, size, NULL));
-    for (size_t i = 0; i < COUNT(names); i++)
-        unlink(workspace.paths[i]);
-    rmdir(workspace.directory);
-    if (!ok)
-        *error = failure;
+    while (!message && fgets(line, sizeof line, messages))
+        message = strstr(line, "rror: ");
+    if (!fail_on_dialect(source, error) || !message)
+        return false;
+    message += strlen("rror: ");
+
+    int length = (int)size_min(120, strcspn(message, "\n"));
+    if (!text_starts(line, SOURCE_NAME ":"))
+        return FAIL(error, PROBED_ERROR_BAD_PARAMS, "as: %.*s", length, message);
+
+    unsigned long number = strtoul(line + sizeof SOURCE_NAME, NULL, 10);
+    return FAIL(error, PROBED_ERROR_BAD_PARAMS, "line %lu: %.*s%s", number, length, message,
+                follows_semicolon(source, number) ? "; if a comment follows ';', start it with '#'"
+                                                  : "");
+}
+
+/* A macro can spell .incbin from pieces, so then the assembler must be unable to open files. */
+static bool may_read_files(struct source_text source)
+{
+    for (size_t i = source.first; i < source.end; i++) {
+        const char *text = source.statements->each[i].text;
+
+        if (strcasestr(text, ".macro") || strcasestr(text, ".irp") || strcasestr(text, ".irep") ||
+            strcasestr(text, ".mri") || strcasestr(text, "incbin") || strcasestr(text, ".include"))
+            return true;
+    }
+    return false;
+}
+
+static bool run(const char *arch, struct source_text source, struct tool *tool, probed_error *error)
+{
+    struct text name =
+        text_equal(arch, PROBED_ARCH) ? format("as") : format("%s-linux-gnu-as", arch);
+
+    /* By default an AArch64 assembler refuses most extensions. */
+    const char *words[] = {name.chars,
+                           "-o",
+                           "/dev/fd/1",
+                           "-",
+                           source.is_x86 ? NULL : "-march=armv8.6-a+sve+crypto+sha3+fp16",
+                           NULL};
+
+    tool->opens_one_file = may_read_files(source);
+    if (tool_run(tool, words, error))
+        return true;
+    if (error->code == PROBED_ERROR_UNAVAILABLE)
+        return FAIL(error, error->code,
+                    "cannot run %s; install binutils, or give machine code with --hex", name.chars);
+    return error->code == PROBED_ERROR_BAD_PARAMS &&
+           fail_with_message(source, tool->messages, error);
+}
+
+static bool read_object(FILE *object, struct program *program, probed_error *error)
+{
+    struct writer bytes = {0};
+    char magic[4];
+
+    if (!mach_o_is_object(magic, fread(magic, 1, sizeof magic, object)))
+        return elf_read(program, fileno(object), "", error);
+    rewind(object);
+
+    bool ok = load_stream(object, BINARY_SIZE_MAX, &bytes, error);
+    program->storage = bytes.data;
+    return ok && mach_o_read(program, program->storage, bytes.size, error);
+}
+
+size_t assembler_label_index(struct source_text source, const char *name, const char *prefix)
+{
+    size_t index =
+        name && text_starts(name, prefix) ? strtoul(name + strlen(prefix), NULL, 10) : SIZE_MAX;
+
+    return index >= source.first && index < source.end ? index : SIZE_MAX;
+}
+
+static bool name_functions(struct source_text source, struct program *program, probed_error *error)
+{
+    for (size_t i = 0; i < program->symbol_count; i++) {
+        struct symbol *symbol = &program->symbols[i];
+        size_t index = assembler_label_index(source, symbol->name, FUNCTION_LABEL);
+
+        if (index == SIZE_MAX)
+            continue;
+        free(symbol->name);
+        symbol->name = strdup(source.statements->each[index].text);
+        program->has_functions = symbol->is_function = true;
+    }
+    return program_finish(program, error);
+}
+
+/* The first instruction that names it. If `alone`, as a whole operand. */
+static const struct statement *find_use(struct source_text source, const char *name, bool alone)
+{
+    for (size_t i = source.first; i < source.end; i++) {
+        const struct statement *statement = &source.statements->each[i];
+        const char *operand = statement_operands(statement->text);
+
+        while (statement->kind == STATEMENT_INSTRUCTION && *operand) {
+            size_t length = symbol_length(operand);
+
+            if (length == strlen(name) && text_starts(operand, name) &&
+                (!alone || strchr(",", *statement_operands(operand))))
+                return statement;
+            operand += alone ? strcspn(operand, ",") : size_max(1, length);
+            operand += strspn(operand, ", \t");
+        }
+    }
+    return NULL;
+}
+
+/* The assembler takes any unknown word for a variable in memory. */
+static bool check_outsiders(struct source_text source, const struct program *program,
+                            probed_error *error)
+{
+    /* A compiler makes no slips, and its files are too long to search for each symbol. */
+    enum { CHECKED_MAX = 64 };
+    bool is_intel = source_is_intel(source);
+
+    for (size_t i = 0; i < program->outsider_count; i++) {
+        const struct outsider *outsider = &program->outsiders[i];
+        size_t index = assembler_label_index(source, outsider->name, CODE_LABEL);
+        const struct statement *use = NULL;
+
+        if (index != SIZE_MAX)
+            return FAIL(error, PROBED_ERROR_BAD_PARAMS,
+                        "line %u: an instruction is in a section that is not executable",
+                        source.statements->each[index].line);
+        if (!outsider->is_undefined || program->has_functions || i >= CHECKED_MAX)
+            continue;
+        if (register_is_near(outsider->name))
+            use = find_use(source, outsider->name, false);
+        else if (is_intel)
+            use = find_use(source, outsider->name, true);
+        if (use)
+            return FAIL(error, PROBED_ERROR_BAD_PARAMS,
+                        is_intel ? "line %u: \"%.64s\" is no register; for a variable, write it as "
+                                   "in [rip+name]"
+                                 : "line %u: \"%.64s\" is no register; in AT&T syntax, each starts "
+                                   "with %%",
+                        use->line, outsider->name);
+    }
+    return true;
+}
+
+bool assembler_run(const char *arch, struct source_text source, struct program *program,
+                   probed_error *error)
+{
+    struct tool tool;
+
+    if (!tool_open(&tool, error))
+        return false;
+
+    bool ok = source_write(tool.input, source, error) && run(arch, source, &tool, error) &&
+              read_object(tool.output, program, error) && name_functions(source, program, error) &&
+              check_outsiders(source, program, error);
+    tool_close(&tool);
     return ok;
 }

@@ -1,159 +1,368 @@
 #include "client/probectl/code/input.h"
 
-#include <ctype.h>
+#include <stdlib.h>
 
 #include "client/probectl/code/assembler.h"
-#include "lib/base/encoding.h"
+#include "client/probectl/code/disassembly.h"
+#include "client/probectl/code/file.h"
 #include "lib/base/hex.h"
 #include "lib/base/text.h"
-#include "proto/json.h"
 
-#define INPUT_SIZE_MAX (16 * MIB)
-#define REGION_SIZE_MAX MIB
-
-static const char BEGIN[] = "LLVM-MCA-BEGIN", END[] = "LLVM-MCA-END";
-
-static size_t line_length(const char *line)
+static bool next_hex(struct input *input, struct input_block *block)
 {
-    return strcspn(line, "\n");
-}
+    for (const char *line; (line = input->next_line);) {
+        size_t length = strcspn(line, "#\n");
 
-/* NULL after the last. */
-static const char *line_after(const char *line)
-{
-    line += line_length(line);
-    return *line ? line + 1 : NULL;
-}
-
-/* Whether the line has a comment that starts with the marker. Gives the name after it. */
-static bool has_marker(const char *line, const char *marker, char name[FORM_SIZE])
-{
-    const char *found = memmem(line, line_length(line), marker, strlen(marker));
-    const char *before = found;
-
-    while (before && before > line && isblank((unsigned char)before[-1]))
-        before--;
-    if (!found || before == line || !strchr("#/;", before[-1]))
-        return false;
-    found += strlen(marker);
-    found += strspn(found, " \t");
-
-    size_t length = line_length(found);
-    while (length > 0 && isspace((unsigned char)found[length - 1]))
-        length--;
-    text_clean(name, FORM_SIZE, found, length);
-    return true;
-}
-
-static void advance(struct input *input)
-{
-    input->next = line_after(input->next);
-    input->line++;
-}
-
-/* Old Macs end a line with CR alone. */
-static void unify_line_ends(char *text)
-{
-    for (char *at = text; (at = strchr(at, '\r')); at++)
-        *at = at[1] == '\n' ? ' ' : '\n';
-}
-
-/* clang writes NULs into comments. One anywhere else means that this is no text. */
-static bool blank_nuls(char *text, size_t size)
-{
-    bool in_comment = false;
-
-    for (char *at = text; at < text + size; at++) {
-        in_comment = *at != '\n' && (in_comment || *at == '#' || *at == '/');
-        if (*at == '\0' && !in_comment)
-            return false;
-        if (*at == '\0')
-            *at = ' ';
+        input->next_line = strchr(line, '\n') ? strchr(line, '\n') + 1 : NULL;
+        input->line++;
+        if (strspn(line, " \t") >= length)
+            continue;
+        text_format(block->name, sizeof block->name, "line %u", input->line);
+        hex_parse(line, length, block->paths->bytes, BLOCK_BYTES_MAX, &block->paths->size,
+                  &block->failure);
+        return true;
     }
+    return false;
+}
+
+/* Without its offsets, a dump may still have its bytes swapped, or one block on many lines. */
+static bool check_hex(const char *text, probed_error *error)
+{
+    enum { OFFSET_DIGITS_FEWEST = 6 };
+    const char *first = text + strspn(text, " \t\n");
+    size_t digits = strspn(first, "0123456789abcdefABCDEF");
+    const char *second = first + digits + strspn(first + digits, ": \t");
+    size_t group = strspn(second, "0123456789abcdefABCDEF");
+
+    return digits < OFFSET_DIGITS_FEWEST || !text_starts(first, "00") || group == 0 ||
+           (group >= digits && strspn(first, "0") < digits) ||
+           FAIL(error, PROBED_ERROR_DAMAGED,
+                "the lines start with offsets, as those of hexdump, xxd and od do; give only the "
+                "bytes, as \"xxd -p -c 0 FILE\" prints them");
+}
+
+static void append_code(struct input_block *block, const uint8_t *bytes, size_t size)
+{
+    struct path_code *code = block->paths;
+
+    if (size > BLOCK_BYTES_MAX - code->size)
+        error_set(&block->failure, PROBED_ERROR_LIMIT, "a block has at most %d bytes",
+                  BLOCK_BYTES_MAX);
+    else if (size > 0)
+        memcpy(code->bytes + code->size, bytes, size);
+    code->size += block->failure.code ? 0 : size;
+}
+
+static void take_all(const struct program *program, struct input_block *block)
+{
+    for (size_t i = 0; i < program->section_count; i++)
+        append_code(block, program->sections[i].bytes, program->sections[i].size);
+}
+
+static bool next_whole(struct input *input, struct input_block *block)
+{
+    block->failure = input->failure;
+    if (!input->failure.code)
+        take_all(&input->program, block);
+    return input->count == 0;
+}
+
+static void take_loop(const struct input *input, const struct loop *loop, struct input_block *block)
+{
+    const struct flow_graph *graph = &input->walk.analysed.graph;
+    struct loop_path path;
+
+    block->is_found = true;
+    block->branch_count = loop_count_branches(graph, loop);
+    block->path_count = 0;
+    loop_locate(&input->program, &input->walk.analysed, loop, &block->location);
+    for (enum path_kind kind = 0; kind < (block->branch_count ? PATH_KIND_COUNT : 1); kind++) {
+        struct path_code *code = &block->paths[block->path_count];
+        bool is_new = loop_path_choose(graph, loop, kind, NULL, &path, &block->failure);
+
+        if (is_new)
+            regions_drop_markers(graph, &path);
+        is_new = is_new && loop_path_write(graph, &path, code->bytes, &code->size, &block->failure);
+        for (const struct path_code *other = block->paths; is_new && other < code; other++)
+            is_new =
+                other->size != code->size || memcmp(other->bytes, code->bytes, code->size) != 0;
+        block->path_count += is_new;
+    }
+}
+
+static bool next_loop(struct input *input, struct input_block *block)
+{
+    const struct loop *loop = loop_walk_next(&input->walk);
+
+    if (loop)
+        take_loop(input, loop, block);
+    return loop;
+}
+
+static void name_region(const struct region *region, struct input_block *block)
+{
+    block->is_named = *region->name;
+    if (block->is_named)
+        text_clean(block->name, sizeof block->name, region->name, strlen(region->name));
+    else if (region->line)
+        text_format(block->name, sizeof block->name, "region at line %u", region->line);
+}
+
+static struct source_text source_of(const struct input *input, size_t first, size_t end)
+{
+    return (struct source_text){&input->statements, first, end, text_equal(input->arch, "x86_64")};
+}
+
+/* For a text that does not assemble as a whole. */
+static bool next_region_alone(struct input *input, struct input_block *block)
+{
+    struct program program = {0};
+
+    if (input->regions.next == input->regions.count)
+        return false;
+
+    const struct region *region = &input->regions.each[input->regions.next++];
+    name_region(region, block);
+    if (assembler_run(input->arch, source_of(input, region->first + 1, region->end), &program,
+                      &block->failure))
+        take_all(&program, block);
+    program_free(&program);
     return true;
+}
+
+static bool lies_within(const struct flow_graph *graph, const struct loop *loop, size_t start,
+                        size_t stop)
+{
+    for (uint32_t i = loop->first; i < loop->first + loop->count; i++)
+        if (graph->blocks[graph->order[i]].start < start ||
+            graph->blocks[graph->order[i]].end > stop)
+            return false;
+    return true;
+}
+
+/* The next innermost loop that a region is a part of or, in a compiler's output, holds. */
+static const struct loop *next_marked_loop(struct input *input, const struct region *region,
+                                           bool *is_part)
+{
+    struct analysed_function *analysed = &input->walk.analysed;
+    const struct flow_graph *graph = &analysed->graph;
+    uint32_t *next = &input->regions.next_block;
+
+    if (region->start.offset >= input->program.sections[region->start.section].size ||
+        !function_analyse(analysed, &input->program, region->start.section, region->start.offset,
+                          NULL))
+        return NULL;
+
+    size_t start = region->start.offset - analysed->function.start;
+    size_t stop = region->stop.offset - analysed->function.start;
+    *next = (uint32_t)size_max(*next, loops_block_at(graph, start));
+    while (*next < graph->real_count && graph->blocks[*next].start < size_max(stop, start + 1)) {
+        uint32_t index = graph->blocks[(*next)++].loop;
+
+        if (index == FLOW_NONE || !graph->loops[index].is_innermost)
+            continue;
+        while (*next < graph->real_count && graph->blocks[*next].loop == index)
+            ++*next;
+        *is_part = !lies_within(graph, &graph->loops[index], start, stop);
+        if (*is_part || input->program.has_functions)
+            return &graph->loops[index];
+    }
+    return NULL;
+}
+
+/* A compiler that unrolls a loop copies its markers too. */
+static bool is_repeated(struct regions *regions, const struct region *region, uint64_t address)
+{
+    bool is_same = regions->last && regions->last_address == address &&
+                   regions->last->start.section == region->start.section &&
+                   text_equal(regions->last->name, region->name);
+
+    regions->last = region;
+    regions->last_address = address;
+    return is_same;
+}
+
+static bool next_region(struct input *input, struct input_block *block)
+{
+    struct regions *regions = &input->regions;
+    bool is_part = false;
+
+    while (regions->next < regions->count) {
+        const struct region *region = &regions->each[regions->next];
+        const struct loop *loop = next_marked_loop(input, region, &is_part);
+        bool had_loop = regions->has_loop;
+
+        regions->has_loop = loop;
+        regions->next += !loop;
+        regions->next_block = loop ? regions->next_block : 0;
+        if (loop ? is_repeated(regions, region,
+                               input->walk.analysed.function.start +
+                                   loop_header(&input->walk.analysed.graph, loop)->start)
+                 : had_loop)
+            continue;
+        name_region(region, block);
+        if (loop)
+            take_loop(input, loop, block);
+        else
+            append_code(block,
+                        input->program.sections[region->start.section].bytes + region->start.offset,
+                        region->stop.offset - region->start.offset);
+        if (loop && is_part)
+            fprintf(stderr,
+                    "probectl: note: %s%sthe markers hold only a part of a loop, so the answer is "
+                    "for all of it\n",
+                    block->name, *block->name ? ": " : "");
+        return true;
+    }
+    return false;
+}
+
+/* If the text after each ';' does not assemble, and could be a comment, it is one. */
+static bool assemble(struct input *input, probed_error *error)
+{
+    struct statements *statements = &input->statements;
+    struct statements other = {0};
+    bool is_x86 = text_equal(input->arch, "x86_64");
+
+    if (assembler_run(input->arch, source_of(input, 0, statements->count), &input->program, error))
+        return true;
+    program_free(&input->program);
+    if (error->code != PROBED_ERROR_BAD_PARAMS || !statements->may_have_comments)
+        return false;
+
+    bool ok = statements_split(&other, input->text, is_x86, true, NULL) &&
+              assembler_run(input->arch, (struct source_text){&other, 0, other.count, is_x86},
+                            &input->program, &(probed_error){0});
+    statements_free(ok ? statements : &other);
+    if (ok) {
+        *statements = other;
+        fputs("probectl: note: what follows ';' is no instruction, so it is read as a comment\n",
+              stderr);
+    }
+    return ok;
+}
+
+static bool has_return(const struct program *program, const struct decoder *decoder)
+{
+    struct outline outline;
+
+    for (const struct section *each = program->sections;
+         each < program->sections + program->section_count; each++)
+        for (size_t at = 0;
+             at < each->size && decoder->skim(each->bytes + at, each->size - at, &outline);
+             at += outline.length)
+            if (outline.flow == FLOW_RETURN)
+                return true;
+    return false;
+}
+
+static bool demangle_all(struct program *program, probed_error *error)
+{
+    struct symbol **symbols = calloc(program->symbol_count + 1, sizeof(struct symbol *));
+
+    if (!symbols)
+        return FAIL_MEMORY(error);
+    for (size_t i = 0; i < program->symbol_count; i++)
+        symbols[i] = &program->symbols[i];
+    symbols_demangle(symbols, program->symbol_count);
+    free(symbols);
+    return true;
+}
+
+/* Text is one block, unless it has whole functions with loops in them. */
+static bool open_program(struct input *input, probed_error *error)
+{
+    struct program *program = &input->program;
+    const char *glob = input->walk.glob;
+    struct loop_walk trial = input->walk;
+    size_t count = 0;
+
+    if (!text_equal(program->arch, input->arch))
+        return FAIL(error, PROBED_ERROR_DAMAGED, "the code is for %s, and this chip or table is %s",
+                    program->arch, input->arch);
+
+    const struct decoder *decoder = block_decoder(program->arch, error);
+    if (!decoder || !demangle_all(program, error))
+        return false;
+    if (!glob && input->regions.count == 0 && !regions_from_code(&input->regions, program, error))
+        return false;
+    input->next = input->regions.count > 0 ? next_region : next_whole;
+    if (input->regions.count > 0 ||
+        (input->text && !glob && !program->has_functions && !has_return(program, decoder)))
+        return true;
+    while (count < 2 && loop_walk_next(&trial))
+        count++;
+    loops_free(&trial.analysed.graph);
+    input->has_many_loops = count > 1;
+    input->next = count > 0 ? next_loop : next_whole;
+    if (count > 0 || (input->text && !glob))
+        return true;
+    return !glob           ? FAIL(error, PROBED_ERROR_DAMAGED, "the code has no loops")
+           : trial.matched ? FAIL(error, PROBED_ERROR_DAMAGED,
+                                  "no function that matches \"%s\" has a loop", glob)
+                           : FAIL(error, PROBED_ERROR_DAMAGED, "no function matches \"%s\"", glob);
+}
+
+static bool open_assembly(struct input *input, probed_error *error)
+{
+    if (!statements_split(&input->statements, input->text, text_equal(input->arch, "x86_64"), false,
+                          error))
+        return false;
+
+    probed_error failure = {0};
+    bool assembled = assemble(input, &failure);
+    if (input->statements.doubtful_line)
+        fprintf(stderr, "probectl: note: line %u: what follows ';' is read as a comment\n",
+                input->statements.doubtful_line);
+    if (!input->walk.glob && !regions_from_comments(&input->regions, &input->statements, error))
+        return false;
+    if (assembled && regions_place(&input->regions, source_of(input, 0, input->statements.count),
+                                   &input->program))
+        return open_program(input, error);
+    if (input->regions.count == 0)
+        return FAIL(error, failure.code, "%s", failure.message);
+    input->next = next_region_alone;
+    return true;
+}
+
+static bool open_text(struct input *input, probed_error *error)
+{
+    enum disassembly kind = disassembly_detect(input->text);
+
+    if (kind == DISASSEMBLY_WITH_BYTES)
+        return disassembly_read(input->text, input->arch, &input->program, error) &&
+               open_program(input, error);
+    if (kind == DISASSEMBLY_WITHOUT_BYTES) {
+        char *assembly = disassembly_to_assembly(input->text);
+
+        free(input->text);
+        input->text = assembly;
+    }
+    return (input->text || FAIL_MEMORY(error)) && open_assembly(input, error);
 }
 
 bool input_open(struct input *input, const struct invocation *invocation, const char *arch,
                 probed_error *error)
 {
     const char *path = invocation->word_count > 0 ? invocation->words[0] : "-";
-    struct writer bytes = {0};
-    struct file_content utf8 = {0};
-    char name[FORM_SIZE];
+    const char *glob = invocation->flags[FLAG_FUNCTION];
+    bool is_hex = invocation->flags[FLAG_HEX];
 
-    bool ok = load_bytes(path, INPUT_SIZE_MAX, &bytes, error) &&
-              (bytes.size <= INPUT_SIZE_MAX ||
-               FAIL(error, PROBED_ERROR_LIMIT, "the input is larger than the limit of %zu MiB",
-                    INPUT_SIZE_MAX / MIB)) &&
-              encoding_to_utf8(bytes.data, bytes.size, &utf8, error) &&
-              (blank_nuls(utf8.data, utf8.size) ||
-               FAIL(error, PROBED_ERROR_DAMAGED,
-                    "the input is not text; give assembly, or machine code in hex with --hex"));
-    writer_free(&bytes);
-    if (!ok) {
-        free(utf8.data);
-        return false;
+    *input = (struct input){.arch = arch, .walk = {.program = &input->program, .glob = glob}};
+    if (is_hex && glob)
+        return FAIL(error, PROBED_ERROR_BAD_PARAMS, "code in hex has no functions for --function");
+
+    bool ok = code_file_read(path, &input->program, &input->text, error);
+    if (ok && !input->text) {
+        ok = open_program(input, error);
+    } else if (ok && is_hex) {
+        input->next = next_hex;
+        input->next_line = input->text;
+        ok = check_hex(input->text, error);
+    } else if (ok && !open_text(input, &input->failure)) {
+        input->next = next_whole;
     }
-    unify_line_ends(utf8.data);
-    *input = (struct input){.text = utf8.data,
-                            .next = utf8.data,
-                            .line = 1,
-                            .arch = arch,
-                            .is_hex = invocation->flags[FLAG_HEX]};
-    for (const char *line = input->text; line && !input->has_regions; line = line_after(line))
-        input->has_regions = has_marker(line, BEGIN, name);
-    return true;
-}
-
-static bool next_hex(struct input *input, struct input_block *block)
-{
-    for (; input->next; advance(input)) {
-        size_t length = strcspn(input->next, "#\n");
-
-        if (strspn(input->next, " \t") >= length)
-            continue;
-        block->is_named = false;
-        text_format(block->name, sizeof block->name, "line %u", input->line);
-        hex_parse(input->next, length, block->bytes, sizeof block->bytes, &block->size,
-                  &block->failure);
-        advance(input);
-        return true;
-    }
-    return false;
-}
-
-/* Regions may overlap if their ends are named. */
-static size_t region_size(const char *start, const char *name)
-{
-    char ended[FORM_SIZE];
-    const char *line = start;
-
-    while (*line && (size_t)(line - start) <= REGION_SIZE_MAX &&
-           !(has_marker(line, END, ended) && (!*ended || text_equal(ended, name))))
-        line += line_length(line) + (line[line_length(line)] == '\n');
-    return (size_t)(line - start);
-}
-
-static bool next_assembly(struct input *input, struct input_block *block)
-{
-    block->name[0] = '\0';
-    while (input->next && input->has_regions && !has_marker(input->next, BEGIN, block->name))
-        advance(input);
-    if (!input->next)
-        return false;
-
-    struct assembly_text source = {input->next, region_size(input->next, block->name), input->line};
-    if (source.size > REGION_SIZE_MAX)
-        error_set(&block->failure, PROBED_ERROR_LIMIT, "a block has at most %zu KiB of assembly",
-                  REGION_SIZE_MAX / KIB);
-    else
-        assembler_run(input->arch, source, block->bytes, &block->size, &block->failure);
-    block->is_named = *block->name;
-    if (input->has_regions && !block->is_named)
-        text_format(block->name, sizeof block->name, "region at line %u", input->line);
-    input->next = input->has_regions ? line_after(input->next) : NULL;
-    input->line++;
-    return true;
+    return ok || input_close(input, false, error);
 }
 
 /* Most often, a line too many was pasted with a loop. */
@@ -162,7 +371,7 @@ static void warn_of_inner_loop(const struct input *input, const struct input_blo
     const struct decoder *decoder = block_decoder(input->arch, NULL);
     struct block block;
 
-    if (!decoder || !block_decode(&block, decoder, given->bytes, given->size, NULL))
+    if (!decoder || !block_decode(&block, decoder, given->paths->bytes, given->paths->size, NULL))
         return;
     if (block_has_inner_loop(&block))
         fprintf(stderr,
@@ -174,51 +383,27 @@ static void warn_of_inner_loop(const struct input *input, const struct input_blo
 
 bool input_next(struct input *input, struct input_block *block)
 {
-    block->failure = (probed_error){0};
-    block->size = 0;
-
-    bool found = (input->is_hex ? next_hex : next_assembly)(input, block);
-    input->count += found;
-    if (found && !block->failure.code)
+    memset(block, 0, offsetof(struct input_block, paths[0].bytes));
+    block->path_count = 1;
+    if (!input->next(input, block))
+        return false;
+    input->count++;
+    if (!block->failure.code && !block->is_found)
         warn_of_inner_loop(input, block);
-    return found;
-}
-
-bool input_print_json(struct writer *value, probed_error *error)
-{
-    struct message message = {0};
-    bool ok = (!value->failed || FAIL_MEMORY(error)) &&
-              message_decode(&message, value->data, value->size, error) &&
-              json_print(stdout, &message.root, JSON_ONE_LINE, error);
-
-    message_free(&message);
-    writer_free(value);
-    return ok;
-}
-
-bool input_print_failure(struct input *input, const char *name, const probed_error *failure,
-                         bool as_json, probed_error *error)
-{
-    char message[sizeof failure->message];
-    struct writer json = {0};
-
-    text_clean(message, sizeof message, failure->message,
-               strnlen(failure->message, sizeof failure->message));
-    input->failed_count++;
-    if (!as_json) {
-        fflush(stdout);
-        fprintf(stderr, "probectl: %s%s%s\n", name, *name ? ": " : "", message);
-        return true;
-    }
-    write_map(&json, 1);
-    write_text_field(&json, "failure", message);
-    return input_print_json(&json, error);
+    return true;
 }
 
 bool input_close(struct input *input, bool ok, probed_error *error)
 {
+    const probed_error *cut_short = &input->walk.failure;
+
     free(input->text);
-    return ok && (input->count > 0 || FAIL(error, PROBED_ERROR_DAMAGED, "the input has no code")) &&
+    statements_free(&input->statements);
+    loops_free(&input->walk.analysed.graph);
+    writer_free(&input->regions.list);
+    program_free(&input->program);
+    return ok && (!cut_short->code || FAIL(error, cut_short->code, "%s", cut_short->message)) &&
+           (input->count > 0 || FAIL(error, PROBED_ERROR_DAMAGED, "the input has no code")) &&
            (input->failed_count == 0 ||
             FAIL(error, PROBED_ERROR_DAMAGED, "%zu of %zu block%s failed", input->failed_count,
                  input->count, input->count == 1 ? "" : "s"));

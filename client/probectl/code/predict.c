@@ -1,7 +1,8 @@
 /* `probectl predict`: each block's cost, and for people the reasons for it. */
-#include "client/probectl/code/input.h"
+#include <math.h>
+
+#include "client/probectl/code/answer.h"
 #include "client/probectl/form_text.h"
-#include "client/probectl/grid.h"
 #include "lib/base/text.h"
 #include "proto/form_answers.h"
 
@@ -90,15 +91,16 @@ static bool print_limits(const struct prediction *prediction, probed_error *erro
     return grid_print(&grid, error);
 }
 
-static bool print_analysis(const struct form_table *table, const char *name,
+static bool print_analysis(const struct form_table *table, const struct answer *answer,
                            const struct prediction *prediction, probed_error *error)
 {
     const char *unknown;
 
-    printf("%s%s%s%.2f ± %.2f cycles for each %s, bound by %s\n", name, *name ? ": " : "",
-           prediction->noisy ? "~" : "", prediction->cycles, prediction->error,
+    answer_print_cost(answer);
+    printf(" for each %s, bound by %s\n",
            prediction->analysis.block.is_loop ? "iteration" : "repetition",
            format_name(prediction->limit).chars);
+    answer_print_notes(answer);
     for (size_t i = 0; (unknown = predict_next_unknown(prediction, &i));)
         printf("The table has no cost for %s, so the true cost may be higher.\n",
                format_name(unknown).chars);
@@ -114,42 +116,95 @@ static bool print_analysis(const struct form_table *table, const char *name,
     return true;
 }
 
-static bool predict_block(const struct form_table *table, struct input *input,
-                          struct input_block *block, bool as_json, probed_error *error)
+struct session {
+    const struct form_table *table;
+    struct source *source;
+    struct input input;
+    struct input_block block;
+    struct grid grid;
+    double mispredict; /* below 0 until a loop has needed it */
+    bool as_json;
+};
+
+static struct answer summarize(struct session *session, const struct prediction *usual)
 {
+    const struct input_block *block = &session->block;
+    struct answer answer = {block,         usual->cycles, usual->error,   usual->noisy,
+                            usual->cycles, usual->cycles, usual->advance, 0};
+    struct prediction other;
+    probed_error ignored;
+
+    for (const struct path_code *path = block->paths + 1; path < block->paths + block->path_count;
+         path++) {
+        if (!predict(session->table, path->bytes, path->size, &other, NULL))
+            continue;
+        answer.least = fmin(answer.least, other.cycles);
+        answer.most = fmax(answer.most, other.cycles);
+        predict_free(&other);
+    }
+    if (block->branch_count && session->mispredict < 0)
+        session->mispredict = answer_take_mispredict(source_profile(session->source, &ignored),
+                                                     session->source->kind);
+    answer.mispredict = session->mispredict;
+    return answer;
+}
+
+static struct text format_limit(const struct prediction *prediction)
+{
+    const char *unknown = predict_next_unknown(prediction, &(size_t){0});
+
+    return unknown ? format("%s; no cost for %s", prediction->limit, unknown)
+                   : format("%s", prediction->limit);
+}
+
+static bool predict_block(struct session *session, probed_error *error)
+{
+    struct input_block *block = &session->block;
+    struct input *input = &session->input;
     struct prediction prediction;
     struct writer json = {0};
+    bool ok = true;
 
-    if (block->failure.code ||
-        !predict(table, block->bytes, block->size, &prediction, &block->failure))
-        return input_print_failure(input, block->name, &block->failure, as_json, error);
-    if (as_json)
-        answer_write_prediction(&prediction, block->is_named ? block->name : "", &json);
-    else if (input->count - input->failed_count > 1)
-        putchar('\n');
+    if (block->failure.code || !predict(session->table, block->paths->bytes, block->paths->size,
+                                        &prediction, &block->failure))
+        return answer_print_failure(input, block, &block->failure, session->as_json, &session->grid,
+                                    error);
 
-    bool ok = as_json ? input_print_json(&json, error)
-                      : print_analysis(table, block->name, &prediction, error);
+    struct answer answer = summarize(session, &prediction);
+    if (session->as_json) {
+        answer_write_prediction(&prediction, answer_field_count(&answer), &json);
+        answer_write_fields(&json, &answer);
+        ok = answer_print_json(&json, error);
+    } else if (input->has_many_loops) {
+        answer_add_row(&session->grid, &answer, format_limit(&prediction).chars);
+    } else {
+        fputs(input->count - input->failed_count > 1 ? "\n" : "", stdout);
+        ok = print_analysis(session->table, &answer, &prediction, error);
+    }
     predict_free(&prediction);
     return ok;
 }
 
 bool command_predict(struct invocation *invocation, probed_error *error)
 {
-    const struct form_table *table = source_forms(&invocation->source, error);
-    const struct decoder *decoder = table ? predict_decoder(table, error) : NULL;
-    bool as_json = invocation->flags[FLAG_JSON];
-    struct input_block block;
-    struct input input;
+    struct session session = {.table = source_forms(&invocation->source, error),
+                              .source = &invocation->source,
+                              .mispredict = -1,
+                              .as_json = invocation->flags[FLAG_JSON]};
+    const struct decoder *decoder = session.table ? predict_decoder(session.table, error) : NULL;
     bool ok = true;
 
-    if (!decoder || !input_open(&input, invocation, decoder->arch, error))
+    if (!decoder || !input_open(&session.input, invocation, decoder->arch, error))
         return false;
-    if (!form_table_info(table)->settled)
+    if (!form_table_info(session.table)->settled)
         fputs("probectl: warning: the table is not settled, so predictions may yet change; "
               "--settled waits for that\n",
               stderr);
-    while (ok && input_next(&input, &block))
-        ok = predict_block(table, &input, &block, as_json, error);
-    return input_close(&input, ok, error);
+    session.grid = answer_start_table("bound by");
+    while (ok && input_next(&session.input, &session.block))
+        ok = predict_block(&session, error);
+    if (ok && session.input.has_many_loops && !session.as_json)
+        ok = answer_print_table(&session.grid, session.mispredict, error);
+    grid_clear(&session.grid);
+    return input_close(&session.input, ok, error);
 }

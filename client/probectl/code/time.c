@@ -6,7 +6,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "client/probectl/code/input.h"
+#include "client/probectl/code/answer.h"
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
 #include "lib/host/os.h"
@@ -39,6 +39,13 @@ struct session {
     struct input input;
     struct input_block *blocks;
     size_t count;
+    struct path_job {
+        struct input_block *block;
+        const struct path_code *code;
+    } paths[BATCH_BLOCKS]; /* what each job runs */
+    size_t path_count;
+    struct grid grid;
+    double mispredict;
     struct shared *shared;
     double known_nop_rate;
     unsigned cpus[TIMER_CPUS_MAX];
@@ -97,17 +104,17 @@ static bool run_once(const struct session *session, double deadline_s, probed_er
 
     shared->batch =
         (struct block_batch){.jobs = shared->jobs,
-                             .count = session->count,
+                             .count = session->path_count,
                              .max_wait_ns = fmax(0, deadline_s - clock_monotonic()) * 1e9,
                              .cases = (1U << CASE_COUNT) - 1,
                              .precision = PRECISION_EXACT,
                              .running = SIZE_MAX};
     shared->failure = (probed_error){0};
     shared->done = false;
-    for (size_t i = 0; i < session->count; i++)
-        shared->jobs[i] = (struct block_job){.bytes = session->blocks[i].bytes,
-                                             .size = session->blocks[i].size,
-                                             .failure = session->blocks[i].failure};
+    for (size_t i = 0; i < session->path_count; i++)
+        shared->jobs[i] = (struct block_job){.bytes = session->paths[i].code->bytes,
+                                             .size = session->paths[i].code->size,
+                                             .failure = session->paths[i].block->failure};
     if (pipe(ends) != 0)
         return FAIL_ERRNO(error, "cannot create a pipe");
 
@@ -134,9 +141,9 @@ static bool run_batch(struct session *session, probed_error *error)
 
         if (shared->done)
             return true;
-        if (culprit >= session->count || session->blocks[culprit].failure.code)
+        if (culprit >= session->path_count || session->paths[culprit].block->failure.code)
             return FAIL(error, PROBED_ERROR_INTERNAL, "the process that times the blocks died");
-        error_set(&session->blocks[culprit].failure, PROBED_ERROR_BAD_PARAMS,
+        error_set(&session->paths[culprit].block->failure, PROBED_ERROR_BAD_PARAMS,
                   "it brought down the process that ran it");
     }
     return false;
@@ -171,45 +178,109 @@ static void write_cases(struct writer *json, const struct block_job *job)
     }
 }
 
-static bool print_result(struct session *session, const char *name, const struct block_job *job,
-                         probed_error *error)
+static uint64_t find_advance(const struct path_code *code)
 {
-    struct estimate cycles = job->cycles;
+    const struct decoder *decoder = block_decoder(PROBED_ARCH, NULL);
+    struct block block;
+
+    if (!decoder || !block_decode(&block, decoder, code->bytes, code->size, NULL))
+        return 0;
+
+    uint64_t advance = loop_advance(&block);
+    block_free(&block);
+    return advance;
+}
+
+/* A way round that cannot run, as one with a call, is left out of the range. */
+static struct answer summarize(const struct session *session, const struct input_block *block,
+                               const struct block_job *jobs)
+{
+    double cycles = thousandths(jobs->cycles.value);
+    struct answer answer = {block,
+                            cycles,
+                            thousandths(jobs->cycles.error + 5e-4),
+                            jobs->cycles.noisy,
+                            cycles,
+                            cycles,
+                            find_advance(block->paths),
+                            session->mispredict};
+
+    for (const struct block_job *job = jobs + 1; job < jobs + block->path_count; job++) {
+        if (job->failure.code)
+            continue;
+        answer.least = fmin(answer.least, thousandths(job->cycles.value));
+        answer.most = fmax(answer.most, thousandths(job->cycles.value));
+    }
+    return answer;
+}
+
+static bool print_result(struct session *session, const struct input_block *block,
+                         const struct block_job *job, probed_error *error)
+{
     struct writer json = {0};
 
     if (job->failure.code)
-        return input_print_failure(&session->input, name, &job->failure, session->as_json, error);
-    session->any_noisy |= cycles.noisy;
-    if (!session->as_json) {
-        printf("%s%s%s%.2f ± %.2f cycles\n", name, *name ? ": " : "", cycles.noisy ? "~" : "",
-               cycles.value, fmax(0.01, cycles.error));
-        for (size_t i = 0; i < CASE_COUNT; i++)
-            if (stands_out(job, i))
-                printf("  %.2f if %s\n", job->cases[i], case_describe(i));
+        return answer_print_failure(&session->input, block, &job->failure, session->as_json,
+                                    &session->grid, error);
+
+    struct answer answer = summarize(session, block, job);
+    session->any_noisy |= answer.noisy;
+    if (session->as_json) {
+        write_map(&json, 4 + (answer.advance > 0) + answer_field_count(&answer));
+        write_double_field(&json, "cycles", answer.cycles);
+        write_double_field(&json, "error", answer.error);
+        write_bool_field(&json, "noisy", answer.noisy);
+        write_cases(&json, job);
+        if (answer.advance > 0)
+            write_uint_field(&json, "bytes", answer.advance);
+        answer_write_fields(&json, &answer);
+        return answer_print_json(&json, error);
+    }
+    answer.error = fmax(0.01, answer.error);
+    if (session->input.has_many_loops) {
+        answer_add_row(&session->grid, &answer, "");
         return true;
     }
-    write_map(&json, 4);
-    write_double_field(&json, "cycles", thousandths(cycles.value));
-    write_double_field(&json, "error", thousandths(cycles.error + 5e-4));
-    write_bool_field(&json, "noisy", cycles.noisy);
-    write_cases(&json, job);
-    return input_print_json(&json, error);
+    answer_print_cost(&answer);
+    putchar('\n');
+    for (size_t i = 0; i < CASE_COUNT; i++)
+        if (stands_out(job, i))
+            printf("  %.2f if %s\n", job->cases[i], case_describe(i));
+    answer_print_notes(&answer);
+    return true;
+}
+
+/* Whether there may be more. A block that has failed still gets one job, which says why. */
+static bool read_batch(struct session *session)
+{
+    session->count = session->path_count = 0;
+    while (session->path_count + PATH_KIND_COUNT <= BATCH_BLOCKS) {
+        struct input_block *block = &session->blocks[session->count];
+
+        if (!input_next(&session->input, block))
+            return false;
+        session->count++;
+        block->path_count = size_max(1, block->path_count);
+        for (size_t i = 0; i < block->path_count; i++)
+            session->paths[session->path_count++] = (struct path_job){block, &block->paths[i]};
+    }
+    return true;
 }
 
 static bool time_all(struct session *session, probed_error *error)
 {
-    do {
-        session->count = 0;
-        while (session->count < BATCH_BLOCKS &&
-               input_next(&session->input, &session->blocks[session->count]))
-            session->count++;
+    for (bool more = true; more;) {
+        more = read_batch(session);
         if (session->count > 0 && !run_batch(session, error))
             return false;
-        for (size_t i = 0; i < session->count; i++)
-            if (!print_result(session, session->blocks[i].name, &session->shared->jobs[i], error))
+        for (size_t i = 0; i < session->path_count; i += session->paths[i].block->path_count)
+            if (!print_result(session, session->paths[i].block, &session->shared->jobs[i], error))
                 return false;
         fflush(stdout);
-    } while (session->count == BATCH_BLOCKS);
+    }
+    if (session->input.has_many_loops && !session->as_json &&
+        !answer_print_table(&session->grid, session->mispredict, error))
+        return false;
     if (session->any_noisy && !session->as_json)
         fputs("probectl: warning: the core was not idle for long enough, so costs marked ~ may be "
               "too high; stop other programs, or raise --timeout\n",
@@ -265,12 +336,16 @@ bool command_time(struct invocation *invocation, probed_error *error)
         fputs("probectl: warning: " STORE_BYPASS_IS_OFF ", so blocks that store may seem slow\n",
               stderr);
     session.deadline_s = flags[FLAG_TIMEOUT] ? clock_monotonic() + timeout_s : 0;
+    session.grid = answer_start_table("");
+    session.mispredict =
+        answer_take_mispredict(profile_file_find_published(flags[FLAG_RUN_DIR]), flags[FLAG_KIND]);
     session.blocks = malloc(BATCH_BLOCKS * sizeof *session.blocks);
     session.shared = mmap(NULL, sizeof *session.shared, PROT_READ | PROT_WRITE,
                           MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 
     bool ok = ((session.blocks && session.shared != MAP_FAILED) || FAIL_MEMORY(error)) &&
               time_all(&session, error);
+    grid_clear(&session.grid);
     if (session.shared != MAP_FAILED)
         munmap(session.shared, sizeof *session.shared);
     free(session.blocks);

@@ -80,6 +80,7 @@ class BlockCost(ctypes.Structure):
         (c_double, "error"),
         (c_char * 160, "limit"),
         (c_char_p * 16, "assumes"),
+        (c_uint64, "bytes"),
     )
 
 

@@ -47,6 +47,7 @@ class BlockCost:
     error: float  # in cycles. The true cost is within it for four loops in five.
     limit: str  # what bounds it, in a programmer's words
     assumes: tuple[str, ...]  # sentences on what the code does not show
+    bytes: int  # by which a loop advances in an iteration; 0 if that is not known
 
 
 class Table(Handle, Mapping[str, Form]):

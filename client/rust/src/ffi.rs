@@ -92,6 +92,7 @@ pub struct BlockCost {
     pub error: f64,
     pub limit: [c_char; 160],
     pub assumes: [Text; 16],
+    pub bytes: u64,
 }
 
 #[repr(C)]

@@ -67,6 +67,8 @@ pub struct BlockCost<'a> {
     pub limit: String,
     /// Sentences on what the code does not show.
     pub assumes: Vec<Cow<'a, str>>,
+    /// By how many bytes a loop advances in an iteration, if its code shows that.
+    pub bytes: Option<u64>,
 }
 
 /// An immutable snapshot of the instruction table. Lookups ignore case and spaces.
@@ -198,6 +200,7 @@ impl Table {
                     .collect(),
                 noisy: cost.noisy,
                 error: cost.error,
+                bytes: (cost.bytes > 0).then_some(cost.bytes),
                 limit: text(cost.limit.as_ptr()).into_owned(),
                 assumes: cost
                     .assumes

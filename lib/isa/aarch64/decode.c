@@ -197,9 +197,38 @@ static bool decode_any(const uint8_t *bytes, size_t size, struct instruction *in
     return size >= sizeof word;
 }
 
+static bool skim(const uint8_t *bytes, size_t size, struct outline *outline)
+{
+    enum { NOP = (int)0xd503201f };
+    uint32_t word = read_word(bytes, size);
+    bool traps = word >> 16 == 0 || word >> 21 == 0x6a1; /* udf or brk */
+    bool may_branch = (word >> 26 & 7) == 5;
+    const struct encoding *encoding = may_branch ? aarch64_find(word) : NULL;
+    struct instruction instruction;
+
+    instruction.flow = traps ? FLOW_RETURN : FLOW_NEXT;
+    instruction.target = 0;
+    if (encoding && !traps)
+        add_flow(encoding, word, &instruction);
+    *outline =
+        (struct outline){sizeof word, instruction.flow, instruction.target, word == (uint32_t)NOP};
+    return size >= sizeof word;
+}
+
+static unsigned retarget(uint8_t *bytes, const struct instruction *branch, int64_t distance)
+{
+    uint32_t word = read_word(bytes, branch->length);
+    uint32_t field = aarch64_target_field(aarch64_find(word));
+
+    word = (word & ~field) | ((uint32_t)(distance / 4) << __builtin_ctz(field) & field);
+    memcpy(bytes, &word, sizeof word);
+    return sizeof word;
+}
+
 static uint32_t version(void)
 {
     return NAMES_CHECKSUM;
 }
 
-const struct decoder aarch64_decoder = {"aarch64", ZERO_OR_SP, 0, decode_any, NULL, version};
+const struct decoder aarch64_decoder = {"aarch64", ZERO_OR_SP, 0,    decode_any, skim,
+                                        retarget,  NULL,       NULL, version};

@@ -73,13 +73,11 @@ void isa_append_loop_branch(struct code *code, size_t start)
     APPEND(code, B_NE | (uint32_t)((start - code->size) / 4 & 0x7ffff) << 5);
 }
 
-void isa_retarget(uint8_t *bytes, const struct instruction *branch, int64_t distance)
+/* No known form reads the thread pointer. */
+void isa_leave_thread_storage(uint8_t *bytes, const struct instruction *instruction) /* NOLINT */
 {
-    uint32_t word = aarch64_word(bytes);
-    uint32_t field = aarch64_target_field(aarch64_find(word));
-
-    word = (word & ~field) | ((uint32_t)(distance / 4) << __builtin_ctz(field) & field);
-    memcpy(bytes, &word, branch->length);
+    (void)bytes;
+    (void)instruction;
 }
 
 /* A condition's lowest bit reverses it. A test of a register has such a bit in its opcode. */

@@ -202,37 +202,6 @@ static void add_flags(const struct decoded *decoded, struct instruction *instruc
             instruction->flags_read |= instruction->flags_written;
 }
 
-static void add_flow(const struct decoded *decoded, struct instruction *instruction)
-{
-    const ZydisDecodedOperand *first = &decoded->operands[0];
-    bool relative = decoded->head.operand_count_visible > 0 &&
-                    first->type == ZYDIS_OPERAND_TYPE_IMMEDIATE && first->imm.is_relative;
-
-    switch (decoded->head.meta.category) {
-    case ZYDIS_CATEGORY_COND_BR:
-        instruction->flow = relative ? FLOW_BRANCH : FLOW_SYSTEM;
-        break;
-    case ZYDIS_CATEGORY_UNCOND_BR:
-        instruction->flow = relative ? FLOW_JUMP : FLOW_INDIRECT;
-        break;
-    case ZYDIS_CATEGORY_CALL:
-        instruction->flow = FLOW_CALL;
-        break;
-    case ZYDIS_CATEGORY_RET:
-        instruction->flow = FLOW_RETURN;
-        break;
-    case ZYDIS_CATEGORY_SYSCALL:
-    case ZYDIS_CATEGORY_SYSRET:
-    case ZYDIS_CATEGORY_INTERRUPT:
-        instruction->flow = FLOW_SYSTEM;
-        break;
-    default:
-        break;
-    }
-    if (relative)
-        instruction->target = decoded->head.length + first->imm.value.s;
-}
-
 static void set_sum(struct instruction *instruction, int64_t immediate)
 {
     instruction->is_sum = true;
@@ -290,6 +259,20 @@ static void add_arithmetic(const struct decoded *decoded, struct instruction *in
     }
 }
 
+static bool uses_segment(const struct decoded *decoded)
+{
+    bool loads_one = decoded->head.meta.category == ZYDIS_CATEGORY_RDWRFSGS;
+
+    for (size_t i = 0; i < decoded->head.operand_count; i++)
+        loads_one |= decoded->operands[i].type == ZYDIS_OPERAND_TYPE_REGISTER &&
+                     decoded->operands[i].actions & ZYDIS_OPERAND_ACTION_MASK_WRITE &&
+                     (decoded->operands[i].reg.value == ZYDIS_REGISTER_FS ||
+                      decoded->operands[i].reg.value == ZYDIS_REGISTER_GS);
+    return loads_one ||
+           (!x86_is_nop(decoded) &&
+            decoded->head.attributes & (ZYDIS_ATTRIB_HAS_SEGMENT_FS | ZYDIS_ATTRIB_HAS_SEGMENT_GS));
+}
+
 void x86_describe(const struct decoded *decoded, struct instruction *instruction)
 {
     enum place place = PLACE_OP1;
@@ -308,7 +291,8 @@ void x86_describe(const struct decoded *decoded, struct instruction *instruction
         place += !x86_is_write_mask(operand) && place < PLACE_OP6;
     }
     add_flags(decoded, instruction);
-    add_flow(decoded, instruction);
+    instruction->flow = x86_flow(&decoded->head);
+    instruction->target = x86_target(&decoded->head);
     instruction_finish(instruction);
     add_arithmetic(decoded, instruction);
     instruction_classify(instruction, works);
@@ -322,6 +306,7 @@ void x86_describe(const struct decoded *decoded, struct instruction *instruction
     const struct operand *memory = instruction_operand(instruction, PLACE_MEMORY);
     instruction->is_masked = memory && (instruction_operand(instruction, PLACE_MASK) ||
                                         strstr(instruction->form, "maskmov"));
+    instruction->is_thread_local = uses_segment(decoded);
     instruction->is_non_temporal = memory && memory->written && strstr(instruction->form, "movnt");
 }
 
@@ -362,4 +347,5 @@ static uint32_t version(void)
            ZYDIS_VERSION_PATCH(loaded);
 }
 
-const struct decoder x86_decoder = {"x86_64", RSP, 1U << RDX, isa_decode, print, version};
+const struct decoder x86_decoder = {"x86_64",     RSP,          1U << RDX, isa_decode, x86_skim,
+                                    x86_retarget, x86_is_taken, print,     version};

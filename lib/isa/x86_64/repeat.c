@@ -95,12 +95,20 @@ void isa_append_loop_branch(struct code *code, size_t start)
     code_append(code, &distance, sizeof distance);
 }
 
-void isa_retarget(uint8_t *bytes, const struct instruction *branch, int64_t distance)
+/* To the data segment, and far enough from address 0 that a page can be mapped there. */
+void isa_leave_thread_storage(uint8_t *bytes, const struct instruction *instruction)
 {
-    size_t size = strstr(branch->form, "rel8") ? sizeof(int8_t) : sizeof(int32_t);
+    enum { FS = 0x64, GS = 0x65, DS = 0x3e, BASE = 0x10000000 };
+    struct decoded decoded;
 
-    distance -= branch->length;
-    memcpy(bytes + branch->length - size, &distance, size);
+    if (!x86_decode(bytes, instruction->length, &decoded))
+        return;
+    for (size_t i = 0; i < decoded.head.raw.prefix_count; i++)
+        bytes[i] = bytes[i] == FS || bytes[i] == GS ? DS : bytes[i];
+
+    int64_t displacement = decoded.head.raw.disp.value + BASE;
+    if (decoded.head.raw.disp.size >= 32 && !instruction->relative_at)
+        memcpy(bytes + decoded.head.raw.disp.offset, &displacement, decoded.head.raw.disp.size / 8);
 }
 
 bool isa_invert(uint8_t *bytes, const struct instruction *branch)

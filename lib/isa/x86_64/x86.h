@@ -31,6 +31,12 @@ bool x86_decode(const uint8_t *bytes, size_t size, struct decoded *decoded);
 void x86_describe(const struct decoded *decoded, struct instruction *instruction);
 void x86_name(const struct decoded *decoded, char name[FORM_SIZE]);
 
+enum flow x86_flow(const ZydisDecodedInstruction *head);
+int64_t x86_target(const ZydisDecodedInstruction *head);
+bool x86_skim(const uint8_t *bytes, size_t size, struct outline *outline);
+bool x86_is_taken(const uint8_t *bytes, const struct instruction *branch, uint64_t flags);
+unsigned x86_retarget(uint8_t *bytes, const struct instruction *branch, int64_t distance);
+
 /* Fills in what kernels need to know of a form, from its sample. */
 void x86_classify(const struct decoded *decoded, struct isa_form *form);
 

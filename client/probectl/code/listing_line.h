@@ -1,0 +1,34 @@
+/* One line of a disassembler's listing. */
+#pragma once
+
+#include "lib/base/base.h"
+
+enum line_kind {
+    LINE_OTHER,    /* in no format that is known */
+    LINE_REMARK,   /* a tool's own text, or source code */
+    LINE_BREAK,    /* the addresses may start again */
+    LINE_FUNCTION, /* `text` is its name */
+    LINE_DATA,     /* Go's name of what is no function */
+    LINE_INSTRUCTION,
+};
+
+enum { LINE_BYTES_MAX = 16 };
+
+struct listing_line {
+    enum line_kind kind;
+    const char *text; /* not terminated */
+    size_t length;
+
+    bool has_address;
+    uint64_t address;
+    uint8_t bytes[LINE_BYTES_MAX];
+    size_t byte_count;
+    bool is_word; /* there were four, in one number */
+
+    bool is_certain; /* no assembly looks like this */
+    bool is_from_perf, has_percent;
+    size_t column; /* of perf's instruction, counted from its bar */
+};
+
+/* Up to the next newline. */
+struct listing_line listing_line_parse(const char *line);
