@@ -3,6 +3,10 @@ executable('roofline', 'roofline.c', include_directories: includes, link_with: l
            dependencies: libm, override_options: ['optimization=3'],
            c_args: cc.get_supported_arguments('-march=native', '-ffp-contract=fast', '-funroll-loops'))
 
+# For explain.py.
+executable('causes', 'causes.c', dependencies: libm, override_options: ['optimization=3'],
+           c_args: cc.get_supported_arguments('-march=native', '-fno-math-errno'))
+
 # Left out with the example JIT, where there is no LLVM.
 shared_module('jit-bench', 'jit.c', include_directories: includes, dependencies: jit)
 # For speed.py.

@@ -42,7 +42,7 @@ probectl_sources = files(
   'probectl/await.c', 'probectl/command.c', 'probectl/csv.c', 'probectl/curve.c', 'probectl/diff.c',
   'probectl/diff_forms.c', 'probectl/fingerprint.c', 'probectl/form_text.c', 'probectl/format.c',
   'probectl/get.c', 'probectl/grid.c', 'probectl/history.c', 'probectl/instructions.c',
-  'probectl/load.c', 'probectl/main.c', 'probectl/measure.c', 'probectl/overview.c',
+  'probectl/load.c', 'probectl/measure.c', 'probectl/overview.c',
   'probectl/roofline.c', 'probectl/save.c', 'probectl/show.c', 'probectl/source.c',
   'probectl/status.c', 'probectl/trend.c', 'probectl/verify.c', 'probectl/waiting.c',
   'probectl/watch.c',
@@ -89,5 +89,9 @@ probectl_sources += custom_target(input: 'probectl/report/report.css', output: '
 probectl_sources += custom_target(input: 'probectl/report/forms.js', output: 'forms_js.c',
                                   capture: true, command: [embed, 'embedded_forms_js', '@INPUT@'])
 
-probectl = executable('probectl', probectl_sources, install: true,
-                      dependencies: [topology, blocks, core, elfutils])
+commands = declare_dependency(
+  link_with: static_library('commands', probectl_sources,
+                            dependencies: [topology, blocks, core, elfutils]),
+  dependencies: [topology, blocks, core, elfutils],
+)
+probectl = executable('probectl', 'probectl/main.c', dependencies: commands, install: true)

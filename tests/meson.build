@@ -1,6 +1,6 @@
 unit = static_library('unit', 'unit/unit.c', 'unit/simulator.c', dependencies: [check, core])
 
-names = ['advice', 'calibrator', 'thermal', 'curve', 'cycles', 'fit', 'form_table', 'frame', 'gpu_kernels',
+names = ['advice', 'calibrator', 'thermal', 'curve', 'cycles', 'explain', 'fit', 'form_table', 'frame', 'gpu_kernels',
          'gpu_device_list', 'gpu_scaling', 'gpu_trial', 'graph', 'merge', 'profile', 'rates', 'roofline', 'replay', 'sampler',
          'search', 'store', 'text', 'tick', 'turns', 'week']
 if generates
@@ -13,7 +13,7 @@ endif
 foreach name : names
   test(name, executable('unit-' + name, 'unit' / name + '.c', link_with: unit,
                         c_args: '-DFIXTURES="@0@"'.format(meson.current_source_dir() / 'fixtures'),
-                        dependencies: [check, probes, daemon]),
+                        dependencies: [check, probes, daemon, commands]),
        suite: 'unit', timeout: 300)
 endforeach
 
@@ -41,6 +41,10 @@ if os == 'linux'
   if generates
     executable('confined', 'tools/confined.c', dependencies: [probes, core])
   endif
+  plain = ['b_sanitize=none', 'optimization=1', 'debug=true']
+  executable('hot-program', 'tools/hot_program.c', dependencies: threads, override_options: plain,
+             link_with: shared_library('hot', 'tools/hot_library.c', override_options: plain))
+  executable('forbid-sampling', 'tools/forbid_sampling.c', dependencies: seccomp)
   subdir('gpu/cuda')
   subdir('gpu/metal')
   shared_module('sleeper', 'tools/sleeper.c', dependencies: cc.find_library('dl'),

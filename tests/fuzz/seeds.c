@@ -155,8 +155,49 @@ static void save_sensors(size_t changed)
     save("sensors", "change", changed, text, strlen(text));
 }
 
+/* After the byte that tests/fuzz/code.c reads first. */
+static const char *const listings[] = {
+    "1f(int):\n.L2: add rax, [rdi] /* # */; imul rax, rbx # x\n jnz .L2\n.LC0:\n .long 1\n",
+    "1# LLVM-MCA-BEGIN a\n$LL4@f: mov eax, DWORD PTR [rcx+0ffh] ; note\n.ascii \"%d\"\n",
+    "10000 <f>:\n   0:\t48 ff c8 \tdec %rax\n   3:\t75 fb \tjne 0 <f>\n   5:\tc3 \tret\n",
+    "1   0x0000555555555139 <+0>:\tdec    %rax\n=> 0x000055555555513c <+3>:\tjne 0x555555555139 "
+    "<f>\n",
+    "1    0.50 :   1139:   dec %rax\n   99.50 :   113c:   jne 1139 <f>\n",
+    "1TEXT main.f(SB) f.go\n  f.go:3\t\t0x45d0\t\t48ffc8\t\tDECQ AX\n  "
+    "f.go:3\t\t0x45d3\t\t75fb\t\tJNE 0x45d0\n",
+    "3\x48\xff\xc8\x74\x03\x48\xff\xc1\x75\xf6\xff\xe0\xeb\xf2",
+    "2\x42\x04\x01\xf1\xe1\xff\xff\x54",
+};
+
+/* A header, and a segment with one section of code. */
+static void save_mach_o(void)
+{
+    const uint32_t words[48] = {0xfeedfacf,
+                                0x01000007,
+                                3,
+                                1,
+                                1,
+                                152,
+                                [8] = 0x19,
+                                152,
+                                [24] = 1,
+                                [36] = 8,
+                                0,
+                                184,
+                                [42] = 0x80000400,
+                                [46] = 0x75c8ff48,
+                                0xc3c3c3fb};
+    char bytes[1 + sizeof words] = "1";
+
+    memcpy(bytes + 1, words, sizeof words);
+    save("code", "mach-o", 0, bytes, sizeof bytes);
+}
+
 int main(void)
 {
+    for (size_t i = 0; i < COUNT(listings); i++)
+        save("code", "listing", i, listings[i], strlen(listings[i]));
+    save_mach_o();
     for (size_t i = 0; i < COUNT(requests); i++)
         save_request(i);
     for (size_t i = 0; i < COUNT(blocks); i++)

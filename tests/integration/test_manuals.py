@@ -43,11 +43,14 @@ zle -N spy && bindkey '^I' spy
 
 @cache
 def help_of(program):
-    return output(program, "--help")
+    """probectl's has that of each command after it."""
+    text = output(program, "--help")
+    names = re.findall(r"^  ([a-z]+) ", text, re.MULTILINE) if program == PROBECTL else []
+    return text + "".join(output(program, name, "--help").split("Example")[0] for name in names)
 
 
 def options_of(program):
-    return set(re.findall(r"^  (--[\w-]+)", help_of(program), re.MULTILINE))
+    return {"--help", "--version", *re.findall(r"^  (--[\w-]+)", help_of(program), re.MULTILINE)}
 
 
 def commands():
@@ -63,7 +66,7 @@ def listed_for(command):
 @cache
 def accepted_by(command):
     """Each try is wrong in a way that is checked after the option, so that nothing is run."""
-    needs_words = command in ("get", "export", "save", "verify", "diff")
+    needs_words = command in ("get", "explain", "export", "save", "verify", "diff")
     takes_any = command in ("measure", "fingerprint", "instructions")
     wrong = [] if needs_words else ["--device=cpu"] if takes_any else ["a", "b"]
 
@@ -74,6 +77,15 @@ def accepted_by(command):
         return f"does not take {option}\n" not in result.stderr
 
     return set(filter(accepts, options_of(PROBECTL) - {"--version"}))
+
+
+def test_a_commands_help_has_its_own_options_and_an_example():
+    for command in commands():
+        options, example = output(PROBECTL, command, "--help").split("Example:\n")
+        listed = set(re.findall(r"^  (--[\w-]+)", options, re.MULTILINE))
+        assert listed == accepted_by(command) - {"--help"}
+        assert example.startswith(f"  probectl {command} ")
+        assert set(re.findall(r"--[\w-]+", example)) <= listed
 
 
 def entries(page, macro):

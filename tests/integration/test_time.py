@@ -102,6 +102,7 @@ AARCH64_SOURCES = [
     *(f"lib/run/{name}.c" for name in ("cases", "footprint", "layout", "pages", "rehearsal")),
     *(f"lib/table/{name}.c" for name in ("cost", "form_builder", "form_table", "model")),
     *(f"lib/timing/{name}.c" for name in ("counter/aarch64", "estimate", "tick")),
+    "lib/host/linux/signal_stack.c",
     "lib/isa/trace.c",
     "lib/learn/vocabulary/aarch64.c",
 ]

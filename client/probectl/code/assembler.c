@@ -43,12 +43,17 @@ static bool fail_on_dialect(struct source_text source, probed_error *error)
     return true;
 }
 
-static bool follows_semicolon(struct source_text source, unsigned long line)
+/* The assembler's message may not say which statement of a line it means. */
+static struct text quote_semicolons(struct source_text source, unsigned long line)
 {
-    for (size_t i = source.first; i < source.end; i++)
-        if (source.statements->each[i].line == line && source.statements->each[i].after_semicolon)
-            return true;
-    return false;
+    struct text quoted = {""};
+
+    for (const struct statement *each = source.statements->each + source.first;
+         each < source.statements->each + source.end; each++)
+        if (each->line == line && each->after_semicolon)
+            text_append(quoted.chars, sizeof quoted.chars / 4, "; %s", each->text);
+    return *quoted.chars ? format("; if \"%s\" is a comment, start it with '#'", quoted.chars)
+                         : quoted;
 }
 
 /* The first error, as "line 3: no such instruction". */
@@ -69,8 +74,7 @@ static bool fail_with_message(struct source_text source, FILE *messages, probed_
 
     unsigned long number = strtoul(line + sizeof SOURCE_NAME, NULL, 10);
     return FAIL(error, PROBED_ERROR_BAD_PARAMS, "line %lu: %.*s%s", number, length, message,
-                follows_semicolon(source, number) ? "; if a comment follows ';', start it with '#'"
-                                                  : "");
+                quote_semicolons(source, number).chars);
 }
 
 /* A macro can spell .incbin from pieces, so then the assembler must be unable to open files. */

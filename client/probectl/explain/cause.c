@@ -120,6 +120,11 @@ static struct memory_cost weigh_memory(const struct chip_costs *chip, const stru
             cost = (struct memory_cost){.worst = access, .level = level_of(chip, bytes)};
         most = fmax(most, cycles);
     }
+    /* Other programs may have taken the shared cache. */
+    if (cost.level == LEVEL_L3 && waits > 0 &&
+        loop->iteration_ns >
+            cost.worst->walk.new_lines * chip->curve[chip->curve_count - 1].latency_ns * 2 / 3)
+        cost.level = LEVEL_MEMORY;
     cost.excess = waits + fmax(0, traffic - loop->cycles);
     return cost;
 }

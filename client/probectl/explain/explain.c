@@ -6,8 +6,8 @@
 #include "client/probectl/explain/launch.h"
 #include "client/probectl/explain/summary.h"
 
-/* A sample costs up to 8 µs in a virtual machine. The period is in step with no round one. */
-enum { PERIOD_NS = 751000, DRAIN_MS = 5 };
+/* A sample costs up to 10 µs in a virtual machine. The period is in step with no round one. */
+enum { PERIOD_NS = 997000, DRAIN_MS = 5 };
 
 static bool sample(struct launch *launch, struct perf *timer, struct hot_loops *hot,
                    probed_error *error)
@@ -25,10 +25,13 @@ static bool sample(struct launch *launch, struct perf *timer, struct hot_loops *
     return ok && (!hot->out_of_memory || FAIL_MEMORY(error));
 }
 
+/* A table alone gives predictions, but few causes. */
 static bool read_chip(struct source *source, struct chip_costs *chip, probed_error *error)
 {
-    struct profile *profile = source_profile(source, error);
+    if (source->saved && !source->profile)
+        return true;
 
+    struct profile *profile = source_profile(source, error);
     if (!profile)
         return false;
     chip_costs_read(chip, profile, source->kind ? source->kind : "cpu");
@@ -38,7 +41,7 @@ static bool read_chip(struct source *source, struct chip_costs *chip, probed_err
 
 bool command_explain(struct invocation *invocation, probed_error *error)
 {
-    struct chip_costs chip;
+    struct chip_costs chip = {0};
     struct summary summary = {.table = source_forms(&invocation->source, error),
                               .chip = &chip,
                               .period_ns = PERIOD_NS,

@@ -91,7 +91,8 @@ static void add_access(const struct hot_loop *loop, const struct watch *watch,
     bool is_watched = watch->count >= VALUES_FEWEST;
 
     if (!is_watched && count < VALUES_FEWEST) {
-        facts->has_unseen_accesses = true;
+        facts->has_unseen_accesses |=
+            watch->weight > 0 || loop->sample_count < KEPT_SAMPLES_MAX / 8;
         return;
     }
     facts->accesses[facts->access_count++] = (struct access_facts){

@@ -7,14 +7,14 @@
 #include "lib/isa/trace.h"
 
 /* Enough to see a stride, or that a branch is no puzzle. One that is gets watched for longer. */
-enum { FIRST_HITS = 64 };
+enum { FIRST_HITS = 48 };
 static const double PUZZLING_MISS_RATE = 0.04;
 
 enum { SAMPLES_FEWEST = 12, WATCHES_OF_A_KIND = WATCHES_MAX / 2, CANDIDATES_MAX = 64 };
 static const double SHARE_LEAST = 0.01;
 
 /* Of the command's time. A hit takes 1 to 7 µs, the most in a virtual machine. */
-static const double BUDGET_SHARE = 0.02, HIT_NS = 6000;
+static const double BUDGET_SHARE = 0.015, HIT_NS = 6000;
 
 /* A loop that was not seen for this long has ended for now. */
 static const uint64_t STALE_NS = 20000000;
@@ -246,12 +246,27 @@ void inspect_stop(struct inspector *inspector)
                      evidence_miss_rate(watch->values, watch->count) < PUZZLING_MISS_RATE;
 }
 
+/* Each gets a first look before any gets a long one. */
 static struct watch *next_watch(struct inspection *inspection)
 {
-    for (size_t i = 0; i < inspection->count; i++)
-        if (!inspection->watches[i].is_done)
-            return &inspection->watches[i];
-    return NULL;
+    struct watch *next = NULL;
+
+    for (struct watch *watch = inspection->watches; watch < inspection->watches + inspection->count;
+         watch++)
+        if (!watch->is_done && (!next || (next->count > 0 && watch->count == 0)))
+            next = watch;
+    return next;
+}
+
+/* Loops share the budget as they share the time. */
+static double claim(const struct hot_loop *loop)
+{
+    const struct watch *next = next_watch(loop->inspection);
+    size_t hits = next && next->count > 0 ? WATCHED_VALUES_MAX : FIRST_HITS;
+
+    for (size_t i = 0; i < loop->inspection->count; i++)
+        hits += loop->inspection->watches[i].count;
+    return next ? (double)loop->sample_count / (double)hits : 0;
 }
 
 static struct hot_loop *choose_loop(struct hot_loops *hot, uint64_t now_ns)
@@ -261,9 +276,8 @@ static struct hot_loop *choose_loop(struct hot_loops *hot, uint64_t now_ns)
     for (struct hot_loop *loop = hot->loops; loop; loop = loop->next)
         if (loop->sample_count >= SAMPLES_FEWEST &&
             (double)loop->sample_count >= SHARE_LEAST * (double)hot->sample_count &&
-            now_ns - loop->time_ns < STALE_NS &&
-            (!best || loop->sample_count > best->sample_count) && inspect_plan(loop) &&
-            next_watch(loop->inspection))
+            now_ns - loop->time_ns < STALE_NS && inspect_plan(loop) &&
+            claim(loop) > (best ? claim(best) : 0))
             best = loop;
     return best;
 }
