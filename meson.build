@@ -14,6 +14,7 @@ if not fs.is_dir('lib/host' / os)
 endif
 
 worker_dir = get_option('libexecdir') / 'probed'
+plugin_dir = get_option('libdir') / 'probed'
 up = []
 foreach part : get_option('bindir').split('/')
   up += '..'
@@ -25,6 +26,7 @@ add_project_arguments(
   '-DPROBED_ARCH="@0@"'.format(arch),
   '-DPROBED_BIN_DIR="@0@"'.format(get_option('prefix') / get_option('bindir')),
   '-DPROBED_WORKER_DIR="@0@"'.format('/'.join(up) / worker_dir),
+  '-DPROBED_PLUGIN_DIR="@0@"'.format('/'.join(up) / plugin_dir),
   '-fvisibility=hidden',
   '-ffp-contract=off', # equal readings must round to equal figures on every machine
   cc.get_supported_arguments('-Wshadow', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wvla',

@@ -65,8 +65,8 @@ def fresh_daemon(*options: str) -> Iterator[Daemon]:
 
 @contextmanager
 def daemon_with_table() -> Iterator[None]:
-    """Points $PROBED_RUN_DIR at a new daemon, unless it already names one."""
-    if "PROBED_RUN_DIR" in os.environ:
+    """Points $PROBED_RUN_DIR at a new daemon, unless it names one or a profile is pinned."""
+    if "PROBED_RUN_DIR" in os.environ or "PROBED_PROFILE" in os.environ:
         yield
         return
     with fresh_daemon("--probes", "cpu,instructions") as daemon:

@@ -5,11 +5,13 @@ It needs perf, objdump, zstd, xz and cjpeg. $PROBED_PROFILE saves it from measur
 """
 
 import collections
+import itertools
 import json
 import os
 import random
 import re
 import statistics
+import struct
 import subprocess
 import tempfile
 import time
@@ -43,14 +45,20 @@ def check_causes() -> None:
 def read_graph(path: str) -> dict[int, list[int]]:
     """Each instruction's successors, from objdump, so that the truth shares no code with probed."""
     listing = subprocess.check_output(["objdump", "-d", "--no-show-raw-insn", path], text=True)
-    rows = re.findall(r"^ +([0-9a-f]+):\t(?:notrack |bnd |repz )?(\S+) *(\S*)", listing, re.M)
-    graph, ends = {}, False
-    for (address, mnemonic, operand), after in zip(rows, rows[1:]):
+    rows = re.findall(r"^ +([0-9a-f]+):\t(?:notrack |bnd |repz )?(\S+) *(\S*)(.*)", listing, re.M)
+    graph, ends, switches = {}, False, []
+    for (address, mnemonic, operand, rest), after in zip(rows, rows[1:]):
         if ends and mnemonic.startswith(("nop", "cs", "data16", "xchg")):
             continue  # padding, which never runs
-        ends = mnemonic in ("jmp", "ret", "ud2", "hlt", "int3")
+        ends = mnemonic in ("jmp", "ret", "ud2", "hlt", "int3") or "_fail@" in rest
+        switches += [int(address, 16)][: mnemonic == "jmp" and operand.startswith("*%")]
         jumps = mnemonic.startswith("j") and not operand.startswith("*")
         graph[int(address, 16)] = [int(each, 16) for each in [after[0]][ends:] + [operand][:jumps]]
+    content = Path(path).read_bytes()
+    for table in {int(each, 16) for each in re.findall(r"\tlea .*# ([0-9a-f]+)", listing)}:
+        entries = (table + each for (each,) in struct.iter_unpack("i", content[table : table + 64].ljust(64)))
+        if len(targets := list(itertools.takewhile(graph.__contains__, entries))) > 3 and switches:
+            graph[min(switches, key=lambda jump: abs(jump - min(targets)))] += targets
     return graph
 
 

@@ -7,8 +7,6 @@ executable('roofline', 'roofline.c', include_directories: includes, link_with: l
 executable('causes', 'causes.c', dependencies: libm, override_options: ['optimization=3'],
            c_args: cc.get_supported_arguments('-march=native', '-fno-math-errno'))
 
-# Left out with the example JIT, where there is no LLVM.
-shared_module('jit-bench', 'jit.c', include_directories: includes, dependencies: jit)
 # For speed.py.
 executable('load', 'load.c', dependencies: core)
 executable('echo', 'echo.c', dependencies: core)

@@ -19,13 +19,15 @@ libraries = {
 
 shared = {}
 static = {}
+unsealed = {}
 foreach name, library : libraries
-  unsealed = static_library(name + '-unsealed', library['sources'], objects: library['objects'],
+  archive = static_library(name + '-unsealed', library['sources'], objects: library['objects'],
     include_directories: includes, dependencies: [msgpack, library['dependencies']],
     override_options: ['b_lto=false'])
-  shared += {name: shared_library(name, objects: unsealed.extract_all_objects(recursive: true),
+  unsealed += {name: archive}
+  shared += {name: shared_library(name, objects: archive.extract_all_objects(recursive: true),
     dependencies: [msgpack, library['dependencies']], version: '1.0.0', install: true)}
-  static += {name: custom_target(input: unsealed, output: 'lib@0@.a'.format(name),
+  static += {name: custom_target(input: archive, output: 'lib@0@.a'.format(name),
     command: [find_program('../scripts/seal-archive'), '@OUTPUT@', '@INPUT@', find_program('ar'),
               os == 'darwin' ? 'none' : find_program('objcopy'), cc.cmd_array()],
     install: true, install_dir: get_option('libdir'))}
@@ -37,6 +39,7 @@ libprobed = shared['probed']
 libprobed_static = static['probed']
 libprobed_code = shared['probed-code']
 install_headers('../include/probed.h', '../include/probed_code.h')
+subdir('llvm')
 
 probectl_sources = files(
   'probectl/await.c', 'probectl/command.c', 'probectl/csv.c', 'probectl/curve.c', 'probectl/diff.c',
@@ -75,7 +78,7 @@ probectl_sources += files(
   'probectl/export/c_header.c', 'probectl/export/compiler.c', 'probectl/export/csv.c',
   'probectl/export/env.c', 'probectl/export/export.c', 'probectl/export/flags.c',
   'probectl/export/glibc.c', 'probectl/export/json.c', 'probectl/export/prometheus.c',
-  'probectl/export/symbols.c',
+  'probectl/export/plugin.c', 'probectl/export/symbols.c',
 )
 
 probectl_sources += files(

@@ -1,4 +1,4 @@
-/* The loops that exports.py and jit.py compile in several ways, and turn.c times. */
+/* The loops that exports.py and plugin.py compile in several ways, and turn.c times. */
 #pragma once
 
 #include <stddef.h>
@@ -19,6 +19,10 @@ struct operands {
     uint8_t bytes[PADDED], text[PADDED];
     float sums[4];
     uint32_t word;
+
+    /* A result and two inputs of each type, of 4 * PADDED elements. */
+    void *floats[3], *doubles[3], *integers[3], *halves[3], *octets[3];
+    size_t rows;
 };
 
 typedef void kernel_fn(struct operands *restrict o, size_t n);

@@ -11,6 +11,35 @@ double checksum(kernel_fn *kernel, size_t n);
 
 static struct operands operands;
 
+/* Each starts 16 bytes into a line, or 32 or 48, as those from malloc() may. */
+static struct {
+    _Alignas(64) char start[16];
+    float floats[3][4 * PADDED + 4];
+    double doubles[3][4 * PADDED + 2];
+    int32_t integers[3][4 * PADDED + 4];
+    int16_t halves[3][4 * PADDED + 8];
+    uint8_t octets[3][4 * PADDED + 16];
+} arrays;
+
+static void prepare_arrays(uint64_t *seed)
+{
+    operands.rows = 4;
+    for (size_t k = 0; k < 3; k++) {
+        operands.floats[k] = arrays.floats[k];
+        operands.doubles[k] = arrays.doubles[k];
+        operands.integers[k] = arrays.integers[k];
+        operands.halves[k] = arrays.halves[k];
+        operands.octets[k] = arrays.octets[k];
+        for (size_t i = 0; i < 4 * PADDED; i++) {
+            uint64_t bits = random_next(seed);
+
+            arrays.floats[k][i] = (float)(arrays.doubles[k][i] = random_unit(seed));
+            arrays.integers[k][i] = arrays.halves[k][i] = (int16_t)(bits % 512);
+            arrays.octets[k][i] = (uint8_t)(bits >> 32);
+        }
+    }
+}
+
 struct operands *prepare(void)
 {
     uint64_t seed = 1;
@@ -24,6 +53,7 @@ struct operands *prepare(void)
         operands.wide[i] = random_unit(&seed);
         operands.shorts[i] = operands.shorts[PADDED + i] = (int16_t)(random_next(&seed) % 512);
     }
+    prepare_arrays(&seed);
     return &operands;
 }
 
@@ -46,6 +76,10 @@ double checksum(kernel_fn *kernel, size_t n)
     kernel(&operands, n);
     for (size_t i = 0; i < PADDED; i++)
         sum += ((double)operands.out[i] + operands.words[i] + operands.text[i]) * operands.y[i];
+    for (size_t i = 0; i < 4 * PADDED; i++)
+        sum += (arrays.floats[0][i] + arrays.doubles[0][i] + arrays.integers[0][i] +
+                arrays.halves[0][i] + arrays.octets[0][i]) *
+               arrays.doubles[1][i];
     for (size_t i = 0; i < BINS; i++)
         sum += operands.bins[i] * (double)i;
     for (size_t i = 0; i < COUNT(operands.sums); i++)

@@ -18,6 +18,7 @@ enum flag {
     FLAG_LIMIT,
     FLAG_OUTPUT,
     FLAG_COMPILER,
+    FLAG_PLUGIN,
     FLAG_LONG_LOOPS,
     FLAG_FLOPS,
     FLAG_BYTES,

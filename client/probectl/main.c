@@ -11,7 +11,9 @@ enum { EXIT_NO_DAEMON = 3 };
 #define COMMON_FLAGS (FLAG_BIT(FLAG_JSON) | WAIT_FLAGS | FLAG_BIT(FLAG_RUN_DIR))
 #define FILE_FLAGS (COMMON_FLAGS | FLAG_BIT(FLAG_PROFILE))
 #define WRITE_FLAGS (FILE_FLAGS & ~FLAG_BIT(FLAG_JSON))
-#define EXPORT_FLAGS (FLAG_BIT(FLAG_OUTPUT) | FLAG_BIT(FLAG_COMPILER) | FLAG_BIT(FLAG_LONG_LOOPS))
+#define EXPORT_FLAGS                                                           \
+    (FLAG_BIT(FLAG_OUTPUT) | FLAG_BIT(FLAG_COMPILER) | FLAG_BIT(FLAG_PLUGIN) | \
+     FLAG_BIT(FLAG_LONG_LOOPS))
 #define CODE_FLAGS (FLAG_BIT(FLAG_HEX) | FLAG_BIT(FLAG_FUNCTION) | FLAG_BIT(FLAG_KIND))
 #define TIME_FLAGS (FLAG_BIT(FLAG_JSON) | FLAG_BIT(FLAG_TIMEOUT) | FLAG_BIT(FLAG_RUN_DIR))
 #define WORK_FLAGS (FLAG_BIT(FLAG_DEVICE + 1) - FLAG_BIT(FLAG_FLOPS))
@@ -34,6 +36,7 @@ static const struct option_spec specs[FLAG_COUNT] = {
     [FLAG_LIMIT] = {"limit", "N", "how many runs (20)"},
     [FLAG_OUTPUT] = {"output", "FILE", "replace this file in one step, and print nothing"},
     [FLAG_COMPILER] = {"compiler", "PROGRAM", "gcc, clang: the one to write flags for"},
+    [FLAG_PLUGIN] = {"plugin", NULL, "clang: load the pass that tunes each loop for this chip"},
     [FLAG_LONG_LOOPS] = {"long-loops", NULL, "gcc, clang: add flags that pay only in long loops"},
     [FLAG_FLOPS] = {"flops", "N", "operations, as 2e9 or 2G"},
     [FLAG_BYTES] = {"bytes", "N", "bytes loaded and stored, as 64MiB"},
@@ -82,7 +85,7 @@ static const struct command {
     {"roofline", "", 0, 0, FILE_FLAGS | WORK_FLAGS, command_roofline,
      "the time for some --flops and --bytes, and what bounds it", "--flops 2G --bytes 64MiB"},
     {"export", "FORMAT", 1, 1, WRITE_FLAGS | EXPORT_FLAGS | OPENS_SOURCE, command_export,
-     "json, csv, env, c-header, gcc, clang, glibc or prometheus", "c-header --output probed_costs.h"},
+     "json, csv, env, c-header, gcc, clang, glibc or prometheus", "clang --plugin --compiler clang-22"},
     {"report", "[FILE]", 0, 1, WRITE_FLAGS | COVERS_TABLE, command_report,
      "one self-contained HTML page", "report.html"},
     {"save", "FILE", 1, 1, WRITE_FLAGS | COVERS_TABLE, command_save,

@@ -84,6 +84,9 @@ void os_cpu_identity(const char *sysfs, struct cpu_identity *identity);
 
 /* machine.c */
 
+/* Where the running program is, with links resolved. */
+bool os_own_directory(char *out, size_t size);
+
 /* Appends those that we may use. */
 void os_list_cpus(char *out, size_t size);
 

@@ -1,12 +1,13 @@
 #include "client/probectl/export/compiler.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "lib/base/text.h"
 
 enum { WORDS_MAX = 32 };
 
-static const char FAMILY_SOURCE[] = "#if defined __clang__\nfamily_clang\n"
+static const char FAMILY_SOURCE[] = "#if defined __clang__\nfamily_clang __clang_major__\n"
                                     "#elif defined __GNUC__\nfamily_gcc\n#endif\n";
 
 /* Some options are checked only once there is a function to generate. */
@@ -51,13 +52,16 @@ static struct text arch_name(const char *text)
     return text_equal(name.chars, "amd64") ? format("x86_64") : name;
 }
 
-static bool check_family(const struct compiler *compiler, const char *family, probed_error *error)
+static bool check_family(struct compiler *compiler, const char *family, probed_error *error)
 {
     const char *other = text_equal(family, "gcc") ? "clang" : "gcc";
     struct child_result outcome;
 
     if (!run_or_fail(compiler, "-E -P -x c -", FAMILY_SOURCE, &outcome, error))
         return false;
+
+    const char *clang = strstr(outcome.output, "family_clang");
+    compiler->version = clang ? (unsigned)strtoul(clang + strlen("family_clang"), NULL, 10) : 0;
     if (strstr(outcome.output, format("family_%s", other).chars))
         return FAIL(error, PROBED_ERROR_BAD_PARAMS, "%s is a %s, not a %s; use \"export %s\"",
                     compiler->program, other, family, other);
@@ -108,6 +112,19 @@ bool compiler_try(const struct compiler *compiler, const char *options, bool *ac
         return false;
     *accepted = outcome.succeeded && text_equal(outcome.output, compiler->chatter);
     return true;
+}
+
+bool compiler_check_flag(const struct compiler *compiler, const char *flag, probed_error *error)
+{
+    const char *words[] = {compiler->program, flag, "-O2", "-S", "-o/dev/null", "-xc", "-", NULL};
+    struct child_result outcome = {0};
+    char line[sizeof(struct text)];
+
+    if (child_run(words, TRIAL_SOURCE, &outcome) && outcome.succeeded)
+        return true;
+    text_clean(line, sizeof line, outcome.output, strcspn(outcome.output, "\n"));
+    return FAIL(error, PROBED_ERROR_SYSTEM, "%s fails with the plugin: %s", compiler->program,
+                line);
 }
 
 bool compiler_emits(const struct compiler *compiler, const char *options, const char *source,

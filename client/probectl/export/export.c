@@ -41,6 +41,9 @@ static bool check_options(const struct exporter *exporter, const char *const *fl
         return FAIL(error, PROBED_ERROR_BAD_PARAMS,
                     "export %s does not take --%s, which is for gcc and clang", exporter->name,
                     flags[FLAG_COMPILER] ? "compiler" : "long-loops");
+    if (flags[FLAG_PLUGIN] && (exporter->write != export_clang || flags[FLAG_LONG_LOOPS]))
+        return FAIL(error, PROBED_ERROR_BAD_PARAMS,
+                    "--plugin is for export clang, in place of --long-loops");
     return true;
 }
 
@@ -52,7 +55,7 @@ static bool deliver(const char *path, const char *text, size_t size, probed_erro
     return file_replace(path, text, size, error);
 }
 
-static bool write_and_deliver(const struct exporter *exporter, const struct profile *profile,
+static bool write_and_deliver(export_fn *write, const struct profile *profile,
                               const char *const *flags, probed_error *error)
 {
     char *text = NULL;
@@ -65,7 +68,7 @@ static bool write_and_deliver(const struct exporter *exporter, const struct prof
     if (!job.out)
         return FAIL_MEMORY(error);
 
-    bool ok = exporter->write(&job, error) && (!ferror(job.out) || FAIL_MEMORY(error));
+    bool ok = write(&job, error) && (!ferror(job.out) || FAIL_MEMORY(error));
     bool closed = fclose(job.out) == 0;
 
     ok = ok && (closed || FAIL_MEMORY(error)) && deliver(flags[FLAG_OUTPUT], text, size, error);
@@ -73,16 +76,35 @@ static bool write_and_deliver(const struct exporter *exporter, const struct prof
     return ok;
 }
 
+/* The flags hold whatever the table is, so having none yet is no failure, unless it is awaited. */
+static bool export_for_plugin(struct invocation *invocation, probed_error *error)
+{
+    const char *const *flags = invocation->flags;
+
+    if (flags[FLAG_PROFILE] || flags[FLAG_RUN_DIR])
+        return FAIL(
+            error, PROBED_ERROR_BAD_PARAMS,
+            "the plugin finds its table when clang runs; set PROBED_%s for the build instead",
+            flags[FLAG_PROFILE] ? "PROFILE" : "RUN_DIR");
+    invocation->table = TABLE_NEEDED;
+    return ((!flags[FLAG_WAIT] && !flags[FLAG_SETTLED]) ||
+            command_open_source(invocation, error)) &&
+           write_and_deliver(export_plugin, NULL, flags, error);
+}
+
 bool command_export(struct invocation *invocation, probed_error *error)
 {
     const struct exporter *exporter = find_exporter(invocation->words[0], error);
 
-    if (!exporter || !check_options(exporter, invocation->flags, error) ||
-        !command_open_source(invocation, error))
+    if (!exporter || !check_options(exporter, invocation->flags, error))
+        return false;
+    if (invocation->flags[FLAG_PLUGIN])
+        return export_for_plugin(invocation, error);
+    if (!command_open_source(invocation, error))
         return false;
 
     struct profile *profile = command_profile_to_keep(invocation, error);
-    bool ok = profile && write_and_deliver(exporter, profile, invocation->flags, error);
+    bool ok = profile && write_and_deliver(exporter->write, profile, invocation->flags, error);
 
     free(profile);
     return ok;

@@ -20,5 +20,6 @@ export_fn export_env;
 export_fn export_c_header;
 export_fn export_gcc;
 export_fn export_clang;
+export_fn export_plugin; /* which needs no profile */
 export_fn export_glibc;
 export_fn export_prometheus;

@@ -1,4 +1,8 @@
 #include <inttypes.h>
+#include <libgen.h>
+#include <limits.h>
+#include <mach-o/dyld.h>
+#include <stdlib.h>
 
 #include "lib/base/hash.h"
 #include "lib/base/text.h"
@@ -30,4 +34,13 @@ uint64_t os_gpu_identity(const char *sysfs)
         hash = fnv_text(hash, text);
     }
     return hash;
+}
+
+bool os_own_directory(char *out, size_t size)
+{
+    char given[PATH_MAX];
+    char path[PATH_MAX];
+
+    return _NSGetExecutablePath(given, &(uint32_t){sizeof given}) == 0 && realpath(given, path) &&
+           text_copy(out, size, dirname(path));
 }

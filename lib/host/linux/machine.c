@@ -1,6 +1,8 @@
 #include <dirent.h>
 #include <inttypes.h>
+#include <libgen.h>
 #include <sched.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "lib/base/file.h"
@@ -73,4 +75,11 @@ uint64_t os_gpu_identity(const char *sysfs)
     for (size_t i = 0; i < COUNT(manifests); i++)
         hash = fnv_u64(hash, stat(manifests[i], &status) == 0 ? (uint64_t)status.st_mtime : 0);
     return hash;
+}
+
+bool os_own_directory(char *out, size_t size)
+{
+    char path[PATH_SIZE];
+
+    return realpath("/proc/self/exe", path) && text_copy(out, size, dirname(path));
 }

@@ -1,0 +1,200 @@
+#include "client/llvm/pass.h"
+
+#include <llvm/Analysis/AssumptionCache.h>
+#include <llvm/Analysis/OptimizationRemarkEmitter.h>
+#include <llvm/IR/Dominators.h>
+#include <llvm/Support/FormatVariadic.h>
+#include <llvm/TargetParser/Host.h>
+#include <llvm/Transforms/Utils/LoopSimplify.h>
+#include <llvm/Transforms/Utils/LoopUtils.h>
+
+#include "client/llvm/rewrite.h"
+
+using namespace llvm;
+
+namespace probed
+{
+namespace
+{
+
+constexpr char PASS_NAME[] = "probed";
+
+/* Of one misprediction. Cores take 12 to 20 cycles, and only the order matters here. */
+constexpr double MISS_CYCLES = 15;
+
+struct Decision {
+    Loop *loop;
+    Plan plan;
+    unsigned vector_bits;
+};
+
+void say(Session &session, const Loop &loop, StringRef name, const std::string &text)
+{
+    const Function &function = *loop.getHeader()->getParent();
+
+    function.getContext().diagnose(
+        OptimizationRemark(PASS_NAME, name, loop.getStartLoc(), loop.getHeader()) << text);
+    if (session.remark)
+        session.remark(function, text);
+}
+
+/* Empty if there is a table for the function's CPU. */
+std::string find_obstacle(Session &session, const Function &function)
+{
+    StringRef cpu =
+        function.getFnAttribute(function.hasFnAttribute("tune-cpu") ? "tune-cpu" : "target-cpu")
+            .getValueAsString();
+
+    if (!session.table && !session.failure.code)
+        session.table = session.open_table(&session.failure);
+    if (!session.table)
+        return session.failure.message;
+    if (cpu == sys::getHostCPUName())
+        return "";
+    return formatv("the table is for {0}, and the code is tuned for {1}; use -march=native",
+                   sys::getHostCPUName(), cpu.empty() ? "no CPU" : cpu);
+}
+
+std::string describe_range(const Candidate &candidate, const Trial &own, const Trial &chosen,
+                           uint64_t from, uint64_t to)
+{
+    size_t best = SIZE_MAX;
+
+    if (&chosen == &own)
+        return describe(own.asked);
+    for (auto [i, length] : enumerate(candidate.lengths))
+        if (length >= from && length < to &&
+            (best == SIZE_MAX ||
+             own.cycles[i] / chosen.cycles[i] > own.cycles[best] / chosen.cycles[best]))
+            best = i;
+    return formatv("{0} ({1:F0} cycles before and {2:F0} after, for {3} iterations)",
+                   describe(chosen.built), own.cycles[best], chosen.cycles[best],
+                   candidate.lengths[best]);
+}
+
+std::string describe_plan(const Candidate &candidate, const Trial &own, const Plan &plan)
+{
+    std::string text = describe_range(candidate, own, *plan.longer, plan.threshold, UINT64_MAX);
+
+    if (plan.shorter)
+        text = formatv("below {0} iterations, {1}; from {0} on, {2}", plan.threshold,
+                       describe_range(candidate, own, *plan.shorter, 0, plan.threshold), text);
+    return text + "; LLVM chose " + describe(own.built);
+}
+
+/* For -Rpass-analysis=probed. */
+void list_trials(const Candidate &candidate, const Trials &trials)
+{
+    const Loop &loop = *candidate.loop;
+
+    for (const Trial &trial : trials.each) {
+        OptimizationRemarkEmitter(loop.getHeader()->getParent(), nullptr).emit([&] {
+            OptimizationRemarkAnalysis remark(PASS_NAME, "Trial", loop.getStartLoc(),
+                                              loop.getHeader());
+
+            remark << describe(trial.built) << (trial.asked.width ? "" : " (LLVM's own choice)")
+                   << ", cycles by length:";
+            for (auto [length, cycles] : zip(candidate.lengths, trial.cycles))
+                remark << formatv(" {0}={1:F0}", length, cycles).str();
+            return remark;
+        });
+    }
+}
+
+const Trials &find_trials(Session &session, const Candidate &candidate)
+{
+    Extract code = extract(candidate);
+    std::string key =
+        formatv("{0:$[,]};", make_range(candidate.lengths.begin(), candidate.lengths.end())).str() +
+        code.bitcode;
+    auto [found, is_new] = session.trials.try_emplace(std::move(key));
+
+    if (is_new)
+        found->second = run_trials(session.table, candidate, code);
+    return found->second;
+}
+
+std::optional<Decision> decide(Session &session, Loop &loop, FunctionAnalysisManager &analyses,
+                               unsigned rank)
+{
+    std::optional<Candidate> candidate = examine(loop, analyses, session.length);
+    if (!candidate)
+        return std::nullopt;
+
+    const Trials &trials = find_trials(session, *candidate);
+    if (trials.each.empty())
+        return std::nullopt;
+
+    const Trial &own = trials.each.front();
+    Plan plan = choose(candidate->lengths, trials.each, MISS_CYCLES * candidate->miss_share, rank);
+    list_trials(*candidate, trials);
+    if (plan.shorter ? !can_version(loop, analyses.getResult<ScalarEvolutionAnalysis>(
+                                              *loop.getHeader()->getParent()))
+                     : plan.longer == &own)
+        return std::nullopt;
+    say(session, loop, "Tuned", describe_plan(*candidate, own, plan));
+
+    unsigned width =
+        std::max(plan.longer->asked.width, plan.shorter ? plan.shorter->asked.width : 0);
+    return Decision{&loop, plan,
+                    std::min(trials.register_bits, width * candidate->shape.widest_bits)};
+}
+
+bool is_for_size(const Function &function)
+{
+    std::optional<Function::ProfileCount> calls = function.getEntryCount();
+
+    return function.hasOptSize() || function.hasFnAttribute(Attribute::Cold) ||
+           (calls && calls->getCount() == 0);
+}
+
+} // namespace
+
+PreservedAnalyses TuneLoops::run(Function &function, FunctionAnalysisManager &analyses)
+{
+    unsigned rank = function.getName() == session->ranked_function ? session->rank : 0;
+    if (is_for_size(function) || rank == RANK_OWN)
+        return PreservedAnalyses::all();
+
+    auto &loops = analyses.getResult<LoopAnalysis>(function);
+    SmallVector<Loop *, 4> innermost = loops.getLoopsInPreorder();
+    erase_if(innermost, [](const Loop *loop) { return !may_be_candidate(*loop); });
+    if (innermost.empty())
+        return PreservedAnalyses::all();
+    if (std::string obstacle = find_obstacle(*session, function); !obstacle.empty()) {
+        if (!std::exchange(session->has_said_why, true))
+            say(*session, *innermost.front(), "NoTable", "no loop is changed: " + obstacle);
+        return PreservedAnalyses::all();
+    }
+
+    auto &dominators = analyses.getResult<DominatorTreeAnalysis>(function);
+    auto &evolution = analyses.getResult<ScalarEvolutionAnalysis>(function);
+    bool changed = false;
+    for (Loop *loop : SmallVector<Loop *>(loops.begin(), loops.end()))
+        changed |= simplifyLoop(loop, &dominators, &loops, &evolution,
+                                &analyses.getResult<AssumptionAnalysis>(function), nullptr, false);
+    for (Loop *loop : loops)
+        changed |= formLCSSARecursively(*loop, dominators, &loops, &evolution);
+
+    std::vector<Decision> decisions;
+    for (Loop *loop : innermost)
+        if (std::optional<Decision> decision = decide(*session, *loop, analyses, rank))
+            decisions.push_back(*decision);
+    for (const auto &[loop, plan, vector_bits] : decisions) {
+        if (plan.shorter)
+            add_hints(*add_short_version(*loop, plan.threshold, loops, dominators, evolution)
+                           ->getLoopLatch()
+                           ->getTerminator(),
+                      plan.shorter->asked);
+        add_hints(*loop->getLoopLatch()->getTerminator(), plan.longer->asked);
+        allow_vector_bits(function, vector_bits);
+    }
+
+    /* The target's costs depend on the vectors that the function allows, and no pass outdates them.
+     */
+    if (!decisions.empty())
+        analyses.clear(function, function.getName());
+    return changed || !decisions.empty() ? PreservedAnalyses::none() : PreservedAnalyses::all();
+}
+
+} // namespace probed

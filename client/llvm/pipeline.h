@@ -1,0 +1,38 @@
+/* A pass builder with its analyses. */
+#pragma once
+
+#include <llvm/Passes/PassBuilder.h>
+
+namespace probed
+{
+
+class Pipeline
+{
+    llvm::LoopAnalysisManager loops;
+    llvm::FunctionAnalysisManager functions;
+    llvm::CGSCCAnalysisManager graphs;
+
+  public:
+    llvm::ModuleAnalysisManager modules;
+    llvm::PassBuilder builder;
+
+    explicit Pipeline(llvm::TargetMachine *machine) : builder(machine, as_in_clang())
+    {
+        builder.registerModuleAnalyses(modules);
+        builder.registerCGSCCAnalyses(graphs);
+        builder.registerFunctionAnalyses(functions);
+        builder.registerLoopAnalyses(loops);
+        builder.crossRegisterProxies(loops, functions, graphs, modules);
+    }
+
+  private:
+    static llvm::PipelineTuningOptions as_in_clang()
+    {
+        llvm::PipelineTuningOptions options;
+
+        options.SLPVectorization = true;
+        return options;
+    }
+};
+
+} // namespace probed
