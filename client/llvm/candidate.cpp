@@ -10,6 +10,7 @@
 #include <llvm/IR/ProfDataUtils.h>
 #include <llvm/Transforms/Utils/LoopUtils.h>
 
+#include "client/llvm/rewrite.h"
 #include "probed_llvm.h"
 
 using namespace llvm;
@@ -21,9 +22,9 @@ namespace
 
 constexpr unsigned SIZE_MAX_INSTRUCTIONS = 160;
 
-/* For a count that could be anything. Their remainders vary, as those of real counts do. */
-constexpr uint64_t USUAL_LENGTHS[] = {5,  7,  11,  16,  21,  27,  39,  50,
-                                      64, 93, 117, 173, 231, 334, 500, 1003};
+/* For a count that could be anything. Round ones suit LLVM's own choice, and odd ones do not. */
+constexpr uint64_t USUAL_LENGTHS[] = {5,  7,  8,  11,  16,  21,  27,  32,  36,  45,  58,
+                                      64, 72, 93, 100, 128, 173, 231, 260, 334, 500, 1003};
 
 /* Below it LLVM has rules of its own, which a trial would not show. */
 constexpr uint64_t BOUND_LEAST = 16;
@@ -205,6 +206,8 @@ std::optional<Candidate> examine(Loop &loop, FunctionAnalysisManager &analyses, 
                            find_lengths(loop, evolution, length),
                            shorten(known),
                            find_miss_share(loop)};
+
+    candidate.shape.can_split = can_split(loop, evolution);
 
     /* A hint would also lift LLVM's limit on the checks that arrays do not overlap. */
     if (!candidate.accesses->canVectorizeMemory() || candidate.lengths.empty() ||

@@ -15,6 +15,9 @@ static const double WAITING_INSTRUCTIONS = 64;
 /* Half of a block's ends are taken branches, and each of those costs a cycle or more. */
 static const double BRANCH_CYCLES = 0.5;
 
+/* A loop that crosses a cache line takes this long at least, and its place is not known yet. */
+static const double CROSSING_CYCLES = 2, CROSSING_SHARE = 0.75;
+
 /* Virtual machines give one name to many chips, so a pinned profile's model has to match too. */
 static bool is_this_cpu(const probed_options *options, const struct form_table_info *info)
 {
@@ -75,9 +78,15 @@ static void price_straight(const struct form_table *table, const struct flow_gra
     predict_free(&prediction);
 }
 
+static double place_anywhere(double cycles)
+{
+    return cycles + CROSSING_SHARE * fmax(0, CROSSING_CYCLES - cycles);
+}
+
 /* The cost of its longest way round is shared among its blocks. */
 static void price_loop(const struct form_table *table, const struct flow_graph *graph,
-                       const struct loop *loop, struct block_price *blocks, size_t count)
+                       const struct loop *loop, unsigned misalignment, struct block_price *blocks,
+                       size_t count)
 {
     static _Thread_local uint8_t bytes[BLOCK_BYTES_MAX];
     const struct basic_block *header = loop_header(graph, loop);
@@ -92,14 +101,19 @@ static void price_loop(const struct form_table *table, const struct flow_graph *
                        : fmax(0, prediction.cycles - fmax(throughput_cycles(&prediction),
                                                           prediction.bounds[BOUND_FRONT_END]));
 
+    double cycles = ok ? place_anywhere(prediction.cycles) : 0;
+    double split =
+        ok ? fmax(0, place_anywhere(predict_misaligned(&prediction, misalignment)) - cycles) : 0;
+
     for (struct block_price *block = blocks; block < blocks + count; block++) {
         if (block->size == 0 ||
             !loop_contains(graph, loop, loops_block_at(graph, block->start + block->size - 1)) ||
             (block->is_unknown = !ok || !is_complete(&prediction)))
             continue;
-        block->cycles = (prediction.cycles - chain) * fmin(1, (double)block->size / (double)size);
+        block->cycles = (cycles - chain) * fmin(1, (double)block->size / (double)size);
         if (header->start - block->start >= block->size)
             continue;
+        block->split_cycles = split;
         block->chain_cycles = chain;
         block->hidden_iterations = WAITING_INSTRUCTIONS / (double)path.count;
         block->relative_error = prediction.error / prediction.cycles;
@@ -108,7 +122,7 @@ static void price_loop(const struct form_table *table, const struct flow_graph *
         predict_free(&prediction);
 }
 
-bool chip_price(const probed_table *table, const uint8_t *bytes, size_t size,
+bool chip_price(const probed_table *table, const uint8_t *bytes, size_t size, unsigned misalignment,
                 struct block_price *blocks, size_t count)
 {
     const struct form_table *forms = table->file.table;
@@ -116,7 +130,7 @@ bool chip_price(const probed_table *table, const uint8_t *bytes, size_t size,
     bool ok = loops_find(&graph, predict_decoder(forms, NULL), bytes, size, true, NULL);
 
     for (size_t i = 0; ok && i < graph.loop_count; i++)
-        price_loop(forms, &graph, &graph.loops[i], blocks, count);
+        price_loop(forms, &graph, &graph.loops[i], misalignment, blocks, count);
     for (size_t i = 0; ok && i < count; i++)
         if (blocks[i].size > 0 && blocks[i].cycles == 0 && !blocks[i].is_unknown)
             price_straight(forms, &graph, &blocks[i]);

@@ -9,6 +9,8 @@
 #include <llvm/IR/Module.h>
 #include <llvm/Transforms/Utils/Cloning.h>
 
+#include "client/llvm/rewrite.h"
+
 using namespace llvm;
 
 namespace probed
@@ -204,22 +206,15 @@ class Extractor : public ValueMaterializer
 
         if (candidate.constant_length)
             length = builder.getInt64(candidate.constant_length);
-        latch->getTerminator()->eraseFromParent();
-        builder.SetInsertPoint(header, header->begin());
-
-        PHINode *counter = builder.CreatePHI(builder.getInt64Ty(), 2);
-        builder.SetInsertPoint(latch);
-
-        Value *next = builder.CreateAdd(counter, builder.getInt64(1), "", true, true);
-        counter->addIncoming(builder.getInt64(0), &function->getEntryBlock());
-        counter->addIncoming(next, latch);
-        builder.CreateCondBr(builder.CreateICmpEQ(next, length), exit, header);
+        latch->getTerminator()->setMetadata(LLVMContext::MD_loop, nullptr);
+        latch->getTerminator()->setMetadata(LLVMContext::MD_prof, nullptr);
         builder.SetInsertPoint(exit);
         for (PHINode &result : loop.getExitBlock()->phis())
             if (auto *value = dyn_cast<Instruction>(result.getIncomingValue(0));
                 value && loop.contains(value))
                 builder.CreateStore(map[value], function->getArg(1), true);
         builder.CreateRetVoid();
+        recount({&function->getEntryBlock(), header, latch}, length, 64);
     }
 };
 

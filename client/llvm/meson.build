@@ -30,8 +30,8 @@ foreach major : llvms.keys()
 
   # As one unit, since reading LLVM's headers is most of the work.
   pass = static_library('pass-' + major, 'candidate.cpp', 'emit.cpp', 'extract.cpp', 'frequency.cpp',
-    'pass.cpp', 'rewrite.cpp', 'trial.cpp', 'variant.cpp', include_directories: includes,
-    cpp_args: llvm_args, link_with: chip, override_options: llvm_options + ['unity=on', 'unity_size=8'])
+    'pass.cpp', 'plan.cpp', 'rewrite.cpp', 'trial.cpp', 'variant.cpp', include_directories: includes,
+    cpp_args: llvm_args, link_with: chip, override_options: llvm_options + ['unity=on', 'unity_size=16'])
 
   # It takes LLVM from the program that loads it.
   shared_module('probed-llvm-' + major, 'plugin.cpp', name_prefix: '', name_suffix: 'so',

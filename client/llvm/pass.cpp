@@ -25,7 +25,7 @@ constexpr double MISS_CYCLES = 15;
 struct Decision {
     Loop *loop;
     Plan plan;
-    unsigned vector_bits;
+    const Shape *shape;
 };
 
 void say(Session &session, const Loop &loop, StringRef name, const std::string &text)
@@ -55,31 +55,25 @@ std::string find_obstacle(Session &session, const Function &function)
                    sys::getHostCPUName(), cpu.empty() ? "no CPU" : cpu);
 }
 
-std::string describe_range(const Candidate &candidate, const Trial &own, const Trial &chosen,
-                           uint64_t from, uint64_t to)
-{
-    size_t best = SIZE_MAX;
-
-    if (&chosen == &own)
-        return describe(own.asked);
-    for (auto [i, length] : enumerate(candidate.lengths))
-        if (length >= from && length < to &&
-            (best == SIZE_MAX ||
-             own.cycles[i] / chosen.cycles[i] > own.cycles[best] / chosen.cycles[best]))
-            best = i;
-    return formatv("{0} ({1:F0} cycles before and {2:F0} after, for {3} iterations)",
-                   describe(chosen.built), own.cycles[best], chosen.cycles[best],
-                   candidate.lengths[best]);
-}
-
+/* With the cycles at the length that gains most. */
 std::string describe_plan(const Candidate &candidate, const Trial &own, const Plan &plan)
 {
-    std::string text = describe_range(candidate, own, *plan.longer, plan.threshold, UINT64_MAX);
+    auto gain = [&](uint64_t length) {
+        return price({&own}, length).cycles / price(plan, length).cycles;
+    };
+    uint64_t length =
+        *max_element(candidate.lengths, [&](uint64_t a, uint64_t b) { return gain(a) < gain(b); });
+    std::string text = describe(plan.longer->built);
 
     if (plan.shorter)
-        text = formatv("below {0} iterations, {1}; from {0} on, {2}", plan.threshold,
-                       describe_range(candidate, own, *plan.shorter, 0, plan.threshold), text);
-    return text + "; LLVM chose " + describe(own.built);
+        text +=
+            formatv(" from {0} iterations on, and {1} for fewer{2}", plan.threshold,
+                    describe(plan.shorter->built), plan.step > 1 ? " and for the remainder" : "");
+    if (plan.aligned)
+        text += "; or, for aligned arrays, " + describe(plan.aligned->built);
+    return formatv(
+        "{0}, in place of {1}: {2:F0} cycles before and {3:F0} after, for {4} iterations", text,
+        describe(own.built), price({&own}, length).cycles, price(plan, length).cycles, length);
 }
 
 /* For -Rpass-analysis=probed. */
@@ -94,8 +88,8 @@ void list_trials(const Candidate &candidate, const Trials &trials)
 
             remark << describe(trial.built) << (trial.asked.width ? "" : " (LLVM's own choice)")
                    << ", cycles by length:";
-            for (auto [length, cycles] : zip(candidate.lengths, trial.cycles))
-                remark << formatv(" {0}={1:F0}", length, cycles).str();
+            for (uint64_t length : candidate.lengths)
+                remark << formatv(" {0}={1:F0}", length, price({&trial}, length).cycles).str();
             return remark;
         });
     }
@@ -104,9 +98,10 @@ void list_trials(const Candidate &candidate, const Trials &trials)
 const Trials &find_trials(Session &session, const Candidate &candidate)
 {
     Extract code = extract(candidate);
-    std::string key =
-        formatv("{0:$[,]};", make_range(candidate.lengths.begin(), candidate.lengths.end())).str() +
-        code.bitcode;
+    std::string key = formatv("{0};{1:$[,]};", candidate.shape.can_split,
+                              make_range(candidate.lengths.begin(), candidate.lengths.end()))
+                          .str() +
+                      code.bitcode;
     auto [found, is_new] = session.trials.try_emplace(std::move(key));
 
     if (is_new)
@@ -126,18 +121,13 @@ std::optional<Decision> decide(Session &session, Loop &loop, FunctionAnalysisMan
         return std::nullopt;
 
     const Trial &own = trials.each.front();
-    Plan plan = choose(candidate->lengths, trials.each, MISS_CYCLES * candidate->miss_share, rank);
+    Plan plan = choose(trials.shape, candidate->lengths, trials.each,
+                       MISS_CYCLES * candidate->miss_share, rank);
     list_trials(*candidate, trials);
-    if (plan.shorter ? !can_version(loop, analyses.getResult<ScalarEvolutionAnalysis>(
-                                              *loop.getHeader()->getParent()))
-                     : plan.longer == &own)
+    if (!plan.shorter && !plan.aligned && plan.longer == &own)
         return std::nullopt;
     say(session, loop, "Tuned", describe_plan(*candidate, own, plan));
-
-    unsigned width =
-        std::max(plan.longer->asked.width, plan.shorter ? plan.shorter->asked.width : 0);
-    return Decision{&loop, plan,
-                    std::min(trials.register_bits, width * candidate->shape.widest_bits)};
+    return Decision{&loop, plan, &trials.shape};
 }
 
 bool is_for_size(const Function &function)
@@ -180,15 +170,8 @@ PreservedAnalyses TuneLoops::run(Function &function, FunctionAnalysisManager &an
     for (Loop *loop : innermost)
         if (std::optional<Decision> decision = decide(*session, *loop, analyses, rank))
             decisions.push_back(*decision);
-    for (const auto &[loop, plan, vector_bits] : decisions) {
-        if (plan.shorter)
-            add_hints(*add_short_version(*loop, plan.threshold, loops, dominators, evolution)
-                           ->getLoopLatch()
-                           ->getTerminator(),
-                      plan.shorter->asked);
-        add_hints(*loop->getLoopLatch()->getTerminator(), plan.longer->asked);
-        allow_vector_bits(function, vector_bits);
-    }
+    for (const auto &[loop, plan, shape] : decisions)
+        apply(plan, *shape, *loop, loops, dominators, evolution);
 
     /* The target's costs depend on the vectors that the function allows, and no pass outdates them.
      */

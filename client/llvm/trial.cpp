@@ -25,9 +25,6 @@ constexpr StringLiteral PASSES =
     "slp-vectorizer,vector-combine,loop-unroll<O3>,instcombine<no-verify-fixpoint>,"
     "loop-mssa(licm),simplifycfg)";
 
-/* The call of a function that holds the loop, or the rest of an outer loop. */
-constexpr double SURROUNDING_CYCLES = 2;
-
 /* Hears what the vectoriser has built, and keeps a trial's messages from the user. */
 struct Listener : DiagnosticHandler {
     DenseMap<const Function *, Variant> built;
@@ -42,8 +39,9 @@ struct Listener : DiagnosticHandler {
     {
         failed |= info.getSeverity() == DS_Error;
         if (const auto *remark = dyn_cast<OptimizationRemark>(&info);
-            remark && remark->getRemarkName() == "Vectorized") {
-            Variant variant;
+            remark &&
+            (remark->getRemarkName() == "Vectorized" || remark->getRemarkName() == "Interleaved")) {
+            Variant variant = {1, 1};
 
             for (const auto &argument : remark->getArgs()) {
                 if (argument.Key == "VectorizationFactor")
@@ -109,7 +107,7 @@ class TrialCompiler
                 wanted.width > 1 && built(function).width != wanted.width)
                 function.eraseFromParent();
         for (Emitted &code : emit(*module, *machine)) {
-            Trial trial = {asked[code.function], built(*code.function), {}, {}};
+            Trial trial = {asked[code.function], built(*code.function), {}};
 
             trial.built.masked = trial.asked.masked;
             if (!listener->failed && price(code, trial))
@@ -138,8 +136,13 @@ class TrialCompiler
         ValueToValueMapTy map;
         Function *copy = CloneFunction(&original, map);
 
-        add_hints(*copy->back().getSinglePredecessor()->getTerminator(), variant);
-        allow_vector_bits(*copy, std::min(shape.register_bits, variant.width * shape.widest_bits));
+        BasicBlock *entry = &copy->getEntryBlock();
+        BasicBlock *latch = copy->back().getSinglePredecessor();
+
+        if (unsigned bits = counter_bits(shape, variant); bits < 64)
+            recount({entry, entry->getSingleSuccessor(), latch}, copy->getArg(0), bits);
+        add_hints(*latch->getTerminator(), variant);
+        allow_vector_bits(*copy, shape, variant);
         return copy;
     }
 
@@ -155,16 +158,24 @@ class TrialCompiler
     bool price(Emitted &code, Trial &trial) const
     {
         /* A masked store cannot hand its data to a load, as in the next call of the same loop. */
-        double least = trial.asked.masked && shape.reads_its_stores
-                           ? chip_forwarding_failure_cycles(table)
+        double stall = trial.asked.masked && shape.reads_its_stores
+                           ? chip_forwarding_failure_cycles(table) / 2
                            : 0;
 
-        if (!chip_price(table, code.bytes.data(), code.bytes.size(), code.blocks.data(),
+        /* malloc() aligns to 16 bytes. Half a register is where the widest vectors lose most. */
+        if (!chip_price(table, code.bytes.data(), code.bytes.size(),
+                        std::max(16U, shape.register_bits / 16), code.blocks.data(),
                         code.blocks.size()))
             return false;
-        for (const Frequencies &counts :
-             count_blocks(*code.function, candidate.lengths, extract.arguments)) {
-            double cycles = SURROUNDING_CYCLES;
+
+        std::vector<uint64_t> lengths = candidate.constant_length
+                                            ? candidate.lengths
+                                            : lengths_to_price(candidate.lengths, trial.built);
+        std::vector<Frequencies> all = count_blocks(*code.function, lengths, extract.arguments);
+        trial.costs.resize(lengths.back() + 1);
+        for (auto [length, counts] : zip(lengths, all)) {
+            double cycles = stall;
+            double splits = 0;
             double waiting = 0;
 
             for (auto [block, source] : zip(code.blocks, code.sources)) {
@@ -173,14 +184,15 @@ class TrialCompiler
                 if (runs > 0 && block.is_unknown)
                     return false;
                 cycles += runs * block.cycles;
+                splits += runs * block.split_cycles;
                 waiting += std::max(0.0, runs - block.hidden_iterations) * block.chain_cycles;
                 trial.relative_error = std::max(trial.relative_error, block.relative_error);
             }
-            trial.cycles.push_back(std::max(least, cycles + waiting));
-            trial.branches.push_back(counts.data_branches);
+            trial.costs[length] = {cycles + waiting, cycles + waiting + splits,
+                                   static_cast<double>(counts.data_branches)};
             trial.chain_share = waiting / (cycles + waiting);
         }
-        return !trial.cycles.empty();
+        return !all.empty();
     }
 };
 
@@ -189,11 +201,12 @@ class TrialCompiler
 Trials run_trials(const probed_table *table, const Candidate &candidate, const Extract &extract)
 {
     TrialCompiler compiler(table, candidate, extract);
-    Trials trials = {{}, compiler.shape.register_bits};
+    Trials trials = {{}, compiler.shape};
 
-    for (unsigned round = 0; trials.register_bits >= 2 * compiler.shape.widest_bits; round++) {
+    for (unsigned round = 0; trials.shape.register_bits >= 2 * compiler.shape.widest_bits;
+         round++) {
         std::vector<Variant> variants =
-            next_variants(compiler.shape, candidate.lengths, trials.each, round);
+            next_variants(compiler.shape, candidate.lengths.back(), trials.each, round);
 
         if (variants.empty())
             break;

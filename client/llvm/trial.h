@@ -9,7 +9,7 @@ namespace probed
 
 struct Trials {
     std::vector<Trial> each; /* LLVM's own choice first; empty if that cannot be predicted */
-    unsigned register_bits = 0;
+    Shape shape;
 };
 
 Trials run_trials(const probed_table *table, const Candidate &candidate, const Extract &extract);

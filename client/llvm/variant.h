@@ -1,4 +1,4 @@
-/* The ways to compile a loop, and the choice among them. This is pure, and knows nothing of LLVM.
+/* The ways to compile a loop, and which of them are worth a trial. This knows nothing of LLVM.
  */
 #pragma once
 
@@ -28,32 +28,27 @@ struct Shape {
     unsigned size = 0;         /* in instructions */
     unsigned lane_by_lane = 0; /* of those, how many LLVM may have to repeat for each element */
     bool can_mask = false;
+    bool can_split = false;  /* into two versions */
     bool has_groups = false; /* of strided accesses, as in a loop that was unrolled by hand */
     bool reads_its_stores = false;
 };
 
+struct Cost {
+    double cycles = 0;
+    double misaligned_cycles = 0; /* with each array half a vector into a cache line */
+    double branches = 0;          /* that depend on data */
+};
+
 struct Trial {
     Variant asked;
-    Variant built;                /* what LLVM made of that */
-    std::vector<double> cycles;   /* of the whole loop, for each length */
-    std::vector<double> branches; /* how many of those that it runs depend on data */
+    Variant built;           /* what LLVM made of that */
+    std::vector<Cost> costs; /* of the whole loop, by trip count; only lengths_to_price() are set */
     double relative_error = 0;
     double chain_share = 0; /* of its main loop's time, for which the core only waits */
 };
 
 /* The next to compile, given those so far. Empty when no more are worth it. */
-std::vector<Variant> next_variants(const Shape &shape, const std::vector<uint64_t> &lengths,
+std::vector<Variant> next_variants(const Shape &shape, uint64_t longest,
                                    const std::vector<Trial> &trials, unsigned round);
-
-/* A loop of under `threshold` iterations takes the first. If that is 0, there is only the second.
- */
-struct Plan {
-    const Trial *shorter, *longer;
-    uint64_t threshold;
-};
-
-/* The first trial is LLVM's own choice. With a `rank`, it gives the runners-up, for timing. */
-Plan choose(const std::vector<uint64_t> &lengths, const std::vector<Trial> &trials,
-            double miss_cycles, unsigned rank);
 
 } // namespace probed

@@ -59,7 +59,8 @@ enum { OWN_LOADS_MAX = 32, LOADS_MAX = RESOURCE_COUNT + OWN_LOADS_MAX };
 struct analysis {
     const struct form_table *table;
     const struct model *model;
-    bool optimistic; /* values that the code does not show are those that cost least */
+    unsigned misalignment; /* of arrays, from the start of a cache line */
+    bool optimistic;       /* values that the code does not show are those that cost least */
 
     struct block block;
     struct trace trace;

@@ -127,6 +127,20 @@ bool predict_by(const struct form_table *table, const struct model *model, const
     return true;
 }
 
+double predict_misaligned(const struct prediction *prediction, unsigned misalignment)
+{
+    const struct analysis *own = &prediction->analysis;
+    struct analysis other = {.table = own->table,
+                             .model = own->model,
+                             .misalignment = misalignment,
+                             .block = own->block};
+    double cycles;
+    bool ok = run_stages(&other, &cycles);
+
+    release_stages(&other);
+    return ok ? cycles : 0;
+}
+
 void predict_free(struct prediction *prediction)
 {
     block_free(&prediction->analysis.block);

@@ -37,6 +37,11 @@ bool predict(const struct form_table *table, const uint8_t *bytes, size_t size,
 /* The same, with another model than the table's own. */
 bool predict_by(const struct form_table *table, const struct model *model, const uint8_t *bytes,
                 size_t size, struct prediction *prediction, probed_error *error);
+
+/* The cycles if the block's arrays start so many bytes into a cache line; 0 if there is no memory.
+ */
+double predict_misaligned(const struct prediction *prediction, unsigned misalignment);
+
 void predict_free(struct prediction *prediction);
 
 /* Each form without a cost, once. Steps *index past it, and returns NULL after the last. */

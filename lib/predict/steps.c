@@ -62,6 +62,7 @@ bool stage_steps(struct analysis *analysis)
         accesses |= step->loads || step->stores;
     }
     if (accesses)
-        trace_block(block, &(struct placement){0}, &analysis->trace, analysis->traced);
+        trace_block(block, &(struct placement){.misalignment = analysis->misalignment},
+                    &analysis->trace, analysis->traced);
     return true;
 }
