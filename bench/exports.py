@@ -70,7 +70,7 @@ class Bench:
 
 def flags(bench: Bench, family: str, compiler: str) -> None:
     default = bench.export(family, "--compiler", compiler)
-    long = bench.export(family, "--compiler", compiler, "--long-loops")
+    long = bench.export(family, "--compiler", compiler, "--long-loops") if family == "gcc" else ""
     print(f"\n{compiler}\n  default: {default}\n  --long-loops: {long}")
     for baseline in BASELINES:
         builds = [bench.load(compiler, f"{baseline} {extra}") for extra in ("", "", default, long)]
@@ -80,6 +80,8 @@ def flags(bench: Bench, family: str, compiler: str) -> None:
             print(f"      identical binaries at {n}: {summary(control)}")
             met = statistics.geometric_mean(tuned.values()) >= 0.99 and min(tuned.values()) >= 0.9
             verdict(f"default at {n}", summary(tuned), "0.99x, worst 0.9x", met)
+            if not long:
+                continue
             if n == max(LENGTHS):
                 met = statistics.geometric_mean(long_tuned.values()) >= 1
                 verdict(f"--long-loops at {n}", summary(long_tuned), "1.0x", met)

@@ -47,16 +47,16 @@ def medians(rounds: list[list[float]]) -> list[float]:
 
 
 def run_cases(timer: Timer, builds: list[ctypes.CDLL]) -> list[dict[str, float]]:
-    """The control's, the plugin's and the sweep's speeds. Its best is chosen in an earlier run."""
+    """Two controls', the plugin's and the sweep's speeds. Its best is chosen in an earlier run."""
     cases = {}
     for name in NAMES:
-        own, control, tuned, *sweep = (
+        own, control, moved, tuned, *sweep = (
             ctypes.cast(getattr(each, name), ctypes.c_void_p).value or 0 for each in builds
         )
         for n in LENGTHS:
             timer.check(name, [own, tuned], n)
             speeds = timer.speeds([own, *sweep], n)
-            cases[name, n] = [own, control, tuned, [own, *sweep][speeds.index(max(speeds))]]
+            cases[name, n] = [own, control, moved, tuned, [own, *sweep][speeds.index(max(speeds))]]
     rounds = [[timer.speeds(kernels, n) for (_, n), kernels in cases.items()] for _ in range(ROUNDS)]
     columns = zip(*(medians(list(each)) for each in zip(*rounds)))
     return [dict(zip((f"{name} at {n}" for name, n in cases), column)) for column in columns][1:]
@@ -64,11 +64,12 @@ def run_cases(timer: Timer, builds: list[ctypes.CDLL]) -> list[dict[str, float]]
 
 def check_speed(clang: str, flags: str, kept: Path, scratch: Path) -> None:
     tag = re.sub(r"\W", "", clang)
-    jobs = [(f"{clang} {each}", scratch / f"{tag}{i}.so") for i, each in enumerate(["", "", flags])]
+    firsts = ["", "", "-falign-functions=64", flags]
+    jobs = [(f"{clang} {each}", scratch / f"{tag}{i}.so") for i, each in enumerate(firsts)]
     jobs += [(f"{clang} {each}", kept / f"{tag}-sweep{i}.so") for i, each in enumerate(SWEEP)]
     with ThreadPoolExecutor(2) as pool:
         builds = list(pool.map(build, *zip(*jobs)))
-    control, tuned, best = run_cases(Timer(scratch), builds)
+    control, moved, tuned, best = run_cases(Timer(scratch), builds)
     (kept / f"{tag}.json").write_text(json.dumps({"plugin": tuned, "sweep": best}))
     print(f"\n{clang}: {len(NAMES)} loops")
     for n in LENGTHS:
@@ -77,8 +78,10 @@ def check_speed(clang: str, flags: str, kept: Path, scratch: Path) -> None:
     gain, full = (statistics.geometric_mean(each.values()) - 1 for each in (tuned, best))
     figure = f"{1 + gain:.3f}x, {gain / full:.0%} of the sweep's {1 + full:.3f}x"
     verdict("speed", figure, "two thirds", gain >= 2 / 3 * full)
-    lost, chance = (statistics.mean(v < 0.9 for v in each.values()) for each in (tuned, control))
-    figure = f"{lost:.1%}, and {chance:.1%} in the control"
+    lost, chance, by_place = (
+        statistics.mean(speed < 0.9 for speed in each.values()) for each in (tuned, control, moved)
+    )
+    figure = f"{lost:.1%}; the control has {chance:.1%}, or {by_place:.1%} at other addresses"
     verdict("cases under 0.9x", figure, "2% more than the control", lost - chance <= 0.02)
 
 

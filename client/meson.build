@@ -41,6 +41,17 @@ libprobed_code = shared['probed-code']
 install_headers('../include/probed.h', '../include/probed_code.h')
 subdir('llvm')
 
+to_prefix = []
+foreach part : get_option('libdir').split('/')
+  to_prefix += '..'
+endforeach
+foreach name : ['probed-config.cmake', 'probed-config-version.cmake']
+  configure_file(input: name + '.in', output: name, install_dir: get_option('libdir') / 'cmake/probed',
+    configuration: {'version': meson.project_version(), 'llvm_version': major,
+                    'to_includedir': '/'.join(to_prefix) / get_option('includedir'),
+                    'llvm_headers': llvm['headers'], 'llvm_libdir': llvm['libdir']})
+endforeach
+
 probectl_sources = files(
   'probectl/await.c', 'probectl/command.c', 'probectl/csv.c', 'probectl/curve.c', 'probectl/diff.c',
   'probectl/diff_forms.c', 'probectl/fingerprint.c', 'probectl/form_text.c', 'probectl/format.c',

@@ -55,6 +55,7 @@ typedef struct {
     uint32_t timeout_ms; /* for the socket, which is asked only if no file is published; 100 */
     const char *path;    /* a saved profile, then the only source; $PROBED_PROFILE */
     const char *run_dir; /* the daemon's; $PROBED_RUN_DIR, else the system's, then the user's */
+    const char *program; /* the probed that probed_open_or_measure() runs; else the one in PATH */
 } probed_options;
 
 /* One figure. Its strings live as long as the profile. */

@@ -29,6 +29,7 @@ executable('code-client', 'tools/code_client.c', include_directories: includes,
            link_with: libprobed_code)
 executable('cramped', 'tools/cramped.c', include_directories: includes, link_with: libprobed_code,
            dependencies: threads)
+executable('llvm-client', 'tools/llvm_client.c', dependencies: libprobed_llvm)
 executable('make-table', 'tools/make_table.c', dependencies: core)
 executable('replay-model', 'tools/replay_model.c', dependencies: core)
 if generates

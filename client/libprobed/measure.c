@@ -23,6 +23,7 @@ enum { NAME_SIZE = PATH_SIZE + sizeof ".new" SAVED_TABLE_SUFFIX };
 
 /* The paths of the cached result and of the files beside it. */
 struct cache {
+    const char *program; /* that fills it; NULL to search for one */
     char profile[PATH_SIZE], table[NAME_SIZE];
     char new_profile[NAME_SIZE], new_table[NAME_SIZE];
     char lock[NAME_SIZE], attempts[NAME_SIZE];
@@ -40,14 +41,22 @@ static bool name_files(struct cache *cache, probed_error *error)
     return true;
 }
 
-static bool run_probed(const char *path, bool *started, probed_error *error)
+static bool run_probed(const char *program, const char *path, bool *started, probed_error *error)
 {
-    const char *words[] = {"probed", "--once", "--all-cpus", "--probes",
-                           GROUPS,   "--save", path,         NULL};
+    const char *words[] = {program ? program : "probed",
+                           "--once",
+                           "--all-cpus",
+                           "--probes",
+                           GROUPS,
+                           "--save",
+                           path,
+                           NULL};
     struct child_result result;
     char cause[sizeof error->message];
 
     if (!child_run(words, "", &result)) {
+        if (program)
+            return FAIL_ERRNO(error, "cannot run %s", program);
         words[0] = PROBED_BIN_DIR "/probed";
         if (errno != ENOENT || !child_run(words, "", &result))
             return FAIL_ERRNO(error, "cannot run probed, from PATH or " PROBED_BIN_DIR);
@@ -91,7 +100,7 @@ static bool replace(const struct cache *cache, enum quality old, bool *started, 
 {
     discard_new(cache);
 
-    bool ok = run_probed(cache->new_profile, started, error) &&
+    bool ok = run_probed(cache->program, cache->new_profile, started, error) &&
               (quality_of_saved(cache->new_profile) < old || adopt_new(cache, error));
     discard_new(cache);
     return ok;
@@ -163,8 +172,11 @@ static bool measure_if_needed(const probed_options *options, probed_error *error
         return true;
 
     struct cache *cache = malloc(sizeof *cache);
-    bool ok = (cache || FAIL_MEMORY(error)) && name_files(cache, error) &&
-              measure(cache, published, error);
+    if (!cache)
+        return FAIL_MEMORY(error);
+    cache->program = options->program;
+
+    bool ok = name_files(cache, error) && measure(cache, published, error);
     free(cache);
     return ok;
 }

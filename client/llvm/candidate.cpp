@@ -23,8 +23,8 @@ namespace
 constexpr unsigned SIZE_MAX_INSTRUCTIONS = 160;
 
 /* For a count that could be anything. Round ones suit LLVM's own choice, and odd ones do not. */
-constexpr uint64_t USUAL_LENGTHS[] = {5,  7,  8,  11,  16,  21,  27,  32,  36,  45,  58,
-                                      64, 72, 93, 100, 128, 173, 231, 260, 334, 500, 1003};
+constexpr uint64_t USUAL_LENGTHS[] = {5,  7,  8,   11,  16,  21,  27,  32,  36,  45,   58,  64,
+                                      72, 93, 100, 128, 173, 231, 260, 334, 500, 1003, 4000};
 
 /* Below it LLVM has rules of its own, which a trial would not show. */
 constexpr uint64_t BOUND_LEAST = 16;

@@ -106,8 +106,7 @@ static void price_loop(const struct form_table *table, const struct flow_graph *
         ok ? fmax(0, place_anywhere(predict_misaligned(&prediction, misalignment)) - cycles) : 0;
 
     for (struct block_price *block = blocks; block < blocks + count; block++) {
-        if (block->size == 0 ||
-            !loop_contains(graph, loop, loops_block_at(graph, block->start + block->size - 1)) ||
+        if (block->size == 0 || !loop_contains(graph, loop, loops_block_at(graph, block->start)) ||
             (block->is_unknown = !ok || !is_complete(&prediction)))
             continue;
         block->cycles = (cycles - chain) * fmin(1, (double)block->size / (double)size);

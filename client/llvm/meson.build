@@ -2,6 +2,8 @@
 libprobed_llvm = disabler()
 wanted = get_option('llvm').disable_auto_if(meson.is_cross_build() or not generates)
 llvms = {}
+llvm = {'headers': '', 'libdir': ''}
+major = ''
 foreach name : wanted.disabled() ? [] : get_option('llvm_config')
   config = find_program(name, required: false)
   if config.found()

@@ -90,7 +90,9 @@ void list_trials(const Candidate &candidate, const Trials &trials)
                    << ", cycles by length:";
             for (uint64_t length : candidate.lengths)
                 remark << formatv(" {0}={1:F0}", length, price({&trial}, length).cycles).str();
-            return remark;
+            return remark << formatv(", or {0:F0} if misaligned",
+                                     price({&trial}, candidate.lengths.back()).misaligned_cycles)
+                                 .str();
         });
     }
 }

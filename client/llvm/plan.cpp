@@ -14,13 +14,13 @@ namespace
 constexpr uint64_t THRESHOLD_LEAST = 4, THRESHOLD_MOST = 512;
 
 /* A predicted loss beyond a slight one counts many times, since nobody asked for the risk. */
-constexpr double LOSS_WEIGHT = 8, SLIGHT_LOSS = 1.04;
+constexpr double LOSS_WEIGHT = 8, SLIGHT_LOSS = 1.05;
 
 /* For a test of the trip count; and what a second version has to gain on average. */
-constexpr double TEST_CYCLES = 0.75, VERSION_GAIN = 0.015;
+constexpr double TEST_CYCLES = 0.5, VERSION_GAIN = 0.015;
 
 /* The call of a function that holds the loop, or the rest of an outer loop. */
-constexpr double SURROUNDING_CYCLES = 2;
+constexpr double SURROUNDING_CYCLES = 4;
 
 uint64_t step_of(Variant built)
 {
@@ -120,14 +120,14 @@ struct Judge {
                VERSION_GAIN * (!!plan.shorter + !!plan.aligned);
     }
 
-    /* By more than the error, at some length that the trial has a part in. */
+    /* By more than the error, where the trial does the work: for a long version, at the longest
+     * length. */
     bool wins(const Plan &plan, const Trial *trial, const Plan &other) const
     {
         double error = std::max(own.longer->relative_error, trial->relative_error);
 
         return std::any_of(lengths.begin(), lengths.end(), [&](uint64_t length) {
-            bool is_long = length >= plan.threshold &&
-                           (!(plan.shorter || plan.aligned) || 4 * length > lengths.back());
+            bool is_long = length >= plan.threshold && length == lengths.back();
             auto [aligned, misaligned] = ratios(plan, other, length);
 
             return (trial == plan.shorter ? length < plan.threshold || length % plan.step > 0
@@ -145,19 +145,27 @@ struct Judge {
     }
 
     /* Wider vectors often gain only while they do not cross cache lines. */
-    Plan add_aligned(const Plan &plan, const std::vector<Trial> &trials) const
+    Plan add_aligned(const Plan &plan, const std::vector<Plan> &plans,
+                     const std::vector<Trial> &trials) const
     {
-        Plan best = plan;
+        std::pair best = {plan, loss(plan)};
 
-        for (const Trial &trial : trials) {
-            Plan other = plan;
+        for (Plan other : plans) {
+            for (const Trial &trial : trials) {
+                if ((other.longer != plan.longer && other.longer != own.longer) ||
+                    trial.asked.masked || trial.built.width <= other.longer->built.width ||
+                    !is_power_of_two(step_of(trial.built)))
+                    continue;
 
-            other.aligned = &trial;
-            if (!trial.asked.masked && trial.built.width > plan.longer->built.width &&
-                wins(other, &trial, plan) && loss(other) < loss(best))
-                best = other;
+                Plan wider = other;
+                wider.aligned = &trial;
+                wider.step = other.step > 1 ? std::max(other.step, step_of(trial.built)) : 1;
+                if (wider.step <= std::max<uint64_t>(1, wider.threshold) &&
+                    wins(wider, &trial, plan) && loss(wider) < best.second && is_sure(other))
+                    best = {wider, loss(wider)};
+            }
         }
-        return best;
+        return best.first;
     }
 };
 
@@ -166,17 +174,18 @@ struct Judge {
 Plan choose(const Shape &shape, const std::vector<uint64_t> &lengths,
             const std::vector<Trial> &trials, double miss_cycles, unsigned rank)
 {
+    std::vector<Plan> plans = list_plans(shape, trials);
     Judge judge = {lengths, miss_cycles, {&trials.front()}};
     std::map<double, Plan> by_loss; /* of plans that come to the same, it keeps the simplest */
 
-    for (const Plan &plan : list_plans(shape, trials))
+    for (const Plan &plan : plans)
         if (rank > 0 || judge.is_sure(plan))
             by_loss.try_emplace(judge.loss(plan), plan);
 
     Plan plan =
         std::next(by_loss.begin(), std::min<ptrdiff_t>(std::max(rank, 1U), by_loss.size()) - 1)
             ->second;
-    return shape.can_split && rank == 0 ? judge.add_aligned(plan, trials) : plan;
+    return shape.can_split && rank == 0 ? judge.add_aligned(plan, plans, trials) : plan;
 }
 
 } // namespace probed

@@ -231,16 +231,18 @@ class Splitter
 void add_hints(Instruction &latch, Variant variant)
 {
     LLVMContext &context = latch.getContext();
+    SmallVector<MDNode *, 4> hints = {
+        hint(context, "llvm.loop.vectorize.width", 32, variant.width),
+        hint(context, "llvm.loop.interleave.count", 32, variant.interleave),
+        hint(context, "llvm.loop.vectorize.predicate.enable", 1, variant.masked)};
 
-    if (variant.width == 0)
-        return;
-    latch.setMetadata(
-        LLVMContext::MD_loop,
-        makePostTransformationMetadata(
-            context, latch.getMetadata(LLVMContext::MD_loop), {},
-            {hint(context, "llvm.loop.vectorize.width", 32, variant.width),
-             hint(context, "llvm.loop.interleave.count", 32, variant.interleave),
-             hint(context, "llvm.loop.vectorize.predicate.enable", 1, variant.masked)}));
+    /* Or LLVM would make a copy of a short version for each iteration that it may have. */
+    if (variant.masked)
+        hints.push_back(MDNode::get(context, MDString::get(context, "llvm.loop.unroll.disable")));
+    if (variant.width > 0)
+        latch.setMetadata(LLVMContext::MD_loop,
+                          makePostTransformationMetadata(
+                              context, latch.getMetadata(LLVMContext::MD_loop), {}, hints));
 }
 
 void allow_vector_bits(Function &function, const Shape &shape, Variant variant)

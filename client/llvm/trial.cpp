@@ -188,6 +188,10 @@ class TrialCompiler
                 waiting += std::max(0.0, runs - block.hidden_iterations) * block.chain_cycles;
                 trial.relative_error = std::max(trial.relative_error, block.relative_error);
             }
+
+            /* A loop under a mask runs at the slow end of its prediction. */
+            if (trial.asked.masked && length > 2 * trial.built.width)
+                cycles *= 1 + trial.relative_error;
             trial.costs[length] = {cycles + waiting, cycles + waiting + splits,
                                    static_cast<double>(counts.data_branches)};
             trial.chain_share = waiting / (cycles + waiting);

@@ -7,7 +7,8 @@ import lzma
 import statistics
 from typing import NamedTuple
 
-from harness import BUILD, PROBECTL, output
+from cores import pin
+from harness import BUILD, PROBECTL, PROBED, output
 
 
 class Score(NamedTuple):
@@ -19,6 +20,19 @@ class Score(NamedTuple):
 def unpack(chip, name, folder):
     (folder / name).write_bytes(lzma.decompress((chip / f"{name}.xz").read_bytes()))
     return folder / name
+
+
+def pin_as(chip, folder, cpu_name):
+    table = unpack(chip, "table", folder)
+    content = json.loads(output(PROBECTL, "instructions", "--json", "--profile", table))
+    content["machine"]["cpu_name"] = cpu_name
+    return pin(folder / "own", content)
+
+
+def pin_as_own(chip, folder):
+    """Its table, as if this machine's CPU were that chip."""
+    own = json.loads(output(PROBED, "--once", "--probes=cpu", "--settle=0"))
+    return pin_as(chip, folder, own["machine"]["cpu_name"])
 
 
 def replay(chip, folder):

@@ -43,11 +43,11 @@ def readme_example(language):
 
 @pytest.fixture(scope="module")
 def repository(tmp_path_factory):
-    """The two packages as they are now, committed or not, at their places in a repository."""
+    """The tree as it is now, committed or not."""
     need("git")
     root = tmp_path_factory.mktemp("repository")
-    for name in "client/python", "client/rust":
-        shutil.copytree(ROOT / name, root / name, ignore=shutil.ignore_patterns("target", "build"))
+    ignored = shutil.ignore_patterns(".git", "target", "build", "build-*", "*.egg-info", "fixtures")
+    shutil.copytree(ROOT, root, ignore=ignored, dirs_exist_ok=True)
     git = "git", "-C", root, "-c", "user.name=test", "-c", "user.email=test@localhost"
     for words in ["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "test"]:
         output(*git, *words)
@@ -64,7 +64,7 @@ def pip(*words):
 @pytest.fixture(scope="module")
 def python_package(repository, tmp_path_factory):
     directory = tmp_path_factory.mktemp("python")
-    pip("wheel", repository / "client/python", "--wheel-dir", directory)
+    pip("wheel", f"git+file://{repository}#subdirectory=client/python", "--wheel-dir", directory)
     pip("install", *directory.glob("*.whl"), "--target", directory / "site")
     return directory / "site"
 
@@ -82,10 +82,23 @@ def test_python_searches_the_usual_prefixes_on_macos(python_package, tmp_path):
     code = f"""if True:
         import sys
         from probed import _c
+        _c.BUNDLE = "{tmp_path}/none"
         sys.platform, _c.MACOS_LIBRARY_DIRS = "darwin", ("{tmp_path}/none", "{tmp_path}")
         print(_c.libprobed().probed_version().decode())"""
     version = output(sys.executable, "-c", code, env={"PYTHONPATH": str(python_package)})
     assert re.match(r"\d+\.\d+", version)
+
+
+@needs_generator
+def test_the_wheel_measures_and_predicts_with_no_other_probed(python_package, tmp_path):
+    code = """if True:
+        import platform, probed
+        print(probed.Profile.open_or_measure()["cpu.add.i64.latency"].value)
+        add = "4801c0" if platform.machine() == "x86_64" else "0000008b"
+        print(probed.Table.open().predict(bytes.fromhex(add)).cycles)"""
+    env = {"PYTHONPATH": str(python_package), "HOME": str(tmp_path), "PATH": str(tmp_path)}
+    text = output(sys.executable, "-c", code, env={**env, "PROBED_RUN_DIR": "/nonexistent"})
+    assert [float(line) > 0 for line in text.split()] == [True, True]
 
 
 def test_python_names_a_missing_library(python_package, tmp_path):
@@ -96,9 +109,8 @@ def test_python_names_a_missing_library(python_package, tmp_path):
 
 @runs_the_readme
 @needs_generator
-def test_pythons_readme_from_a_git_url(daemon, repository, tmp_path):
-    pip("install", f"git+file://{repository}#subdirectory=client/python", "--target", tmp_path)
-    env = {**machine(daemon, core("x86_64", X86)), "PYTHONPATH": str(tmp_path)}
+def test_pythons_readme(daemon, python_package):
+    env = {**machine(daemon, core("x86_64", X86)), "PYTHONPATH": str(python_package)}
     text = output(sys.executable, "-c", readme_example("python"), env=env)
     assert daemon.call("status")["fingerprint"] in text and text.count("3.0 cycles\n") == 3
 
@@ -148,6 +160,21 @@ def test_rusts_readme_from_a_git_url(daemon, repository, cargo, tmp_path):
     )
     text = cargo(tmp_path / "user", "run", env=machine(daemon, core("x86_64", X86)))
     assert daemon.call("status")["fingerprint"] in text and "Some(3.0) cycles\n3 cycles" in text
+
+
+def test_a_rust_program_starts_without_the_libraries(repository, cargo, tmp_path):
+    (tmp_path / "user/src").mkdir(parents=True)
+    (tmp_path / "user/src/main.rs").write_text(
+        "fn main() { let kind = probed::Table::open().err().unwrap().kind;"
+        'let cycles = probed::Profile::open().ok().and_then(|it| it.value("x")).unwrap_or(7.0);'
+        'println!("{kind:?} {cycles}"); }'
+    )
+    (tmp_path / "user/Cargo.toml").write_text(
+        '[package]\nname = "user"\nversion = "1.0.0"\nedition = "2021"\n'
+        f'[dependencies]\nprobed = {{ path = "{repository}/client/rust" }}\n'
+    )
+    env = {**os.environ, "PROBED_LIBRARY_DIR": str(tmp_path)}
+    assert cargo(tmp_path / "user", "run", env=env) == "Unavailable 7\n"
 
 
 @pytest.mark.parametrize("manifest", ["python/pyproject.toml", "rust/Cargo.toml"])

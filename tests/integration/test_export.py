@@ -212,14 +212,13 @@ def test_header_compiles_and_keeps_types_and_text(profile, tmp_path, compiler, l
 
 
 @COMPILERS
-def test_the_pragma_changes_its_loop(profile, compiler):
+def test_the_pragma_is_for_gcc_alone(profile, compiler):
     need(compiler)
     header = export(profile(), "c-header")
     asked = assembly(
         compiler, header + SUM.replace("BEFORE_LOOP", "PROBED_REDUCE_F32"), "-ffast-math"
     )
-    assert asked != assembly(compiler, header + SUM, "-ffast-math")
-    assert "REORDER" in header
+    assert (asked != assembly(compiler, header + SUM, "-ffast-math")) == (compiler == "gcc")
 
 
 def test_keys_that_would_share_a_name_are_refused(profile):
@@ -252,17 +251,15 @@ def test_a_gather_switch_is_exported_only_if_it_works_with_avx512(profile, compi
 
 
 @X86
-@COMPILERS
 @pytest.mark.parametrize("bits", [128, 256, 512])
-def test_the_vector_width_is_set_only_for_long_loops(profile, compiler, bits):
+def test_the_vector_width_is_set_only_for_long_loops(profile, bits, compiler="gcc"):
     need(compiler)
     path = profile({"advice.vector.bits": (bits, "bits")})
     assert export(path, compiler) == "\n"
     assert export(path, compiler, "--long-loops") == f"-mprefer-vector-width={bits}\n"
 
 
-@COMPILERS
-def test_long_loop_flags_change_a_sum_only_with_fast_math(profile, tmp_path, compiler):
+def test_long_loop_flags_change_a_sum_only_with_fast_math(profile, tmp_path, compiler="gcc"):
     need(compiler)
     default, long = (
         export(profile(), compiler, *words).split() for words in ([], ["--long-loops"])
@@ -280,7 +277,7 @@ def test_long_loop_flags_change_a_sum_only_with_fast_math(profile, tmp_path, com
 @COMPILERS
 def test_flags_serve_separate_compiling_and_linking(profile, tmp_path, compiler):
     need(compiler)
-    flags = ["-Wall", "-Werror", *export(profile(), compiler, "--long-loops").split()]
+    flags = ["-Wall", "-Werror", *export(profile(), compiler).split()]
     output(
         compiler,
         *flags,
@@ -301,14 +298,11 @@ def test_a_boards_profile_needs_a_compiler_for_the_board(profile):
     status, message = refusal(path, "gcc")
     assert status == 1 and "x86_64" in message and "aarch64" in message and "--compiler" in message
 
-    for family, compiler, *target in (
-        ("gcc", "aarch64-linux-gnu-gcc"),
-        ("clang", "clang", "--target=aarch64"),
-    ):
-        flags = export(path, family, "--compiler", compiler, "--long-loops")
-        assert "gather" not in flags and "vector-width" not in flags
-        plain = assembly(compiler, SUM, *target, "-ffast-math")
-        assert assembly(compiler, SUM, *target, "-ffast-math", *flags.split()) != plain
+    compiler = "aarch64-linux-gnu-gcc"
+    flags = export(path, "gcc", "--compiler", compiler, "--long-loops")
+    assert "gather" not in flags + export(path, "clang") and "vector-width" not in flags
+    plain = assembly(compiler, SUM, "-ffast-math")
+    assert assembly(compiler, SUM, "-ffast-math", *flags.split()) != plain
     assert export(path, "glibc") == ""
 
 
@@ -353,6 +347,8 @@ def test_output_replaces_only_a_regular_file(profile, tmp_path):
         (["promethues"], "did you mean prometheus?"),
         (["spreadsheet"], "json, csv, env"),
         (["csv", "--long-loops"], "does not take --long-loops"),
+        (["clang", "--long-loops"], "clang has --plugin"),
+        (["gcc", "--plugin"], "does not take --plugin"),
         (["glibc", "--compiler", "gcc"], "does not take --compiler"),
     ],
 )
@@ -364,7 +360,7 @@ def test_wrong_usage(profile, words, cause):
 def test_absent_figures_give_no_flags_and_no_tunables(profile):
     need("gcc", "clang")
     path = profile({MUL: (3, "cycles")})
-    assert export(path, "gcc", "--long-loops") == export(path, "clang", "--long-loops") == "\n"
+    assert export(path, "gcc", "--long-loops") == export(path, "clang") == "\n"
     assert export(path, "glibc") == "" and "no tunables" in refusal(path, "glibc")[1]
 
 

@@ -7,8 +7,8 @@ import sys
 import tempfile
 
 import pytest
-from harness import MUL, PATIENCE_S, ROOT, need, output
-from installation import compiler, introspect
+from harness import BUILD, MUL, PATIENCE_S, ROOT, need, output
+from installation import compiler, introspect, is_sanitized
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses GNU ld's options")
 
@@ -78,6 +78,26 @@ def test_a_program_built_with_pkg_config_reads_what_was_measured(
 
     cycles = float(output(installed.directory("bindir") / "probectl", "get", MUL, env=served))
     assert output(program, env=served) == f"a multiply takes {cycles:g} cycles (probed)\n"
+
+
+@pytest.mark.skipif(is_sanitized(), reason="only C programs load a sanitized library")
+def test_cmake_finds_the_libraries(installed, tmp_path):
+    need("cmake")
+    (tmp_path / "CMakeLists.txt").write_text(
+        f"""cmake_minimum_required(VERSION 3.16)
+        project(user C)
+        find_package(probed 0.1 REQUIRED)
+        add_executable(ask {SOURCES["c"]})
+        target_link_libraries(ask probed::probed probed::probed-code)
+        if(TARGET probed::probed-llvm)
+          add_executable(jit {ROOT}/examples/jit.c)
+          target_link_libraries(jit probed::probed-llvm)
+        endif()"""
+    )
+    output("cmake", tmp_path, "-B", tmp_path, f"-DCMAKE_PREFIX_PATH={installed.prefix}")
+    output("cmake", "--build", tmp_path)
+    assert output(tmp_path / "ask").startswith("a multiply takes")
+    assert (tmp_path / "jit").exists() == (BUILD / "examples/jit-example").exists()
 
 
 def test_the_debian_packages_have_the_version_of_the_project():

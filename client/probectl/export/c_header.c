@@ -18,13 +18,10 @@ static const struct {
 
 static const char LOOP_HELP[] =
     "\n/*\n"
-    " * Put PROBED_REDUCE_<type> just before one long reduction loop, to ask for the advised\n"
-    " * accumulators. That is a request to REORDER the loop's floating-point operations: clang "
-    "does\n"
-    " * so even without -ffast-math, and the rounding of the result changes. GCC only unrolls; "
-    "its\n"
-    " * accumulators need -ffast-math and `probectl export gcc --long-loops`. Short loops get "
-    "slower.\n"
+    " * Put PROBED_REDUCE_<type> just before one long reduction loop, and GCC unrolls it. Several\n"
+    " * accumulators also need -ffast-math and `probectl export gcc --long-loops`. Short loops\n"
+    " * get slower. For clang the macros are empty, since its plugin leaves a pragma's loop "
+    "alone.\n"
     " */\n";
 
 /* A question mark could start a trigraph. Octal escapes end after three digits, unlike hex ones. */
@@ -63,14 +60,12 @@ static void put_loop_macro(const struct export_job *job, const char *macro, cons
     if (accumulators < metric->low || accumulators > metric->high)
         return;
     fprintf(job->out,
-            "#if defined(__clang__)\n"
-            "#define %s _Pragma(\"clang loop vectorize(enable) interleave_count(%.0f)\")\n"
-            "#elif defined(__GNUC__) && __GNUC__ >= 8\n"
+            "#if defined(__GNUC__) && __GNUC__ >= 8 && !defined(__clang__)\n"
             "#define %s _Pragma(\"GCC unroll %.0f\")\n"
             "#else\n"
             "#define %s\n"
             "#endif\n",
-            macro, accumulators, macro, accumulators, macro);
+            macro, accumulators, macro);
 }
 
 bool export_c_header(const struct export_job *job, probed_error *error)

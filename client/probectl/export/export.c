@@ -37,14 +37,17 @@ static const struct exporter *find_exporter(const char *name, probed_error *erro
 static bool check_options(const struct exporter *exporter, const char *const *flags,
                           probed_error *error)
 {
-    if (!exporter->for_compiler && (flags[FLAG_COMPILER] || flags[FLAG_LONG_LOOPS]))
+    if (flags[FLAG_COMPILER] && !exporter->for_compiler)
         return FAIL(error, PROBED_ERROR_BAD_PARAMS,
-                    "export %s does not take --%s, which is for gcc and clang", exporter->name,
-                    flags[FLAG_COMPILER] ? "compiler" : "long-loops");
-    if (flags[FLAG_PLUGIN] && (exporter->write != export_clang || flags[FLAG_LONG_LOOPS]))
+                    "export %s does not take --compiler, which is for gcc and clang",
+                    exporter->name);
+    if (flags[FLAG_LONG_LOOPS] && exporter->write != export_gcc)
         return FAIL(error, PROBED_ERROR_BAD_PARAMS,
-                    "--plugin is for export clang, in place of --long-loops");
-    return true;
+                    "export %s does not take --long-loops, which is for gcc; clang has --plugin",
+                    exporter->name);
+    return !flags[FLAG_PLUGIN] || exporter->write == export_clang ||
+           FAIL(error, PROBED_ERROR_BAD_PARAMS,
+                "export %s does not take --plugin, which is for clang", exporter->name);
 }
 
 static bool deliver(const char *path, const char *text, size_t size, probed_error *error)

@@ -40,26 +40,9 @@ static double if_beyond_unrolling(const struct profile *profile, const char *key
     return as_is(profile, key) > GCC_UNROLL_TIMES ? as_is(profile, key) : NAN;
 }
 
-static double of_vector_fma(const struct profile *profile, const char *metric)
-{
-    double lanes = as_is(profile, "advice.vector.bits") / 32;
-
-    return as_is(profile, format("cpu.fma.f32x%g.%s", lanes, metric).chars);
-}
-
-static double vector_fma_per_cycle(const struct profile *profile, const char *metric)
-{
-    double per_cycle = 1 / of_vector_fma(profile, metric);
-
-    return per_cycle < 1 ? 1 : per_cycle;
-}
-
 #define BITS "advice.vector.bits"
 #define GATHER "advice.gather.loses"
 #define ACCUMULATORS "advice.reduction.f32.accumulators"
-
-/* A bare -mllvm draws a warning from a command that only links. */
-#define LLVM "-Xclang -mllvm -Xclang "
 
 enum reach { WHOLE_BUILD, LONG_LOOPS };
 
@@ -69,14 +52,14 @@ enum reach { WHOLE_BUILD, LONG_LOOPS };
  */
 /* clang-format off */
 static const struct candidate {
-    const char *family, *arch; /* NULL for any */
+    const char *family;
+    const char *arch; /* NULL for any */
     enum reach reach;
     amount_fn *amount;
     const char *key;
     const char *spellings[3];
 } candidates[] = {
-    {NULL, "x86_64", LONG_LOOPS, as_is, BITS, {"-mprefer-vector-width=#"}},
-
+    {"gcc", "x86_64", LONG_LOOPS, as_is, BITS, {"-mprefer-vector-width=#"}},
     {"gcc", "x86_64", WHOLE_BUILD, if_yes, GATHER,
      {"-mno-gather", "-mtune-ctrl=^use_gather,^use_gather_2parts,^use_gather_4parts", "-mtune-ctrl=^use_gather"}},
     {"gcc", NULL, WHOLE_BUILD, in_kib, "cpu.l1d.size", {"--param=l1-cache-size=#"}},
@@ -87,11 +70,6 @@ static const struct candidate {
     {"gcc", NULL, LONG_LOOPS, if_beyond_unrolling, ACCUMULATORS, {"--param=max-unroll-times=#"}},
 
     {"clang", "x86_64", WHOLE_BUILD, if_yes, GATHER, {"-mno-gather", "-Xclang -target-feature -Xclang -fast-gather"}},
-    {"clang", NULL, LONG_LOOPS, as_is, ACCUMULATORS, {LLVM "-force-target-max-vector-interleave=#"}},
-    {"clang", NULL, LONG_LOOPS, of_vector_fma, "latency", {LLVM "-polly-target-latency-vector-fma=#"}},
-    {"clang", NULL, LONG_LOOPS, vector_fma_per_cycle, "rthroughput", {LLVM "-polly-target-throughput-vector-fma=#"}},
-    {"clang", NULL, LONG_LOOPS, as_is, "cpu.l1d.size", {LLVM "-polly-target-1st-cache-level-size=#"}},
-    {"clang", NULL, LONG_LOOPS, as_is, "cpu.l2.size", {LLVM "-polly-target-2nd-cache-level-size=#"}},
 };
 /* clang-format on */
 
@@ -159,7 +137,7 @@ static bool export_flags(const struct export_job *job, const char *family, probe
     for (size_t i = 0; i < COUNT(candidates); i++) {
         const struct candidate *candidate = &candidates[i];
 
-        if ((!candidate->family || text_equal(candidate->family, family)) &&
+        if (text_equal(candidate->family, family) &&
             (!candidate->arch || text_equal(candidate->arch, compiler.arch.chars)) &&
             (candidate->reach == WHOLE_BUILD || job->long_loops) &&
             !offer(job, &compiler, candidate, error))

@@ -12,6 +12,9 @@ from ._errors import AbsentError, Error, ErrorCode
 
 StrPath = str | os.PathLike[str]
 
+# A wheel brings its own libraries and programs.
+BUNDLE = os.path.join(os.path.dirname(__file__), "_native")
+
 # Recent versions of dyld search neither the usual prefix nor Homebrew's.
 MACOS_LIBRARY_DIRS = ("/usr/local/lib", "/opt/homebrew/lib")
 
@@ -28,7 +31,7 @@ class Failure(ctypes.Structure):
 
 
 class Options(ctypes.Structure):
-    _fields_ = fields((c_uint32, "size timeout_ms"), (c_char_p, "path run_dir"))
+    _fields_ = fields((c_uint32, "size timeout_ms"), (c_char_p, "path run_dir program"))
 
 
 class Record(ctypes.Structure):
@@ -137,10 +140,15 @@ CODE_FUNCTIONS = {
 }
 
 
+def bundle() -> str | None:
+    """Unless the user has chosen other libraries."""
+    return BUNDLE if os.path.isdir(BUNDLE) and not os.environ.get("PROBED_LIBRARY_DIR") else None
+
+
 def open_library(name: str) -> ctypes.CDLL:
     is_macos = sys.platform == "darwin"
     file = f"lib{name}.1.dylib" if is_macos else f"lib{name}.so.1"
-    if directory := os.environ.get("PROBED_LIBRARY_DIR"):
+    if directory := os.environ.get("PROBED_LIBRARY_DIR") or bundle():
         return ctypes.CDLL(os.path.join(directory, file))
     try:
         return ctypes.CDLL(file)
@@ -216,7 +224,8 @@ def call(function: Callable[..., Any], *arguments: object, raises: type[Error] =
 
 
 def options(path: StrPath | None, run_dir: StrPath | None, timeout_ms: int) -> object:
-    places = [None if place is None else encode(place) for place in (path, run_dir)]
+    program = os.path.join(BUNDLE, "probed") if bundle() else None
+    places = [None if place is None else encode(place) for place in (path, run_dir, program)]
     return ctypes.byref(
         Options(ctypes.sizeof(Options), unsigned("timeout_ms", timeout_ms), *places)
     )

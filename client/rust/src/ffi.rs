@@ -1,5 +1,6 @@
 //! `probed.h` and `probed_code.h`.
 
+use crate::library::library;
 use std::borrow::Cow;
 use std::ffi::{c_void, CStr};
 use std::os::raw::c_char;
@@ -101,8 +102,8 @@ pub struct Candidate {
     pub context: *mut c_void,
 }
 
-#[link(name = "probed")]
-extern "C" {
+library! {
+    PROFILE = "probed";
     pub fn probed_version() -> Text;
     pub fn probed_open(options: &Options, error: &mut Error) -> Handle;
     pub fn probed_open_or_measure(options: &Options, error: &mut Error) -> Handle;
@@ -127,8 +128,8 @@ extern "C" {
     pub fn probed_is_current(profile: Handle) -> bool;
 }
 
-#[link(name = "probed-code")]
-extern "C" {
+library! {
+    CODE = "probed-code";
     pub fn probed_table_open_kind(options: &Options, kind: Text, error: &mut Error) -> Handle;
     pub fn probed_table_close(table: Handle);
     pub fn probed_table_find(

@@ -3,6 +3,7 @@
 
 mod error;
 mod ffi;
+mod library;
 mod options;
 mod profile;
 mod table;

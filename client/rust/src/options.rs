@@ -1,5 +1,6 @@
 use crate::error::{c_string, checked, Result};
 use crate::ffi;
+use crate::library::Library;
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -15,16 +16,17 @@ pub struct Options {
     pub timeout: Option<Duration>,
 }
 
-type Open = unsafe extern "C" fn(&ffi::Options, &mut ffi::Error) -> ffi::Handle;
+type Open = unsafe fn(&ffi::Options, &mut ffi::Error) -> ffi::Handle;
 
 impl Options {
-    pub(crate) fn open(&self, open: Open) -> Result<ffi::Handle> {
+    pub(crate) fn open(&self, library: &Library, open: Open) -> Result<ffi::Handle> {
         // SAFETY: the strings outlive the call, which keeps no pointer to them.
-        self.open_by(|options, error| unsafe { open(options, error) })
+        self.open_by(library, |options, error| unsafe { open(options, error) })
     }
 
     pub(crate) fn open_by(
         &self,
+        library: &Library,
         open: impl Fn(&ffi::Options, &mut ffi::Error) -> ffi::Handle,
     ) -> Result<ffi::Handle> {
         let convert = |path: &Option<PathBuf>| {
@@ -42,6 +44,7 @@ impl Options {
             path: path.as_ptr(), // an empty one takes its default
             run_dir: run_dir.as_ptr(),
         };
+        library.load()?;
         checked(|error| Some(open(&options, error)).filter(|handle| !handle.is_null()))
     }
 }

@@ -66,8 +66,11 @@ pub struct Roofline {
     pub offload_pays: bool,
 }
 
-/// The release of the libprobed that is loaded.
+/// The release of the libprobed that is loaded. It is empty if there is none.
 pub fn library_version() -> Cow<'static, str> {
+    if ffi::PROFILE.load().is_err() {
+        return Cow::Borrowed("");
+    }
     // SAFETY: it is a string constant.
     unsafe { text(ffi::probed_version()) }
 }
@@ -96,14 +99,14 @@ impl Profile {
 
     /// A saved profile, or that of a chosen daemon.
     pub fn open_with(options: &Options) -> Result<Self> {
-        options.open(ffi::probed_open).map(Self)
+        options.open(&ffi::PROFILE, ffi::probed_open).map(Self)
     }
 
     /// With no daemon, measures for 10 to 20 s, and keeps the result for up to 30 days. Meanwhile,
     /// [`Profile::open`] and [`Table::open`](crate::Table::open) find the result too.
     pub fn open_or_measure() -> Result<Self> {
         Options::default()
-            .open(ffi::probed_open_or_measure)
+            .open(&ffi::PROFILE, ffi::probed_open_or_measure)
             .map(Self)
     }
 

@@ -103,7 +103,7 @@ impl Table {
         let kind = c_string(kind.as_bytes())?;
         options
             // SAFETY: the strings outlive the call, which keeps no pointer to them.
-            .open_by(|options, error| unsafe {
+            .open_by(&ffi::CODE, |options, error| unsafe {
                 ffi::probed_table_open_kind(options, kind.as_ptr(), error)
             })
             .map(Self)

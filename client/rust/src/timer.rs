@@ -70,7 +70,7 @@ impl Timer {
 
     /// The same, with a chosen daemon to tell it what an idle core is like.
     pub fn open_with(options: &Options) -> Result<Self> {
-        options.open(ffi::probed_timer_open).map(Self)
+        options.open(&ffi::CODE, ffi::probed_timer_open).map(Self)
     }
 
     /// Returns when the cost is known, or else by the deadline.
