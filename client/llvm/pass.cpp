@@ -106,8 +106,10 @@ const Trials &find_trials(Session &session, const Candidate &candidate)
                       code.bitcode;
     auto [found, is_new] = session.trials.try_emplace(std::move(key));
 
-    if (is_new)
-        found->second = run_trials(session.table, candidate, code);
+    if (!session.machine)
+        session.machine = create_machine(*candidate.loop->getHeader()->getModule());
+    if (is_new && session.machine)
+        found->second = run_trials(session.table, candidate, code, *session.machine);
     return found->second;
 }
 

@@ -24,6 +24,7 @@ struct Session {
     unsigned rank = 0;           /* 0 for the usual choice, and 1 for the best predicted */
 
     const probed_table *table = nullptr;
+    std::unique_ptr<llvm::TargetMachine> machine;
     probed_error failure = {};
     bool has_said_why = false;
     std::map<std::string, Trials> trials; /* by the loop, since inlining makes many copies */

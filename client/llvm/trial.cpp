@@ -77,14 +77,15 @@ class TrialCompiler
   public:
     Shape shape;
 
-    TrialCompiler(const probed_table *costs, const Candidate &loop, const Extract &code)
-        : shape(loop.shape), table(costs), candidate(loop), extract(code)
+    TrialCompiler(const probed_table *costs, const Candidate &loop, const Extract &code,
+                  TargetMachine &target)
+        : shape(loop.shape), table(costs), candidate(loop), extract(code), machine(&target)
     {
         context.setDiagnosticHandler(std::unique_ptr<DiagnosticHandler>(listener = new Listener));
         context.setDiscardValueNames(true);
         if (auto parsed = expectedToOptional(parseBitcodeFile({extract.bitcode, "trial"}, context)))
             pattern = std::move(*parsed);
-        if (!pattern || !(machine = create_machine(*pattern)))
+        if (!pattern)
             return;
         pattern->setDataLayout(machine->createDataLayout());
         ask_target(shape, *pattern->getFunction("loop"), *machine);
@@ -122,7 +123,7 @@ class TrialCompiler
     LLVMContext context;
     Listener *listener;
     std::unique_ptr<Module> pattern;
-    std::unique_ptr<TargetMachine> machine;
+    TargetMachine *machine;
 
     Variant built(const Function &function) const
     {
@@ -148,7 +149,7 @@ class TrialCompiler
 
     void optimise(Module &module)
     {
-        Pipeline pipeline(machine.get());
+        Pipeline pipeline(machine);
         ModulePassManager passes;
 
         cantFail(pipeline.builder.parsePassPipeline(passes, PASSES));
@@ -202,19 +203,19 @@ class TrialCompiler
 
 } // namespace
 
-Trials run_trials(const probed_table *table, const Candidate &candidate, const Extract &extract)
+Trials run_trials(const probed_table *table, const Candidate &candidate, const Extract &extract,
+                  TargetMachine &machine)
 {
-    TrialCompiler compiler(table, candidate, extract);
+    TrialCompiler compiler(table, candidate, extract, machine);
     Trials trials = {{}, compiler.shape};
 
-    for (unsigned round = 0; trials.shape.register_bits >= 2 * compiler.shape.widest_bits;
-         round++) {
+    for (unsigned round = 0;
+         round < ROUNDS && trials.shape.register_bits >= 2 * compiler.shape.widest_bits; round++) {
         std::vector<Variant> variants =
             next_variants(compiler.shape, candidate.lengths.back(), trials.each, round);
 
-        if (variants.empty())
-            break;
-        compiler.run(variants, trials.each);
+        if (!variants.empty())
+            compiler.run(variants, trials.each);
     }
     return trials;
 }

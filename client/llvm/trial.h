@@ -1,7 +1,7 @@
 /* Compiles variants of an extracted loop, and predicts their machine code. */
 #pragma once
 
-#include "client/llvm/chip.h"
+#include "client/llvm/emit.h"
 #include "client/llvm/extract.h"
 
 namespace probed
@@ -12,6 +12,7 @@ struct Trials {
     Shape shape;
 };
 
-Trials run_trials(const probed_table *table, const Candidate &candidate, const Extract &extract);
+Trials run_trials(const probed_table *table, const Candidate &candidate, const Extract &extract,
+                  llvm::TargetMachine &machine);
 
 } // namespace probed

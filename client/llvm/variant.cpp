@@ -26,23 +26,43 @@ unsigned fill_register(const Shape &shape, unsigned bits)
     return std::min(WIDTH_MAX, shape.register_bits / bits);
 }
 
-/* Each width alone. */
+/* Each width alone. Where LLVM has found vectors not worth it, the widest has to show that they
+ * are. */
 std::vector<Variant> list_widths(const Shape &shape, const Trial &own)
 {
     unsigned width = fill_register(shape, shape.widest_bits);
-    unsigned most = fill_register(shape, shape.narrowest_bits);
-    std::vector<Variant> variants = {{width, 1}, {std::min(most, 2 * width), 1}};
+    std::vector<Variant> variants = {{width, 1}};
 
-    variants.push_back({std::max(2U, width / 2), 1});
-    if (shape.lane_by_lane > 0 || width >= 16)
-        variants.push_back({shape.lane_by_lane > 0 ? 2 : width / 4, 1});
-    if (shape.can_mask)
-        variants.insert(variants.end(),
-                        {{width, 1, true}, {std::clamp(width / 2, 2U, 16U), 1, true}});
-    if (own.built.width > 1 &&
-        (shape.has_groups || shape.lane_by_lane > 0 || shape.reads_its_stores))
+    if (shape.lane_by_lane > 0)
+        variants.push_back({2, 1});
+    if (own.built.width > 1)
+        variants.push_back({std::max(2U, width / 2), 1});
+    if (own.built.width > 1 && width >= 32)
+        variants.push_back({width / 4, 1});
+    if (own.built.width > 1 && (shape.has_groups || shape.lane_by_lane > 0))
         variants.push_back({1, 1});
     return variants;
+}
+
+bool is_promising(uint64_t longest, const std::vector<Trial> &trials)
+{
+    const Trial &own = trials.front();
+
+    return own.built.width > 1 ||
+           std::any_of(trials.begin(), trials.end(), [&](const Trial &trial) {
+               return trial.costs[longest].cycles * (1 + own.relative_error) <
+                      own.costs[longest].cycles;
+           });
+}
+
+/* LLVM cannot mask a group of strided accesses. */
+std::vector<Variant> list_masked(const Shape &shape)
+{
+    unsigned width = fill_register(shape, shape.widest_bits);
+
+    if (!shape.can_mask || shape.has_groups)
+        return {};
+    return {{width, 1, true}, {std::clamp(width / 2, 2U, 16U), 1, true}};
 }
 
 /* More of what is quickest so far for long loops. */
@@ -63,7 +83,7 @@ std::vector<Variant> list_larger(const Shape &shape, uint64_t longest,
         auto [width, interleave, masked] = trial->built;
         unsigned size = estimate_size(shape, trial->built);
 
-        if (interleave == 1 && width * shape.widest_bits > shape.register_bits &&
+        if (interleave == 1 && width >= fill_register(shape, shape.widest_bits) &&
             width < fill_register(shape, shape.narrowest_bits))
             variants.push_back({2 * width, 1});
         if (interleave == 1 && (trial->chain_share > 0.4 || size < SMALL_SIZE / 4))
@@ -92,10 +112,16 @@ std::vector<Variant> next_variants(const Shape &shape, uint64_t longest,
 
     if (round == 0)
         return {Variant{}};
-    if (trials.empty() || round > 3)
+    if (trials.empty() || (round > 1 && !is_promising(longest, trials)))
         return {};
-    for (Variant variant : round == 1 ? list_widths(shape, trials.front())
-                                      : list_larger(shape, longest, trials, round == 2 ? 2 : 1))
+
+    std::vector<Variant> wanted = round == 1
+                                      ? list_widths(shape, trials.front())
+                                      : list_larger(shape, longest, trials, round == 2 ? 2 : 1);
+    if (round == 2)
+        for (Variant variant : list_masked(shape))
+            wanted.push_back(variant);
+    for (Variant variant : wanted)
         if (estimate_size(shape, variant) <= VARIANT_SIZE_MAX &&
             (variant.masked || uint64_t{variant.width} * variant.interleave <= longest) &&
             std::find(variants.begin(), variants.end(), variant) == variants.end() &&

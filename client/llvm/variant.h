@@ -47,7 +47,9 @@ struct Trial {
     double chain_share = 0; /* of its main loop's time, for which the core only waits */
 };
 
-/* The next to compile, given those so far. Empty when no more are worth it. */
+constexpr unsigned ROUNDS = 4;
+
+/* Those to compile in this round, given the trials of the rounds before. */
 std::vector<Variant> next_variants(const Shape &shape, uint64_t longest,
                                    const std::vector<Trial> &trials, unsigned round);
 

@@ -8,6 +8,10 @@ static const double RTHROUGHPUT_MIN = 1.0 / 32, CYCLES_MAX = 1e6;
 /* An upper bound has an error as large as its value, and a cost of 0 still has a small one. */
 static const double ERROR_SLACK_CYCLES = 8;
 
+/* Beyond these factors the old cost was wrong. A disturbance only slows, so less is believed of
+ * that. */
+static const double VARYING_FASTER_MAX = 1.45, VARYING_SLOWER_MAX = 1.9;
+
 bool form_is_plausible(const struct form_entry *entry, probed_error *error)
 {
     if (entry->cost_count > 0 && !form_cost(entry, COST_RTHROUGHPUT))
@@ -75,12 +79,23 @@ static bool confirms(const struct cost *old, const struct cost *cost)
     return distance(old, cost) <= near || (!is_vague && costs_agree(old, cost));
 }
 
-static bool confirms_all(const struct form_entry *known, const struct form_entry *fresh)
+/* Some costs depend on the memory system or on where data lies. Both readings are then true. */
+static bool varies(const struct cost *old, const struct cost *cost)
+{
+    return confirms(old, cost) ||
+           (old && old->error < old->value / 2 && cost->value * VARYING_FASTER_MAX >= old->value &&
+            cost->value <= old->value * VARYING_SLOWER_MAX);
+}
+
+typedef bool match_fn(const struct cost *old, const struct cost *cost);
+
+static bool matches_all(const struct form_entry *known, const struct form_entry *fresh,
+                        match_fn *matches)
 {
     size_t count = 0;
 
     for (const struct cost *cost = fresh->costs; cost < fresh->costs + fresh->cost_count; cost++)
-        if (!confirms(form_cost_like(known, cost), cost))
+        if (!matches(form_cost_like(known, cost), cost))
             return false;
     for (size_t i = 0; i < known->cost_count; i++)
         count += known->costs[i].kind != COST_USE;
@@ -90,12 +105,12 @@ static bool confirms_all(const struct form_entry *known, const struct form_entry
 static void keep_confirmed(const struct form_entry *known, struct form_entry *fresh,
                            struct cost *costs)
 {
-    bool unchanged = confirms_all(known, fresh);
+    bool unchanged = matches_all(known, fresh, varies);
 
     for (struct cost *cost = costs; cost < costs + fresh->cost_count; cost++) {
         const struct cost *old = form_cost_like(known, cost);
 
-        if (!confirms(old, cost))
+        if (!varies(old, cost))
             continue;
         cost->error = old->noisy && old->error > 2 * cost->error ? distance(old, cost) + cost->error
                       : costs_agree(old, cost)                   ? old->error
@@ -117,7 +132,7 @@ void form_recheck(const struct form_entry *known, struct form_entry *fresh, stru
         return;
     if (fresh->cost_count == 0 ? fresh->code == GAP_PENDING : form_is_noisy(fresh))
         *fresh = *known;
-    else if (!is_last && !confirms_all(known, fresh))
+    else if (!is_last && !matches_all(known, fresh, confirms))
         keep_in_doubt(known, fresh, costs);
     else if (fresh->cost_count > 0)
         keep_confirmed(known, fresh, costs);

@@ -15,9 +15,10 @@ enum { FORM_RECHECKS = 8 };
 /*
  * Hysteresis, for a form with costs from an earlier measurement. A cost keeps its value while clean
  * readings come near it, and its error grows to cover them. A reading that contradicts it, or a
- * failure, only marks it as noisy, unless that is the last recheck. The use of resources is kept,
- * and is to be learned again if a cost changes. `costs` are those of `fresh`, which is changed in
- * place, and have room for COSTS_MAX.
+ * failure, only marks it as noisy, unless that is the last recheck. Even then
+ * only a far cost replaces it, and a nearer one is covered by its error. The use of resources is
+ * kept, and is to be learned again if a cost changes. `costs` are those of `fresh`, which is
+ * changed in place, and have room for COSTS_MAX.
  */
 void form_recheck(const struct form_entry *known, struct form_entry *fresh, struct cost *costs,
                   bool is_last);

@@ -6,6 +6,11 @@ import sys
 from harness import BUILD, MUL, ROOT, need, output, run
 
 ASK_PY = ROOT / "examples/ask.py"
+FMA = {
+    "cpu.add.i64.latency": 1,
+    **{f"cpu.{op}.{kind}.latency": 4 for op in ("add", "fma") for kind in ("f32", "f32x8")},
+    **{f"cpu.{op}.{kind}.rthroughput": 0.5 for op in ("add", "fma") for kind in ("f32", "f32x8")},
+}
 
 
 def test_the_c_example(daemon):
@@ -23,7 +28,7 @@ def test_the_python_example(daemon):
     assert absent.returncode == 1
     assert absent.stderr.startswith(f"no daemon at {daemon.socket_path} ")
 
-    daemon.script(cpu={"done": chip()})
+    daemon.script(cpu={"done": FMA})
     daemon.start()
     assert "advice.reduction.f32.accumulators = 8 count\n" in ask().stdout
     assert ask("cpu.fma.f32.latency").stdout == "cpu.fma.f32.latency = 4 cycles\n"
