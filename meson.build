@@ -75,7 +75,7 @@ if os == 'linux'
 endif
 
 # For scripts/check-hardware, which needs no test library.
-executable('check-forms', 'tests/tools/check_forms.c', dependencies: [probes, core])
+executable('check-ops', 'tests/tools/check_ops.c', dependencies: probes)
 
 check = dependency('check', required: get_option('tests'), include_type: 'system')
 if check.found()

@@ -1,17 +1,13 @@
-shared_sources = client_sources + files('libprobed/options.c')
-libprobed_sources = shared_sources + files('libprobed/attempts.c', 'libprobed/lookup.c',
-                                           'libprobed/measure.c', 'libprobed/open.c',
-                                           'libprobed/watch.c')
+libprobed_sources = files('libprobed/attempts.c', 'libprobed/lookup.c', 'libprobed/measure.c',
+                          'libprobed/open.c', 'libprobed/options.c', 'libprobed/watch.c')
 libraries = {
   'probed': {
-    'sources': libprobed_sources, 'objects': [], 'dependencies': [],
+    'sources': libprobed_sources, 'dependencies': [],
     'description': 'The measured costs of this machine',
   },
   'probed-code': {
-    'sources': shared_sources + code_sources + sampler_sources + files(
-      'libprobed-code/branches.c', 'libprobed-code/predict.c', 'libprobed-code/table.c',
-      'libprobed-code/timer.c'),
-    'objects': cpu_kernels.extract_all_objects(recursive: false),
+    'sources': files('libprobed/options.c', 'libprobed-code/branches.c', 'libprobed-code/predict.c',
+                     'libprobed-code/table.c', 'libprobed-code/timer.c'),
     'dependencies': [libm, zydis],
     'description': 'The cost of instructions and code on this machine',
   },
@@ -21,19 +17,19 @@ shared = {}
 static = {}
 unsealed = {}
 foreach name, library : libraries
-  archive = static_library(name + '-unsealed', library['sources'], objects: library['objects'],
-    include_directories: includes, dependencies: [msgpack, library['dependencies']],
-    override_options: ['b_lto=false'])
+  archive = static_library(name + '-unsealed', library['sources'], include_directories: includes,
+    dependencies: [msgpack, library['dependencies']], override_options: ['b_lto=false'])
   unsealed += {name: archive}
-  shared += {name: shared_library(name, objects: archive.extract_all_objects(recursive: true),
-    dependencies: [msgpack, library['dependencies']], version: '1.0.0', install: true)}
-  static += {name: custom_target(input: archive, output: 'lib@0@.a'.format(name),
-    command: [find_program('../scripts/seal-archive'), '@OUTPUT@', '@INPUT@', find_program('ar'),
-              os == 'darwin' ? 'none' : find_program('objcopy'), cc.cmd_array()],
+  shared += {name: shared_library(name, objects: archive.extract_all_objects(recursive: false),
+    link_with: all_archives, dependencies: [msgpack, library['dependencies']], version: '1.0.0',
+    install: true)}
+  static += {name: custom_target(input: [archive, all_archives], output: 'lib@0@.a'.format(name),
+    command: [find_program('../scripts/seal-archive'), '@OUTPUT@', find_program('ar'),
+              os == 'darwin' ? 'none' : find_program('objcopy'), cc.cmd_array(), '--', '@INPUT@'],
     install: true, install_dir: get_option('libdir'))}
-  import('pkgconfig').generate(shared[name], description: library['description'],
-                               requires_private: msgpack.name(),
-                               libraries_private: library['dependencies'])
+  import('pkgconfig').generate(name: name, description: library['description'],
+    libraries: ['-L${libdir}', '-l' + name], requires_private: msgpack.name(),
+    libraries_private: library['dependencies'])
 endforeach
 libprobed = shared['probed']
 libprobed_static = static['probed']
@@ -105,7 +101,7 @@ probectl_sources += custom_target(input: 'probectl/report/forms.js', output: 'fo
 
 commands = declare_dependency(
   link_with: static_library('commands', probectl_sources,
-                            dependencies: [topology, blocks, core, elfutils]),
-  dependencies: [topology, blocks, core, elfutils],
+                            dependencies: [probes, elfutils]),
+  dependencies: [probes, elfutils],
 )
 probectl = executable('probectl', 'probectl/main.c', dependencies: commands, install: true)

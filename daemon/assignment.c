@@ -38,7 +38,7 @@ static void on_closed(uv_handle_t *handle)
         return;
     writer_free(&worker->known);
     inbox_free(&worker->inbox);
-    table_free(&worker->report.table);
+    draft_free(&worker->report.draft);
     free(worker);
 }
 
@@ -98,12 +98,12 @@ static void on_deadline(uv_timer_t *timer)
 
 static bool take_table(struct worker *worker, const msgpack_object *map, probed_error *error)
 {
-    struct table table = {0};
-    bool ok = codec_read_table(map, &table, error);
+    struct draft draft = {0};
+    bool ok = codec_read_table(map, &draft, error);
 
     if (ok)
-        table_add_all(&worker->report.table, &table);
-    table_free(&table);
+        draft_add_all(&worker->report.draft, &draft);
+    draft_free(&draft);
     return ok;
 }
 

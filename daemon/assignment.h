@@ -4,10 +4,10 @@
 #include <uv.h>
 
 #include "daemon/options.h"
-#include "lib/host/machine.h"
 #include "lib/profile/merge.h"
 #include "lib/profile/profile.h"
 #include "lib/table/form_table.h"
+#include "proto/machine.h"
 
 struct worker;
 

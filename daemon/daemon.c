@@ -3,7 +3,7 @@
 #include <math.h>
 #include <unistd.h>
 
-#include "daemon/cycle.h"
+#include "daemon/coordinator.h"
 #include "daemon/events.h"
 #include "daemon/log.h"
 #include "daemon/restore.h"
@@ -34,7 +34,7 @@ struct daemon {
     struct server server;
     struct methods methods;
     struct events events;
-    struct cycle cycle;
+    struct coordinator coordinator;
     struct publisher publisher;
     struct archive archive;
     struct upkeep upkeep;
@@ -51,10 +51,10 @@ static void tell_status(void *context)
     char line[128];
 
     text_format(line, sizeof line, "STATUS=%s %zu figures, %s; thermal state %s",
-                cycle_is_measuring(&daemon->cycle) ? "Measuring; serving" : "Serving",
+                coordinator_is_measuring(&daemon->coordinator) ? "Measuring; serving" : "Serving",
                 profile_count(profile),
                 profile_summary(profile).settled ? "settled" : "not settled",
-                thermal_names[daemon->cycle.thermal.state]);
+                thermal_names[daemon->coordinator.thermal.state]);
     os_service_notify(&daemon->service, line);
 }
 
@@ -69,21 +69,21 @@ static void on_published(void *context)
     struct daemon *daemon = context;
 
     methods_announce(&daemon->methods);
-    cycle_advance(&daemon->cycle);
+    coordinator_advance(&daemon->coordinator);
 }
 
 static void on_stored(void *context)
 {
-    cycle_advance(&((struct daemon *)context)->cycle);
+    coordinator_advance(&((struct daemon *)context)->coordinator);
 }
 
 static void on_emptied(void *context)
 {
     struct daemon *daemon = context;
 
-    cycle_store(&daemon->cycle, NULL);
+    coordinator_store(&daemon->coordinator, NULL);
     for (size_t kind = 0; kind < KINDS_MAX; kind++)
-        cycle_store_table(&daemon->cycle, kind);
+        coordinator_store_table(&daemon->coordinator, kind);
 }
 
 static void on_last_resort(uv_timer_t *timer)
@@ -97,7 +97,7 @@ static void stop(struct daemon *daemon)
 {
     daemon->stopping = true;
     os_service_notify(&daemon->service, "STOPPING=1");
-    cycle_close(&daemon->cycle);
+    coordinator_close(&daemon->coordinator);
     uv_close((uv_handle_t *)&daemon->heartbeat, NULL);
     upkeep_close(&daemon->upkeep);
     events_close(&daemon->events);
@@ -151,12 +151,13 @@ static void connect_parts(struct daemon *daemon)
     daemon->archive.context = daemon->publisher.context = daemon;
     daemon->server.on_call = methods_call;
     daemon->server.context = &daemon->methods;
-    daemon->methods = (struct methods){.cycle = &daemon->cycle, .server = &daemon->server};
-    daemon->cycle = (struct cycle){.options = options,
-                                   .publisher = &daemon->publisher,
-                                   .archive = &daemon->archive,
-                                   .on_status = tell_status,
-                                   .context = daemon};
+    daemon->methods =
+        (struct methods){.coordinator = &daemon->coordinator, .server = &daemon->server};
+    daemon->coordinator = (struct coordinator){.options = options,
+                                               .publisher = &daemon->publisher,
+                                               .archive = &daemon->archive,
+                                               .on_status = tell_status,
+                                               .context = daemon};
     daemon->upkeep = (struct upkeep){.options = options,
                                      .listener = &daemon->listener,
                                      .server = &daemon->server,
@@ -164,7 +165,7 @@ static void connect_parts(struct daemon *daemon)
                                      .on_state_dir_remade = on_emptied,
                                      .on_lost = on_lost,
                                      .context = daemon};
-    cycle_init(&daemon->cycle, daemon->loop);
+    coordinator_init(&daemon->coordinator, daemon->loop);
     uv_timer_init(daemon->loop, &daemon->heartbeat);
 }
 
@@ -176,10 +177,10 @@ static bool start(struct daemon *daemon, probed_error *error)
     bool ok = listener_claim(&daemon->listener, options, daemon->service.socket_fd, error) &&
               server_start(&daemon->server, daemon->loop, daemon->listener.fd, error) &&
               archive_start(&daemon->archive, daemon->loop, options->state_dir,
-                            &daemon->cycle.machine, &stored, error);
-    daemon->cycle.state = stored.state;
+                            &daemon->coordinator.machine, &stored, error);
+    daemon->coordinator.state = stored.state;
     if (!ok || !publisher_start(&daemon->publisher, daemon->loop, stored.generation, error) ||
-        !restore_state(&daemon->cycle, &stored, error))
+        !restore_state(&daemon->coordinator, &stored, error))
         return false;
 
     uint64_t heartbeat_ms =
@@ -190,8 +191,8 @@ static bool start(struct daemon *daemon, probed_error *error)
     os_service_notify(&daemon->service, "READY=1");
     tell_status(daemon);
     upkeep_start(&daemon->upkeep, daemon->loop);
-    events_start(&daemon->events, daemon->loop, &daemon->cycle);
-    cycle_advance(&daemon->cycle);
+    events_start(&daemon->events, daemon->loop, &daemon->coordinator);
+    coordinator_advance(&daemon->coordinator);
     return true;
 }
 
@@ -211,7 +212,7 @@ bool daemon_run(uv_loop_t *loop, const struct options *options, probed_error *er
     if (daemon->failure.code)
         ok = FAIL(error, daemon->failure.code, "%s", daemon->failure.message);
 
-    cycle_free(&daemon->cycle);
+    coordinator_free(&daemon->coordinator);
     archive_free(&daemon->archive);
     publisher_free(&daemon->publisher);
     listener_release(&daemon->listener);

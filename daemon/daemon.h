@@ -2,7 +2,7 @@
  * The daemon: starts its parts, connects them, and stops them. Calls go from left to right, and
  * news comes back through callbacks.
  *
- *     daemon -> methods, events, restore -> cycle -> scheduler, runners, publishers, archive
+ *     daemon -> methods, events, restore -> coordinator -> scheduler, runners, publishers, archive
  */
 #pragma once
 

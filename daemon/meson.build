@@ -8,7 +8,7 @@ schema = [
 ]
 
 daemon_sources = files(
-  'assignment.c', 'cycle.c', 'daemon.c', 'events.c', 'log.c', 'once.c', 'options.c', 'publisher.c',
+  'assignment.c', 'coordinator.c', 'daemon.c', 'events.c', 'log.c', 'once.c', 'options.c', 'publisher.c',
   'restore.c', 'run.c', 'runner.c', 'scheduler.c', 'upkeep.c', 'work_queue.c',
   'thermal/policy.c', 'thermal/speed.c', 'thermal/watcher.c',
   'server/client.c', 'server/dispatch.c', 'server/listener.c', 'server/methods.c',
@@ -23,5 +23,5 @@ daemon = declare_dependency(
 
 probed = executable('probed', 'main.c', dependencies: daemon, install: true)
 worker = executable('probed-worker', 'worker/main.c', 'worker/sweep.c',
-                    dependencies: [probes, core],
+                    dependencies: probes,
                     install: true, install_dir: worker_dir)

@@ -11,11 +11,11 @@
 #include "lib/base/terminal.h"
 #include "lib/base/text.h"
 #include "lib/host/load.h"
-#include "lib/host/machine.h"
 #include "lib/profile/groups.h"
 #include "proto/codec.h"
 #include "proto/form_codec.h"
 #include "proto/json.h"
+#include "proto/machine.h"
 #include "proto/saved_profile.h"
 
 enum { SENSOR_TIMEOUT_MS = 2000, LOAD_INTERVAL_MS = 500, RETRY_PAUSE_MS = 100 };
@@ -87,7 +87,7 @@ static void read_sensors(uv_loop_t *loop, const struct options *options, struct 
 static bool freeze(struct once *once, probed_error *error)
 {
     struct profile *profile =
-        profile_build(&once->state.table, 1, state_is_settled(&once->state), error);
+        profile_build(&once->state.draft, 1, state_is_settled(&once->state), error);
 
     if (!profile)
         return false;
@@ -133,7 +133,7 @@ static void on_report(void *context, const struct report *report, size_t kind)
     once->slept_s += report->slept_s;
     merge_report(&once->state, report, &next, &findings);
     findings_free(&findings);
-    table_free(&once->state.table);
+    draft_free(&once->state.draft);
     once->state = next;
     freeze(once, &once->failure);
 }
@@ -283,9 +283,9 @@ bool once_run(uv_loop_t *loop, const struct options *options, probed_error *erro
                     "the chip is critically hot; let it cool first");
     machine_read(options->sysfs, &once.machine);
     merge_start(&once.state, options->groups, GROUPS_PROFILE);
-    machine_describe(&once.machine, &once.state.table);
+    machine_describe(&once.machine, &once.state.draft);
     if (!freeze(&once, error)) {
-        table_free(&once.state.table);
+        draft_free(&once.state.draft);
         return false;
     }
 
@@ -305,6 +305,6 @@ bool once_run(uv_loop_t *loop, const struct options *options, probed_error *erro
     free(once.profile);
     for (size_t kind = 0; kind < KINDS_MAX; kind++)
         free(once.tables[kind]);
-    table_free(&once.state.table);
+    draft_free(&once.state.draft);
     return ok;
 }

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "lib/base/file.h"
-#include "lib/profile/words.h"
+#include "lib/base/words.h"
 
 struct options {
     enum { ACTION_SERVE, ACTION_ONCE, ACTION_SWEEP, ACTION_HELP, ACTION_VERSION } action;

@@ -176,7 +176,7 @@ bool publisher_start(struct publisher *publisher, uv_loop_t *loop, uint64_t stor
 bool publisher_publish(struct publisher *publisher, const struct state *state, probed_error *error)
 {
     struct profile *profile =
-        profile_build(&state->table, publisher->generation + 1, state_is_settled(state), error);
+        profile_build(&state->draft, publisher->generation + 1, state_is_settled(state), error);
 
     if (!profile)
         return false;

@@ -13,37 +13,37 @@ static const double FIRST_LOOK_S = 0.1;
 /* An altered number passes SQLite's own checks. Returns the groups that held one. */
 static unsigned drop_implausible(struct state *state)
 {
-    struct table rejected = {0};
+    struct draft rejected = {0};
     unsigned groups = 0;
 
-    plausibility_filter(&state->table, NULL, &rejected);
+    plausibility_filter(&state->draft, NULL, &rejected);
     GAPS_EACH(gap, &rejected) {
         log_warning("dropped the stored %s: %s", gap->key, gap->message);
         groups |= GROUP_BIT(gap->group);
     }
-    table_free(&rejected);
+    draft_free(&rejected);
     state->measured &= ~groups;
     return groups;
 }
 
 /* Returns whether the stored figures were measured under other GPU options. */
-static bool record_gpu_choice(const struct options *options, struct table *table)
+static bool record_gpu_choice(const struct options *options, struct draft *draft)
 {
     struct note choice = {.key = "machine.gpu_choice", .group = GROUP_GPU};
-    const struct note *stored = table_note(table, choice.key);
+    const struct note *stored = draft_note(draft, choice.key);
 
     text_format(choice.text, sizeof choice.text, "%s%s",
                 *options->gpu_api ? options->gpu_api : "any API",
                 options->gpu_software ? ", software too" : "");
     bool changed = stored && !text_equal(stored->text, choice.text);
-    table_put_note(table, &choice);
+    draft_put_note(draft, &choice);
     return changed;
 }
 
 /* The reading of every kind's table, on the archive's queue. */
 struct recall {
     struct work_item job;
-    struct cycle *cycle;
+    struct coordinator *coordinator;
     struct attempt attempt;
     struct stored_table tables[KINDS_MAX];
 };
@@ -63,92 +63,98 @@ static void run_recall(struct work_item *job)
 {
     struct recall *recall = CONTAINER_OF(job, struct recall, job);
 
-    database_try(&recall->cycle->archive->database, &recall->attempt);
+    database_try(&recall->coordinator->archive->database, &recall->attempt);
 }
 
 static void on_recalled(struct work_item *job)
 {
     struct recall *recall = CONTAINER_OF(job, struct recall, job);
-    struct cycle *cycle = recall->cycle;
-    bool latest = cycle->recall == recall && !cycle->closed;
+    struct coordinator *coordinator = recall->coordinator;
+    bool latest = coordinator->recall == recall && !coordinator->closed;
 
     if (latest) {
-        cycle->kinds.count = recall->tables[0].kind_count;
-        cycle->scheduler.restoring = false;
+        coordinator->kinds.count = recall->tables[0].kind_count;
+        coordinator->scheduler.restoring = false;
     }
     for (size_t kind = 0; kind < KINDS_MAX; kind++) {
         const struct stored_table *stored = &recall->tables[kind];
-        bool serves = latest && kind < cycle->kinds.count;
+        bool serves = latest && kind < coordinator->kinds.count;
 
         if (latest)
-            publisher_publish_table(cycle->publisher, kind, serves ? stored->table : NULL);
+            publisher_publish_table(coordinator->publisher, kind, serves ? stored->table : NULL);
         if (!serves) {
             free(stored->table);
             continue;
         }
-        text_copy(cycle->kinds.designs[kind], KIND_DESIGN_SIZE, stored->design);
+        text_copy(coordinator->kinds.designs[kind], KIND_DESIGN_SIZE, stored->design);
         if (stored->moved)
-            cycle_store_table(cycle, kind);
-        if (!cycle->publisher->tables[kind].settled)
-            scheduler_request(&cycle->scheduler, TRIGGER_RETRY, GROUP_BIT(GROUP_INSTRUCTIONS), 0);
+            coordinator_store_table(coordinator, kind);
+        if (!coordinator->publisher->tables[kind].settled)
+            scheduler_request(&coordinator->scheduler, TRIGGER_RETRY, GROUP_BIT(GROUP_INSTRUCTIONS),
+                              0);
     }
-    if (recall->attempt.began_anew && !cycle->closed)
-        cycle->archive->on_emptied(cycle->archive->context);
+    if (recall->attempt.began_anew && !coordinator->closed)
+        coordinator->archive->on_emptied(coordinator->archive->context);
     free(recall);
 }
 
-void restore_tables(struct cycle *cycle)
+void restore_tables(struct coordinator *coordinator)
 {
-    struct recall *recall = cycle->recall = allocate(sizeof *recall);
+    struct recall *recall = coordinator->recall = allocate(sizeof *recall);
 
     *recall = (struct recall){.job = {.work = run_recall, .done = on_recalled},
-                              .cycle = cycle,
+                              .coordinator = coordinator,
                               .attempt = {.operation = read_tables, .argument = recall->tables}};
-    for (size_t kind = 0; cycle->options->instructions && kind < KINDS_MAX; kind++)
-        recall->tables[kind] =
-            cycle_label_table(cycle, kind, machine_empty_table(&cycle->machine, kind, NULL));
-    cycle->scheduler.restoring = true;
-    work_queue_submit(&cycle->archive->queue, &recall->job);
+    for (size_t kind = 0; coordinator->options->instructions && kind < KINDS_MAX; kind++)
+        recall->tables[kind] = coordinator_label_table(
+            coordinator, kind, machine_empty_table(&coordinator->machine, kind, NULL));
+    coordinator->scheduler.restoring = true;
+    work_queue_submit(&coordinator->archive->queue, &recall->job);
 }
 
-void restore_other_tables(struct cycle *cycle)
+void restore_other_tables(struct coordinator *coordinator)
 {
-    bool enabled = cycle->options->instructions;
+    bool enabled = coordinator->options->instructions;
 
-    cycle->kinds = (struct kind_list){.count = enabled};
-    memset(cycle->table_failures, 0, sizeof cycle->table_failures);
+    coordinator->kinds = (struct kind_list){.count = enabled};
+    memset(coordinator->table_failures, 0, sizeof coordinator->table_failures);
     if (enabled)
-        publisher_withdraw_tables(cycle->publisher, machine_empty_table(&cycle->machine, 0, NULL));
-    restore_tables(cycle);
+        publisher_withdraw_tables(coordinator->publisher,
+                                  machine_empty_table(&coordinator->machine, 0, NULL));
+    restore_tables(coordinator);
 }
 
-bool restore_state(struct cycle *cycle, const struct stored_state *stored, probed_error *error)
+bool restore_state(struct coordinator *coordinator, const struct stored_state *stored,
+                   probed_error *error)
 {
-    const struct note *gpu_id = table_note(&cycle->state.table, "machine.gpu_id");
+    const struct note *gpu_id = draft_note(&coordinator->state.draft, "machine.gpu_id");
     bool other_gpu =
-        stored->same_boot && gpu_id && !text_equal(gpu_id->text, cycle->machine.gpu_id);
-    bool other_choice = record_gpu_choice(cycle->options, &cycle->state.table);
-    unsigned stale =
-        drop_implausible(&cycle->state) | (other_gpu || other_choice ? GROUP_BIT(GROUP_GPU) : 0);
+        stored->same_boot && gpu_id && !text_equal(gpu_id->text, coordinator->machine.gpu_id);
+    bool other_choice = record_gpu_choice(coordinator->options, &coordinator->state.draft);
+    unsigned stale = drop_implausible(&coordinator->state) |
+                     (other_gpu || other_choice ? GROUP_BIT(GROUP_GPU) : 0);
     double now_s = clock_monotonic();
 
-    if (!text_equal(table_device_text(&cycle->state.table, "machine", "method"), MACHINE_METHOD))
-        merge_outdate(&cycle->state);
+    if (!text_equal(draft_device_text(&coordinator->state.draft, "machine", "method"),
+                    MACHINE_METHOD))
+        merge_outdate(&coordinator->state);
 
     /* The state that the live figures are from: a change since then is still a change. */
-    const struct figure *clock = table_figure(&cycle->state.table, "cpu.clock.current");
+    const struct figure *clock = draft_figure(&coordinator->state.draft, "cpu.clock.current");
     if (clock && stored->same_boot && !stored->other_machine)
-        cycle->thermal.last_known = clock->thermal_state;
-    cycle->last_run = stored->last_run;
-    cycle->sensors_due_s = now_s + FIRST_LOOK_S;
-    scheduler_init(&cycle->scheduler, options_all_groups(cycle->options),
-                   cycle->options->min_interval_s, now_s);
-    scheduler_request(&cycle->scheduler, TRIGGER_RETRY, state_noisy_groups(&cycle->state),
-                      now_s + cycle->options->min_interval_s);
-    restore_other_tables(cycle);
+        coordinator->thermal.last_known = clock->thermal_state;
+    coordinator->last_run = stored->last_run;
+    coordinator->sensors_due_s = now_s + FIRST_LOOK_S;
+    scheduler_init(&coordinator->scheduler, options_all_groups(coordinator->options),
+                   coordinator->options->min_interval_s, now_s);
+    scheduler_request(&coordinator->scheduler, TRIGGER_RETRY,
+                      state_noisy_groups(&coordinator->state),
+                      now_s + coordinator->options->min_interval_s);
+    restore_other_tables(coordinator);
     if (!stored->same_boot) /* for the forms that the chip refused */
-        scheduler_request(&cycle->scheduler, TRIGGER_BOOT, GROUP_BIT(GROUP_INSTRUCTIONS), now_s);
-    return cycle_adopt_state(
-        cycle, stored->other_machine || !stored->same_boot ? GROUPS_PROFILE : stale,
+        scheduler_request(&coordinator->scheduler, TRIGGER_BOOT, GROUP_BIT(GROUP_INSTRUCTIONS),
+                          now_s);
+    return coordinator_adopt_state(
+        coordinator, stored->other_machine || !stored->same_boot ? GROUPS_PROFILE : stale,
         stored->other_machine || other_gpu ? TRIGGER_HARDWARE : TRIGGER_BOOT, error);
 }

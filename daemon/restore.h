@@ -1,13 +1,15 @@
 /* Decides, when the daemon starts or the machine changes, what stored results still hold. */
 #pragma once
 
-#include "daemon/cycle.h"
+#include "daemon/coordinator.h"
 
-/* The cycle already holds stored->state. */
-bool restore_state(struct cycle *cycle, const struct stored_state *stored, probed_error *error);
+/* The coordinator already holds stored->state. */
+bool restore_state(struct coordinator *coordinator, const struct stored_state *stored,
+                   probed_error *error);
 
-/* Serves the tables that are stored for cycle->machine and cycle->kinds, once they are read. */
-void restore_tables(struct cycle *cycle);
+/* Serves the tables that are stored for coordinator->machine and coordinator->kinds, once they are
+ * read. */
+void restore_tables(struct coordinator *coordinator);
 
 /* Withdraws the tables first, and forgets the kinds of core. */
-void restore_other_tables(struct cycle *cycle);
+void restore_other_tables(struct coordinator *coordinator);

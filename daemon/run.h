@@ -1,7 +1,7 @@
 /* A run: one or more groups measured in turn, for one reason. */
 #pragma once
 
-#include "lib/profile/table.h"
+#include "lib/profile/draft.h"
 #include "proto/writer.h"
 
 /* Of several that wait at once, the first here names the run. */

@@ -105,18 +105,18 @@ void codec_begin_profile(struct writer *writer, const struct profile *profile, s
 }
 
 /* Reads one entry of a map into the table. Its key has been checked. */
-typedef bool entry_reader(const char *key, const msgpack_object *value, struct table *table,
+typedef bool entry_reader(const char *key, const msgpack_object *value, struct draft *draft,
                           probed_error *error);
 
 static bool read_entries(const msgpack_object *map, const char *prefix, entry_reader *read_entry,
-                         struct table *table, probed_error *error)
+                         struct draft *draft, probed_error *error)
 {
     for (size_t i = 0; value_is(map, MSGPACK_OBJECT_MAP) && i < map->via.map.size; i++) {
         const msgpack_object_kv *entry = &map->via.map.ptr[i];
         char name[KEY_SIZE];
         char key[KEY_SIZE];
 
-        if (table->figures.count + table->gaps.count + table->notes.count >= PROFILE_ENTRIES_MAX)
+        if (draft->figures.count + draft->gaps.count + draft->notes.count >= PROFILE_ENTRIES_MAX)
             return FAIL(error, PROBED_ERROR_LIMIT, "a profile holds at most %d entries",
                         PROFILE_ENTRIES_MAX);
         if (!value_text(&entry->key, name, sizeof name) ||
@@ -126,13 +126,13 @@ static bool read_entries(const msgpack_object *map, const char *prefix, entry_re
                 continue;
             return FAIL(error, PROBED_ERROR_DAMAGED, "\"%s\" is not a valid key", name);
         }
-        if (!read_entry(key, &entry->val, table, error))
+        if (!read_entry(key, &entry->val, draft, error))
             return false;
     }
     return true;
 }
 
-static bool read_figure(const char *key, const msgpack_object *record, struct table *table,
+static bool read_figure(const char *key, const msgpack_object *record, struct draft *draft,
                         probed_error *error)
 {
     struct figure figure = {.value = value_number(value_field(record, "value")),
@@ -150,11 +150,11 @@ static bool read_figure(const char *key, const msgpack_object *record, struct ta
     figure.origin = origin_parse(word);
     value_text(value_field(record, "thermal_state"), word, sizeof word);
     figure.thermal_state = thermal_parse(word);
-    table_put_figure(table, &figure);
+    draft_put_figure(draft, &figure);
     return true;
 }
 
-static bool read_gap(const char *key, const msgpack_object *reason, struct table *table,
+static bool read_gap(const char *key, const msgpack_object *reason, struct draft *draft,
                      probed_error *error)
 {
     struct gap gap = {0};
@@ -165,11 +165,11 @@ static bool read_gap(const char *key, const msgpack_object *reason, struct table
     gap.code = gap_parse(word);
     text_copy(gap.key, sizeof gap.key, key);
     value_text(value_field(reason, "message"), gap.message, sizeof gap.message);
-    table_put_gap(table, &gap);
+    draft_put_gap(draft, &gap);
     return true;
 }
 
-static bool read_note(const char *key, const msgpack_object *text, struct table *table,
+static bool read_note(const char *key, const msgpack_object *text, struct draft *draft,
                       probed_error *error)
 {
     struct note note = {0};
@@ -177,25 +177,25 @@ static bool read_note(const char *key, const msgpack_object *text, struct table 
     (void)error; /* a description that is not text is from a later release, and is passed over */
     text_copy(note.key, sizeof note.key, key);
     if (value_text(text, note.text, sizeof note.text))
-        table_put_note(table, &note);
+        draft_put_note(draft, &note);
     return true;
 }
 
-static bool read_device(const char *device, const msgpack_object *notes, struct table *table,
+static bool read_device(const char *device, const msgpack_object *notes, struct draft *draft,
                         probed_error *error)
 {
-    return read_entries(notes, device, read_note, table, error);
+    return read_entries(notes, device, read_note, draft, error);
 }
 
-bool codec_read_table(const msgpack_object *map, struct table *table, probed_error *error)
+bool codec_read_table(const msgpack_object *map, struct draft *draft, probed_error *error)
 {
     if (!value_is(value_field(map, "values"), MSGPACK_OBJECT_MAP))
         return FAIL(error, PROBED_ERROR_DAMAGED, "not a profile: it has no \"values\"");
-    return read_entries(value_field(map, "values"), "", read_figure, table, error) &&
-           read_entries(value_field(map, "unavailable"), "", read_gap, table, error) &&
-           read_entries(value_field(map, "devices"), "", read_device, table, error) &&
-           read_device("machine", value_field(map, "machine"), table, error) &&
-           (!table->out_of_memory || FAIL_MEMORY(error));
+    return read_entries(value_field(map, "values"), "", read_figure, draft, error) &&
+           read_entries(value_field(map, "unavailable"), "", read_gap, draft, error) &&
+           read_entries(value_field(map, "devices"), "", read_device, draft, error) &&
+           read_device("machine", value_field(map, "machine"), draft, error) &&
+           (!draft->out_of_memory || FAIL_MEMORY(error));
 }
 
 static bool read_summary(const msgpack_object *map, struct profile_summary *summary,
@@ -230,7 +230,7 @@ static bool is_as_claimed(struct profile *profile, const struct profile_summary 
 }
 
 /* Returns whether there were any. */
-static bool drop_unknown_notes(struct table *table)
+static bool drop_unknown_notes(struct draft *draft)
 {
     static const char *const known[] = {
         "machine.id",        "machine.gpu_id", "machine.gpu_choice", "machine.boot_id",
@@ -239,19 +239,19 @@ static bool drop_unknown_notes(struct table *table)
         "cpu.tick_source",   "cpu*.name",      "cpu*.core_type",     "cpu*.isa",
         "cpu*.*.mode",       "gpu*.name",      "gpu*.bus",           "gpu*.kind",
         "gpu*.driver",       "gpu*.api",       "gpu*.matrix.*"};
-    size_t before = table->notes.count;
+    size_t before = draft->notes.count;
 
-    NOTES_EACH(note, table)
+    NOTES_EACH(note, draft)
         if (!key_matches_any(note->key, known, COUNT(known)))
-            TABLE_MARK(note);
-    table_sweep(table);
-    return table->notes.count < before;
+            DRAFT_MARK(note);
+    draft_sweep(draft);
+    return draft->notes.count < before;
 }
 
-static struct profile *build_as_claimed(const struct table *table,
+static struct profile *build_as_claimed(const struct draft *draft,
                                         const struct profile_summary *claimed, probed_error *error)
 {
-    struct profile *profile = profile_build(table, claimed->generation, claimed->settled, error);
+    struct profile *profile = profile_build(draft, claimed->generation, claimed->settled, error);
 
     if (!profile || is_as_claimed(profile, claimed, error))
         return profile;
@@ -262,14 +262,14 @@ static struct profile *build_as_claimed(const struct table *table,
 struct profile *codec_read_profile(const msgpack_object *map, probed_error *error)
 {
     struct profile_summary claimed;
-    struct table table = {0};
+    struct draft draft = {0};
     struct profile *profile = NULL;
 
     /* An unknown description is under the key if a later release wrote it, and not if a user did.
      */
-    if (read_summary(map, &claimed, error) && codec_read_table(map, &table, error) &&
-        !(profile = build_as_claimed(&table, &claimed, error)) && drop_unknown_notes(&table))
-        profile = build_as_claimed(&table, &claimed, error);
-    table_free(&table);
+    if (read_summary(map, &claimed, error) && codec_read_table(map, &draft, error) &&
+        !(profile = build_as_claimed(&draft, &claimed, error)) && drop_unknown_notes(&draft))
+        profile = build_as_claimed(&draft, &claimed, error);
+    draft_free(&draft);
     return profile;
 }

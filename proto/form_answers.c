@@ -1,8 +1,8 @@
 #include "proto/form_answers.h"
 
 #include "lib/base/hex.h"
+#include "lib/base/key.h"
 #include "lib/base/text.h"
-#include "lib/profile/key.h"
 
 /* No form and no hex digits are spelled like a kind. */
 static bool is_kind(const msgpack_object *param)

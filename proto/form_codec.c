@@ -4,7 +4,7 @@
 
 #include "lib/base/hash.h"
 #include "lib/base/text.h"
-#include "lib/profile/table.h"
+#include "lib/profile/draft.h"
 #include "proto/codec.h"
 
 /* Of the JSON and MessagePack, in which new rows of the model are only new keys. */

@@ -6,9 +6,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "lib/base/key.h"
 #include "lib/base/text.h"
 #include "lib/host/os.h"
-#include "lib/profile/key.h"
 #include "proto/paths.h"
 
 /* The file holds bytes that have not been checked. */

@@ -5,9 +5,9 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "lib/base/key.h"
 #include "lib/base/text.h"
 #include "lib/host/os.h"
-#include "lib/profile/key.h"
 #include "lib/table/form_table.h"
 
 #define PROFILE_NAME "/profile"

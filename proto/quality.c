@@ -4,9 +4,9 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
-#include "lib/host/machine.h"
 #include "lib/table/peek.h"
 #include "proto/connection.h"
+#include "proto/machine.h"
 #include "proto/paths.h"
 #include "proto/profile_file.h"
 #include "proto/user_cache.h"

@@ -2,8 +2,8 @@
 
 #include <unistd.h>
 
+#include "lib/base/key.h"
 #include "lib/base/text.h"
-#include "lib/profile/key.h"
 #include "proto/form_file.h"
 #include "proto/paths.h"
 #include "proto/profile_file.h"

@@ -33,14 +33,14 @@ executable('llvm-client', 'tools/llvm_client.c', dependencies: libprobed_llvm)
 executable('make-table', 'tools/make_table.c', dependencies: core)
 executable('replay-model', 'tools/replay_model.c', dependencies: core)
 if generates
-  executable('check-generated', 'tools/check_generated.c', dependencies: [probes, core])
-  executable('check-blocks', 'tools/check_blocks.c', dependencies: [probes, core])
+  executable('check-generated', 'tools/check_generated.c', dependencies: probes)
+  executable('check-blocks', 'tools/check_blocks.c', dependencies: probes)
 endif
 if os == 'linux'
-  executable('describe-topology', 'tools/describe_topology.c', dependencies: [probes, core])
-  executable('foldable', 'tools/foldable.c', dependencies: [probes, core])
+  executable('describe-topology', 'tools/describe_topology.c', dependencies: probes)
+  executable('foldable', 'tools/foldable.c', dependencies: probes)
   if generates
-    executable('confined', 'tools/confined.c', dependencies: [probes, core])
+    executable('confined', 'tools/confined.c', dependencies: probes)
   endif
   plain = ['b_sanitize=none', 'optimization=1', 'debug=true']
   executable('hot-program', 'tools/hot_program.c', dependencies: threads, override_options: plain,
@@ -64,8 +64,8 @@ if os == 'linux'
     executable('racer', 'tools/racer.c', include_directories: includes, link_with: libprobed,
                dependencies: threads)
     if cc.has_link_argument('-fsanitize=thread')
-      executable('racer-tsan', 'tools/racer.c', libprobed_sources, include_directories: includes,
-                 dependencies: [msgpack, threads], override_options: ['optimization=0'],
+      executable('racer-tsan', 'tools/racer.c', libprobed_sources, proto_sources,
+                 folder_sources['profile'], dependencies: core, override_options: ['optimization=0'],
                  c_args: '-fsanitize=thread', link_args: '-fsanitize=thread')
     endif
   endif

@@ -21,7 +21,7 @@ endif
 
 cpp = meson.get_compiler('cpp')
 chip = static_library('chip', 'chip.c', include_directories: includes, dependencies: msgpack,
-                      link_with: [unsealed['probed-code'], unsealed['probed']])
+                      link_with: [unsealed['probed-code'], unsealed['probed'], all_archives])
 llvm_options = ['cpp_std=c++17', 'cpp_rtti=false', 'cpp_eh=none', 'debug=false', 'optimization=1',
                 'b_ndebug=true', 'b_sanitize=none']
 private = cpp.get_supported_link_arguments('-Wl,--exclude-libs,ALL')

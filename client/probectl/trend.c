@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "client/probectl/grid.h"
-#include "lib/profile/words.h"
+#include "lib/base/words.h"
 
 enum { SPARKLINE_MAX = 72 };
 

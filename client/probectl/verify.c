@@ -33,20 +33,20 @@ static struct text describe(size_t count, const char *things, bool settled, uint
 static bool check_figures(const msgpack_object *map, struct verification *verification,
                           probed_error *error)
 {
-    struct table table = {0};
-    struct table broken = {0};
-    bool ok = codec_read_table(map, &table, error);
+    struct draft draft = {0};
+    struct draft broken = {0};
+    bool ok = codec_read_table(map, &draft, error);
 
-    FIGURES_EACH(figure, &table)
+    FIGURES_EACH(figure, &draft)
         if (!metric_find(figure->key)) /* from a later release */
-            TABLE_MARK(figure);
-    table_sweep(&table);
-    plausibility_filter(&table, NULL, &broken);
+            DRAFT_MARK(figure);
+    draft_sweep(&draft);
+    plausibility_filter(&draft, NULL, &broken);
     GAPS_EACH(gap, &broken)
         note_broken(verification, gap->key, gap->message);
-    ok = ok && (!(table.out_of_memory || broken.out_of_memory) || FAIL_MEMORY(error));
-    table_free(&broken);
-    table_free(&table);
+    ok = ok && (!(draft.out_of_memory || broken.out_of_memory) || FAIL_MEMORY(error));
+    draft_free(&broken);
+    draft_free(&draft);
     return ok;
 }
 

@@ -4,9 +4,9 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "lib/base/key.h"
 #include "lib/base/terminal.h"
 #include "lib/base/text.h"
-#include "lib/profile/key.h"
 
 enum { KEYS_SHOWN = 3, INDENT = 2, WIDTH_MAX = 100 };
 

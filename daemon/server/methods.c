@@ -27,16 +27,18 @@ static void write_run_or_nil(struct writer *result, const char *name, const stru
         write_nil(result);
 }
 
-static void write_table_status(const struct cycle *cycle, size_t kind, struct writer *result)
+static void write_table_status(const struct coordinator *coordinator, size_t kind,
+                               struct writer *result)
 {
-    const struct runner *runner = &cycle->runner;
-    const struct form_table *table = publisher_table(cycle->publisher, kind);
+    const struct runner *runner = &coordinator->runner;
+    const struct form_table *table = publisher_table(coordinator->publisher, kind);
     bool measuring = runner->worker && plan_is_tables(&runner->plan) && runner->kind == kind;
     const char *detail = measuring ? strchr(runner->activity, ' ') : NULL; /* after the group */
     /* Once it says so, a client must find the final file, and the database must have had its turn.
      */
-    bool published = !cycle->tables_asked && !cycle->publisher->tables[kind].busy &&
-                     (!archive_owes_tables(cycle->archive) || cycle->archive->failure.code);
+    bool published =
+        !coordinator->tables_asked && !coordinator->publisher->tables[kind].busy &&
+        (!archive_owes_tables(coordinator->archive) || coordinator->archive->failure.code);
 
     if (!table) {
         write_nil(result);
@@ -46,37 +48,38 @@ static void write_table_status(const struct cycle *cycle, size_t kind, struct wr
     answer_table_fields(table, published, result);
     write_bool_field(result, "measuring", measuring);
     write_text_field(result, "activity", detail ? detail + 1 : "");
-    write_text_field(result, "failure", measuring ? "" : cycle->table_failures[kind]);
+    write_text_field(result, "failure", measuring ? "" : coordinator->table_failures[kind]);
 }
 
 static bool call_status(struct methods *methods, struct call *call, probed_error *error)
 {
-    const struct cycle *cycle = methods->cycle;
+    const struct coordinator *coordinator = methods->coordinator;
     struct writer *result = call->result;
 
     if (!answer_expect_no_params("status", call->params, error))
         return false;
     write_map(result, ANSWER_SUMMARY_FIELDS + 8);
-    answer_summary_fields(cycle->publisher->profile, result);
+    answer_summary_fields(coordinator->publisher->profile, result);
     write_text_field(result, "version", PROBED_VERSION);
-    write_bool_field(result, "measuring", cycle_is_measuring(cycle));
-    write_text_field(result, "activity", cycle->runner.run.id ? cycle->runner.activity : "");
+    write_bool_field(result, "measuring", coordinator_is_measuring(coordinator));
+    write_text_field(result, "activity",
+                     coordinator->runner.run.id ? coordinator->runner.activity : "");
     write_text(result, "thermal");
     write_map(result, 2);
-    write_text_field(result, "state", thermal_names[cycle->thermal.state]);
-    write_double_field(result, "celsius", cycle->thermal.celsius);
-    write_run_or_nil(result, "last_run", &cycle->last_run);
+    write_text_field(result, "state", thermal_names[coordinator->thermal.state]);
+    write_double_field(result, "celsius", coordinator->thermal.celsius);
+    write_run_or_nil(result, "last_run", &coordinator->last_run);
     write_text(result, "storage");
     write_map(result, 2);
-    write_bool_field(result, "ok", !cycle->archive->failure.code);
-    write_text_field(result, "message", cycle->archive->failure.message);
+    write_bool_field(result, "ok", !coordinator->archive->failure.code);
+    write_text_field(result, "message", coordinator->archive->failure.message);
     write_text(result, "instructions");
-    write_table_status(cycle, 0, result);
+    write_table_status(coordinator, 0, result);
     write_text(result, "kinds");
-    write_map(result, cycle->kinds.count);
-    for (size_t kind = 0; kind < cycle->kinds.count; kind++) {
-        write_text(result, cycle->publisher->tables[kind].kind);
-        write_table_status(cycle, kind, result);
+    write_map(result, coordinator->kinds.count);
+    for (size_t kind = 0; kind < coordinator->kinds.count; kind++) {
+        write_text(result, coordinator->publisher->tables[kind].kind);
+        write_table_status(coordinator, kind, result);
     }
     return true;
 }
@@ -84,7 +87,7 @@ static bool call_status(struct methods *methods, struct call *call, probed_error
 static const struct form_table *served_table(struct methods *methods, const struct call *call,
                                              probed_error *error)
 {
-    struct publisher *publisher = methods->cycle->publisher;
+    struct publisher *publisher = methods->coordinator->publisher;
     const struct form_table *tables[KINDS_MAX];
     size_t count = 0;
 
@@ -137,15 +140,15 @@ static bool call_history(struct methods *methods, struct call *call, probed_erro
         return FAIL(error, PROBED_ERROR_BAD_PARAMS, "history takes one exact key");
 
     /* A key that is absent for a reason may still have a past. */
-    if (key_value && !profile_find(methods->cycle->publisher->profile, key, &index)) {
-        profile_explain(methods->cycle->publisher->profile, key, error);
+    if (key_value && !profile_find(methods->coordinator->publisher->profile, key, &index)) {
+        profile_explain(methods->coordinator->publisher->profile, key, error);
         if (error->code == PROBED_ERROR_UNKNOWN_KEY || !metric_find(key))
             return false;
     }
     struct ticket *ticket = server_defer(call, error);
     if (ticket)
-        archive_history(methods->cycle->archive, call->peer->uid, key, (unsigned)limit, on_history,
-                        ticket);
+        archive_history(methods->coordinator->archive, call->peer->uid, key, (unsigned)limit,
+                        on_history, ticket);
     return ticket != NULL;
 }
 
@@ -166,7 +169,7 @@ static bool allow_run(struct methods *methods, probed_error *error)
 
 static bool call_measure(struct methods *methods, struct call *call, probed_error *error)
 {
-    const struct options *options = methods->cycle->options;
+    const struct options *options = methods->coordinator->options;
     unsigned enabled = options_all_groups(options);
     unsigned groups = 0;
 
@@ -183,7 +186,7 @@ static bool call_measure(struct methods *methods, struct call *call, probed_erro
         if (groups & ~enabled)
             return FAIL(error, PROBED_ERROR_UNAVAILABLE, "%s is turned off by --probes", name);
     }
-    if (methods->cycle->scheduler.critical)
+    if (methods->coordinator->scheduler.critical)
         return FAIL(error, PROBED_ERROR_UNAVAILABLE,
                     "the chip is critically hot; let it cool first");
 
@@ -192,16 +195,16 @@ static bool call_measure(struct methods *methods, struct call *call, probed_erro
         groups = options->groups ? options->groups : enabled;
 
     /* Callers who wait together share a run, which counts once. */
-    bool shares = methods->cycle->next_callers && !(groups & GROUP_BIT(GROUP_INSTRUCTIONS));
+    bool shares = methods->coordinator->next_callers && !(groups & GROUP_BIT(GROUP_INSTRUCTIONS));
     struct ticket *ticket = shares || allow_run(methods, error) ? server_defer(call, error) : NULL;
     if (ticket)
-        cycle_measure(methods->cycle, groups, ticket);
+        coordinator_measure(methods->coordinator, groups, ticket);
     return ticket != NULL;
 }
 
 static void write_publication(const struct methods *methods, struct writer *writer)
 {
-    struct profile_summary summary = profile_summary(methods->cycle->publisher->profile);
+    struct profile_summary summary = profile_summary(methods->coordinator->publisher->profile);
 
     write_map(writer, 2);
     write_uint_field(writer, "generation", summary.generation);
@@ -219,7 +222,7 @@ static bool call_subscribe(struct methods *methods, struct call *call, probed_er
 
 void methods_announce(struct methods *methods)
 {
-    uint64_t generation = methods->cycle->publisher->generation;
+    uint64_t generation = methods->coordinator->publisher->generation;
     struct writer notification = {0};
 
     if (methods->announced_generation == generation)
@@ -257,7 +260,7 @@ bool methods_call(void *context, struct call *call, probed_error *error)
     for (size_t i = 0; i < COUNT(method_table); i++)
         if (value_equals(call->method, method_table[i].name))
             return method_table[i].from_profile
-                       ? method_table[i].from_profile(methods->cycle->publisher->profile,
+                       ? method_table[i].from_profile(methods->coordinator->publisher->profile,
                                                       call->params, call->result, error)
                        : method_table[i].from_daemon(methods, call, error);
 

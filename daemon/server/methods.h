@@ -1,11 +1,11 @@
 /* The RPC methods. docs/protocol.md is their reference. */
 #pragma once
 
-#include "daemon/cycle.h"
+#include "daemon/coordinator.h"
 #include "daemon/server/server.h"
 
 struct methods {
-    struct cycle *cycle;
+    struct coordinator *coordinator;
     struct server *server;
     double manual_runs_forgotten_s; /* when none counts against the rate limit any more */
     uint64_t announced_generation;

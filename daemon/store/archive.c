@@ -135,7 +135,7 @@ static void drop_first(struct archive *archive)
 
     archive->waiting = commit->next;
     archive->waiting_count--;
-    table_free(&commit->state.table);
+    draft_free(&commit->state.draft);
     findings_free(&commit->findings);
     free(commit);
 }
@@ -221,7 +221,7 @@ static void on_flushed(struct work_item *job)
 
     /* Only the latest state matters, so a long outage costs little memory. */
     for (struct commit *commit = archive->waiting; commit && commit->next; commit = commit->next) {
-        table_free(&commit->state.table);
+        draft_free(&commit->state.draft);
         commit->has_state = false;
     }
     if (!archive->failure.code) {
@@ -246,7 +246,7 @@ static bool recall(sqlite3 *db, void *argument, probed_error *error)
 
     if (store_read_state(db, request->machine, request->stored, error))
         return true;
-    table_free(&request->stored->state.table);
+    draft_free(&request->stored->state.draft);
     *request->stored = (struct stored_state){0};
     return false;
 }

@@ -38,7 +38,7 @@ static struct run read_run(sqlite3_stmt *row)
     return run;
 }
 
-static void read_figure(sqlite3_stmt *row, const char *key, enum group group, struct table *table)
+static void read_figure(sqlite3_stmt *row, const char *key, enum group group, struct draft *draft)
 {
     struct figure figure = {.group = group,
                             .value = sql_real(row, 2),
@@ -52,30 +52,30 @@ static void read_figure(sqlite3_stmt *row, const char *key, enum group group, st
 
     text_copy(figure.key, sizeof figure.key, key);
     read_text(row, 4, figure.unit, sizeof figure.unit);
-    table_put_figure(table, &figure);
+    draft_put_figure(draft, &figure);
 }
 
-static void read_gap(sqlite3_stmt *row, const char *key, enum group group, struct table *table)
+static void read_gap(sqlite3_stmt *row, const char *key, enum group group, struct draft *draft)
 {
     struct gap gap = {.group = group, .code = gap_parse(sql_text(row, 2))};
 
     text_copy(gap.key, sizeof gap.key, key);
     read_text(row, 3, gap.message, sizeof gap.message);
-    table_put_gap(table, &gap);
+    draft_put_gap(draft, &gap);
 }
 
-static void read_note(sqlite3_stmt *row, const char *key, enum group group, struct table *table)
+static void read_note(sqlite3_stmt *row, const char *key, enum group group, struct draft *draft)
 {
     struct note note = {.group = group};
 
     text_copy(note.key, sizeof note.key, key);
     read_text(row, 2, note.text, sizeof note.text);
-    table_put_note(table, &note);
+    draft_put_note(draft, &note);
 }
 
 static const struct {
     const char *query; /* starts with the key and the group */
-    void (*read)(sqlite3_stmt *row, const char *key, enum group group, struct table *table);
+    void (*read)(sqlite3_stmt *row, const char *key, enum group group, struct draft *draft);
 } sections[] = {
     {"SELECT key, probe_group, value, error, unit, origin, stable, noisy, measured_at,"
      " thermal_state, dissent FROM figures WHERE machine_id = ?",
@@ -98,7 +98,7 @@ static void recall_state(struct session *session, const struct machine *machine,
         while (sql_step(session, row))
             if (key_is_valid(sql_text(row, 0)))
                 sections[i].read(row, sql_text(row, 0), read_word(row, 1, group_names, GROUP_COUNT),
-                                 &state->table);
+                                 &state->draft);
         sqlite3_finalize(row);
     }
 }
@@ -127,7 +127,7 @@ bool store_read_state(sqlite3 *db, const struct machine *machine, struct stored_
 
     recall_state(&session, machine, &stored->state);
     return sql_succeeded(&session, error) &&
-           (!stored->state.table.out_of_memory || FAIL_MEMORY(error));
+           (!stored->state.draft.out_of_memory || FAIL_MEMORY(error));
 }
 
 static void write_reading(struct writer *out, sqlite3_stmt *row, const struct run *run)

@@ -4,8 +4,8 @@
 #include <sqlite3.h>
 
 #include "daemon/run.h"
-#include "lib/host/machine.h"
 #include "lib/profile/merge.h"
+#include "proto/machine.h"
 
 #define DAY_S 86400.0
 

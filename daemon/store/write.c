@@ -9,13 +9,13 @@ static int64_t write_machine(struct session *session, const struct machine *mach
     return sql_run(session, "SELECT id FROM machines WHERE identity = ?", "s", machine->id);
 }
 
-static void write_figures(struct session *session, int64_t machine, const struct table *table)
+static void write_figures(struct session *session, int64_t machine, const struct draft *draft)
 {
     sqlite3_stmt *insert =
         sql_prepare(session, "INSERT INTO figures VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)");
 
     sql_run(session, "DELETE FROM figures WHERE machine_id = ?", "i", machine);
-    FIGURES_EACH(figure, table) {
+    FIGURES_EACH(figure, draft) {
         sql_bind(session, insert, "issddssbbdsi", machine, figure->key, group_names[figure->group],
                  figure->value, figure->error, figure->unit, origin_names[figure->origin],
                  figure->stable, figure->noisy, figure->measured_at,
@@ -27,20 +27,20 @@ static void write_figures(struct session *session, int64_t machine, const struct
 
 static void write_state(struct session *session, int64_t machine, const struct commit *commit)
 {
-    const struct table *table = &commit->state.table;
+    const struct draft *draft = &commit->state.draft;
 
     sql_run(session, "REPLACE INTO publication VALUES (1, ?, ?, ?)", "isi", machine,
             commit->machine.boot_id, (int64_t)commit->generation);
     sql_run(session, "UPDATE machines SET measured_groups = ? WHERE id = ?", "ii",
             (int64_t)commit->state.measured, machine);
-    write_figures(session, machine, table);
+    write_figures(session, machine, draft);
 
     sql_run(session, "DELETE FROM gaps WHERE machine_id = ?", "i", machine);
-    GAPS_EACH(gap, table)
+    GAPS_EACH(gap, draft)
         sql_run(session, "INSERT INTO gaps VALUES (?, ?, ?, ?, ?)", "issss", machine, gap->key,
                 group_names[gap->group], gap_names[gap->code], gap->message);
     sql_run(session, "DELETE FROM notes WHERE machine_id = ?", "i", machine);
-    NOTES_EACH(note, table)
+    NOTES_EACH(note, draft)
         sql_run(session, "INSERT INTO notes VALUES (?, ?, ?, ?)", "isss", machine, note->key,
                 group_names[note->group], note->text);
 }
@@ -71,7 +71,7 @@ static int64_t write_run(struct session *session, int64_t machine, const struct 
     return id;
 }
 
-static void write_values(struct session *session, int64_t run, const struct table *table)
+static void write_values(struct session *session, int64_t run, const struct draft *draft)
 {
     sqlite3_stmt *name = sql_prepare(
         session, "INSERT OR IGNORE INTO keys (key, unit, stable, last_run_id) VALUES (?, ?, ?, 0)");
@@ -84,9 +84,9 @@ static void write_values(struct session *session, int64_t run, const struct tabl
         session, "UPDATE keys SET last_run_id = ?1, accepted_run_id ="
                  " CASE WHEN ?2 IS NULL THEN ?1 ELSE accepted_run_id END WHERE key = ?3");
 
-    FIGURES_EACH(figure, table) {
+    FIGURES_EACH(figure, draft) {
         const struct metric *metric = metric_find(figure->key);
-        const struct gap *gap = table_gap_for(table, figure->key);
+        const struct gap *gap = draft_gap_for(draft, figure->key);
         const char *rejection = gap && gap->code == GAP_REJECTED ? gap->message : NULL;
 
         sql_bind(session, name, "ssb", figure->key, metric ? metric->unit : "",

@@ -8,8 +8,8 @@
 
 #include <uv.h>
 
-#include "lib/host/machine.h"
 #include "lib/host/sensors.h"
+#include "proto/machine.h"
 
 struct observation {
     struct conditions conditions;

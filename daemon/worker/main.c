@@ -46,11 +46,11 @@ static void send_text(const char *word, const char *text)
     send_message(&message);
 }
 
-static void send_table(const char *word, const struct table *table)
+static void send_table(const char *word, const struct draft *draft)
 {
     struct writer message = {0};
     probed_error error;
-    struct profile *profile = profile_build(table, 0, false, &error);
+    struct profile *profile = profile_build(draft, 0, false, &error);
 
     if (!profile) {
         send_text(WORKER_FAILED, error.message);
@@ -104,7 +104,7 @@ static bool load_topology(struct topology *topology, probed_error *error)
 struct task {
     struct probe probe;
     struct topology topology;
-    struct table known;
+    struct draft known;
     struct form_table *forms;
     struct tick tick;
     char *resumed, *saved;
@@ -225,8 +225,8 @@ static bool measure(enum group group, enum scope scope, char **arguments, probed
               probes[group](probe, error);
     send_leftovers(&task);
     send_table(ok ? WORKER_DONE : WORKER_EARLY, &probe->report);
-    table_free(&probe->report);
-    table_free(&task.known);
+    draft_free(&probe->report);
+    draft_free(&task.known);
     topology_free(&task.topology);
     free(task.forms);
     free(task.resumed);

@@ -1,7 +1,7 @@
 /* What the system says about the chip's heat and power. Reading may block: never on the loop. */
 #pragma once
 
-#include "lib/profile/words.h"
+#include "lib/base/words.h"
 
 enum { SENSORS_MAX = 64, SENSOR_ID_SIZE = 64, POLICIES_MAX = 2048 };
 

@@ -61,22 +61,21 @@ static double cpu_ns(void *context)
 }
 
 /* How well a scheduler packs several instructions onto its units differs from run to run. */
-static enum precision precision_of(const struct form *form, enum shape shape)
+static enum precision precision_of(const struct cpu_op *op, enum shape shape)
 {
-    bool sequence = form->text && strchr(form->text, '\n') && !form->operation->issue_slots;
+    bool sequence = op->text && strchr(op->text, '\n') && !op->operation->issue_slots;
 
-    return form->operation->irregular || (sequence && shape == SHAPE_THROUGHPUT) ? PRECISION_COARSE
-                                                                                 : PRECISION_FINE;
+    return op->operation->irregular || (sequence && shape == SHAPE_THROUGHPUT) ? PRECISION_COARSE
+                                                                               : PRECISION_FINE;
 }
 
-struct subject measuring_subject(const struct form *form, enum shape shape,
-                                 struct form_state *state)
+struct subject measuring_subject(const struct cpu_op *op, enum shape shape, struct op_state *state)
 {
     return (struct subject){
-        .kernel = form_kernel(form, shape, state),
-        .wide_bytes = form_bytes(form) >= WIDE_BYTES ? form_bytes(form) : 0,
+        .kernel = op_kernel(op, shape, state),
+        .wide_bytes = op_bytes(op) >= WIDE_BYTES ? op_bytes(op) : 0,
         .readings.exposure = shape == SHAPE_LATENCY ? EXPOSURE_LATENCY : EXPOSURE_THROUGHPUT,
-        .readings.precision = precision_of(form, shape),
+        .readings.precision = precision_of(op, shape),
     };
 }
 
@@ -88,12 +87,12 @@ static void prepare(struct measuring_context *measuring, struct probe *probe, si
     measuring->kind = &probe->topology->kinds[kind_rank];
     key_name_device(measuring->device, "cpu", kind_rank);
 
-    const struct figure *width = table_find(probe->known, "%s.issue.width", measuring->device);
+    const struct figure *width = draft_find(probe->known, "%s.issue.width", measuring->device);
     measuring->sampler = (struct sampler){
         .stopwatch = {probe->tick, probe->attempt},
         .host = {move, strayed, sleep_ns, cpu_ns, measuring},
         .contention.no_sibling =
-            measuring->kind->lacks_siblings && !(isa.hides_siblings && isa.hides_siblings()),
+            measuring->kind->lacks_siblings && !(op_set.hides_siblings && op_set.hides_siblings()),
         .contention.known_nop_rate = width && !width->noisy ? width->value - width->error : 0,
         .recording = probe->recording,
     };
@@ -134,7 +133,7 @@ static bool explain_timing(struct measuring_context *measuring, enum timing timi
 
 bool measuring_wants(const struct measuring_context *measuring, const char *key)
 {
-    const struct figure *figure = table_figure(measuring->probe->known, key);
+    const struct figure *figure = draft_figure(measuring->probe->known, key);
 
     return measuring->probe->scope == SCOPE_FULL || !figure || figure->noisy;
 }
@@ -216,7 +215,7 @@ struct estimate measuring_await_peak(struct measuring_context *measuring, const 
                                      spell_fn *spell, void *context, struct estimate best,
                                      double promised)
 {
-    const struct figure *known = table_figure(measuring->probe->known, key);
+    const struct figure *known = draft_figure(measuring->probe->known, key);
     double expected = rates_is_lasting(known) ? known->value : fmax(promised, rates_stored(known));
 
     return shared_await_rate(&measuring->sampler, spell, context, best, expected,

@@ -1,7 +1,7 @@
 /* A sampler that moves among the cores of one kind, calibrated by this ISA's kernels. */
 #pragma once
 
-#include "lib/probes/cpu/form.h"
+#include "lib/probes/cpu/op.h"
 #include "lib/probes/probe.h"
 #include "lib/timing/shared.h"
 
@@ -13,7 +13,7 @@ struct measuring_context {
     unsigned moves;
     bool live;          /* measuring_begin_live() was called, and the load is being watched */
     double patience_ms; /* left for awaiting rates that fall short */
-    struct form_state nop_state;
+    struct op_state nop_state;
 };
 
 /* For each kind in turn: moves the calling thread there, and calls `visit`. */
@@ -21,9 +21,8 @@ bool measuring_visit_kinds(struct probe *probe,
                            bool (*visit)(struct measuring_context *measuring, probed_error *error),
                            probed_error *error);
 
-/* Makes a subject of one of a form's kernels. */
-struct subject measuring_subject(const struct form *form, enum shape shape,
-                                 struct form_state *state);
+/* Makes a subject of one of an op's kernels. */
+struct subject measuring_subject(const struct cpu_op *op, enum shape shape, struct op_state *state);
 
 /* Stable figures */
 

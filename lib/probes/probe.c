@@ -24,7 +24,7 @@ void probe_put(struct probe *probe, struct estimate estimate, const char *key_fo
                             .origin = ORIGIN_MEASURED};
 
     FORMAT_KEY(figure.key, key_format);
-    table_put_figure(&probe->report, &figure);
+    draft_put_figure(&probe->report, &figure);
 }
 
 void probe_put_fact(struct probe *probe, double value, const char *key_format, ...)
@@ -32,7 +32,7 @@ void probe_put_fact(struct probe *probe, double value, const char *key_format, .
     struct figure figure = {.value = value, .origin = ORIGIN_REPORTED};
 
     FORMAT_KEY(figure.key, key_format);
-    table_put_figure(&probe->report, &figure);
+    draft_put_figure(&probe->report, &figure);
 }
 
 void probe_put_gap(struct probe *probe, enum gap_code code, const char *message,
@@ -42,7 +42,7 @@ void probe_put_gap(struct probe *probe, enum gap_code code, const char *message,
 
     FORMAT_KEY(gap.key, key_format);
     text_copy(gap.message, sizeof gap.message, message);
-    table_put_gap(&probe->report, &gap);
+    draft_put_gap(&probe->report, &gap);
 }
 
 void probe_put_note(struct probe *probe, const char *text, const char *key_format, ...)
@@ -52,7 +52,7 @@ void probe_put_note(struct probe *probe, const char *text, const char *key_forma
     FORMAT_KEY(note.key, key_format);
     text_copy(note.text, sizeof note.text, text);
     if (*text)
-        table_put_note(&probe->report, &note);
+        draft_put_note(&probe->report, &note);
 }
 
 void probe_put_wrong_result(struct probe *probe, const char *key)

@@ -6,7 +6,7 @@
 #include "lib/host/load.h"
 #include "lib/host/quota.h"
 #include "lib/host/topology.h"
-#include "lib/profile/table.h"
+#include "lib/profile/draft.h"
 #include "lib/table/form_table.h"
 #include "lib/timing/estimate.h"
 #include "lib/timing/tick.h"
@@ -17,9 +17,9 @@ struct probe {
     const struct topology *topology;
     struct quota quota;
     const struct tick *tick;
-    const struct table *known;      /* the current profile */
+    const struct draft *known;      /* the current profile */
     const struct form_table *forms; /* the current instruction table, for that group alone */
-    struct table report;
+    struct draft report;
 
     double wait_s;       /* for undisturbed moments, over all kinds of core */
     const char *resumed; /* clean readings from earlier runs, as a recording; may be NULL */

@@ -16,7 +16,7 @@ struct timer {
     size_t moves;
     struct tick tick;
     struct sampler sampler;
-    struct form_state nop_state;
+    struct op_state nop_state;
 };
 
 /* Takes a few milliseconds. */

@@ -30,7 +30,7 @@ static const double SATURATED = 0.9;
 
 /* What one piece of advice rests on. It is as old and as noisy as the worst of its sources. */
 struct basis {
-    const struct table *table;
+    const struct draft *draft;
     struct figure worst;
     double relative_error;
     bool any, live, noisy;
@@ -47,7 +47,7 @@ PRINTF(2, 3) static double need(struct basis *basis, const char *key_format, ...
     vsnprintf(key, sizeof key, key_format, args);
     va_end(args);
 
-    const struct figure *figure = table_figure(basis->table, key);
+    const struct figure *figure = draft_figure(basis->draft, key);
     if (!figure) {
         if (!*basis->lacking)
             text_copy(basis->lacking, sizeof basis->lacking, key);
@@ -64,18 +64,18 @@ PRINTF(2, 3) static double need(struct basis *basis, const char *key_format, ...
 }
 
 /* Not merely unmeasured. A whole group's gap does not count: one failed run must change nothing. */
-static bool machine_lacks(const struct table *table, const char *key)
+static bool machine_lacks(const struct draft *draft, const char *key)
 {
-    const struct gap *gap = table_gap_for(table, key);
+    const struct gap *gap = draft_gap_for(draft, key);
 
-    return !table_figure(table, key) &&
+    return !draft_figure(draft, key) &&
            (!gap || gap->code == GAP_UNSUPPORTED || !*key_rest(gap->key));
 }
 
-static bool has_vectors(const struct table *table)
+static bool has_vectors(const struct draft *draft)
 {
-    return table_figure(table, "advice.vector.bits") ||
-           !machine_lacks(table, "cpu.add.f32x4.rthroughput");
+    return draft_figure(draft, "advice.vector.bits") ||
+           !machine_lacks(draft, "cpu.add.f32x4.rthroughput");
 }
 
 static double type_bits(const char *type)
@@ -85,7 +85,7 @@ static double type_bits(const char *type)
 
 static bool has_rate(const struct basis *basis, const char *form, unsigned bits)
 {
-    return table_find(basis->table, "cpu.%sx%u.rthroughput", form, bits / 32);
+    return draft_find(basis->draft, "cpu.%sx%u.rthroughput", form, bits / 32);
 }
 
 /* Bits a cycle in a loop around that form, which its units or the issue slots bound. */
@@ -93,7 +93,7 @@ static double loop_rate(struct basis *basis, const char *form, unsigned bits)
 {
     const char *issue = "cpu.issue.instructions";
     double issue_cycles =
-        machine_lacks(basis->table, issue) ? 0 : STEP_SLOTS / need(basis, "%s", issue);
+        machine_lacks(basis->draft, issue) ? 0 : STEP_SLOTS / need(basis, "%s", issue);
 
     return bits / fmax(issue_cycles, need(basis, "cpu.%sx%u.rthroughput", form, bits / 32));
 }
@@ -137,7 +137,7 @@ static double lanes_for(struct basis *basis, const char *element)
     char key[KEY_SIZE];
 
     text_format(key, sizeof key, "cpu.add.%sx%g.latency", element, lanes);
-    return machine_lacks(basis->table, key) ? lanes / 2 : lanes;
+    return machine_lacks(basis->draft, key) ? lanes / 2 : lanes;
 }
 
 /* The loop that a compiler would make of a sum of products. */
@@ -150,14 +150,14 @@ static struct reduction plan_reduction(struct basis *basis, const char *element)
 {
     /* The chain of a sum runs through the accumulator, which some cores forward early. */
     static const char *const ops[] = {"fma_acc", "fma", "add"};
-    double lanes = has_vectors(basis->table) ? lanes_for(basis, element) : 1;
+    double lanes = has_vectors(basis->draft) ? lanes_for(basis, element) : 1;
     char type[DEVICE_SIZE];
     size_t op = 0;
 
     text_copy(type, sizeof type, element);
     if (lanes > 1)
         text_append(type, sizeof type, "x%g", lanes);
-    while (op + 1 < COUNT(ops) && !table_find(basis->table, "cpu.%s.%s.chains", ops[op], type))
+    while (op + 1 < COUNT(ops) && !draft_find(basis->draft, "cpu.%s.%s.chains", ops[op], type))
         op++;
 
     /* Vectorisers interleave only by powers of two. */
@@ -204,10 +204,10 @@ static double gather_ratio(struct basis *basis, double lanes)
     char gather[KEY_SIZE];
 
     text_format(gather, sizeof gather, "cpu.gather.i32x%g.rthroughput", lanes);
-    if (machine_lacks(basis->table, gather))
+    if (machine_lacks(basis->draft, gather))
         return 0;
 
-    const struct figure *shuffle = table_figure(basis->table, "cpu.shuffle.i32x4.rthroughput");
+    const struct figure *shuffle = draft_figure(basis->draft, "cpu.shuffle.i32x4.rthroughput");
     double insert = need(basis, "%s", shuffle ? shuffle->key : "cpu.add.i32x4.rthroughput");
     double by_lanes = lanes * (2 * need(basis, "cpu.load.i32.rthroughput") + insert);
     return need(basis, "%s", gather) / by_lanes;
@@ -215,7 +215,7 @@ static double gather_ratio(struct basis *basis, double lanes)
 
 static double widest_lanes(struct basis *basis)
 {
-    if (has_vectors(basis->table))
+    if (has_vectors(basis->draft))
         return need(basis, "advice.vector.bits") / 32;
     need(basis, "cpu.add.f32.rthroughput"); /* so vectors were looked for */
     return 1;
@@ -265,7 +265,7 @@ static double tile_size(struct basis *basis, const char *level)
 /* The copy alone wins earlier, but its reader then misses a cache that would have held the data. */
 static double nontemporal_threshold(struct basis *basis, const char *unused)
 {
-    const char *last = table_figure(basis->table, "cpu.l3.size") ? "l3" : "l2";
+    const char *last = draft_figure(basis->draft, "cpu.l3.size") ? "l3" : "l2";
     double threshold = need(basis, "mem.nontemporal.threshold");
     double usable = need(basis, "cpu.%s.usable", last);
 
@@ -333,7 +333,7 @@ static const struct rule {
 /* It is absent for the reason that its source is. */
 static struct gap explain(const struct basis *basis, const char *key)
 {
-    const struct gap *cause = *basis->lacking ? table_gap_for(basis->table, basis->lacking) : NULL;
+    const struct gap *cause = *basis->lacking ? draft_gap_for(basis->draft, basis->lacking) : NULL;
     struct gap gap = cause ? *cause : (struct gap){.code = GAP_UNSUPPORTED};
 
     text_copy(gap.key, sizeof gap.key, key);
@@ -345,16 +345,16 @@ static struct gap explain(const struct basis *basis, const char *key)
     return gap;
 }
 
-static void apply(struct table *table, const struct rule *rule)
+static void apply(struct draft *draft, const struct rule *rule)
 {
     const struct metric *metric = metric_find(rule->key);
-    struct basis basis = {.table = table};
+    struct basis basis = {.draft = draft};
     double value = rule->decide(&basis, rule->argument);
 
     if (*basis.lacking || !(value >= metric->low && value <= metric->high)) {
         struct gap gap = explain(&basis, rule->key);
 
-        table_put_gap(table, &gap);
+        draft_put_gap(draft, &gap);
         return;
     }
     assert(!metric->stable || !basis.live);
@@ -366,15 +366,15 @@ static void apply(struct table *table, const struct rule *rule)
     figure.noisy = basis.noisy;
     figure.disagreeing_runs = 0;
     metric_apply(metric, &figure);
-    table_put_figure(table, &figure);
+    draft_put_figure(draft, &figure);
 }
 
-void advice_derive(struct table *table)
+void advice_derive(struct draft *draft)
 {
-    GAPS_EACH(gap, table)
+    GAPS_EACH(gap, draft)
         if (key_in_class(gap->key, "advice"))
-            TABLE_MARK(gap);
-    table_sweep(table);
+            DRAFT_MARK(gap);
+    draft_sweep(draft);
     for (size_t i = 0; i < COUNT(rules); i++)
-        apply(table, &rules[i]);
+        apply(draft, &rules[i]);
 }

@@ -16,7 +16,7 @@ static double relative_error(const struct figure *figure)
 }
 
 /* A derived figure is as old and as noisy as the worse of its two sources. */
-static void emit(struct table *out, const char *key, double value, double error,
+static void emit(struct draft *out, const char *key, double value, double error,
                  const struct figure *a, const struct figure *b)
 {
     const struct metric *metric = metric_find(key);
@@ -32,16 +32,16 @@ static void emit(struct table *out, const char *key, double value, double error,
     figure.noisy = a->noisy || b->noisy;
     figure.disagreeing_runs = 0;
     metric_apply(metric, &figure);
-    table_put_figure(out, &figure);
+    draft_put_figure(out, &figure);
 }
 
-static void derive_ratio(const struct table *table, const struct figure *latency, struct table *out)
+static void derive_ratio(const struct draft *draft, const struct figure *latency, struct draft *out)
 {
     char device[DEVICE_SIZE];
     char key[KEY_SIZE];
 
     key_device(latency->key, device);
-    const struct figure *add = table_find(table, "%s.add.i64.latency", device);
+    const struct figure *add = draft_find(draft, "%s.add.i64.latency", device);
     if (!add || !key_swap_ending(key, latency->key, ".latency", ".ratio"))
         return;
 
@@ -51,13 +51,13 @@ static void derive_ratio(const struct table *table, const struct figure *latency
 }
 
 /* Little's law: to keep a unit busy, as many chains as instructions are in flight. */
-static void derive_chains(const struct table *table, const struct figure *throughput,
-                          struct table *out)
+static void derive_chains(const struct draft *draft, const struct figure *throughput,
+                          struct draft *out)
 {
     char key[KEY_SIZE];
 
     key_swap_ending(key, throughput->key, ".rthroughput", ".latency");
-    const struct figure *latency = table_figure(table, key);
+    const struct figure *latency = draft_figure(draft, key);
     if (!latency || !key_swap_ending(key, throughput->key, ".rthroughput", ".chains"))
         return;
 
@@ -82,12 +82,12 @@ static const struct type {
 /* Every width of vector is a multiple of the first. */
 enum { VECTOR_BITS_MIN = 64, VECTOR_BITS_MAX = 2048 };
 
-static void derive_denormal(const struct table *table, const char *device, const struct type *type,
-                            struct table *out)
+static void derive_denormal(const struct draft *draft, const char *device, const struct type *type,
+                            struct draft *out)
 {
     const struct figure *slow =
-        table_find(table, "%s.mul_denormal.%s.rthroughput", device, type->name);
-    const struct figure *usual = table_find(table, "%s.mul.%s.rthroughput", device, type->name);
+        draft_find(draft, "%s.mul_denormal.%s.rthroughput", device, type->name);
+    const struct figure *usual = draft_find(draft, "%s.mul.%s.rthroughput", device, type->name);
     char key[KEY_SIZE];
 
     text_format(key, sizeof key, "%s.denormal.%s.penalty", device, type->name);
@@ -105,8 +105,8 @@ static double units_of(const struct figure *throughput)
 }
 
 /* Of all widths, the best counts, and of equals the widest. */
-static void derive_per_cycle(const struct table *table, const char *device, const struct type *type,
-                             const char *operation, struct table *out)
+static void derive_per_cycle(const struct draft *draft, const char *device, const struct type *type,
+                             const char *operation, struct draft *out)
 {
     char key[KEY_SIZE];
 
@@ -115,9 +115,9 @@ static void derive_per_cycle(const struct table *table, const char *device, cons
         unsigned lanes = bits > 0 ? (unsigned)bits / type->bits : 1;
         const struct figure *throughput =
             bits > 0
-                ? table_find(table, "%s.%s.%sx%u.rthroughput", device, operation, type->name, lanes)
-                : table_find(table, "%s.%s.%s.rthroughput", device, operation, type->name);
-        const struct figure *best = table_figure(out, key);
+                ? draft_find(draft, "%s.%s.%sx%u.rthroughput", device, operation, type->name, lanes)
+                : draft_find(draft, "%s.%s.%s.rthroughput", device, operation, type->name);
+        const struct figure *best = draft_figure(out, key);
         double per_cycle = throughput ? 2 * lanes * units_of(throughput) : 0;
 
         if (throughput && (!best || per_cycle > best->value))
@@ -126,28 +126,28 @@ static void derive_per_cycle(const struct table *table, const char *device, cons
     }
 }
 
-static void derive_for_types(const struct table *table, const char *device, struct table *out)
+static void derive_for_types(const struct draft *draft, const char *device, struct draft *out)
 {
     for (const struct type *type = types; type < types + COUNT(types); type++) {
         for (size_t i = 0; i < COUNT(type->operations) && type->operations[i]; i++)
-            derive_per_cycle(table, device, type, type->operations[i], out);
+            derive_per_cycle(draft, device, type, type->operations[i], out);
         /* A plain multiply counts only where there is no FMA; an add then issues beside it. */
-        if (!table_find(table, "%s.fma.%s.rthroughput", device, type->name))
-            derive_per_cycle(table, device, type, "mul", out);
-        derive_denormal(table, device, type, out);
+        if (!draft_find(draft, "%s.fma.%s.rthroughput", device, type->name))
+            derive_per_cycle(draft, device, type, "mul", out);
+        derive_denormal(draft, device, type, out);
     }
 }
 
-static void derive_theoretical(const struct table *table, const struct figure *per_cycle,
-                               struct table *out)
+static void derive_theoretical(const struct draft *draft, const struct figure *per_cycle,
+                               struct draft *out)
 {
     char device[DEVICE_SIZE];
     char key[KEY_SIZE];
 
     key_device(per_cycle->key, device);
-    const struct figure *cores = table_find(table, "%s.cores.usable", device);
-    const struct figure *clock = table_find(table, "%s.clock.current", device);
-    const struct figure *highest = table_find(table, "%s.clock.max", device);
+    const struct figure *cores = draft_find(draft, "%s.cores.usable", device);
+    const struct figure *clock = draft_find(draft, "%s.clock.current", device);
+    const struct figure *highest = draft_find(draft, "%s.clock.max", device);
     if (!cores || !clock ||
         !key_swap_ending(key, per_cycle->key, ".per_cycle", ".peak_theoretical"))
         return;
@@ -160,16 +160,16 @@ static void derive_theoretical(const struct table *table, const struct figure *p
 }
 
 /* From a key such as cpu.sme.f16_f32.peak. Of a chip's units, the best counts. */
-static void derive_best_unit(const struct table *table, const struct figure *peak,
-                             struct table *out)
+static void derive_best_unit(const struct draft *draft, const struct figure *peak,
+                             struct draft *out)
 {
     char device[DEVICE_SIZE];
     char key[KEY_SIZE];
 
-    (void)table;
+    (void)draft;
     key_device(peak->key, device);
     text_format(key, sizeof key, "%s.matrix.%s", device, key_rest(key_rest(peak->key)));
-    const struct figure *best = table_figure(out, key);
+    const struct figure *best = draft_figure(out, key);
     if (!best || peak->value > best->value)
         emit(out, key, peak->value, peak->error, peak, peak);
 }
@@ -177,51 +177,51 @@ static void derive_best_unit(const struct table *table, const struct figure *pea
 /* Each rule runs for every CPU figure whose key, less its device, matches. */
 static const struct {
     const char *glob;
-    void (*derive)(const struct table *table, const struct figure *source, struct table *out);
+    void (*derive)(const struct draft *draft, const struct figure *source, struct draft *out);
 } rules[] = {
     {"*.?32.latency", derive_ratio},    {"*.?64.latency", derive_ratio},
     {"*.*.rthroughput", derive_chains}, {"*_amx.*.peak*", derive_best_unit},
     {"sme.*.peak*", derive_best_unit},  {"simd.*.per_cycle", derive_theoretical},
 };
 
-static void derive_for_each_cpu(const struct table *table, struct table *out)
+static void derive_for_each_cpu(const struct draft *draft, struct draft *out)
 {
     char device[DEVICE_SIZE] = "";
 
     /* Sorting keeps a device's figures together. */
-    FIGURES_EACH(figure, table) {
+    FIGURES_EACH(figure, draft) {
         if (key_in_class(figure->key, "cpu") && !key_has_prefix(figure->key, device)) {
             key_device(figure->key, device);
-            derive_for_types(table, device, out);
+            derive_for_types(draft, device, out);
         }
     }
 }
 
-static void derive_by_rules(const struct table *table, struct table *out)
+static void derive_by_rules(const struct draft *draft, struct draft *out)
 {
-    FIGURES_EACH(figure, table)
+    FIGURES_EACH(figure, draft)
         for (size_t i = 0; i < COUNT(rules); i++)
             if (key_in_class(figure->key, "cpu") &&
                 key_matches(key_rest(figure->key), rules[i].glob))
-                rules[i].derive(table, figure, out);
+                rules[i].derive(draft, figure, out);
 }
 
-static void add_derived(struct table *table, void (*derive)(const struct table *, struct table *))
+static void add_derived(struct draft *draft, void (*derive)(const struct draft *, struct draft *))
 {
-    struct table derived = {0};
+    struct draft derived = {0};
 
-    derive(table, &derived);
-    table_add_all(table, &derived);
-    table_free(&derived);
+    derive(draft, &derived);
+    draft_add_all(draft, &derived);
+    draft_free(&derived);
 }
 
-void derive_all(struct table *table)
+void derive_all(struct draft *draft)
 {
-    FIGURES_EACH(figure, table)
+    FIGURES_EACH(figure, draft)
         if (figure->origin == ORIGIN_DERIVED)
-            TABLE_MARK(figure);
-    table_sweep(table);
-    add_derived(table, derive_for_each_cpu);
-    add_derived(table, derive_by_rules);
-    advice_derive(table);
+            DRAFT_MARK(figure);
+    draft_sweep(draft);
+    add_derived(draft, derive_for_each_cpu);
+    add_derived(draft, derive_by_rules);
+    advice_derive(draft);
 }

@@ -1,7 +1,7 @@
 /* Figures that follow from others by arithmetic. Stable ones derive only from stable ones. */
 #pragma once
 
-#include "lib/profile/table.h"
+#include "lib/profile/draft.h"
 
-/* Replaces every derived figure in the table. */
-void derive_all(struct table *table);
+/* Replaces every derived figure in the draft. */
+void derive_all(struct draft *draft);

@@ -1,7 +1,7 @@
 /* What sets each group of the profile apart, as data, so that merge need know none of them. */
 #pragma once
 
-#include "lib/profile/words.h"
+#include "lib/base/words.h"
 
 enum { GROUP_PREFIXES_MAX = 8 };
 

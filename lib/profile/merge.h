@@ -4,11 +4,11 @@
  */
 #pragma once
 
-#include "lib/profile/table.h"
+#include "lib/profile/draft.h"
 
 /* What is known of one machine. */
 struct state {
-    struct table table;
+    struct draft draft;
     unsigned measured; /* the groups that have completed a full run on it */
 };
 
@@ -27,13 +27,13 @@ struct report {
     double slept_s; /* while the worker waited for undisturbed moments */
     double measured_at;
     enum thermal_state thermal_state;
-    struct table table;
+    struct draft draft;
 };
 
 /* What one report said by itself, before hysteresis: the history's record of it. */
 struct findings {
-    struct table accepted; /* rounded, with what derives from them */
-    struct table rejected; /* by the plausibility check, each with a gap that says why */
+    struct draft accepted; /* rounded, with what derives from them */
+    struct draft rejected; /* by the plausibility check, each with a gap that says why */
 };
 
 /* Fills `next` and `findings`, which start empty. */

@@ -1,7 +1,7 @@
 /* The registry: what each key means, its unit, whether it is stable, and how it is rounded. */
 #pragma once
 
-#include "lib/profile/table.h"
+#include "lib/profile/draft.h"
 
 enum rounding {
     ROUND_DIGITS, /* three significant digits */

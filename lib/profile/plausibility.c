@@ -35,14 +35,14 @@ static const double ERROR_ROUNDING = 1.1;
 
 /* The figures that one is compared with. */
 struct context {
-    const struct table *table, *known;
+    const struct draft *draft, *known;
 };
 
 static const struct figure *find(struct context context, const char *key)
 {
-    const struct figure *figure = table_figure(context.table, key);
+    const struct figure *figure = draft_figure(context.draft, key);
 
-    return figure || !context.known ? figure : table_figure(context.known, key);
+    return figure || !context.known ? figure : draft_figure(context.known, key);
 }
 
 /* The most that a figure of the same device can be, or 0 if there is none. */
@@ -142,22 +142,22 @@ static bool fits_the_units(struct context context, const struct figure *peak,
     return false;
 }
 
-static void reject(struct table *rejected, const struct figure *figure, const char *why)
+static void reject(struct draft *rejected, const struct figure *figure, const char *why)
 {
     struct gap gap = {.code = GAP_REJECTED, .group = figure->group};
 
     text_copy(gap.key, sizeof gap.key, figure->key);
     text_copy(gap.message, sizeof gap.message, why);
-    table_put_gap(rejected, &gap);
-    table_put_figure(rejected, figure);
+    draft_put_gap(rejected, &gap);
+    draft_put_figure(rejected, figure);
 }
 
-static void remove_rejected(struct table *table, const struct table *rejected)
+static void remove_rejected(struct draft *draft, const struct draft *rejected)
 {
-    FIGURES_EACH(figure, table)
-        if (table_figure(rejected, figure->key))
-            TABLE_MARK(figure);
-    table_sweep(table);
+    FIGURES_EACH(figure, draft)
+        if (draft_figure(rejected, figure->key))
+            DRAFT_MARK(figure);
+    draft_sweep(draft);
 }
 
 /* The surest go first, so that an absurd figure condemns no sound one. */
@@ -165,16 +165,16 @@ static bool (*const checks[])(struct context context, const struct figure *figur
                               char why[MESSAGE_SIZE]) = {is_sane, fits_the_units, is_in_order,
                                                          keeps_up_with_one_core};
 
-void plausibility_filter(struct table *table, const struct table *known, struct table *rejected)
+void plausibility_filter(struct draft *draft, const struct draft *known, struct draft *rejected)
 {
-    struct context context = {table, known};
+    struct context context = {draft, known};
     char why[MESSAGE_SIZE];
 
     for (size_t i = 0; i < COUNT(checks); i++) {
-        FIGURES_EACH(figure, table)
+        FIGURES_EACH(figure, draft)
             if (!checks[i](context, figure, why))
                 reject(rejected, figure, why);
-        remove_rejected(table, rejected);
+        remove_rejected(draft, rejected);
     }
-    table->out_of_memory |= rejected->out_of_memory;
+    draft->out_of_memory |= rejected->out_of_memory;
 }

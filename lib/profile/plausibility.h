@@ -4,11 +4,11 @@
  */
 #pragma once
 
-#include "lib/profile/table.h"
+#include "lib/profile/draft.h"
 
 /*
- * Moves each figure that breaks a rule from `table` to `rejected`, and puts a gap that names the
+ * Moves each figure that breaks a rule from `draft` to `rejected`, and puts a gap that names the
  * rule beside it there. A figure to compare with is taken from `known`, which may be NULL, if the
- * table lacks it.
+ * draft lacks it.
  */
-void plausibility_filter(struct table *table, const struct table *known, struct table *rejected);
+void plausibility_filter(struct draft *draft, const struct draft *known, struct draft *rejected);

@@ -1,10 +1,10 @@
 /*
- * A profile: one flat, indexed, immutable image of a cost table, the same in memory and on disk.
+ * A profile: one flat, indexed, immutable image of the figures, the same in memory and on disk.
  * Opening one is a checksum and a bounds check. image.h has the layout.
  */
 #pragma once
 
-#include "lib/profile/table.h"
+#include "lib/profile/draft.h"
 
 enum { PROFILE_FORMAT = 1 };
 
@@ -32,8 +32,8 @@ struct profile_note {
     const char *text;
 };
 
-/* Freezes a table. Release the result with free(). */
-struct profile *profile_build(const struct table *table, uint64_t generation, bool settled,
+/* Freezes a draft. Release the result with free(). */
+struct profile *profile_build(const struct draft *draft, uint64_t generation, bool settled,
                               probed_error *error);
 
 /* Whether they start as an image does. */
@@ -44,9 +44,6 @@ struct profile *profile_from_bytes(void *bytes, size_t size, probed_error *error
 
 /* The summary in the first bytes of an image, unchecked. */
 bool profile_peek(const void *bytes, size_t size, struct profile_summary *summary);
-
-/* The reverse of profile_build(), less what only the daemon's state holds. */
-void profile_thaw(const struct profile *profile, struct table *table);
 
 size_t profile_size(const struct profile *profile);
 struct profile_summary profile_summary(const struct profile *profile);

@@ -1,4 +1,4 @@
-/* From a table to an image, with its fingerprint and integrity key. */
+/* From a draft to an image, with its fingerprint and integrity key. */
 #include <stdlib.h>
 
 #include "lib/base/hash.h"
@@ -27,23 +27,23 @@ uint64_t profile_fingerprint_of(const struct profile *profile, const char *const
     return !any ? 0 : hash ? hash : 1;
 }
 
-static uint64_t fingerprint_of(const struct table *table)
+static uint64_t fingerprint_of(const struct draft *draft)
 {
     uint64_t hash = FNV_START;
 
-    FIGURES_EACH(figure, table)
+    FIGURES_EACH(figure, draft)
         if (figure->stable)
             hash = add_to_fingerprint(hash, figure->key, figure->value);
     return hash ? hash : 1; /* 0 means no profile */
 }
 
 /* docs/formats.md specifies this, so that other programs can compute it. */
-static uint64_t integrity_of(const struct table *table, const struct profile *header)
+static uint64_t integrity_of(const struct draft *draft, const struct profile *header)
 {
     uint64_t hash = fnv_u64(fnv_u64(FNV_START, header->generation), header->fingerprint);
 
     hash = fnv_u64(fnv_byte(hash, (uint8_t)header->settled), header->record_count);
-    FIGURES_EACH(figure, table) {
+    FIGURES_EACH(figure, draft) {
         hash = fnv_text(fnv_double(fnv_text(hash, figure->key), figure->value), figure->unit);
         hash = fnv_text(fnv_double(hash, figure->error), origin_names[figure->origin]);
         hash = fnv_byte(fnv_byte(hash, figure->stable), figure->noisy);
@@ -51,22 +51,22 @@ static uint64_t integrity_of(const struct table *table, const struct profile *he
         hash = fnv_text(hash, thermal_names[figure->thermal_state]);
     }
     hash = fnv_u64(hash, header->gap_count);
-    GAPS_EACH(gap, table)
+    GAPS_EACH(gap, draft)
         hash = fnv_text(fnv_text(fnv_text(hash, gap->key), gap_names[gap->code]), gap->message);
-    NOTES_EACH(note, table)
+    NOTES_EACH(note, draft)
         hash = fnv_text(fnv_text(hash, note->key), note->text);
     return hash;
 }
 
-static size_t strings_size(const struct table *table)
+static size_t strings_size(const struct draft *draft)
 {
     size_t size = 1; /* an image always ends in a terminator */
 
-    FIGURES_EACH(figure, table)
+    FIGURES_EACH(figure, draft)
         size += strlen(figure->key) + strlen(figure->unit) + 2;
-    GAPS_EACH(gap, table)
+    GAPS_EACH(gap, draft)
         size += strlen(gap->key) + strlen(gap->message) + 2;
-    NOTES_EACH(note, table)
+    NOTES_EACH(note, draft)
         size += strlen(note->key) + strlen(note->text) + 2;
     return size;
 }
@@ -90,14 +90,14 @@ static void index_record(struct profile *image, const char *key, size_t index)
     image_slots(image)[slot] = (uint16_t)(index + 1);
 }
 
-static void fill(struct profile *image, const struct table *table)
+static void fill(struct profile *image, const struct draft *draft)
 {
     struct image_record *record = image_records(image);
     struct image_gap *gap_out = image_gaps(image);
     struct image_note *note_out = image_notes(image);
     uint32_t used = 0;
 
-    FIGURES_EACH(figure, table) {
+    FIGURES_EACH(figure, draft) {
         *record = (struct image_record){.value = figure->value,
                                         .error = figure->error,
                                         .measured_at = figure->measured_at,
@@ -110,21 +110,21 @@ static void fill(struct profile *image, const struct table *table)
         record->unit = add_string(image, &used, figure->unit);
         index_record(image, figure->key, (size_t)(record++ - image_records(image)));
     }
-    GAPS_EACH(gap, table) {
+    GAPS_EACH(gap, draft) {
         gap_out->code = gap->code;
         gap_out->prefix = add_string(image, &used, gap->key);
         gap_out++->message = add_string(image, &used, gap->message);
     }
-    NOTES_EACH(note, table) {
+    NOTES_EACH(note, draft) {
         note_out->key = add_string(image, &used, note->key);
         note_out++->text = add_string(image, &used, note->text);
     }
 }
 
-struct profile *profile_build(const struct table *table, uint64_t generation, bool settled,
+struct profile *profile_build(const struct draft *draft, uint64_t generation, bool settled,
                               probed_error *error)
 {
-    if (table->figures.count + table->gaps.count + table->notes.count > PROFILE_ENTRIES_MAX) {
+    if (draft->figures.count + draft->gaps.count + draft->notes.count > PROFILE_ENTRIES_MAX) {
         error_set(error, PROBED_ERROR_LIMIT, "a profile holds at most %d entries",
                   PROFILE_ENTRIES_MAX);
         return NULL;
@@ -133,25 +133,25 @@ struct profile *profile_build(const struct table *table, uint64_t generation, bo
     struct profile header = {.magic = IMAGE_MAGIC,
                              .format = PROFILE_FORMAT,
                              .generation = generation,
-                             .fingerprint = fingerprint_of(table),
+                             .fingerprint = fingerprint_of(draft),
                              .settled = settled,
-                             .record_count = (uint32_t)table->figures.count,
-                             .gap_count = (uint32_t)table->gaps.count,
-                             .note_count = (uint32_t)table->notes.count,
+                             .record_count = (uint32_t)draft->figures.count,
+                             .gap_count = (uint32_t)draft->gaps.count,
+                             .note_count = (uint32_t)draft->notes.count,
                              .slot_count = 2};
     while (header.slot_count < 3 * header.record_count)
         header.slot_count *= 2;
-    header.integrity = integrity_of(table, &header);
+    header.integrity = integrity_of(draft, &header);
     header.strings_at = (uint32_t)image_strings_at(&header);
-    header.size = (uint32_t)(header.strings_at + strings_size(table) + 31) / 32 * 32;
+    header.size = (uint32_t)(header.strings_at + strings_size(draft) + 31) / 32 * 32;
 
-    struct profile *image = table->out_of_memory ? NULL : calloc(1, header.size);
+    struct profile *image = draft->out_of_memory ? NULL : calloc(1, header.size);
     if (!image) {
         (void)FAIL_MEMORY(error);
         return NULL;
     }
     *image = header;
-    fill(image, table);
+    fill(image, draft);
     image->checksum = image_checksum(image);
     return image;
 }

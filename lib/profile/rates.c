@@ -37,39 +37,39 @@ static double clean_value(const struct figure *figure)
     return figure && !figure->noisy ? figure->value : 0;
 }
 
-static double of_device(const struct table *table, const char *key, const char *name)
+static double of_device(const struct draft *draft, const char *key, const char *name)
 {
     char device[KEY_SIZE];
 
     key_device(key, device);
-    return clean_value(table_find(table, "%s.%s", device, name));
+    return clean_value(draft_find(draft, "%s.%s", device, name));
 }
 
-static double of_sibling(const struct table *table, const char *key, const char *ending,
+static double of_sibling(const struct draft *draft, const char *key, const char *ending,
                          const char *other_ending)
 {
     char other[KEY_SIZE];
 
     return key_swap_ending(other, key, ending, other_ending)
-               ? clean_value(table_figure(table, other))
+               ? clean_value(draft_figure(draft, other))
                : 0;
 }
 
 /* What the other figures say that a peak should reach, or 0. */
-static double promised(const struct table *table, const char *key)
+static double promised(const struct draft *draft, const char *key)
 {
-    double cores = of_device(table, key, "cores.usable");
-    double ghz = of_device(table, key, "clock.current");
+    double cores = of_device(draft, key, "cores.usable");
+    double ghz = of_device(draft, key, "clock.current");
 
     if (text_ends(key, ".peak_all"))
-        return cores * fmax(of_sibling(table, key, "_all", ""),
-                            ghz * of_sibling(table, key, ".peak_all", ".per_cycle"));
-    return fmax(ghz * of_sibling(table, key, ".peak", ".per_cycle"),
-                cores > 0 ? of_sibling(table, key, ".peak", ".peak_all") / cores : 0);
+        return cores * fmax(of_sibling(draft, key, "_all", ""),
+                            ghz * of_sibling(draft, key, ".peak_all", ".per_cycle"));
+    return fmax(ghz * of_sibling(draft, key, ".peak", ".per_cycle"),
+                cores > 0 ? of_sibling(draft, key, ".peak", ".peak_all") / cores : 0);
 }
 
 /* To what share of its last value a figure of the rate's CPU has fallen; 1 if it has not. */
-static double fall_of(const struct table *last, const struct table *next, const char *key,
+static double fall_of(const struct draft *last, const struct draft *next, const char *key,
                       const char *name)
 {
     const char *cpu = key_in_class(key, "mem") ? "cpu" : key;
@@ -81,7 +81,7 @@ static double fall_of(const struct table *last, const struct table *next, const 
 
 /* Heat, a lower clock and a smaller quota each explain a lower rate. */
 static double stored_for_now(const struct figure *fresh, const struct figure *known,
-                             const struct table *last, const struct table *next)
+                             const struct draft *last, const struct draft *next)
 {
     if (!known || known->thermal_state != fresh->thermal_state)
         return 0;
@@ -89,8 +89,8 @@ static double stored_for_now(const struct figure *fresh, const struct figure *kn
            (text_ends(fresh->key, "_all") ? fall_of(last, next, fresh->key, "cores.usable") : 1);
 }
 
-bool rates_judge(struct figure *fresh, bool run_complete, const struct table *last,
-                 const struct table *next)
+bool rates_judge(struct figure *fresh, bool run_complete, const struct draft *last,
+                 const struct draft *next)
 {
     bool peak = key_matches_any(fresh->key, peaks, COUNT(peaks));
 
@@ -98,7 +98,7 @@ bool rates_judge(struct figure *fresh, bool run_complete, const struct table *la
         !(peak || key_matches_any(fresh->key, others, COUNT(others))))
         return false;
 
-    const struct figure *known = table_figure(last, fresh->key);
+    const struct figure *known = draft_figure(last, fresh->key);
     double stored = stored_for_now(fresh, known, last, next);
     double expected = fmax(stored, peak ? promised(next, fresh->key) : 0);
     double reach = fresh->value + (peak ? 0 : fresh->error);

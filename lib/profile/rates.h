@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "lib/profile/table.h"
+#include "lib/profile/draft.h"
 
 /* Both take NULL. Whether a rate is low for good. */
 bool rates_is_lasting(const struct figure *known);
@@ -18,5 +18,5 @@ double rates_stored(const struct figure *known);
  * Judges a figure that a run has just measured, given the profile before that run and with it.
  * Returns whether it changed the figure.
  */
-bool rates_judge(struct figure *fresh, bool run_complete, const struct table *last,
-                 const struct table *next);
+bool rates_judge(struct figure *fresh, bool run_complete, const struct draft *last,
+                 const struct draft *next);

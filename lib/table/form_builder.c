@@ -60,14 +60,6 @@ void form_builder_add(struct form_builder *builder, const struct form_entry *ent
     builder->count++;
 }
 
-void form_builder_add_all(struct form_builder *builder, const struct form_table *table)
-{
-    struct form_entry entry;
-
-    for (size_t i = 0; form_table_at(table, i, &entry); i++)
-        form_builder_add(builder, &entry);
-}
-
 void form_builder_free(struct form_builder *builder)
 {
     free(builder->records);

@@ -2,8 +2,8 @@
 
 #include <ctype.h>
 
+#include "lib/base/key.h"
 #include "lib/base/text.h"
-#include "lib/profile/key.h"
 #include "lib/table/image.h"
 
 enum { NEAREST_COUNT = 3 };

@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-#include "lib/profile/words.h"
+#include "lib/base/words.h"
 #include "lib/table/cost.h"
 
 enum { FORM_TABLE_FORMAT = 2 };
@@ -130,8 +130,6 @@ struct form_builder {
 
 /* Copies the entry. Of two with one name, the later counts. */
 void form_builder_add(struct form_builder *builder, const struct form_entry *entry);
-
-void form_builder_add_all(struct form_builder *builder, const struct form_table *table);
 
 /* Release the result with free(). The builder can be added to again. */
 struct form_table *form_builder_freeze(const struct form_builder *builder,

@@ -66,10 +66,48 @@ void require_one_message(const struct writer *bytes, struct message *message)
     REQUIRE(message_decode(message, bytes->data, bytes->size, NULL));
 }
 
-struct profile *require_profile(const struct table *table)
+struct profile *require_profile(const struct draft *draft)
 {
-    struct profile *profile = profile_build(table, 1, true, NULL);
+    struct profile *profile = profile_build(draft, 1, true, NULL);
 
     REQUIRE(profile && profile_from_bytes(profile, profile_size(profile), NULL));
     return profile;
+}
+
+void fuzz_draft_of(const struct profile *profile, struct draft *draft)
+{
+    struct profile_gap gap_in;
+    struct profile_note note_in;
+
+    for (size_t i = 0; i < profile_count(profile); i++) {
+        probed_record record = profile_record(profile, i);
+        struct figure figure = {.value = record.value,
+                                .error = record.error,
+                                .measured_at = record.measured_at,
+                                .origin = origin_parse(record.origin),
+                                .thermal_state = thermal_parse(record.thermal_state),
+                                .stable = record.stable,
+                                .noisy = record.noisy};
+
+        text_copy(figure.key, sizeof figure.key, record.key);
+        text_clean(figure.unit, sizeof figure.unit, record.unit, strlen(record.unit));
+        if (key_is_valid(figure.key))
+            draft_put_figure(draft, &figure);
+    }
+    for (size_t i = 0; profile_gap(profile, i, &gap_in); i++) {
+        struct gap gap = {.code = gap_in.code};
+
+        text_copy(gap.key, sizeof gap.key, gap_in.prefix);
+        text_copy(gap.message, sizeof gap.message, gap_in.message);
+        if (key_is_valid(gap.key))
+            draft_put_gap(draft, &gap);
+    }
+    for (size_t i = 0; profile_note(profile, i, &note_in); i++) {
+        struct note note = {0};
+
+        text_copy(note.key, sizeof note.key, note_in.key);
+        text_copy(note.text, sizeof note.text, note_in.text);
+        if (key_is_valid(note.key))
+            draft_put_note(draft, &note);
+    }
 }

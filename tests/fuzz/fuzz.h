@@ -27,11 +27,14 @@ void require_clear_error(const probed_error *error);
 /* The bytes are exactly one message, which is decoded. */
 void require_one_message(const struct writer *bytes, struct message *message);
 
-/* The table makes a profile that the file reader accepts. Release it with free(). */
-struct profile *require_profile(const struct table *table);
+/* The reverse of profile_build(). */
+void fuzz_draft_of(const struct profile *profile, struct draft *draft);
+
+/* The draft makes a profile that the file reader accepts. Release it with free(). */
+struct profile *require_profile(const struct draft *draft);
 
 /* Adds those figures, gaps and notes of a small made-up machine whose keys match the glob. */
-void sample_add(struct table *table, const char *glob);
+void sample_add(struct draft *draft, const char *glob);
 
 /* The instruction table of the same machine. Release it with free(). */
 struct form_table *sample_forms(void);

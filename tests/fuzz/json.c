@@ -16,12 +16,12 @@ enum { TAG_DEPTH_MAX = 16 };
 static void check_json(const struct profile *profile, char *text)
 {
     struct document document = {0};
-    struct table table = {0};
+    struct draft draft = {0};
 
     REQUIRE(document_parse(&document, text, strlen(text), NULL));
-    REQUIRE(codec_read_table(&document.message.root, &table, NULL));
-    REQUIRE(table.figures.count == profile_count(profile));
-    table_free(&table);
+    REQUIRE(codec_read_table(&document.message.root, &draft, NULL));
+    REQUIRE(draft.figures.count == profile_count(profile));
+    draft_free(&draft);
     document_free(&document);
 }
 
@@ -130,10 +130,10 @@ static void run(const struct output *output, const struct profile *profile)
 }
 
 /* Whoever edits a file can also compute its integrity key, so the table gets a right one. */
-static void use(const struct table *table, size_t choice)
+static void use(const struct draft *draft, size_t choice)
 {
     probed_error error;
-    struct profile *profile = profile_build(table, 1, true, NULL);
+    struct profile *profile = profile_build(draft, 1, true, NULL);
 
     REQUIRE(profile);
     size_t size = profile_size(profile);
@@ -147,12 +147,12 @@ static void use(const struct table *table, size_t choice)
     free(profile);
 }
 
-static void audit(struct table *table)
+static void audit(struct draft *draft)
 {
-    struct table broken = {0};
+    struct draft broken = {0};
 
-    plausibility_filter(table, NULL, &broken);
-    FIGURES_EACH(figure, table) {
+    plausibility_filter(draft, NULL, &broken);
+    FIGURES_EACH(figure, draft) {
         const struct metric *metric = metric_find(figure->key);
 
         REQUIRE(metric && text_equal(figure->unit, metric->unit));
@@ -160,8 +160,8 @@ static void audit(struct table *table)
         REQUIRE(figure->error >= 0 && isfinite(figure->error));
     }
     GAPS_EACH(gap, &broken)
-        REQUIRE(*gap->message && table_figure(&broken, gap->key));
-    table_free(&broken);
+        REQUIRE(*gap->message && draft_figure(&broken, gap->key));
+    draft_free(&broken);
 }
 
 int LLVMFuzzerInitialize(int *argc, char ***argv)
@@ -178,15 +178,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     void *bytes = fuzz_copy(data, size);
     struct document document = {0};
-    struct table table = {0};
+    struct draft draft = {0};
     struct profile *intact = NULL;
     probed_error error = {0};
 
     if (document_parse(&document, bytes, size, &error)) {
         intact = codec_read_profile(&document.message.root, &error);
-        if (codec_read_table(&document.message.root, &table, NULL)) {
-            use(&table, size);
-            audit(&table);
+        if (codec_read_table(&document.message.root, &draft, NULL)) {
+            use(&draft, size);
+            audit(&draft);
         }
     }
     if (intact)
@@ -194,7 +194,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     else
         require_clear_error(&error);
     free(intact);
-    table_free(&table);
+    draft_free(&draft);
     document_free(&document);
     free(bytes);
     return 0;

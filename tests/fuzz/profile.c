@@ -88,11 +88,11 @@ static void send_and_receive(const struct profile *profile)
 
 static struct profile *refreeze(const struct profile *profile)
 {
-    struct table table = {0};
+    struct draft draft = {0};
 
-    profile_thaw(profile, &table);
-    struct profile *result = require_profile(&table);
-    table_free(&table);
+    fuzz_draft_of(profile, &draft);
+    struct profile *result = require_profile(&draft);
+    draft_free(&draft);
     return result;
 }
 

@@ -149,23 +149,23 @@ static enum frame_status scan_by(size_t step, const char *data, size_t size,
 
 int LLVMFuzzerInitialize(int *argc, char ***argv)
 {
-    struct table table = {0};
+    struct draft draft = {0};
     char path[PATH_SIZE];
 
     (void)argc;
     fuzz_beside(**argv, "format-1.profile", path);
     struct profile *real = profile_file_read(path, NULL);
     REQUIRE(real);
-    profile_thaw(real, &table);
+    fuzz_draft_of(real, &draft);
     /* With every figure, the search for a mistyped key's meaning would take all the time. */
-    FIGURES_EACH(figure, &table)
+    FIGURES_EACH(figure, &draft)
         if (!key_matches(figure->key, "cpu.*.i64.ratio") && !key_matches(figure->key, "*.present"))
-            TABLE_MARK(figure);
-    table_sweep(&table);
-    sample_add(&table, "*");
-    profile = require_profile(&table);
+            DRAFT_MARK(figure);
+    draft_sweep(&draft);
+    sample_add(&draft, "*");
+    profile = require_profile(&draft);
     forms = sample_forms();
-    table_free(&table);
+    draft_free(&draft);
     free(real);
     return 0;
 }

@@ -38,7 +38,7 @@ static const struct note notes[] = {
     {.key = "machine.cpu_name", .text = "=Chip's"},
 };
 
-void sample_add(struct table *table, const char *glob)
+void sample_add(struct draft *draft, const char *glob)
 {
     for (size_t i = 0; i < COUNT(figures); i++) {
         const struct metric *metric = metric_find(figures[i].key);
@@ -51,14 +51,14 @@ void sample_add(struct table *table, const char *glob)
         text_copy(figure.key, sizeof figure.key, figures[i].key);
         text_copy(figure.unit, sizeof figure.unit, metric->unit);
         if (key_matches(figure.key, glob))
-            table_put_figure(table, &figure);
+            draft_put_figure(draft, &figure);
     }
     for (size_t i = 0; i < COUNT(gaps); i++)
         if (key_matches(gaps[i].key, glob))
-            table_put_gap(table, &gaps[i]);
+            draft_put_gap(draft, &gaps[i]);
     for (size_t i = 0; i < COUNT(notes); i++)
         if (key_matches(notes[i].key, glob))
-            table_put_note(table, &notes[i]);
+            draft_put_note(draft, &notes[i]);
 }
 
 struct form_table *sample_forms(void)

@@ -122,14 +122,14 @@ static void save_misnamed(struct profile *image)
 
 static void save_profile(size_t number)
 {
-    struct table table = {0};
+    struct draft draft = {0};
     struct writer bytes = {0};
     struct message message = {0};
 
-    sample_add(&table, parts[number].glob);
+    sample_add(&draft, parts[number].glob);
     if (parts[number].odd_key)
-        table_figure(&table, parts[number].odd_key)->value = parts[number].odd_value;
-    struct profile *profile = profile_build(&table, 1, true, NULL);
+        draft_figure(&draft, parts[number].odd_key)->value = parts[number].odd_value;
+    struct profile *profile = profile_build(&draft, 1, true, NULL);
     REQUIRE(profile);
     save("profile", "image", number, profile, profile_size(profile));
     codec_write_profile(&bytes, profile);
@@ -140,7 +140,7 @@ static void save_profile(size_t number)
     message_free(&message);
     writer_free(&bytes);
     free(profile);
-    table_free(&table);
+    draft_free(&draft);
 }
 
 /* A steady machine, on which one file then changes. */

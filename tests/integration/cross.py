@@ -5,8 +5,8 @@ import functools
 from harness import ROOT, need, output
 
 CPU = "lib/probes/cpu"
-FORM_SOURCES = [
-    *(f"{CPU}/{name}.c" for name in ("check", "form", "lane", "lookup", "operation")),
+OP_SOURCES = [
+    *(f"{CPU}/{name}.c" for name in ("check", "op", "lane", "lookup", "operation")),
     *(f"{CPU}/operations_{name}.c" for name in ("lane", "whole")),
     "lib/host/linux/cpu_flags.c",
     "tests/tools/fake_hwprobe.c",
@@ -40,9 +40,9 @@ class Builder:
         output(f"{arch}-linux-gnu-gcc", "-static", *objects, "-lm", "-o", path)
         return path
 
-    def check_forms(self, arch, table=None, compiler="gcc"):
-        sources = [*FORM_SOURCES, f"{CPU}/scalar.c", "tests/tools/check_forms.c"]
-        kernels = self.compile(arch, f"{CPU}/isa/{table or arch}.c", compiler)
+    def check_ops(self, arch, table=None, compiler="gcc"):
+        sources = [*OP_SOURCES, f"{CPU}/scalar.c", "tests/tools/check_ops.c"]
+        kernels = self.compile(arch, f"{CPU}/ops/{table or arch}.c", compiler)
         rest = [self.compile(arch, source, "gcc") for source in sources]
         return self.link(arch, kernels, *rest)
 

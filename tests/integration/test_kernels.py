@@ -19,7 +19,7 @@ Instruction = namedtuple("Instruction", "address mnemonic target")
 
 @functools.cache
 def check(*command, hwprobe=None):
-    """Runs check_forms, and returns its kernels once none has proved wrong."""
+    """Runs check_ops, and returns its kernels once none has proved wrong."""
     env = {name: value for name, value in os.environ.items() if name != "FAKE_HWPROBE"}
     if hwprobe is not None:
         env["FAKE_HWPROBE"] = hex(hwprobe)
@@ -31,7 +31,7 @@ def check(*command, hwprobe=None):
 
 
 def features(kernels, verdict):
-    """A symbol is form_operation_lane_REGISTERS_FEATURE_shape."""
+    """A symbol is op_operation_lane_REGISTERS_FEATURE_shape."""
     symbols = (kernel.symbol for kernel in kernels if kernel.verdict == verdict)
     return {re.search(r"_[A-Z][A-Z0-9]*_([A-Z0-9_]+)_", symbol)[1] for symbol in symbols}
 
@@ -76,7 +76,7 @@ MACHINES = [
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 @pytest.mark.parametrize("arch, cpu, hwprobe, expected, lanes", MACHINES)
 def test_runs_what_the_cpu_has(builder, compiler, arch, cpu, hwprobe, expected, lanes):
-    program = builder.check_forms(arch, compiler=compiler)
+    program = builder.check_ops(arch, compiler=compiler)
     kernels = check(*emulator(arch, cpu), program, hwprobe=hwprobe)
     assert features(kernels, "ok") == {"BASE", *expected.split()}
     assert not features(kernels, "ok") & features(kernels, "unusable")
@@ -87,11 +87,11 @@ def test_runs_what_the_cpu_has(builder, compiler, arch, cpu, hwprobe, expected, 
 def test_native_kernels_are_right(builder):
     if platform.system() != "Linux" or platform.machine() not in ARCHES:
         pytest.skip("this machine has no table")
-    assert "BASE" in features(check(builder.check_forms(platform.machine())), "ok")
+    assert "BASE" in features(check(builder.check_ops(platform.machine())), "ok")
 
 
 def test_avx2_has_a_hundred_forms(builder):
-    assert len(names(check(*emulator("x86_64", "max"), builder.check_forms("x86_64")))) >= 100
+    assert len(names(check(*emulator("x86_64", "max"), builder.check_ops("x86_64")))) >= 100
 
 
 @pytest.mark.parametrize("arch", ARCHES)
@@ -102,7 +102,7 @@ def test_every_baseline_has_the_common_keys(builder, arch):
     common = {"nop", "spin_hint", "indirect_call", "cvt_narrow.f64"}
     common |= {f"{name}.{lane}" for name in integer.split() for lane in ("i32", "i64")}
     common |= {f"{name}.{lane}" for name in real.split() for lane in ("f32", "f64")}
-    assert common <= names(check(*emulator(arch, PLAINEST[arch]), builder.check_forms(arch)))
+    assert common <= names(check(*emulator(arch, PLAINEST[arch]), builder.check_ops(arch)))
 
 
 def test_aarch64_assembles_for_mach_o(tmp_path):
@@ -110,7 +110,7 @@ def test_aarch64_assembles_for_mach_o(tmp_path):
     # With no SDK to hand, the headers are Linux's.
     source = tmp_path / "aarch64.i"
     output("clang", "--target=aarch64-linux-gnu", *flags("aarch64"), "-E",
-           ROOT / CPU / "isa/aarch64.c", "-o", source)
+           ROOT / CPU / "ops/aarch64.c", "-o", source)
     output("clang", "--target=arm64-apple-macos", "-O2", "-Werror=inline-asm", "-c", source,
            "-o", tmp_path / "aarch64.o")
 
@@ -150,7 +150,7 @@ def loop_of(function):
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 @pytest.mark.parametrize("arch, overhead", [("x86_64", 2), ("aarch64", 2), ("riscv64", 3)])
 def test_loops_hold_their_steps_and_nothing_else(builder, compiler, arch, overhead):
-    program = builder.check_forms(arch, compiler=compiler)
+    program = builder.check_ops(arch, compiler=compiler)
     kernels = check(*emulator(arch, PLAINEST[arch]), program)
     functions = disassemble(arch, program)
     assert {kernel.verdict for kernel in kernels} == {"ok", "unusable"}
@@ -169,7 +169,7 @@ PORTABLE_MNEMONICS = {
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 @pytest.mark.parametrize("arch", ARCHES)
 def test_portable_kernels_keep_every_step(builder, compiler, arch):
-    program = builder.check_forms(arch, "portable", compiler)
+    program = builder.check_ops(arch, "portable", compiler)
     kernels = check(*emulator(arch, PLAINEST[arch]), program)
     assert names(kernels) == PORTABLE_MNEMONICS.keys()
     for kernel in kernels:
@@ -183,21 +183,21 @@ def test_portable_kernels_keep_every_step(builder, compiler, arch):
 
 @pytest.mark.parametrize("arch", ARCHES)
 def test_portable_chains_stay_in_registers(builder, arch):
-    program = builder.check_forms(arch, "portable")
+    program = builder.check_ops(arch, "portable")
     for kernel in check(*emulator(arch, PLAINEST[arch]), program):
         assert len(loop_of(disassemble(arch, program)[kernel.symbol])) <= kernel.steps + 3
 
 
 @pytest.mark.parametrize("arch", ARCHES)
 def test_branch_kernel_keeps_its_branches(builder, arch):
-    loop = loop_of(disassemble(arch, builder.check_forms(arch, "portable"))["scalar_branches"])
+    loop = loop_of(disassemble(arch, builder.check_ops(arch, "portable"))["scalar_branches"])
     # And the loop's, which a compiler may copy into both arms of the last branch.
     assert sum(bool(is_conditional(each.mnemonic)) for each in loop) in (32 + 1, 32 + 2)
 
 
 @pytest.mark.parametrize("arch", ARCHES)
 def test_calibration_loop_is_its_adds_and_little_else(builder, arch):
-    loop = loop_of(disassemble(arch, builder.check_forms(arch, "portable"))["scalar_chain"])
+    loop = loop_of(disassemble(arch, builder.check_ops(arch, "portable"))["scalar_chain"])
     assert 128 <= sum(each.mnemonic == "add" for each in loop) <= len(loop) <= 128 + 3
 
 

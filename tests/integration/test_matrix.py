@@ -7,13 +7,14 @@ from collections import namedtuple
 from pathlib import Path
 
 import pytest
-from cross import FORM_SOURCES, emulator
+from cross import OP_SOURCES, emulator
 from harness import PROBED, ROOT, need, output, real_profile, run
 
 SOURCES = [
-    *FORM_SOURCES,
+    *OP_SOURCES,
     *(f"lib/base/{name}.c" for name in ("error", "file", "text")),
-    *(f"lib/profile/{name}.c" for name in "derive groups key merge metric rounding table".split()),
+    *(f"lib/profile/{name}.c" for name in "derive draft groups merge metric rounding".split()),
+    "lib/base/key.c",
     *(f"lib/timing/{path.name}" for path in sorted(ROOT.glob("lib/timing/*.c"))),
     *(f"lib/probes/{name}.c" for name in ("probe", "measuring_context", "team")),
     *(f"lib/probes/cpu/{name}.c" for name in ("calibration", "scalar")),
@@ -22,11 +23,11 @@ SOURCES = [
     "lib/host/linux/load.c",
     "lib/host/linux/affinity.c",
     "lib/host/linux/memory.c",
-    "lib/probes/cpu/isa/portable.c",
+    "lib/probes/cpu/ops/portable.c",
     "lib/profile/advice.c",
     "lib/profile/plausibility.c",
     "lib/profile/rates.c",
-    "lib/profile/words.c",
+    "lib/base/words.c",
     "tests/matrix/driver.c",
 ]
 NEW_QEMU = "qemu-execve-aarch64"  # conda-forge's build, of version 10.1 or later

@@ -63,7 +63,7 @@ static void ignore_progress(struct probe *probe, const char *activity)
     (void)activity;
 }
 
-static bool print_report(const struct table *report)
+static bool print_report(const struct draft *report)
 {
     bool whole = report->figures.count > 0;
 
@@ -84,17 +84,17 @@ static bool verdict(const char *what, double figure, double target, bool met)
     return met;
 }
 
-static bool reaches(const struct table *report, const char *key, double target)
+static bool reaches(const struct draft *report, const char *key, double target)
 {
-    const struct figure *figure = table_figure(report, key);
+    const struct figure *figure = draft_figure(report, key);
     double value = figure ? figure->value : 0;
 
     return verdict(key, value, target, target > 0 && value >= target);
 }
 
-static bool meets_targets(const struct table *report, double seconds)
+static bool meets_targets(const struct draft *report, double seconds)
 {
-    const struct note *bus = table_note(report, "gpu.bus");
+    const struct note *bus = draft_note(report, "gpu.bus");
     double peer = bus ? device_to_device(bus->text) : 0;
     bool met = reaches(report, "gpu.f32.peak", 0.9 * 66900);
 
@@ -108,7 +108,7 @@ static bool meets_targets(const struct table *report, double seconds)
 int main(int argc, char **argv)
 {
     struct probe probe = {.quota = os_quota(""),
-                          .known = &(struct table){0},
+                          .known = &(struct draft){0},
                           .program = argv[0],
                           .deadline_s = 60,
                           .gpu = {.api = argv[1], .wake = true},
@@ -121,14 +121,14 @@ int main(int argc, char **argv)
     probe_gpu(&probe, NULL);
     double seconds = clock_monotonic() - started_s;
 
-    const struct note *name = table_note(&probe.report, "gpu.name");
-    const struct note *api = table_note(&probe.report, "gpu.api");
+    const struct note *name = draft_note(&probe.report, "gpu.name");
+    const struct note *api = draft_note(&probe.report, "gpu.api");
     bool ok = print_report(&probe.report);
     if (name && api && text_equal(api->text, "cuda") &&
         (strstr(name->text, "H100") || strstr(name->text, "H200")))
         ok &= meets_targets(&probe.report, seconds);
     else
         printf("%.1f s. The targets are for an H100 or H200, through CUDA.\n", seconds);
-    table_free(&probe.report);
+    draft_free(&probe.report);
     return ok ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 /* The library's internal names must not clash with its user's. */
-int table_free;
+int draft_free;
 
 /* LeakSanitizer needs ptrace, which a set-uid program may not use. */
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */

@@ -21,7 +21,7 @@ int main(void)
         printf("%s %s\n", note->key, note->text);
     GAPS_EACH(gap, &probe.report)
         printf("%s %s\n", gap->key, gap->message);
-    table_free(&probe.report);
+    draft_free(&probe.report);
     topology_free(&topology);
     return EXIT_SUCCESS;
 }

@@ -12,13 +12,15 @@ int main(int argc, char **argv)
     struct form_builder builder = {0};
     struct form_file old = {0};
     struct form_table_info info;
+    struct form_entry each;
     struct file_content json;
     struct writer bytes = {0};
     struct message message = {0};
 
     EXPECT(argc == 3 && file_read(argv[2], 64 * MIB, &json, NULL));
     if (form_file_read(argv[1], &old, NULL))
-        form_builder_add_all(&builder, old.table);
+        for (size_t i = 0; form_table_at(old.table, i, &each); i++)
+            form_builder_add(&builder, &each);
     EXPECT(json_read(json.data, json.size, &bytes, NULL) &&
            message_decode(&message, bytes.data, bytes.size, NULL) &&
            codec_add_forms(&message.root, &builder, &info, NULL));

@@ -76,17 +76,17 @@ static const struct {
 };
 /* clang-format on */
 
-static struct table table;
+static struct draft draft;
 
 static void apply(const struct setting *settings, size_t count)
 {
     for (const struct setting *at = settings; at < settings + count && at->key; at++) {
-        struct figure *figure = put(&table, at->key, at->value, 0);
+        struct figure *figure = put(&draft, at->key, at->value, 0);
 
         figure->stable = metric_find(at->key)->stable;
         if (isnan(at->value))
-            TABLE_MARK(figure);
-        table_sweep(&table);
+            DRAFT_MARK(figure);
+        draft_sweep(&draft);
     }
 }
 
@@ -97,18 +97,18 @@ static void set_up(void)
 
 static void tear_down(void)
 {
-    table_free(&table);
+    draft_free(&draft);
 }
 
 START_TEST(each_rule_decides_as_documented)
 {
     apply(cases[_i].changes, COUNT(cases[_i].changes));
-    derive_all(&table);
+    derive_all(&draft);
 
-    const struct figure *advice = table_figure(&table, cases[_i].key);
+    const struct figure *advice = draft_figure(&draft, cases[_i].key);
     if (isnan(cases[_i].expected)) {
         ck_assert_ptr_null(advice);
-        ck_assert_int_eq(table_gap_for(&table, cases[_i].key)->code, GAP_UNSUPPORTED);
+        ck_assert_int_eq(draft_gap_for(&draft, cases[_i].key)->code, GAP_UNSUPPORTED);
     } else {
         ck_assert_msg(advice, "no %s", cases[_i].key);
         ck_assert_double_eq(advice->value, cases[_i].expected);
@@ -119,47 +119,47 @@ END_TEST
 
 START_TEST(stable_advice_ignores_live_figures)
 {
-    struct table before = {0};
+    struct draft before = {0};
     size_t stable = 0;
 
-    derive_all(&table);
-    table_add_all(&before, &table);
-    FIGURES_EACH(figure, &table)
+    derive_all(&draft);
+    draft_add_all(&before, &draft);
+    FIGURES_EACH(figure, &draft)
         figure->value *= figure->stable ? 1 : 2;
-    derive_all(&table);
+    derive_all(&draft);
     FIGURES_EACH(figure, &before) {
         if (key_in_class(figure->key, "advice") && figure->stable && ++stable)
-            ck_assert_double_eq(table_figure(&table, figure->key)->value, figure->value);
+            ck_assert_double_eq(draft_figure(&draft, figure->key)->value, figure->value);
     }
     ck_assert_uint_eq(stable, 15);
 
-    FIGURES_EACH(figure, &table)
+    FIGURES_EACH(figure, &draft)
         if (!figure->stable)
-            TABLE_MARK(figure);
-    table_sweep(&table);
-    table_put_gap(&table, &(struct gap){.key = "cpu", .code = GAP_FAILED});
-    derive_all(&table);
+            DRAFT_MARK(figure);
+    draft_sweep(&draft);
+    draft_put_gap(&draft, &(struct gap){.key = "cpu", .code = GAP_FAILED});
+    derive_all(&draft);
     FIGURES_EACH(figure, &before)
         if (figure->stable)
-            ck_assert_double_eq(table_figure(&table, figure->key)->value, figure->value);
-    table_free(&before);
+            ck_assert_double_eq(draft_figure(&draft, figure->key)->value, figure->value);
+    draft_free(&before);
 }
 END_TEST
 
 START_TEST(advice_shares_the_noise_and_the_absence_of_its_sources)
 {
-    table_figure(&table, "cpu.mispredict.penalty")->noisy = true;
-    TABLE_MARK(table_figure(&table, "mem.read.bandwidth"));
-    table_sweep(&table);
-    table_put_gap(&table, &(struct gap){.key = "mem", .code = GAP_PENDING});
-    derive_all(&table);
-    ck_assert(table_figure(&table, "advice.select.mispredict_rate")->noisy);
-    ck_assert(!table_figure(&table, "advice.vector.bits")->noisy);
-    ck_assert_int_eq(table_gap_for(&table, "advice.threads.saturate_memory")->code, GAP_PENDING);
+    draft_figure(&draft, "cpu.mispredict.penalty")->noisy = true;
+    DRAFT_MARK(draft_figure(&draft, "mem.read.bandwidth"));
+    draft_sweep(&draft);
+    draft_put_gap(&draft, &(struct gap){.key = "mem", .code = GAP_PENDING});
+    derive_all(&draft);
+    ck_assert(draft_figure(&draft, "advice.select.mispredict_rate")->noisy);
+    ck_assert(!draft_figure(&draft, "advice.vector.bits")->noisy);
+    ck_assert_int_eq(draft_gap_for(&draft, "advice.threads.saturate_memory")->code, GAP_PENDING);
 
-    put(&table, "mem.read.bandwidth", 10, 0);
-    derive_all(&table);
-    ck_assert_ptr_null(table_gap_for(&table, "advice.threads.saturate_memory"));
+    put(&draft, "mem.read.bandwidth", 10, 0);
+    derive_all(&draft);
+    ck_assert_ptr_null(draft_gap_for(&draft, "advice.threads.saturate_memory"));
 }
 END_TEST
 
@@ -168,10 +168,10 @@ START_TEST(a_rejected_gather_is_not_a_missing_one)
     struct gap gap = {.key = "cpu.gather.i32x8.rthroughput", .code = GAP_REJECTED};
 
     apply(&(struct setting){gap.key, NAN}, 1);
-    table_put_gap(&table, &gap);
-    derive_all(&table);
-    ck_assert_ptr_null(table_figure(&table, "advice.gather.pays"));
-    ck_assert_int_eq(table_gap_for(&table, "advice.gather.pays")->code, GAP_REJECTED);
+    draft_put_gap(&draft, &gap);
+    derive_all(&draft);
+    ck_assert_ptr_null(draft_figure(&draft, "advice.gather.pays"));
+    ck_assert_int_eq(draft_gap_for(&draft, "advice.gather.pays")->code, GAP_REJECTED);
 }
 END_TEST
 

@@ -55,7 +55,10 @@ START_TEST(the_fingerprint_covers_the_values_alone)
     struct form_builder builder = {0};
     struct form_entry changed = entry_of("op5 r64, r64", &(struct cost){.value = 7});
 
-    form_builder_add_all(&builder, a);
+    struct form_entry each;
+
+    for (size_t i = 0; form_table_at(a, i, &each); i++)
+        form_builder_add(&builder, &each);
     form_builder_add(&builder, &changed);
 
     struct form_table *c = form_builder_freeze(&builder, &INFO, NULL);

@@ -21,7 +21,7 @@ static void set_up(void)
 
 static void tear_down(void)
 {
-    table_free(&state.table);
+    draft_free(&state.draft);
     state = (struct state){0};
 }
 
@@ -33,21 +33,21 @@ static void merge(void)
     report.measured_at++;
     merge_report(&state, &report, &next, &findings);
     findings_free(&findings);
-    table_free(&report.table);
-    table_free(&state.table);
+    draft_free(&report.draft);
+    draft_free(&state.draft);
     state = next;
 }
 
 static void measure_mul(double cycles, bool noisy)
 {
-    put(&report.table, ADD, 1, 0.01);
-    put(&report.table, MUL, cycles, 0.03)->noisy = noisy;
+    put(&report.draft, ADD, 1, 0.01);
+    put(&report.draft, MUL, cycles, 0.03)->noisy = noisy;
     merge();
 }
 
 static const struct figure *figure_of(const char *key)
 {
-    const struct figure *figure = table_figure(&state.table, key);
+    const struct figure *figure = draft_figure(&state.draft, key);
 
     ck_assert_msg(figure, "no %s", key);
     return figure;
@@ -55,7 +55,7 @@ static const struct figure *figure_of(const char *key)
 
 static uint64_t fingerprint(void)
 {
-    struct profile *profile = profile_build(&state.table, 1, true, NULL);
+    struct profile *profile = profile_build(&state.draft, 1, true, NULL);
     uint64_t result = profile_summary(profile).fingerprint;
 
     free(profile);
@@ -64,8 +64,8 @@ static uint64_t fingerprint(void)
 
 START_TEST(figures_are_rounded_and_derived)
 {
-    put(&report.table, "cpu.mul.i64.rthroughput", 0.3345, 0.001);
-    put(&report.table, "cpu.div.f32.latency", 10.517, 0.1);
+    put(&report.draft, "cpu.mul.i64.rthroughput", 0.3345, 0.001);
+    put(&report.draft, "cpu.div.f32.latency", 10.517, 0.1);
     measure_mul(2.98, false);
     ck_assert_double_eq(figure_of(MUL)->value, 3);
     ck_assert_double_eq_tol(figure_of(MUL)->error, 0.05, 0.0011); /* rounding included */
@@ -81,16 +81,16 @@ END_TEST
 
 START_TEST(the_theoretical_peak_follows_from_units_clock_and_cores)
 {
-    put(&report.table, "cpu.fma.f32.rthroughput", 0.5, 0);
-    put(&report.table, "cpu.fma.f32x8.rthroughput", 0.5, 0);
-    put(&report.table, "cpu.fma.f32x16.rthroughput", 1, 0);
-    put(&report.table, "cpu.mul.f32x16.rthroughput", 0.5, 0); /* no FMA runs at this rate */
-    put(&report.table, "cpu.mul.f64x2.rthroughput", 1, 0);
-    put(&report.table, "cpu.dot.i8x32.rthroughput", 0.62, 0.2)->noisy = true;
-    put(&report.table, "cpu.mul.f32.rthroughput", 0.5, 0);
-    put(&report.table, "cpu.mul_denormal.f32.rthroughput", 150.5, 0);
-    put(&report.table, "cpu.cores.usable", 4, 0);
-    put(&report.table, CLOCK, 2.5, 0);
+    put(&report.draft, "cpu.fma.f32.rthroughput", 0.5, 0);
+    put(&report.draft, "cpu.fma.f32x8.rthroughput", 0.5, 0);
+    put(&report.draft, "cpu.fma.f32x16.rthroughput", 1, 0);
+    put(&report.draft, "cpu.mul.f32x16.rthroughput", 0.5, 0); /* no FMA runs at this rate */
+    put(&report.draft, "cpu.mul.f64x2.rthroughput", 1, 0);
+    put(&report.draft, "cpu.dot.i8x32.rthroughput", 0.62, 0.2)->noisy = true;
+    put(&report.draft, "cpu.mul.f32.rthroughput", 0.5, 0);
+    put(&report.draft, "cpu.mul_denormal.f32.rthroughput", 150.5, 0);
+    put(&report.draft, "cpu.cores.usable", 4, 0);
+    put(&report.draft, CLOCK, 2.5, 0);
     merge();
     ck_assert_double_eq(figure_of("cpu.simd.f32.peak_theoretical")->value, 4 * 2.5 * 32);
     ck_assert_double_eq(figure_of("cpu.simd.f64.per_cycle")->value, 4);
@@ -125,7 +125,7 @@ START_TEST(noise_and_live_figures_leave_the_fingerprint)
     measure_mul(3, false);
     uint64_t first = fingerprint();
     for (int run = 0; run < 100; run++) {
-        put(&report.table, CLOCK, 1 + 3 * random_unit(&random), 0.01);
+        put(&report.draft, CLOCK, 1 + 3 * random_unit(&random), 0.01);
         measure_mul(2.86 + 0.28 * random_unit(&random), false);
         ck_assert_uint_eq(fingerprint(), first);
         ck_assert_double_eq(figure_of(MUL)->measured_at, report.measured_at);
@@ -172,21 +172,21 @@ START_TEST(a_rejected_figure_leaves_the_last_good_one)
     measure_mul(untrustworthy[_i].value, false);
     ck_assert_double_eq(figure_of(MUL)->value, 3);
     ck_assert_double_eq(figure_of(MUL)->measured_at, 1);
-    ck_assert_int_eq(table_gap_for(&state.table, MUL)->code, GAP_REJECTED);
-    assert_contains(table_gap_for(&state.table, MUL)->message, untrustworthy[_i].reason);
+    ck_assert_int_eq(draft_gap_for(&state.draft, MUL)->code, GAP_REJECTED);
+    assert_contains(draft_gap_for(&state.draft, MUL)->message, untrustworthy[_i].reason);
     measure_mul(3, false);
-    ck_assert_ptr_null(table_gap_for(&state.table, MUL));
+    ck_assert_ptr_null(draft_gap_for(&state.draft, MUL));
 }
 END_TEST
 
 START_TEST(rules_apply_only_beyond_the_error)
 {
-    put(&report.table, "cpu.add.i64.rthroughput", 1.5, 0.01);
-    put(&report.table, "cpu.mul.i64.rthroughput", 1.0, 0.01);
+    put(&report.draft, "cpu.add.i64.rthroughput", 1.5, 0.01);
+    put(&report.draft, "cpu.mul.i64.rthroughput", 1.0, 0.01);
     measure_mul(0.97, false);
     ck_assert_double_eq(figure_of(MUL)->value, 0.97);
     ck_assert_double_eq(figure_of("cpu.mul.i64.rthroughput")->value, 1);
-    assert_contains(table_gap_for(&state.table, "cpu.add.i64.rthroughput")->message,
+    assert_contains(draft_gap_for(&state.draft, "cpu.add.i64.rthroughput")->message,
                     "throughput worse");
 }
 END_TEST
@@ -195,9 +195,9 @@ START_TEST(a_retry_is_checked_against_what_is_known_and_made_again)
 {
     measure_mul(3, false);
     report.scope = SCOPE_NOISY;
-    put(&report.table, "cpu.mul.i64.rthroughput", 9, 0.01);
+    put(&report.draft, "cpu.mul.i64.rthroughput", 9, 0.01);
     merge();
-    ck_assert_ptr_null(table_figure(&state.table, "cpu.mul.i64.rthroughput"));
+    ck_assert_ptr_null(draft_figure(&state.draft, "cpu.mul.i64.rthroughput"));
     ck_assert_uint_eq(state_noisy_groups(&state), GROUP_BIT(GROUP_CPU));
 }
 END_TEST
@@ -209,7 +209,7 @@ START_TEST(a_failed_group_keeps_its_records)
     text_copy(report.failure, sizeof report.failure, "it crashed");
     merge();
     ck_assert_double_eq(figure_of(MUL)->measured_at, 1);
-    ck_assert_str_eq(table_gap_for(&state.table, CLOCK)->message, "it crashed");
+    ck_assert_str_eq(draft_gap_for(&state.draft, CLOCK)->message, "it crashed");
     ck_assert_uint_eq(state_unfinished_groups(&state), GROUP_BIT(GROUP_CPU));
     ck_assert(state_is_settled(&state));
 }
@@ -217,12 +217,12 @@ END_TEST
 
 START_TEST(a_reboot_keeps_only_stable_figures)
 {
-    put(&report.table, CLOCK, 3, 0.01);
+    put(&report.draft, CLOCK, 3, 0.01);
     measure_mul(3, false);
     uint64_t before = fingerprint();
     merge_start(&state, GROUP_BIT(GROUP_CPU), GROUPS_PROFILE);
-    ck_assert_ptr_null(table_figure(&state.table, CLOCK));
-    ck_assert_int_eq(table_gap_for(&state.table, CLOCK)->code, GAP_PENDING);
+    ck_assert_ptr_null(draft_figure(&state.draft, CLOCK));
+    ck_assert_int_eq(draft_gap_for(&state.draft, CLOCK)->code, GAP_PENDING);
     ck_assert_uint_eq(fingerprint(), before);
     ck_assert(state_is_settled(&state));
 }
@@ -232,8 +232,8 @@ START_TEST(a_group_can_be_turned_off_and_on)
 {
     measure_mul(3, false);
     merge_start(&state, GROUP_BIT(GROUP_GPU), 0);
-    ck_assert_uint_eq(state.table.figures.count, 0);
-    ck_assert_int_eq(table_gap_for(&state.table, MUL)->code, GAP_DISABLED);
+    ck_assert_uint_eq(state.draft.figures.count, 0);
+    ck_assert_int_eq(draft_gap_for(&state.draft, MUL)->code, GAP_DISABLED);
     ck_assert_uint_eq(state_unfinished_groups(&state), GROUP_BIT(GROUP_GPU));
 }
 END_TEST
@@ -244,11 +244,11 @@ static void report_gpu(const char *bus, enum gap_code code)
 
     report.group = GROUP_GPU;
     if (bus && text_copy(note.text, sizeof note.text, bus)) {
-        table_put_note(&report.table, &note);
-        table_put_note(&report.table, &(struct note){.key = "gpu.kind", .text = "discrete"});
+        draft_put_note(&report.draft, &note);
+        draft_put_note(&report.draft, &(struct note){.key = "gpu.kind", .text = "discrete"});
     }
     if (code)
-        table_put_gap(&report.table, &(struct gap){.key = "gpu", .code = code});
+        draft_put_gap(&report.draft, &(struct gap){.key = "gpu", .code = code});
     merge();
 }
 
@@ -263,13 +263,13 @@ static const struct {
 
 START_TEST(figures_stay_with_their_own_gpu)
 {
-    put(&report.table, "gpu.f32.peak", 1000, 1);
-    table_put_note(&report.table, &(struct note){.key = "gpu.name", .text = "first"});
+    put(&report.draft, "gpu.f32.peak", 1000, 1);
+    draft_put_note(&report.draft, &(struct note){.key = "gpu.name", .text = "first"});
     report_gpu("a", 0);
     report_gpu(later_gpus[_i].bus, later_gpus[_i].code);
     merge_start(&state, GROUP_BIT(GROUP_GPU), 0);
-    ck_assert_int_eq(!!table_figure(&state.table, "gpu.f32.peak"), later_gpus[_i].kept);
-    ck_assert_int_eq(!!table_note(&state.table, "gpu.name"), later_gpus[_i].kept);
+    ck_assert_int_eq(!!draft_figure(&state.draft, "gpu.f32.peak"), later_gpus[_i].kept);
+    ck_assert_int_eq(!!draft_note(&state.draft, "gpu.name"), later_gpus[_i].kept);
 }
 END_TEST
 

@@ -30,7 +30,7 @@ START_TEST(a_spoiled_spell_leaves_a_peak_or_a_reason_and_never_both)
 {
     static const char key[] = "cpu.simd.f32.peak_all";
     struct topology topology;
-    struct table known = {0};
+    struct draft known = {0};
     struct tick tick;
     struct probe probe = {.topology = &topology,
                           .quota.cores = 1,
@@ -42,8 +42,8 @@ START_TEST(a_spoiled_spell_leaves_a_peak_or_a_reason_and_never_both)
     tick_init(&tick, counter_hardware());
     ck_assert(topology_load(&topology, NULL));
     ck_assert(measuring_visit_kinds(&probe, measure, NULL));
-    ck_assert(!table_figure(&probe.report, key) != !table_gap_for(&probe.report, key));
-    table_free(&probe.report);
+    ck_assert(!draft_figure(&probe.report, key) != !draft_gap_for(&probe.report, key));
+    draft_free(&probe.report);
     topology_free(&topology);
 }
 END_TEST

@@ -6,19 +6,19 @@
 
 static struct profile *make_profile(size_t count)
 {
-    struct table table = {0};
+    struct draft draft = {0};
     char key[KEY_SIZE];
 
     for (size_t i = 0; i < count; i++) {
         text_format(key, sizeof key, i % 2 ? "cpu.op%zu.i64.latency" : "a.%zu", i);
-        put(&table, key, (double)i, 0.5)->stable = i % 3;
+        put(&draft, key, (double)i, 0.5)->stable = i % 3;
     }
-    table_put_gap(&table, &(struct gap){.key = "gpu", .code = GAP_FAILED, .message = "no driver"});
-    table_put_gap(&table, &(struct gap){.key = "gpu.f64", .code = GAP_PENDING, .message = "soon"});
-    table_put_note(&table, &(struct note){.key = "machine.os", .text = "Plan 9"});
-    table_put_note(&table, &(struct note){.key = "gpu:1.name", .text = "second"});
-    struct profile *profile = profile_build(&table, 7, true, NULL);
-    table_free(&table);
+    draft_put_gap(&draft, &(struct gap){.key = "gpu", .code = GAP_FAILED, .message = "no driver"});
+    draft_put_gap(&draft, &(struct gap){.key = "gpu.f64", .code = GAP_PENDING, .message = "soon"});
+    draft_put_note(&draft, &(struct note){.key = "machine.os", .text = "Plan 9"});
+    draft_put_note(&draft, &(struct note){.key = "gpu:1.name", .text = "second"});
+    struct profile *profile = profile_build(&draft, 7, true, NULL);
+    draft_free(&draft);
     return profile;
 }
 

@@ -17,7 +17,7 @@ static void set_up(void)
 
 static void tear_down(void)
 {
-    table_free(&state.table);
+    draft_free(&state.draft);
     state = (struct state){0};
 }
 
@@ -26,23 +26,23 @@ static const struct figure *merge(const char *key, double value)
     struct findings findings = {0};
     struct state next = {0};
 
-    put(&report.table, key, value, 0.02 * value);
+    put(&report.draft, key, value, 0.02 * value);
     merge_report(&state, &report, &next, &findings);
     findings_free(&findings);
-    table_free(&report.table);
-    table_free(&state.table);
+    draft_free(&report.draft);
+    draft_free(&state.draft);
     state = next;
-    ck_assert_ptr_nonnull(table_figure(&state.table, key));
-    return table_figure(&state.table, key);
+    ck_assert_ptr_nonnull(draft_figure(&state.draft, key));
+    return draft_figure(&state.draft, key);
 }
 
 /* On two cores that each do 32 operations a cycle. */
 static const struct figure *run_cpu(double ghz, double one, double all)
 {
-    put(&report.table, "cpu.fma.f32x8.rthroughput", 0.5, 0);
-    put(&report.table, "cpu.cores.usable", 2, 0);
-    put(&report.table, "cpu.clock.current", ghz, 0);
-    put(&report.table, "cpu.simd.f32.peak", one, 1);
+    put(&report.draft, "cpu.fma.f32x8.rthroughput", 0.5, 0);
+    put(&report.draft, "cpu.cores.usable", 2, 0);
+    put(&report.draft, "cpu.clock.current", ghz, 0);
+    put(&report.draft, "cpu.simd.f32.peak", one, 1);
     return merge(ALL, all);
 }
 
@@ -71,7 +71,7 @@ END_TEST
 START_TEST(peaks_that_agree_are_still_held_to_the_units_and_the_clock)
 {
     ck_assert(run_cpu(3, 60, 120)->noisy);
-    ck_assert(table_figure(&state.table, "cpu.simd.f32.peak")->noisy);
+    ck_assert(draft_figure(&state.draft, "cpu.simd.f32.peak")->noisy);
 }
 END_TEST
 

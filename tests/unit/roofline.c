@@ -36,14 +36,14 @@ static void set_up(void)
         {"gpu.device_to_host.bandwidth", 5},
         {"gpu.launch.latency_ns", 9000},
     };
-    struct table table = {0};
+    struct draft draft = {0};
 
     for (size_t i = 0; i < COUNT(figures); i++)
-        put(&table, figures[i].key, figures[i].value, 0);
-    table_put_gap(
-        &table, &(struct gap){.key = "cpu.simd.f16", .code = GAP_UNSUPPORTED, .message = "no f16"});
-    profile = profile_build(&table, 1, true, NULL);
-    table_free(&table);
+        put(&draft, figures[i].key, figures[i].value, 0);
+    draft_put_gap(
+        &draft, &(struct gap){.key = "cpu.simd.f16", .code = GAP_UNSUPPORTED, .message = "no f16"});
+    profile = profile_build(&draft, 1, true, NULL);
+    draft_free(&draft);
 }
 
 static void tear_down(void)

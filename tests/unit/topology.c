@@ -19,14 +19,14 @@ static void load(const char *variable, const char *description)
 
 static void tear_down(void)
 {
-    table_free(&probe.report);
+    draft_free(&probe.report);
     topology_free(&topology);
 }
 
 /* -1 if it is absent. */
 static double fact(const char *key)
 {
-    const struct figure *figure = table_figure(&probe.report, key);
+    const struct figure *figure = draft_figure(&probe.report, key);
 
     return figure ? figure->value : -1;
 }
@@ -42,7 +42,7 @@ START_TEST(a_hybrid_has_a_table_for_each_kind)
     ck_assert_double_eq(fact("cpu:1.threads.per_core"), 1);
     ck_assert_double_eq(fact("cpu:1.l2.shared_by"), 4);
     ck_assert_double_eq(fact("cpu:1.l1d.line_size"), 32);
-    ck_assert_str_eq(table_note(&probe.report, "cpu:1.core_type")->text, "IntelAtom");
+    ck_assert_str_eq(draft_note(&probe.report, "cpu:1.core_type")->text, "IntelAtom");
     ck_assert_uint_eq(topology.all.cpus[0], 4); /* the fast cores have the higher numbers */
 }
 END_TEST

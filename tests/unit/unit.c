@@ -2,13 +2,13 @@
 
 #include "lib/base/text.h"
 
-struct figure *put(struct table *table, const char *key, double value, double error)
+struct figure *put(struct draft *draft, const char *key, double value, double error)
 {
     struct figure figure = {.value = value, .error = error, .origin = ORIGIN_MEASURED};
 
     text_copy(figure.key, sizeof figure.key, key);
-    table_put_figure(table, &figure);
-    return table_figure(table, key);
+    draft_put_figure(draft, &figure);
+    return draft_figure(draft, key);
 }
 
 int main(int argc, char **argv)

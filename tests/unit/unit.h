@@ -5,12 +5,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "lib/profile/table.h"
+#include "lib/profile/draft.h"
 
 void add_tests(TCase *tests);
 
 /* A clean, measured figure. The result may be adjusted until the next one is put. */
-struct figure *put(struct table *table, const char *key, double value, double error);
+struct figure *put(struct draft *draft, const char *key, double value, double error);
 
 #define assert_near(actual, expected, fraction) \
     ck_assert_double_eq_tol(actual, expected, (expected) * (fraction))

@@ -8,8 +8,8 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/file.h"
+#include "lib/base/key.h"
 #include "lib/base/text.h"
-#include "lib/profile/key.h"
 
 /* Outside these a reading is junk. Many drivers say 0 for "no reading". */
 static const double CELSIUS_MIN = -40, CELSIUS_MAX = 150;

@@ -1,11 +1,11 @@
-/* Preparing a form's kernels, and checking them against its operation's model. */
+/* Preparing an op's kernels, and checking them against its operation's model. */
 #pragma once
 
-#include "lib/probes/cpu/form.h"
+#include "lib/probes/cpu/op.h"
 
-size_t form_steps_per_trip(const struct form *form, enum shape shape);
+size_t op_steps_per_trip(const struct cpu_op *op, enum shape shape);
 
-void form_seed(const struct form *form, struct form_state *state);
+void op_seed(const struct cpu_op *op, struct op_state *state);
 
 /* Runs a kernel, and compares its registers and memory with the model's. Overwrites the state. */
-bool form_check(const struct form *form, enum shape shape, struct form_state *state);
+bool op_check(const struct cpu_op *op, enum shape shape, struct op_state *state);

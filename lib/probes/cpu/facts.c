@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "lib/probes/cpu/form.h"
+#include "lib/probes/cpu/op.h"
 
 static void put_reported(struct probe *probe, double value, const char *device, const char *subject,
                          const char *property)
@@ -55,7 +55,7 @@ void facts_report(struct probe *probe, size_t kind_rank)
     key_name_device(device, "cpu", kind_rank);
     probe_put_note(probe, kind->model, "%s.name", device);
     probe_put_note(probe, kind->type, "%s.core_type", device);
-    probe_put_note(probe, isa.name, "%s.isa", device);
+    probe_put_note(probe, op_set.name, "%s.isa", device);
 
     double cores = probe->topology->knows_cores ? (double)kind->cores.count : 0;
     put_reported(probe, cores, device, "cores", "count");
@@ -71,7 +71,7 @@ void facts_report(struct probe *probe, size_t kind_rank)
         put_reported(probe, cache->ways, device, cache_names[level], "ways");
         put_reported(probe, cache->cores, device, cache_names[level], "shared_by");
     }
-    for (unsigned feature = 1; feature < isa.feature_count; feature++)
-        probe_put_fact(probe, isa_has(feature), "%s.feature.%s.present", device,
-                       isa.features[feature]);
+    for (unsigned feature = 1; feature < op_set.feature_count; feature++)
+        probe_put_fact(probe, cpu_has(feature), "%s.feature.%s.present", device,
+                       op_set.features[feature]);
 }

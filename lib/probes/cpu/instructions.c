@@ -19,7 +19,7 @@ static const char *const shape_names[] = {"latency", "rthroughput"};
 
 struct entry {
     char key[KEY_SIZE];
-    const struct form *form; /* NULL for the missed branch */
+    const struct cpu_op *op; /* NULL for the missed branch */
     enum shape shape;
 };
 
@@ -27,26 +27,26 @@ struct entry {
 struct batch {
     struct entry *entries;
     struct subject *subjects;
-    struct form_state *states;
+    struct op_state *states;
     size_t count;
     struct mispredict mispredict;
 };
 
-bool instructions_check(struct measuring_context *measuring, const struct form *form,
-                        enum shape shape, struct form_state *state, const char *key)
+bool instructions_check(struct measuring_context *measuring, const struct cpu_op *op,
+                        enum shape shape, struct op_state *state, const char *key)
 {
-    if (form_check(form, shape, state))
+    if (op_check(op, shape, state))
         return true;
     probe_put_wrong_result(measuring->probe, key);
     return false;
 }
 
 static bool is_selected(const struct measuring_context *measuring, enum selection selection,
-                        const struct form *form, const char *key)
+                        const struct cpu_op *op, const char *key)
 {
     if (selection == SELECT_HEADLINE)
-        return form == isa_find("add", LANE_i64) || form == isa_find("mul", LANE_i64) ||
-               form == isa_find("shl", LANE_i64);
+        return op == cpu_find_op("add", LANE_i64) || op == cpu_find_op("mul", LANE_i64) ||
+               op == cpu_find_op("shl", LANE_i64);
     return measuring_wants(measuring, key);
 }
 
@@ -58,24 +58,24 @@ static bool has_key(const struct batch *batch, const char *key)
     return false;
 }
 
-static void name_key(const struct measuring_context *measuring, const struct form *form,
+static void name_key(const struct measuring_context *measuring, const struct cpu_op *op,
                      enum shape shape, char key[KEY_SIZE])
 {
-    char name[FORM_NAME_SIZE];
+    char name[OP_NAME_SIZE];
 
-    form_name(form, name);
-    if (form->operation->issue_slots)
+    op_name(op, name);
+    if (op->operation->issue_slots)
         text_format(key, KEY_SIZE, "%s.issue.%s", measuring->device,
-                    form->operation == &op_nop ? "width" : "instructions");
+                    op->operation == &op_nop ? "width" : "instructions");
     else
         text_format(key, KEY_SIZE, "%s.%s.%s", measuring->device, name, shape_names[shape]);
 }
 
 /* Gives the reason if not. These load what they have just stored. */
-static bool can_time(struct measuring_context *measuring, const struct form *form, const char *key)
+static bool can_time(struct measuring_context *measuring, const struct cpu_op *op, const char *key)
 {
-    bool reloads = form->operation == &op_store_forward || form->operation == &op_atomic_add ||
-                   form->operation == &op_atomic_cas;
+    bool reloads = op->operation == &op_store_forward || op->operation == &op_atomic_add ||
+                   op->operation == &op_atomic_cas;
 
     if (!reloads || !os_store_bypass_is_off())
         return true;
@@ -83,20 +83,20 @@ static bool can_time(struct measuring_context *measuring, const struct form *for
     return false;
 }
 
-static void offer_form(struct measuring_context *measuring, enum selection selection,
-                       const struct form *form, enum shape shape, struct batch *batch)
+static void offer_op(struct measuring_context *measuring, enum selection selection,
+                     const struct cpu_op *op, enum shape shape, struct batch *batch)
 {
     struct entry *entry = &batch->entries[batch->count];
-    struct form_state *state = &batch->states[batch->count];
+    struct op_state *state = &batch->states[batch->count];
 
-    *entry = (struct entry){.form = form, .shape = shape};
-    name_key(measuring, form, shape, entry->key);
-    if (!is_selected(measuring, selection, form, entry->key) || has_key(batch, entry->key) ||
-        !can_time(measuring, form, entry->key) ||
-        !instructions_check(measuring, form, shape, state, entry->key))
+    *entry = (struct entry){.op = op, .shape = shape};
+    name_key(measuring, op, shape, entry->key);
+    if (!is_selected(measuring, selection, op, entry->key) || has_key(batch, entry->key) ||
+        !can_time(measuring, op, entry->key) ||
+        !instructions_check(measuring, op, shape, state, entry->key))
         return;
-    batch->subjects[batch->count] = measuring_subject(form, shape, state);
-    if (form->operation == &op_nop)
+    batch->subjects[batch->count] = measuring_subject(op, shape, state);
+    if (op->operation == &op_nop)
         batch->subjects[batch->count].kernel = sampler_chosen_nops(&measuring->sampler);
     batch->subjects[batch->count++].key = entry->key;
 }
@@ -120,25 +120,25 @@ bool instructions_are_latency_bound(double rthroughput, double latency, unsigned
     return rthroughput * chains < latency * CHAINS_TO_SPARE;
 }
 
-/* A form's latency comes just before its throughput, unless an earlier run settled it. */
-static bool saturates_its_unit(const struct measuring_context *measuring, const struct form *form,
+/* An op's latency comes just before its throughput, unless an earlier run settled it. */
+static bool saturates_its_unit(const struct measuring_context *measuring, const struct cpu_op *op,
                                double rthroughput)
 {
     char key[KEY_SIZE];
 
-    name_key(measuring, form, SHAPE_LATENCY, key);
-    const struct figure *latency = table_figure(&measuring->probe->report, key);
+    name_key(measuring, op, SHAPE_LATENCY, key);
+    const struct figure *latency = draft_figure(&measuring->probe->report, key);
     if (!latency)
-        latency = table_figure(measuring->probe->known, key);
-    return !latency || !form_has_shape(form, SHAPE_LATENCY) ||
-           !instructions_are_latency_bound(rthroughput, latency->value, form->chains);
+        latency = draft_figure(measuring->probe->known, key);
+    return !latency || !op_has_shape(op, SHAPE_LATENCY) ||
+           !instructions_are_latency_bound(rthroughput, latency->value, op->chains);
 }
 
 /* A mix seldom fills every slot, and there is a whole number of them. */
-static struct estimate issue_rate(const struct form *form, struct estimate cycles)
+static struct estimate issue_rate(const struct cpu_op *op, struct estimate cycles)
 {
     struct estimate rate = estimate_rate(1, cycles);
-    double slots = form->operation == &op_mix ? fmax(1, round(rate.value)) : rate.value;
+    double slots = op->operation == &op_mix ? fmax(1, round(rate.value)) : rate.value;
 
     return (struct estimate){slots, fmin(slots, rate.error + fabs(slots - rate.value)), rate.noisy};
 }
@@ -150,10 +150,10 @@ static void report(struct measuring_context *measuring, const struct entry *entr
 
     if (!measuring_take_cost(measuring, subject, &cost))
         return;
-    if (entry->form && entry->form->operation->issue_slots)
-        cost = issue_rate(entry->form, cost);
-    else if (entry->form && entry->shape == SHAPE_THROUGHPUT &&
-             !saturates_its_unit(measuring, entry->form, cost.value))
+    if (entry->op && entry->op->operation->issue_slots)
+        cost = issue_rate(entry->op, cost);
+    else if (entry->op && entry->shape == SHAPE_THROUGHPUT &&
+             !saturates_its_unit(measuring, entry->op, cost.value))
         cost.error = fmax(cost.error, cost.value / 2); /* there may be twice as many units */
     probe_put(measuring->probe, cost, "%s", entry->key);
 }
@@ -161,10 +161,10 @@ static void report(struct measuring_context *measuring, const struct entry *entr
 static void measure(struct measuring_context *measuring, enum selection selection,
                     struct batch *batch)
 {
-    for (const struct form *form = isa.forms; form < isa.forms + isa.form_count; form++)
+    for (const struct cpu_op *op = op_set.ops; op < op_set.ops + op_set.op_count; op++)
         for (enum shape shape = 0; shape < SHAPE_COUNT; shape++)
-            if (form_has_shape(form, shape) && !form->operation->peak_only)
-                offer_form(measuring, selection, form, shape, batch);
+            if (op_has_shape(op, shape) && !op->operation->peak_only)
+                offer_op(measuring, selection, op, shape, batch);
     if (selection == SELECT_HEADLINE) {
         sampler_run(&measuring->sampler, batch->subjects, batch->count, HEADLINE_MAX_WAIT_NS);
     } else {
@@ -178,10 +178,10 @@ static void measure(struct measuring_context *measuring, enum selection selectio
 bool instructions_measure(struct measuring_context *measuring, enum selection selection,
                           probed_error *error)
 {
-    size_t most = SHAPE_COUNT * isa.form_count + 1;
+    size_t most = SHAPE_COUNT * op_set.op_count + 1;
     struct batch batch = {.entries = calloc(most, sizeof *batch.entries),
                           .subjects = calloc(most, sizeof *batch.subjects),
-                          .states = form_states_new(most)};
+                          .states = op_states_new(most)};
     bool ok = batch.entries && batch.subjects && batch.states;
 
     if (ok)

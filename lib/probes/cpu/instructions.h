@@ -1,4 +1,4 @@
-/* The stable costs of one kind of core: its forms, its issue width and a missed branch. */
+/* The stable costs of one kind of core: its ops, its issue width and a missed branch. */
 #pragma once
 
 #include "lib/probes/measuring_context.h"
@@ -12,8 +12,8 @@ bool instructions_measure(struct measuring_context *measuring, enum selection se
                           probed_error *error);
 
 /* Checks a kernel's result, and reports a gap under the key if it is wrong. */
-bool instructions_check(struct measuring_context *measuring, const struct form *form,
-                        enum shape shape, struct form_state *state, const char *key);
+bool instructions_check(struct measuring_context *measuring, const struct cpu_op *op,
+                        enum shape shape, struct op_state *state, const char *key);
 
 /* Whether a throughput may be only that of the kernel's chains, each going as fast as it can. */
 bool instructions_are_latency_bound(double rthroughput, double latency, unsigned chains);

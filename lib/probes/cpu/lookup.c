@@ -5,52 +5,52 @@
 
 #include "lib/probes/cpu/operation.h"
 
-const struct form *isa_find(const char *operation, enum lane lane)
+const struct cpu_op *cpu_find_op(const char *operation, enum lane lane)
 {
-    for (const struct form *form = isa.forms; form < isa.forms + isa.form_count; form++)
-        if (form->lane == lane && form->width_bytes == WIDTH_SCALAR && isa_has(form->feature) &&
-            strcmp(form->operation->name, operation) == 0)
-            return form;
+    for (const struct cpu_op *op = op_set.ops; op < op_set.ops + op_set.op_count; op++)
+        if (op->lane == lane && op->width_bytes == WIDTH_SCALAR && cpu_has(op->feature) &&
+            strcmp(op->operation->name, operation) == 0)
+            return op;
     return NULL;
 }
 
-const struct form *isa_nop(void)
+const struct cpu_op *cpu_nop(void)
 {
-    const struct form *nop = isa_find("nop", LANE_none);
+    const struct cpu_op *nop = cpu_find_op("nop", LANE_none);
 
-    return nop ? nop : isa_find("add", LANE_i64);
+    return nop ? nop : cpu_find_op("add", LANE_i64);
 }
 
-const struct form *isa_other_nop(void)
+const struct cpu_op *cpu_other_nop(void)
 {
-    for (const struct form *form = isa_nop() + 1; form < isa.forms + isa.form_count; form++)
-        if (form->operation == &op_nop && isa_has(form->feature))
-            return form;
+    for (const struct cpu_op *op = cpu_nop() + 1; op < op_set.ops + op_set.op_count; op++)
+        if (op->operation == &op_nop && cpu_has(op->feature))
+            return op;
     return NULL;
 }
 
-const struct form *isa_widest_multiply_add(enum lane lane)
+const struct cpu_op *cpu_widest_multiply_add(enum lane lane)
 {
-    const struct form *widest = NULL;
+    const struct cpu_op *widest = NULL;
 
-    for (const struct form *form = isa.forms; form < isa.forms + isa.form_count; form++)
-        if (form->lane == lane && form->operation->multiply_add && isa_has(form->feature) &&
-            (!widest || form_bytes(form) > form_bytes(widest)))
-            widest = form;
+    for (const struct cpu_op *op = op_set.ops; op < op_set.ops + op_set.op_count; op++)
+        if (op->lane == lane && op->operation->multiply_add && cpu_has(op->feature) &&
+            (!widest || op_bytes(op) > op_bytes(widest)))
+            widest = op;
     return widest;
 }
 
-void form_name(const struct form *form, char name[FORM_NAME_SIZE])
+void op_name(const struct cpu_op *op, char name[OP_NAME_SIZE])
 {
-    int length = snprintf(name, FORM_NAME_SIZE, "%s%s%s", form->operation->name,
-                          form->lane == LANE_none ? "" : ".", lane_types[form->lane].name);
+    int length = snprintf(name, OP_NAME_SIZE, "%s%s%s", op->operation->name,
+                          op->lane == LANE_none ? "" : ".", lane_types[op->lane].name);
 
-    if (form->width_bytes != WIDTH_SCALAR)
-        snprintf(name + length, FORM_NAME_SIZE - (size_t)length, "x%zu", form_lanes(form));
+    if (op->width_bytes != WIDTH_SCALAR)
+        snprintf(name + length, OP_NAME_SIZE - (size_t)length, "x%zu", op_lanes(op));
 }
 
-bool form_has_shape(const struct form *form, enum shape shape)
+bool op_has_shape(const struct cpu_op *op, enum shape shape)
 {
-    return isa_has(form->feature) &&
-           form->operation->only != (shape == SHAPE_LATENCY ? ONLY_THROUGHPUT : ONLY_LATENCY);
+    return cpu_has(op->feature) &&
+           op->operation->only != (shape == SHAPE_LATENCY ? ONLY_THROUGHPUT : ONLY_LATENCY);
 }

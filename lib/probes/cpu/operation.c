@@ -1,10 +1,10 @@
 #include "lib/probes/cpu/operation.h"
 
 /* Chains and lanes start a little apart, so that mixing two of them up changes the result. */
-static void seed_lane(const struct form *form, struct form_state *state, size_t index)
+static void seed_lane(const struct cpu_op *op, struct op_state *state, size_t index)
 {
-    const struct operation *operation = form->operation;
-    enum lane lane = form->lane;
+    const struct operation *operation = op->operation;
+    enum lane lane = op->lane;
     unsigned shift = 64 - 8 * (unsigned)lane_types[lane].bytes;
 
     if (lane_types[lane].real && operation->real) {
@@ -21,25 +21,25 @@ static void seed_lane(const struct form *form, struct form_state *state, size_t 
     }
 }
 
-void operation_seed(const struct form *form, struct form_state *state)
+void operation_seed(const struct cpu_op *op, struct op_state *state)
 {
-    for (size_t index = 0; index < form_lanes(form); index++)
-        seed_lane(form, state, index);
-    if (form->operation->seed)
-        form->operation->seed(form, state);
+    for (size_t index = 0; index < op_lanes(op); index++)
+        seed_lane(op, state, index);
+    if (op->operation->seed)
+        op->operation->seed(op, state);
 }
 
-void operation_step(const struct form *form, struct form_state *state, size_t chain)
+void operation_step(const struct cpu_op *op, struct op_state *state, size_t chain)
 {
-    const struct operation *operation = form->operation;
-    enum lane lane = form->lane;
+    const struct operation *operation = op->operation;
+    enum lane lane = op->lane;
     uint8_t *x = state->results[chain];
 
     if (operation->whole) {
-        operation->whole((struct whole_step){form, state, chain, x});
+        operation->whole((struct whole_step){op, state, chain, x});
         return;
     }
-    for (size_t i = 0, lanes = form_lanes(form); i < lanes; i++) {
+    for (size_t i = 0, lanes = op_lanes(op); i < lanes; i++) {
         if (lane_types[lane].real) {
             struct real_step step = {lane_get_real(lane, x, i), lane_get_real(lane, state->a, i),
                                      lane_get_real(lane, state->b, i), lane == LANE_f32};

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "lib/probes/cpu/form.h"
+#include "lib/probes/cpu/op.h"
 
 struct integer_step {
     uint64_t x, a;
@@ -18,8 +18,8 @@ struct real_step {
 
 /* One chain's register, and all that it can reach. */
 struct whole_step {
-    const struct form *form;
-    struct form_state *state;
+    const struct cpu_op *op;
+    struct op_state *state;
     size_t chain;
     uint8_t *x;
 };
@@ -40,7 +40,7 @@ struct operation {
 
     /* For operations that cross lanes or touch memory. `seed` runs after the operands are set. */
     void (*whole)(struct whole_step step);
-    void (*seed)(const struct form *form, struct form_state *state);
+    void (*seed)(const struct cpu_op *op, struct op_state *state);
 };
 
 /* clang-format off */
@@ -55,7 +55,7 @@ extern const struct operation
     op_atomic_cas, op_gather, op_shuffle, op_permute, op_permute_bytes, op_cvt, op_dot;
 /* clang-format on */
 
-void operation_seed(const struct form *form, struct form_state *state);
+void operation_seed(const struct cpu_op *op, struct op_state *state);
 
 /* Applies one step to state->results[chain]. */
-void operation_step(const struct form *form, struct form_state *state, size_t chain);
+void operation_step(const struct cpu_op *op, struct op_state *state, size_t chain);

@@ -92,24 +92,24 @@ REAL(cvt_int, trunc(s.x))
 REAL(cvt_narrow, (float)s.x)
 /* clang-format on */
 
-static void seed_shift_count(const struct form *form, struct form_state *state)
+static void seed_shift_count(const struct cpu_op *op, struct op_state *state)
 {
-    lane_set_bits(form->lane, state->a, 0, 1);
+    lane_set_bits(op->lane, state->a, 0, 1);
 }
 
 /* The divisor starts near the root of the dividend, so each quotient has half its bits too. */
-static void seed_divisor(const struct form *form, struct form_state *state)
+static void seed_divisor(const struct cpu_op *op, struct op_state *state)
 {
-    for (size_t chain = 0; !lane_types[form->lane].real && chain < CHAINS_MAX; chain++)
-        lane_set_bits(form->lane, state->seeds[chain], 0,
-                      (MIXED_X >> (64 - 4 * lane_types[form->lane].bytes)) + chain);
+    for (size_t chain = 0; !lane_types[op->lane].real && chain < CHAINS_MAX; chain++)
+        lane_set_bits(op->lane, state->seeds[chain], 0,
+                      (MIXED_X >> (64 - 4 * lane_types[op->lane].bytes)) + chain);
 }
 
-static void seed_denormal(const struct form *form, struct form_state *state)
+static void seed_denormal(const struct cpu_op *op, struct op_state *state)
 {
     for (size_t chain = 0; chain < CHAINS_MAX; chain++)
-        lane_set_real(form->lane, state->seeds[chain], 0,
-                      (form->lane == LANE_f32 ? FLT_MIN : DBL_MIN) / 5);
+        lane_set_real(op->lane, state->seeds[chain], 0,
+                      (op->lane == LANE_f32 ? FLT_MIN : DBL_MIN) / 5);
 }
 
 #define MIXED(model) .integer = (model), .integer_x = MIXED_X, .integer_a = MIXED_A

@@ -80,7 +80,7 @@ static void list_gpus(struct gpu_run *run)
 }
 
 /* The known profile's name for the GPU at an address. */
-static bool find_known(const struct table *known, const char *bus, char device[DEVICE_SIZE])
+static bool find_known(const struct draft *known, const char *bus, char device[DEVICE_SIZE])
 {
     NOTES_EACH(note, known) {
         if (text_equal(key_rest(note->key), "bus") && text_equal(note->text, bus)) {
@@ -92,7 +92,7 @@ static bool find_known(const struct table *known, const char *bus, char device[D
 }
 
 /* Its kind sets its number. If it was never seen awake: integrated GPUs sit on the root bus. */
-static struct gpu_identity identify_sleeper(const struct table *known, const char *bus)
+static struct gpu_identity identify_sleeper(const struct draft *known, const char *bus)
 {
     struct gpu_identity identity = {.kind = strstr(bus, ":00:") ? GPU_INTEGRATED : GPU_DISCRETE};
     char device[DEVICE_SIZE];
@@ -100,7 +100,7 @@ static struct gpu_identity identify_sleeper(const struct table *known, const cha
     text_copy(identity.bus, sizeof identity.bus, bus);
     if (find_known(known, bus, device))
         identity.kind =
-            text_equal(table_device_text(known, device, "kind"), kind_names[GPU_INTEGRATED])
+            text_equal(draft_device_text(known, device, "kind"), kind_names[GPU_INTEGRATED])
                 ? GPU_INTEGRATED
                 : GPU_DISCRETE;
     return identity;
@@ -109,12 +109,12 @@ static struct gpu_identity identify_sleeper(const struct table *known, const cha
 /* Whether the API that last measured the GPU at an address has now failed to list any. */
 static bool has_broken_api(const struct gpu_run *run, const char *bus)
 {
-    const struct table *known = run->probe->known;
+    const struct draft *known = run->probe->known;
     char device[DEVICE_SIZE];
 
     for (size_t api = 0; gpu_apis[api]; api++)
         if (run->api_failed[api] && find_known(known, bus, device) &&
-            text_equal(table_device_text(known, device, "api"), gpu_apis[api]->name))
+            text_equal(draft_device_text(known, device, "api"), gpu_apis[api]->name))
             return true;
     return false;
 }
@@ -122,7 +122,7 @@ static bool has_broken_api(const struct gpu_run *run, const char *bus)
 /* A GPU is not gone just because its driver failed, or was left out for a sleeper's sake. */
 static void keep_hidden(struct gpu_run *run)
 {
-    const struct table *known = run->probe->known;
+    const struct draft *known = run->probe->known;
 
     NOTES_EACH(note, known) {
         if (key_in_class(note->key, "gpu") && text_equal(key_rest(note->key), "bus") &&

@@ -7,7 +7,7 @@
 
 #include "lib/host/supervisor.h"
 #include "lib/probes/gpu/api.h"
-#include "lib/profile/table.h"
+#include "lib/profile/draft.h"
 #include "lib/timing/estimate.h"
 
 #define GPU_PROCESS_ARGUMENT "gpu-process"

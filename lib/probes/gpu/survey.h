@@ -4,9 +4,9 @@
  */
 #pragma once
 
+#include "lib/base/key.h"
 #include "lib/probes/gpu/device.h"
 #include "lib/probes/gpu/kernels.h"
-#include "lib/profile/key.h"
 #include "lib/timing/estimate.h"
 
 struct gpu_result {

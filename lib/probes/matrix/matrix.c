@@ -9,7 +9,7 @@ static bool measure_kind(struct measuring_context *measuring, probed_error *erro
 
     measuring_begin_live(measuring);
     for (const struct unit *const *unit = matrix_units; *unit; unit++) {
-        if (!table_find(&probe->report, "cpu.%s.generation", (*unit)->name))
+        if (!draft_find(&probe->report, "cpu.%s.generation", (*unit)->name))
             continue;
         probe->progress(probe, (*unit)->title);
         if (!matrix_peaks_measure(measuring, *unit, error))

@@ -124,7 +124,7 @@ static void search_accumulators(const struct search *search, const struct mode *
 static double search_threads(const struct search *search, const struct mode *mode, double alone)
 {
     struct probe *probe = search->measuring->probe;
-    const struct figure *known = table_find(probe->known, "%s.threads", search->prefix);
+    const struct figure *known = draft_find(probe->known, "%s.threads", search->prefix);
     size_t last = !is_full(search) && known ? size_min((size_t)known->value, search->most_threads)
                                             : search->most_threads;
     struct estimate rates[THREAD_COUNTS_MAX] = {0};

@@ -4,8 +4,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "lib/base/key.h"
 #include "lib/base/text.h"
-#include "lib/profile/key.h"
 
 /* Threads look at the clock this many times in a point. */
 static const double STINTS = 64;

@@ -88,7 +88,7 @@ static void measure_shared(struct measuring_context *measuring, const struct are
 
     text_format(key, sizeof key, "%s.l3.latency_ns", measuring->device);
     if (memory_put_latency(measuring, arena, size, CARE_LONG, key) > 0)
-        put_shared_cycles(measuring, table_figure(&measuring->probe->report, key));
+        put_shared_cycles(measuring, draft_figure(&measuring->probe->report, key));
     text_format(key, sizeof key, "%s.l3.read.bandwidth_all", measuring->device);
     memory_put_bandwidth_all(measuring, cores, STREAM_READ, arena->base, each, key);
 }

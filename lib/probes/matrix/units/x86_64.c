@@ -68,12 +68,12 @@ KERNEL(run_bf16, "0x42, 0x5c")
 KERNEL(run_int8, "0x43, 0x5e")
 KERNEL(run_fp16, "0x43, 0x5c")
 
-static const struct form {
+static const struct opcode {
     const char *instruction;
     enum lane input, sum;
     uint32_t edx, eax;
     kernel_fn *run;
-} forms[] = {
+} opcodes[] = {
     {"tdpbf16ps", LANE_bf16, LANE_f32, EDX_BF16, 0,        run_bf16},
     {"tdpbssd",   LANE_i8,   LANE_i32, EDX_INT8, 0,        run_int8},
     {"tdpfp16ps", LANE_f16,  LANE_f32, 0,        EAX_FP16, run_fp16},
@@ -84,24 +84,24 @@ size_t intel_amx_list_modes(const struct intel_amx_system *system, struct mode m
 {
     size_t count = 0;
 
-    for (const struct form *form = forms; form < forms + COUNT(forms); form++) {
-        unsigned products = ROW_BYTES / (unsigned)lane_types[form->input].bytes;
-        unsigned cells = TILE_BYTES / (unsigned)lane_types[form->sum].bytes;
+    for (const struct opcode *opcode = opcodes; opcode < opcodes + COUNT(opcodes); opcode++) {
+        unsigned products = ROW_BYTES / (unsigned)lane_types[opcode->input].bytes;
+        unsigned cells = TILE_BYTES / (unsigned)lane_types[opcode->sum].bytes;
 
-        if (!(system->leaf_7_edx & form->edx) && !(system->leaf_7_1_eax & form->eax))
+        if (!(system->leaf_7_edx & opcode->edx) && !(system->leaf_7_1_eax & opcode->eax))
             continue;
         struct mode *mode = &modes[count++];
-        *mode = (struct mode){.input = form->input,
-                              .sum = form->sum,
+        *mode = (struct mode){.input = opcode->input,
+                              .sum = opcode->sum,
                               .ops = 2 * products * cells,
                               .cells = cells,
                               .expected = 6 * products * MATRIX_STEPS,
                               .accumulators = SUM_TILES,
                               .accumulator_bytes = TILE_BYTES,
                               .multiply_add = true,
-                              .instruction = (unsigned)(form - forms)};
-        text_format(mode->name, sizeof mode->name, "%s_%s%s_x*y+z", form->instruction,
-                    lane_types[form->input].name, lane_types[form->sum].name);
+                              .instruction = (unsigned)(opcode - opcodes)};
+        text_format(mode->name, sizeof mode->name, "%s_%s%s_x*y+z", opcode->instruction,
+                    lane_types[opcode->input].name, lane_types[opcode->sum].name);
     }
     return count;
 }
@@ -154,7 +154,7 @@ static kernel_fn *prepare(const struct mode *mode, enum spacing spacing,
         config.rows[tile] = TILE_ROWS;
     }
     memcpy(workspace->control, &config, sizeof config);
-    return forms[mode->instruction].run;
+    return opcodes[mode->instruction].run;
 }
 
 const struct unit intel_amx = {.name = "intel_amx",

@@ -1,4 +1,4 @@
-#include "lib/probes/cpu/form.h"
+#include "lib/probes/cpu/op.h"
 #include "lib/probes/memory/stream/template.h"
 
 #define STORE_PAIR(mnemonic, to, first, second)              \
@@ -24,5 +24,5 @@ kernel_fn *const *stream_functions(void)
     static kernel_fn *const widths[][STREAM_KINDS] = {STREAM_FUNCTIONS(xmm), STREAM_FUNCTIONS(ymm),
                                                       STREAM_FUNCTIONS(zmm)};
 
-    return widths[isa_has_named("avx512f") ? 2 : isa_has_named("avx2") ? 1 : 0];
+    return widths[cpu_has_named("avx512f") ? 2 : cpu_has_named("avx2") ? 1 : 0];
 }

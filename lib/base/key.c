@@ -1,4 +1,4 @@
-#include "lib/profile/key.h"
+#include "lib/base/key.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
-/* The RISC-V forms, on a baseline of RV64GC. kernel.h explains the rows. */
+/* The RISC-V ops, on a baseline of RV64GC. kernel.h explains the rows. */
 #include "lib/host/cpu_flags.h"
-#include "lib/probes/cpu/isa/kernel.h"
+#include "lib/probes/cpu/ops/kernel.h"
 
 /* clang-format off */
 enum { BASE, ZBA, ZBB, ZICOND, ZACAS, V, ZVFH };
@@ -238,10 +238,10 @@ static const char *const features[] = {NULL, "zba", "zbb", "zicond", "zacas", "v
 
 #define NOP "nop"
 
-FORMS(FORM_KERNELS)
+FORMS(OP_KERNELS)
 NOP_KERNEL(BASE, NOP)
 
-static const struct form forms[] = {FORMS(FORM_ROW) NOP_ROW(BASE, NOP)};
+static const struct cpu_op ops[] = {FORMS(OP_ROW) NOP_ROW(BASE, NOP)};
 /* clang-format on */
 
 /* 0 on a core with the 0.7 draft, which rejects this mode but which some kernels report as "v". */
@@ -268,10 +268,10 @@ static uint64_t detect(void)
     return found;
 }
 
-const struct isa isa = {.name = "riscv64",
-                        .features = features,
-                        .feature_count = COUNT(features),
-                        .detect = detect,
-                        .scalable_bytes = scalable_bytes,
-                        .forms = forms,
-                        .form_count = COUNT(forms)};
+const struct op_set op_set = {.name = "riscv64",
+                              .features = features,
+                              .feature_count = COUNT(features),
+                              .detect = detect,
+                              .scalable_bytes = scalable_bytes,
+                              .ops = ops,
+                              .op_count = COUNT(ops)};

@@ -1,4 +1,4 @@
-#include "lib/profile/words.h"
+#include "lib/base/words.h"
 
 #include "lib/base/text.h"
 

@@ -1,14 +1,14 @@
 /*
- * The cost table while it can still change: a worker's report, the daemon's state, or a profile
+ * A profile while it can still change: a worker's report, the daemon's state, or a profile
  * being decoded. profile.h has the frozen form.
  *
- * A table is three lists sorted by key. A zeroed table is empty. A failed allocation is remembered
+ * A draft is three lists sorted by key. A zeroed draft is empty. A failed allocation is remembered
  * in `out_of_memory`, so that callers check once, at the end.
  */
 #pragma once
 
-#include "lib/profile/key.h"
-#include "lib/profile/words.h"
+#include "lib/base/key.h"
+#include "lib/base/words.h"
 
 enum { UNIT_SIZE = 16, MESSAGE_SIZE = 200 };
 
@@ -47,7 +47,7 @@ struct list {
     size_t capacity;
 };
 
-struct table {
+struct draft {
     struct list figures, gaps, notes;
     bool out_of_memory;
 };
@@ -56,32 +56,32 @@ struct table {
 #define LIST_EACH(type, item, list)                                                         \
     for (type *item = (list).items; (item) && (item) < (type *)(list).items + (list).count; \
          (item)++)
-#define FIGURES_EACH(item, table) LIST_EACH(struct figure, item, (table)->figures)
-#define GAPS_EACH(item, table) LIST_EACH(struct gap, item, (table)->gaps)
-#define NOTES_EACH(item, table) LIST_EACH(struct note, item, (table)->notes)
+#define FIGURES_EACH(item, draft) LIST_EACH(struct figure, item, (draft)->figures)
+#define GAPS_EACH(item, draft) LIST_EACH(struct gap, item, (draft)->gaps)
+#define NOTES_EACH(item, draft) LIST_EACH(struct note, item, (draft)->notes)
 
-void table_free(struct table *table);
+void draft_free(struct draft *draft);
 
 /* Adds everything in source, replacing entries with the same key. */
-void table_add_all(struct table *table, const struct table *source);
+void draft_add_all(struct draft *draft, const struct draft *source);
 
 /* These replace an entry with the same key, and invalidate pointers into that list. */
-void table_put_figure(struct table *table, const struct figure *figure);
-void table_put_gap(struct table *table, const struct gap *gap);
-void table_put_note(struct table *table, const struct note *note);
+void draft_put_figure(struct draft *draft, const struct figure *figure);
+void draft_put_gap(struct draft *draft, const struct gap *gap);
+void draft_put_note(struct draft *draft, const struct note *note);
 
-struct figure *table_figure(const struct table *table, const char *key);
-struct note *table_note(const struct table *table, const char *key);
+struct figure *draft_figure(const struct draft *draft, const char *key);
+struct note *draft_note(const struct draft *draft, const char *key);
 
 /* A description of the key's device, such as its "name"; or "". */
-const char *table_device_text(const struct table *table, const char *key, const char *name);
+const char *draft_device_text(const struct draft *draft, const char *key, const char *name);
 
 /* The figure named by a format, for keys that are built from parts. */
-PRINTF(2, 3) struct figure *table_find(const struct table *table, const char *key_format, ...);
+PRINTF(2, 3) struct figure *draft_find(const struct draft *draft, const char *key_format, ...);
 
 /* The gap with the longest whole-segment prefix of the key. */
-struct gap *table_gap_for(const struct table *table, const char *key);
+struct gap *draft_gap_for(const struct draft *draft, const char *key);
 
 /* Removal is two steps, so that it can happen in a loop: mark, then sweep before a lookup. */
-#define TABLE_MARK(entry) ((entry)->key[0] = '\0')
-void table_sweep(struct table *table);
+#define DRAFT_MARK(entry) ((entry)->key[0] = '\0')
+void draft_sweep(struct draft *draft);

@@ -1,4 +1,4 @@
-#include "lib/host/machine.h"
+#include "proto/machine.h"
 
 #include <inttypes.h>
 #include <sys/utsname.h>
@@ -27,7 +27,7 @@ void machine_read(const char *sysfs, struct machine *machine)
     text_format(machine->gpu_id, sizeof machine->gpu_id, "%016" PRIx64, os_gpu_identity(sysfs));
 }
 
-void machine_describe(const struct machine *machine, struct table *table)
+void machine_describe(const struct machine *machine, struct draft *draft)
 {
     const char *const fields[][2] = {
         {"id", machine->id},           {"gpu_id", machine->gpu_id},
@@ -43,7 +43,7 @@ void machine_describe(const struct machine *machine, struct table *table)
 
         text_format(note.key, sizeof note.key, "machine.%s", fields[i][0]);
         text_copy(note.text, sizeof note.text, fields[i][1]);
-        table_put_note(table, &note);
+        draft_put_note(draft, &note);
     }
 }
 

@@ -24,7 +24,7 @@ _Static_assert(LATENCY_STEPS == 25 && THROUGHPUT_STEPS == 21, "the bodies above 
 #define KERNEL(symbol, body) \
     static void symbol(void *context, uint64_t trips) \
     { \
-        struct form_state *state = context; \
+        struct op_state *state = context; \
         uint64_t a = lane_get_bits(LANE_i64, state->a, 0); \
         uint64_t x[CHAINS]; \
         \
@@ -43,16 +43,16 @@ _Static_assert(LATENCY_STEPS == 25 && THROUGHPUT_STEPS == 21, "the bodies above 
 #define SHL(x) STEP(x, (x) << 1)
 #define FORMS(X) X(add, ADD) X(mul, MUL) X(shl, SHL)
 
-#define FORM_KERNELS(operation, step) \
-    KERNEL(form_##operation##_latency, LATENCY_BODY(step)) \
-    KERNEL(form_##operation##_throughput, THROUGHPUT_BODY(step))
-#define FORM_ROW(operation, step) \
+#define OP_KERNELS(operation, step) \
+    KERNEL(op_##operation##_latency, LATENCY_BODY(step)) \
+    KERNEL(op_##operation##_throughput, THROUGHPUT_BODY(step))
+#define OP_ROW(operation, step) \
     {&op_##operation, LANE_i64, WIDTH_SCALAR, CHAINS, 0, \
-     {form_##operation##_latency, form_##operation##_throughput}, "form_" #operation, NULL},
+     {op_##operation##_latency, op_##operation##_throughput}, "op_" #operation, NULL},
 
-FORMS(FORM_KERNELS)
+FORMS(OP_KERNELS)
 
-static const struct form forms[] = {FORMS(FORM_ROW)};
+static const struct cpu_op ops[] = {FORMS(OP_ROW)};
 /* clang-format on */
 
 static uint64_t detect(void)
@@ -60,8 +60,5 @@ static uint64_t detect(void)
     return 1;
 }
 
-const struct isa isa = {.name = "portable",
-                        .feature_count = 1,
-                        .detect = detect,
-                        .forms = forms,
-                        .form_count = COUNT(forms)};
+const struct op_set op_set = {
+    .name = "portable", .feature_count = 1, .detect = detect, .ops = ops, .op_count = COUNT(ops)};

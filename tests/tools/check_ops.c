@@ -21,34 +21,34 @@ static size_t count_lines(const char *text)
 }
 
 /* The check itself must be able to fail: an add may not pass for a multiply. */
-static bool check_tells_operations_apart(struct form_state *state)
+static bool check_tells_operations_apart(struct op_state *state)
 {
-    struct form impostor = *isa_find("add", LANE_i64);
+    struct cpu_op impostor = *cpu_find_op("add", LANE_i64);
 
     impostor.operation = &op_mul;
-    return !form_check(&impostor, SHAPE_LATENCY, state) &&
-           !form_check(&impostor, SHAPE_THROUGHPUT, state);
+    return !op_check(&impostor, SHAPE_LATENCY, state) &&
+           !op_check(&impostor, SHAPE_THROUGHPUT, state);
 }
 
 int main(void)
 {
     static const char *const shapes[] = {"latency", "throughput"};
-    struct form_state *state = form_states_new(1);
+    struct op_state *state = op_states_new(1);
     bool all_right = state && check_tells_operations_apart(state);
 
-    for (const struct form *form = isa.forms; state && form < isa.forms + isa.form_count; form++) {
-        char name[FORM_NAME_SIZE] = "-";
-        bool usable = isa_has(form->feature);
+    for (const struct cpu_op *op = op_set.ops; state && op < op_set.ops + op_set.op_count; op++) {
+        char name[OP_NAME_SIZE] = "-";
+        bool usable = cpu_has(op->feature);
 
         if (usable)
-            form_name(form, name);
+            op_name(op, name);
         for (enum shape shape = 0; shape < SHAPE_COUNT; shape++) {
-            if (usable ? !form_has_shape(form, shape)
-                       : shape == SHAPE_LATENCY && form->kernels[0] == form->kernels[1])
+            if (usable ? !op_has_shape(op, shape)
+                       : shape == SHAPE_LATENCY && op->kernels[0] == op->kernels[1])
                 continue;
-            bool right = !usable || form_check(form, shape, state);
-            printf("%s_%s %s %s %zu %zu %s\n", form->symbol, shapes[shape], name, shapes[shape],
-                   form_steps_per_trip(form, shape), count_lines(form->text),
+            bool right = !usable || op_check(op, shape, state);
+            printf("%s_%s %s %s %zu %zu %s\n", op->symbol, shapes[shape], name, shapes[shape],
+                   op_steps_per_trip(op, shape), count_lines(op->text),
                    !usable ? "unusable"
                    : right ? "ok"
                            : "wrong");

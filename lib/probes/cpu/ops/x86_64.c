@@ -1,8 +1,8 @@
-/* The x86-64 forms, in Intel syntax. kernel.h explains the rows. */
+/* The x86-64 ops, in Intel syntax. kernel.h explains the rows. */
 #include <cpuid.h>
 
 #include "lib/host/cpu_flags.h"
-#include "lib/probes/cpu/isa/kernel.h"
+#include "lib/probes/cpu/ops/kernel.h"
 
 /* clang-format off */
 enum {
@@ -18,7 +18,7 @@ static const char *const features[] = {
 
 #define MEMORY "rdi+" TEXT(STATE_MEMORY)
 
-/* How an instruction is spelled: with two operands, or in VEX or EVEX form with three. */
+/* How an instruction is spelled: with two operands, or in VEX or EVEX op with three. */
 #define OLD_BINARY(mnemonic) mnemonic " \\r, \\a"
 #define OLD_UNARY(mnemonic) mnemonic " \\r, \\r"
 #define OLD_PLAIN(text) text
@@ -274,11 +274,11 @@ static const char *const features[] = {
 #define NOP "nop dword ptr [rax+1]"
 #define LONG_NOP "nop word ptr [rax+rax+1]"
 
-FORMS(FORM_KERNELS)
+FORMS(OP_KERNELS)
 NOP_KERNEL(LONG_NOPS, LONG_NOP)
 NOP_KERNEL(BASE, NOP)
 
-static const struct form forms[] = {FORMS(FORM_ROW) NOP_ROW(BASE, NOP) NOP_ROW(LONG_NOPS, LONG_NOP)};
+static const struct cpu_op ops[] = {FORMS(OP_ROW) NOP_ROW(BASE, NOP) NOP_ROW(LONG_NOPS, LONG_NOP)};
 
 enum { EAX, EBX, ECX, EDX };
 enum { XCR0_YMM = 0x06, XCR0_ZMM = 0xe6 };
@@ -364,11 +364,11 @@ static void dense(void *unused, uint64_t trips)
                        "xmm2", "xmm3");
 }
 
-const struct isa isa = {.name = "x86_64",
-                        .features = features,
-                        .feature_count = COUNT(features),
-                        .detect = detect,
-                        .hides_siblings = hides_siblings,
-                        .dense = dense,
-                        .forms = forms,
-                        .form_count = COUNT(forms)};
+const struct op_set op_set = {.name = "x86_64",
+                              .features = features,
+                              .feature_count = COUNT(features),
+                              .detect = detect,
+                              .hides_siblings = hides_siblings,
+                              .dense = dense,
+                              .ops = ops,
+                              .op_count = COUNT(ops)};

@@ -1,5 +1,5 @@
 /*
- * Turns an ISA's table into kernels and `struct form` rows. A row is
+ * Turns an ISA's table into kernels and `struct cpu_op` rows. A row is
  *
  *     X(operation, lane, registers, feature, "text of one step")
  *
@@ -46,22 +46,22 @@
                          : "+r"(state), "+r"(trips) : : "memory", ASM_CLOBBERS); \
     }
 
-#define FORM_KERNELS(operation, lane, registers, feature, text) \
-    KERNEL(form_##operation##_##lane##_##registers##_##feature##_latency, registers, text, \
+#define OP_KERNELS(operation, lane, registers, feature, text) \
+    KERNEL(op_##operation##_##lane##_##registers##_##feature##_latency, registers, text, \
            LATENCY_STEPS, registers##_FIRST) \
-    KERNEL(form_##operation##_##lane##_##registers##_##feature##_throughput, registers, text, \
+    KERNEL(op_##operation##_##lane##_##registers##_##feature##_throughput, registers, text, \
            THROUGHPUT_STEPS, registers##_EACH)
 
-#define FORM_ROW(operation, lane, registers, feature, text) \
+#define OP_ROW(operation, lane, registers, feature, text) \
     {&op_##operation, LANE_##lane, registers##_WIDTH, registers##_CHAINS, feature, \
-     {form_##operation##_##lane##_##registers##_##feature##_latency, \
-      form_##operation##_##lane##_##registers##_##feature##_throughput}, \
-     "form_" #operation "_" #lane "_" #registers "_" #feature, text},
+     {op_##operation##_##lane##_##registers##_##feature##_latency, \
+      op_##operation##_##lane##_##registers##_##feature##_throughput}, \
+     "op_" #operation "_" #lane "_" #registers "_" #feature, text},
 
 #define NOP_KERNEL(feature, text) \
-    KERNEL(form_nop_none_R64_##feature##_throughput, R64, text, NOP_STEPS, R64_FIRST)
+    KERNEL(op_nop_none_R64_##feature##_throughput, R64, text, NOP_STEPS, R64_FIRST)
 #define NOP_ROW(feature, text) \
     {&op_nop, LANE_none, WIDTH_SCALAR, 1, feature, \
-     {form_nop_none_R64_##feature##_throughput, form_nop_none_R64_##feature##_throughput}, \
-     "form_nop_none_R64_" #feature, text},
+     {op_nop_none_R64_##feature##_throughput, op_nop_none_R64_##feature##_throughput}, \
+     "op_nop_none_R64_" #feature, text},
 /* clang-format on */

@@ -1,6 +1,6 @@
-/* The AArch64 forms, for ELF and Mach-O. kernel.h explains the rows. */
+/* The AArch64 ops, for ELF and Mach-O. kernel.h explains the rows. */
 #include "lib/host/cpu_flags.h"
-#include "lib/probes/cpu/isa/kernel.h"
+#include "lib/probes/cpu/ops/kernel.h"
 
 /* clang-format off */
 enum { BASE, ATOMICS, FP16, DOTPROD, BF16, SVE, SVE_BF16, SVE_BITPERM };
@@ -227,10 +227,10 @@ static const char *const features[] = {
 
 #define NOP "nop"
 
-FORMS(FORM_KERNELS)
+FORMS(OP_KERNELS)
 NOP_KERNEL(BASE, NOP)
 
-static const struct form forms[] = {FORMS(FORM_ROW) NOP_ROW(BASE, NOP)};
+static const struct cpu_op ops[] = {FORMS(OP_ROW) NOP_ROW(BASE, NOP)};
 /* clang-format on */
 
 static uint64_t detect(void)
@@ -255,10 +255,10 @@ static size_t scalable_bytes(void)
     return bytes;
 }
 
-const struct isa isa = {.name = "aarch64",
-                        .features = features,
-                        .feature_count = COUNT(features),
-                        .detect = detect,
-                        .scalable_bytes = scalable_bytes,
-                        .forms = forms,
-                        .form_count = COUNT(forms)};
+const struct op_set op_set = {.name = "aarch64",
+                              .features = features,
+                              .feature_count = COUNT(features),
+                              .detect = detect,
+                              .scalable_bytes = scalable_bytes,
+                              .ops = ops,
+                              .op_count = COUNT(ops)};

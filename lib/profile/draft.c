@@ -1,4 +1,4 @@
-#include "lib/profile/table.h"
+#include "lib/profile/draft.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -70,67 +70,67 @@ static void list_sweep(struct list *list, size_t item_size)
     list->count = kept;
 }
 
-void table_free(struct table *table)
+void draft_free(struct draft *draft)
 {
-    free(table->figures.items);
-    free(table->gaps.items);
-    free(table->notes.items);
-    *table = (struct table){0};
+    free(draft->figures.items);
+    free(draft->gaps.items);
+    free(draft->notes.items);
+    *draft = (struct draft){0};
 }
 
-void table_add_all(struct table *table, const struct table *source)
+void draft_add_all(struct draft *draft, const struct draft *source)
 {
     FIGURES_EACH(figure, source)
-        table_put_figure(table, figure);
+        draft_put_figure(draft, figure);
     GAPS_EACH(gap, source)
-        table_put_gap(table, gap);
+        draft_put_gap(draft, gap);
     NOTES_EACH(note, source)
-        table_put_note(table, note);
-    table->out_of_memory |= source->out_of_memory;
+        draft_put_note(draft, note);
+    draft->out_of_memory |= source->out_of_memory;
 }
 
-void table_put_figure(struct table *table, const struct figure *figure)
+void draft_put_figure(struct draft *draft, const struct figure *figure)
 {
-    table->out_of_memory |= !list_put(&table->figures, sizeof *figure, figure);
+    draft->out_of_memory |= !list_put(&draft->figures, sizeof *figure, figure);
 }
 
-void table_put_gap(struct table *table, const struct gap *gap)
+void draft_put_gap(struct draft *draft, const struct gap *gap)
 {
     struct gap clean = *gap;
 
     text_clean(clean.message, sizeof clean.message, gap->message, strlen(gap->message));
-    table->out_of_memory |= !list_put(&table->gaps, sizeof clean, &clean);
+    draft->out_of_memory |= !list_put(&draft->gaps, sizeof clean, &clean);
 }
 
-void table_put_note(struct table *table, const struct note *note)
+void draft_put_note(struct draft *draft, const struct note *note)
 {
     struct note clean = *note;
 
     text_clean(clean.text, sizeof clean.text, note->text, strlen(note->text));
-    table->out_of_memory |= !list_put(&table->notes, sizeof clean, &clean);
+    draft->out_of_memory |= !list_put(&draft->notes, sizeof clean, &clean);
 }
 
-struct figure *table_figure(const struct table *table, const char *key)
+struct figure *draft_figure(const struct draft *draft, const char *key)
 {
-    return list_find(&table->figures, sizeof(struct figure), key);
+    return list_find(&draft->figures, sizeof(struct figure), key);
 }
 
-struct note *table_note(const struct table *table, const char *key)
+struct note *draft_note(const struct draft *draft, const char *key)
 {
-    return list_find(&table->notes, sizeof(struct note), key);
+    return list_find(&draft->notes, sizeof(struct note), key);
 }
 
-const char *table_device_text(const struct table *table, const char *key, const char *name)
+const char *draft_device_text(const struct draft *draft, const char *key, const char *name)
 {
     char path[KEY_SIZE];
 
     key_device(key, path);
     text_append(path, sizeof path, ".%s", name);
-    const struct note *note = table_note(table, path);
+    const struct note *note = draft_note(draft, path);
     return note ? note->text : "";
 }
 
-struct figure *table_find(const struct table *table, const char *key_format, ...)
+struct figure *draft_find(const struct draft *draft, const char *key_format, ...)
 {
     char key[KEY_SIZE];
     va_list args;
@@ -138,23 +138,23 @@ struct figure *table_find(const struct table *table, const char *key_format, ...
     va_start(args, key_format);
     vsnprintf(key, sizeof key, key_format, args);
     va_end(args);
-    return table_figure(table, key);
+    return draft_figure(draft, key);
 }
 
-struct gap *table_gap_for(const struct table *table, const char *key)
+struct gap *draft_gap_for(const struct draft *draft, const char *key)
 {
     struct gap *longest = NULL;
 
     /* A prefix sorts before its extensions, so the last match is the longest. */
-    GAPS_EACH(gap, table)
+    GAPS_EACH(gap, draft)
         if (key_has_prefix(key, gap->key))
             longest = gap;
     return longest;
 }
 
-void table_sweep(struct table *table)
+void draft_sweep(struct draft *draft)
 {
-    list_sweep(&table->figures, sizeof(struct figure));
-    list_sweep(&table->gaps, sizeof(struct gap));
-    list_sweep(&table->notes, sizeof(struct note));
+    list_sweep(&draft->figures, sizeof(struct figure));
+    list_sweep(&draft->gaps, sizeof(struct gap));
+    list_sweep(&draft->notes, sizeof(struct note));
 }

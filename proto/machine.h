@@ -3,7 +3,7 @@
 
 #include "lib/host/os.h"
 #include "lib/host/topology.h"
-#include "lib/profile/table.h"
+#include "lib/profile/draft.h"
 #include "lib/table/form_table.h"
 
 /* Raise it when stable figures are measured or rounded so that they come out differently. */
@@ -28,7 +28,7 @@ struct kind_list {
 void machine_read(const char *sysfs, struct machine *machine);
 
 /* Puts the `machine` section of a profile into the table. It names no host or user. */
-void machine_describe(const struct machine *machine, struct table *table);
+void machine_describe(const struct machine *machine, struct draft *draft);
 
 /* An instruction table without forms, for the kind of core with that rank. Release it by free(). */
 struct form_table *machine_empty_table(const struct machine *machine, size_t kind,

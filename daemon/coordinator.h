@@ -12,7 +12,7 @@
 #include "daemon/thermal/policy.h"
 #include "lib/host/load.h"
 
-struct cycle {
+struct coordinator {
     const struct options *options;
     struct publisher *publisher;
     struct archive *archive;
@@ -42,42 +42,42 @@ struct cycle {
     bool closed;
 };
 
-/* Reads the machine's identity. Nothing runs before cycle_adopt_state. */
-void cycle_init(struct cycle *cycle, uv_loop_t *loop);
+/* Reads the machine's identity. Nothing runs before coordinator_adopt_state. */
+void coordinator_init(struct coordinator *coordinator, uv_loop_t *loop);
 
-/* Serves what still holds of the state on cycle->machine, and asks for the stale groups. */
-bool cycle_adopt_state(struct cycle *cycle, unsigned stale, enum trigger trigger,
-                       probed_error *error);
+/* Serves what still holds of the state on coordinator->machine, and asks for the stale groups. */
+bool coordinator_adopt_state(struct coordinator *coordinator, unsigned stale, enum trigger trigger,
+                             probed_error *error);
 
 /* Ends the run if it is measured, published and stored, and starts the next if one is due. */
-void cycle_advance(void *context);
+void coordinator_advance(void *context);
 
 /* Answers the ticket once a measurement of the groups that starts after now is published. */
-void cycle_measure(struct cycle *cycle, unsigned groups, struct ticket *ticket);
+void coordinator_measure(struct coordinator *coordinator, unsigned groups, struct ticket *ticket);
 
 /* True if the machine has slept since the last call. A run under way is then discarded. */
-bool cycle_check_resume(struct cycle *cycle);
+bool coordinator_check_resume(struct coordinator *coordinator);
 
 /* Ends the run under way, if there is one. What it had not finished is wanted again. */
-void cycle_abort(struct cycle *cycle, enum outcome outcome, const char *why);
+void coordinator_abort(struct coordinator *coordinator, enum outcome outcome, const char *why);
 
 /* Gives an error to everyone who waits for a measurement. */
-void cycle_refuse_callers(struct cycle *cycle, const char *why);
+void coordinator_refuse_callers(struct coordinator *coordinator, const char *why);
 
 /* Stores the state and the run under way. Takes the findings, which may be NULL. */
-void cycle_store(struct cycle *cycle, const struct findings *findings);
+void coordinator_store(struct coordinator *coordinator, const struct findings *findings);
 
 /* The same for the table that is served for a kind of core. */
-void cycle_store_table(struct cycle *cycle, size_t kind);
+void coordinator_store_table(struct coordinator *coordinator, size_t kind);
 
 /* Gives the table the key that it is stored under. */
-struct stored_table cycle_label_table(const struct cycle *cycle, size_t kind,
-                                      struct form_table *table);
+struct stored_table coordinator_label_table(const struct coordinator *coordinator, size_t kind,
+                                            struct form_table *table);
 
 /* A retry that only waits for an idle core does not count: nobody need wait for it in turn. */
-bool cycle_is_measuring(const struct cycle *cycle);
+bool coordinator_is_measuring(const struct coordinator *coordinator);
 
-void cycle_close(struct cycle *cycle);
+void coordinator_close(struct coordinator *coordinator);
 
 /* After the loop has ended. */
-void cycle_free(struct cycle *cycle);
+void coordinator_free(struct coordinator *coordinator);

@@ -1,1 +1,0 @@
-isa_sources = files('classify.c', 'emit.c', 'list.c', 'repeat.c', 'run.c')
