@@ -3,6 +3,9 @@ executable('roofline', 'roofline.c', include_directories: includes, link_with: l
            dependencies: libm, override_options: ['optimization=3'],
            c_args: cc.get_supported_arguments('-march=native', '-ffp-contract=fast', '-funroll-loops'))
 
+# plugin_builds.py builds this itself.
+static_library('resize', 'resize.c', build_by_default: false)
+
 # For explain.py.
 executable('causes', 'causes.c', dependencies: libm, override_options: ['optimization=3'],
            c_args: cc.get_supported_arguments('-march=native', '-fno-math-errno'))

@@ -47,9 +47,28 @@ def pytest_collection_modifyitems(items):
             item.add_marker("emulated")
 
 
+# The skips that CI allows. No machine can run every test.
+ALLOWED_SKIPS = {
+    "is not built for this system or with these sanitizers": "it is tested in the plain build",
+    "only C programs load a sanitized library": "the same",
+    "the page's compiler flags have no sanitizer": "the same",
+    "the sanitized build leaves the pass out": "the same",
+    "this kernel or chip cannot turn it off": "a virtual machine may hide that control",
+}
+
+
+def refuse_skip(report):
+    """With PROBED_NO_SKIP set, as in CI, any other skip is a failure."""
+    is_allowed = any(reason in str(report.longrepr) for reason in ALLOWED_SKIPS)
+    if report.skipped and os.environ.get("PROBED_NO_SKIP") and not is_allowed:
+        report.outcome, report.longrepr = "failed", f"CI does not allow this: {report.longrepr}"
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_make_collect_report():
+    refuse_skip((yield).get_result())
+
+
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_makereport():
-    """With PROBED_NO_SKIP set, as in CI, a missing tool is a failure."""
-    report = (yield).get_result()
-    if report.skipped and os.environ.get("PROBED_NO_SKIP") and "needs " in str(report.longrepr):
-        report.outcome = "failed"
+    refuse_skip((yield).get_result())

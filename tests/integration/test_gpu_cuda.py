@@ -13,7 +13,7 @@ from harness import BUILD, PROBED, ROOT, output, real_profile, run
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="CUDA is for Linux")
 
 DOUBLES = BUILD / "tests/gpu/cuda"
-TOOLKIT = Path("/usr/local/cuda")
+TOOLKIT = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"))
 
 RATES = (
     "fma32 fma32x16 fma16 fmamix iand shift cvt sel popc dot32 dot16 dotmix tgload tgload4 devload"

@@ -8,9 +8,11 @@ import chips
 import pytest
 import random_loops
 from harness import BUILD, PROBECTL, ROOT, need, output, run
+from installation import is_sanitized
 
 pytestmark = [
     pytest.mark.skipif(platform.machine() != "x86_64", reason="has x86-64 tables"),
+    pytest.mark.skipif(is_sanitized(), reason="the sanitized build leaves the pass out"),
     pytest.mark.skipif(not (BUILD / "examples/jit-example").exists(), reason="built without LLVM"),
 ]
 

@@ -14,14 +14,39 @@ extern const char embedded_report_css[];
 static const struct {
     const char *class;
     report_device_fn *cards[2];
+    const char *titles[2], *keys[2]; /* for a note, if the first device has no such card */
 } layout[] = {
-    {"cpu", {report_core_roofline, report_memory_curve}},
-    {"cpu", {report_all_cores_roofline}},
-    {"advice", {report_advice}},
-    {"gpu", {report_gpu_roofline, report_gpu_rates}},
-    {"cpu", {report_matrix_rates}},
-    {"cpu", {report_instructions}},
+    {"cpu",
+     {report_core_roofline, report_memory_curve},
+     {"Roofline, one core", "Memory curve"},
+     {"cpu.simd.f32.peak mem.read.bandwidth", "cpu.curve.*"}},
+    {"cpu",
+     {report_all_cores_roofline},
+     {"Roofline, all cores"},
+     {"cpu.simd.f32.peak_all mem.read.bandwidth_all"}},
+    {"advice", {report_advice}, {"Advice for code generators"}, {"advice.*"}},
+    {"gpu", {report_gpu_roofline, report_gpu_rates}, {NULL, "GPU rates"}, {NULL, "gpu.*"}},
+    {"cpu", {report_matrix_rates}, {"Matrix unit"}, {"cpu.matrix.*"}},
+    {"cpu", {report_instructions}, {"Instructions"}, {"cpu.add.i64.latency"}},
 };
+
+/* `keys` has a space between those that the card needs. */
+static void add_absence(struct page *page, const char *title, const char *keys)
+{
+    struct text list = format("%s", keys);
+    probed_error reason = {0};
+    char *rest = NULL;
+
+    for (char *key = strtok_r(list.chars, " ", &rest); key; key = strtok_r(NULL, " ", &rest))
+        if (!page_has_key(page, key))
+            profile_explain(page->profile, key, &reason);
+    page_open_card(page, "absent", title, NULL);
+    page_add(page, "<p>Not shown: %s.</p>\n",
+             reason.code == PROBED_ERROR_UNAVAILABLE || reason.code == PROBED_ERROR_NOT_READY
+                 ? reason.message
+                 : "the profile lacks the figures for it");
+    page_close_card(page);
+}
 
 static void write_head(struct page *page, bool has_script)
 {
@@ -50,12 +75,16 @@ static void write_page(struct page *page, struct source *source, const struct fo
     for (size_t row = 0; row < COUNT(layout); row++) {
         for (size_t number = 0; number < DEVICES_MAX; number++) {
             key_name_device(device, layout[row].class, number);
-            for (size_t i = 0; i < COUNT(layout[row].cards) && layout[row].cards[i]; i++)
+            for (size_t i = 0; i < COUNT(layout[row].cards) && layout[row].cards[i]; i++) {
+                size_t before = page->html.size;
+
                 layout[row].cards[i](page, device);
+                if (number == 0 && page->html.size == before && layout[row].titles[i])
+                    add_absence(page, layout[row].titles[i], layout[row].keys[i]);
+            }
         }
     }
-    if (forms)
-        report_forms(page, forms);
+    report_forms(page, forms);
     report_history(page, source);
     report_unavailable(page);
     report_every_figure(page);

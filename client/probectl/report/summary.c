@@ -29,6 +29,20 @@ static void add_fact(struct page *page, const char *text)
         page_add(page, "<li>%s</li>", text);
 }
 
+/* Only x86-64's identity has a family and a model. */
+static void add_model(struct page *page)
+{
+    const char *id = page_note(page, "machine", "cpu_id");
+    char parts[4][32];
+
+    if (text_equal(page_note(page, "machine", "arch"), "x86_64") &&
+        sscanf(id, "%31[^:]:%31[^:]:%31[^:]:%31[^:]", parts[0], parts[1], parts[2], parts[3]) == 4)
+        page_add(page, "<li>%s family %s, model %s, stepping %s</li>", parts[0], parts[1], parts[2],
+                 parts[3]);
+    else
+        add_fact(page, id);
+}
+
 static void add_cores(struct page *page, const char *device)
 {
     probed_record cores = page_find(page, "%s.cores.count", device);
@@ -65,6 +79,7 @@ static void add_facts(struct page *page)
     for (size_t i = 0; i < profile_count(page->profile); i++)
         newest = fmax(newest, profile_record(page->profile, i).measured_at);
     page_add(page, "<ul class=\"facts\">");
+    add_model(page);
     add_each(page, "cpu", add_cores);
     if (memory.key)
         page_add(page, "<li>%s%s</li>", page_amount(memory, memory.unit).chars,
@@ -77,12 +92,27 @@ static void add_facts(struct page *page)
     page_add(page, "</ul>\n");
 }
 
+static void add_ratios(struct page *page)
+{
+    static const char *const operations[] = {"add", "mul", "shl"};
+
+    if (!page_has_key(page, "cpu.*.i64.ratio"))
+        return;
+    page_add(page, "<div class=\"ratios\"><dt>Latency of add : mul : shl</dt><dd>");
+    for (size_t i = 0; i < COUNT(operations); i++) {
+        page_add(page, "%s", i > 0 ? " : " : "");
+        page_figure(page, page_find(page, "cpu.%s.i64.ratio", operations[i]), false);
+    }
+    page_add(page, "</dd></div>\n");
+}
+
 static void add_headlines(struct page *page)
 {
     bool several_kinds = page_has_key(page, "cpu:*");
     bool several_nodes = page_has_key(page, "mem:*");
 
     page_add(page, "<dl>");
+    add_ratios(page);
     for (size_t i = 0; i < COUNT(headlines); i++) {
         probed_record record = page_find(page, "%s", headlines[i].key);
 
@@ -107,7 +137,7 @@ void report_summary(struct page *page)
              "<header><div class=\"top\"><h1>%s</h1>\n"
              "<p><b>probed</b> fingerprint <code>%s</code>%s</p></div>\n",
              report_machine_name(page), format("%016" PRIx64, summary.fingerprint).chars,
-             summary.settled ? "" : ", not settled");
+             summary.settled ? ", settled" : ", not settled");
     add_facts(page);
     add_headlines(page);
     page_add(page, "</header>\n");
