@@ -23,15 +23,16 @@ _probectl_options() {
     '') _probectl_offer --version ;;
     status | get | fingerprint | show | diff) _probectl_offer --json "${file[@]}" ;;
     instructions) _probectl_offer --json "${file[@]}" --csv --kind ;;
-    predict) _probectl_offer --json "${file[@]}" --hex --kind ;;
-    time) _probectl_offer --json --hex --kind --timeout --run-dir ;;
+    predict) _probectl_offer --json "${file[@]}" --hex --function --kind ;;
+    explain) _probectl_offer --json "${file[@]}" --kind ;;
+    time) _probectl_offer --json --hex --function --kind --timeout --run-dir ;;
     measure | watch) _probectl_offer --json "${daemon[@]}" ;;
     history) _probectl_offer --json "${daemon[@]}" --limit ;;
     roofline)
         _probectl_offer --json "${file[@]}" --flops --bytes --working-set --type --threads \
             --device --host-to-device --device-to-host
         ;;
-    export) _probectl_offer "${file[@]}" --output --compiler --long-loops ;;
+    export) _probectl_offer "${file[@]}" --output --compiler --plugin --long-loops ;;
     report | save) _probectl_offer "${file[@]}" ;;
     verify) _probectl_offer --json ;;
     esac
@@ -42,13 +43,14 @@ _probectl_argument() {
     case $command:$given in
     :0)
         _probectl_offer status get show measure history watch roofline export report save verify \
-            diff fingerprint instructions predict time
+            diff fingerprint instructions predict time explain
         ;;
     get:* | fingerprint:* | history:0) _probectl_keys ;;
     show:0) _probectl_offer cpu memory matrix gpu advice ;;
     measure:*) _probectl_offer cpu memory matrix gpu instructions ;;
     export:0) _probectl_offer json csv env c-header gcc clang glibc prometheus ;;
-    predict:0 | time:0 | report:0 | save:0 | verify:0 | diff:[01]) _filedir ;;
+    explain:0) mapfile -t COMPREPLY < <(compgen -c -- "$cur") ;;
+    explain:* | predict:0 | time:0 | report:0 | save:0 | verify:0 | diff:[01]) _filedir ;;
     esac
 }
 
@@ -61,7 +63,7 @@ _probectl() {
     for ((i = 1; i < cword; i++)); do
         word=${words[i]}
         case $word in
-        --json | --csv | --hex | --wait | --settled | --long-loops | --help | --version | -h) continue ;;
+        -- | --json | --csv | --hex | --wait | --settled | --plugin | --long-loops | --help | --version | -h) continue ;;
         --*=*) value=${word#*=} word=${word%%=*} ;;
         --*) value=${words[++i]} ;;
         *)
@@ -78,7 +80,7 @@ _probectl() {
     --compiler) mapfile -t COMPREPLY < <(compgen -c -- "$cur") ;;
     --type) _probectl_offer f32 f64 f16 bf16 i8 i32 f16_f32 bf16_f32 i8_i32 ;;
     --device) _probectl_offer cpu gpu ;;
-    --timeout) ;;
+    --timeout | --function) ;;
     --limit | --flops | --bytes | --working-set | --threads | --host-to-device | --device-to-host) ;;
     *) if [[ $cur == -* ]]; then _probectl_options; else _probectl_argument; fi ;;
     esac

@@ -92,7 +92,7 @@ typedef struct {
     bool offload_pays;
 } probed_prediction;
 
-/* The release of the library that is loaded, such as "0.1.0". */
+/* The release of the library that is loaded, such as "0.2.0". */
 PROBED_API const char *probed_version(void);
 
 /* Returns NULL if there is no profile to be had. Both arguments may be NULL. */

@@ -21,4 +21,4 @@ configure_file(input: 'probed-enable.in', output: 'probed-enable',
 
 install_data('probed.socket', install_dir: unit_dir)
 install_data('probed.sysusers', rename: 'probed.conf', install_dir: sysusers_dir)
-install_data('probed.default', '../docs/systemd.md', install_dir: doc_dir)
+install_data('probed.default', '../docs/install.md', install_dir: doc_dir)

@@ -63,17 +63,17 @@ std::string describe_plan(const Candidate &candidate, const Trial &own, const Pl
     };
     uint64_t length =
         *max_element(candidate.lengths, [&](uint64_t a, uint64_t b) { return gain(a) < gain(b); });
-    std::string text = describe(plan.longer->built);
+    std::string text = describe(plan.longer->asked);
 
     if (plan.shorter)
         text +=
             formatv(" from {0} iterations on, and {1} for fewer{2}", plan.threshold,
-                    describe(plan.shorter->built), plan.step > 1 ? " and for the remainder" : "");
+                    describe(plan.shorter->asked), plan.step > 1 ? " and for the remainder" : "");
     if (plan.aligned)
         text += "; or, for aligned arrays, " + describe(plan.aligned->built);
-    return formatv(
-        "{0}, in place of {1}: {2:F0} cycles before and {3:F0} after, for {4} iterations", text,
-        describe(own.built), price({&own}, length).cycles, price(plan, length).cycles, length);
+    return formatv("{0}: {2:F0} cycles before and {3:F0} after, for {4} iterations; LLVM chose {1}",
+                   text, describe(own.built), price({&own}, length).cycles,
+                   price(plan, length).cycles, length);
 }
 
 /* For -Rpass-analysis=probed. */

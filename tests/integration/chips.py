@@ -35,14 +35,20 @@ def pin_as_own(chip, folder):
     return pin_as(chip, folder, own["machine"]["cpu_name"])
 
 
+def read_loops(chip, folder):
+    """The cycles of each, by its code in hex."""
+    rows = csv.DictReader(io.StringIO(unpack(chip, "loops.csv", folder).read_text()))
+    return {row["hex"]: float(row["cycles"]) for row in rows}
+
+
 def replay(chip, folder):
     table, observations = (unpack(chip, name, folder) for name in ("table", "observations.csv"))
     output(BUILD / "tests/replay-model", table, observations, folder / "learned")
-    loops = list(csv.DictReader(io.StringIO(unpack(chip, "loops.csv", folder).read_text())))
+    loops = read_loops(chip, folder)
     command = [PROBECTL, "predict", "--json", "--hex", "--profile", folder / "learned"]
-    lines = output(*command, input="".join(loop["hex"] + "\n" for loop in loops)).splitlines()
+    lines = output(*command, input="".join(code + "\n" for code in loops)).splitlines()
     assert len(lines) == len(loops)
-    pairs = [(json.loads(line), float(loop["cycles"])) for line, loop in zip(lines, loops)]
+    pairs = [(json.loads(line), cycles) for line, cycles in zip(lines, loops.values())]
     return Score(
         len(pairs),
         statistics.mean(abs(ours["cycles"] / truth - 1) for ours, truth in pairs),
