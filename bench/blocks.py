@@ -85,7 +85,7 @@ def judge_speed(blocks: list[corpus.Block]) -> None:
     )
     texts = mca.disassemble([block.code for block in nearest])
     started = time.monotonic()
-    mca.total_cycles(texts * 20, mca.ITERATIONS)
+    mca.total_cycles(texts * 20, mca.ITERATIONS, "native")
     theirs = (time.monotonic() - started) * 1e6 / len(texts) / 20
     figure = f"{ours:.1f} µs against llvm-mca's {theirs:.0f} µs"
     verdict("predicting 20 instructions", figure, "50 µs", ours <= 50)

@@ -21,10 +21,10 @@ def disassemble(blocks: list[bytes]) -> list[str]:
     return ["" if line in bad_lines else each for line, each in enumerate(texts, 1)]
 
 
-def total_cycles(texts: list[str], iterations: int) -> list[int | None]:
+def total_cycles(texts: list[str], iterations: int, cpu: str) -> list[int | None]:
     """None for a block that llvm-mca refuses."""
     regions = "".join(f"# LLVM-MCA-BEGIN\n{text}# LLVM-MCA-END\n" for text in texts)
-    words = [MCA, "-mcpu=native", f"-iterations={iterations}", "-all-views=0", "-summary-view"]
+    words = [MCA, f"-mcpu={cpu}", f"-iterations={iterations}", "-all-views=0", "-summary-view"]
     output = subprocess.run(words, input=regions, text=True, capture_output=True).stdout
     totals: list[int | None] = list(map(int, re.findall(r"Total Cycles: +(\d+)", output)))
     if len(totals) == len(texts):
@@ -33,16 +33,16 @@ def total_cycles(texts: list[str], iterations: int) -> list[int | None]:
         return [None]
     # A block that it cannot simulate ends the run there. One that it cannot parse prevents it.
     if totals:
-        return totals + total_cycles(texts[len(totals) :], iterations)
+        return totals + total_cycles(texts[len(totals) :], iterations, cpu)
     half = len(texts) // 2
-    return total_cycles(texts[:half], iterations) + total_cycles(texts[half:], iterations)
+    return total_cycles(texts[:half], iterations, cpu) + total_cycles(texts[half:], iterations, cpu)
 
 
-def predict(blocks: list[bytes]) -> list[float | None]:
+def predict(blocks: list[bytes], cpu: str = "native") -> list[float | None]:
     """A long run less a short one, so that filling the pipeline does not count against it."""
     texts = disassemble(blocks)
     valid = list(filter(None, texts))  # It would skip an empty region without a word.
-    shorts, longs = (total_cycles(valid, n * ITERATIONS // 2) for n in (1, 3))
+    shorts, longs = (total_cycles(valid, n * ITERATIONS // 2, cpu) for n in (1, 3))
     cycles = {
         text: (long - short) / ITERATIONS
         for text, short, long in zip(valid, shorts, longs)

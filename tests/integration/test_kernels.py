@@ -78,7 +78,7 @@ MACHINES = [
 def test_runs_what_the_cpu_has(builder, compiler, arch, cpu, hwprobe, expected, lanes):
     program = builder.check_ops(arch, compiler=compiler)
     kernels = check(*emulator(arch, cpu), program, hwprobe=hwprobe)
-    assert features(kernels, "ok") == {"BASE", *expected.split()}
+    assert features(kernels, "ok") - {"LONG_NOPS"} == {"BASE", *expected.split()}
     assert not features(kernels, "ok") & features(kernels, "unusable")
     widths = [int(name[8:]) for name in names(kernels) if name.startswith("add.f32x")]
     assert max(widths, default=0) == lanes

@@ -103,7 +103,7 @@ static bool print_run(const struct sweep *sweep, bool modelled, probed_error *er
     struct probe probe = {.topology = &topology,
                           .quota.cores = modelled ? THREADS : 1,
                           .tick = &tick,
-                          .known = &state.table,
+                          .known = &state.draft,
                           .publish = ignore_report,
                           .progress = ignore_progress,
                           .sleep = refuse_to_wait};
@@ -115,11 +115,11 @@ static bool print_run(const struct sweep *sweep, bool modelled, probed_error *er
         return false;
     merge_report(
         &state,
-        &(struct report){.group = GROUP_MATRIX, .progress = REPORT_DONE, .table = probe.report},
+        &(struct report){.group = GROUP_MATRIX, .progress = REPORT_DONE, .draft = probe.report},
         &next, &findings);
-    FIGURES_EACH(figure, &next.table)
+    FIGURES_EACH(figure, &next.draft)
         printf("%s %g %s\n", figure->key, figure->value, figure->unit);
-    GAPS_EACH(gap, &next.table)
+    GAPS_EACH(gap, &next.draft)
         printf("%s %s %s\n", gap->key, gap_names[gap->code], gap->message);
     return true;
 }

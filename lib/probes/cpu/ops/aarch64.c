@@ -83,7 +83,7 @@ static const char *const features[] = {
     X(fma_acc, f16,  R, f16_feature,  E("fmla", h, A(h) ", " B(h)))
 
 /* NEON comes first, so that it keeps the keys where SVE is no wider. */
-#define FORMS(X) \
+#define OPS(X) \
     INTEGER_FORMS(X, i64, R64, "8", "d") \
     INTEGER_FORMS(X, i32, R32, "4", "s") \
     X(mulh,          i64,  R64,  BASE, "umulh \\r, \\r, \\a") \
@@ -227,10 +227,10 @@ static const char *const features[] = {
 
 #define NOP "nop"
 
-FORMS(OP_KERNELS)
+OPS(OP_KERNELS)
 NOP_KERNEL(BASE, NOP)
 
-static const struct cpu_op ops[] = {FORMS(OP_ROW) NOP_ROW(BASE, NOP)};
+static const struct cpu_op ops[] = {OPS(OP_ROW) NOP_ROW(BASE, NOP)};
 /* clang-format on */
 
 static uint64_t detect(void)

@@ -41,7 +41,7 @@ _Static_assert(LATENCY_STEPS == 25 && THROUGHPUT_STEPS == 21, "the bodies above 
 #define ADD(x) STEP(x, (x) + a)
 #define MUL(x) STEP(x, (x) * a)
 #define SHL(x) STEP(x, (x) << 1)
-#define FORMS(X) X(add, ADD) X(mul, MUL) X(shl, SHL)
+#define OPS(X) X(add, ADD) X(mul, MUL) X(shl, SHL)
 
 #define OP_KERNELS(operation, step) \
     KERNEL(op_##operation##_latency, LATENCY_BODY(step)) \
@@ -50,9 +50,9 @@ _Static_assert(LATENCY_STEPS == 25 && THROUGHPUT_STEPS == 21, "the bodies above 
     {&op_##operation, LANE_i64, WIDTH_SCALAR, CHAINS, 0, \
      {op_##operation##_latency, op_##operation##_throughput}, "op_" #operation, NULL},
 
-FORMS(OP_KERNELS)
+OPS(OP_KERNELS)
 
-static const struct cpu_op ops[] = {FORMS(OP_ROW)};
+static const struct cpu_op ops[] = {OPS(OP_ROW)};
 /* clang-format on */
 
 static uint64_t detect(void)

@@ -65,7 +65,7 @@ static const char *const features[] = {NULL, "zba", "zbb", "zicond", "zacas", "v
 /* The only general shuffle, and it may not overwrite its source. */
 #define VRGATHER "vrgather.vv \\t, \\r, \\a\nvmv.v.v \\r, \\t"
 
-#define FORMS(X) \
+#define OPS(X) \
     INTEGER_FORMS(X, i64, "", "d", "3") \
     INTEGER_FORMS(X, i32, "w", "w", "2") \
     X(mulh,          i64,  R64,  BASE, "mulhu \\r, \\r, \\a") \
@@ -238,10 +238,10 @@ static const char *const features[] = {NULL, "zba", "zbb", "zicond", "zacas", "v
 
 #define NOP "nop"
 
-FORMS(OP_KERNELS)
+OPS(OP_KERNELS)
 NOP_KERNEL(BASE, NOP)
 
-static const struct cpu_op ops[] = {FORMS(OP_ROW) NOP_ROW(BASE, NOP)};
+static const struct cpu_op ops[] = {OPS(OP_ROW) NOP_ROW(BASE, NOP)};
 /* clang-format on */
 
 /* 0 on a core with the 0.7 draft, which rejects this mode but which some kernels report as "v". */

@@ -97,7 +97,7 @@ static const char *const features[] = {
                                 "vpgatherdd \\u, [" MEMORY "+\\r*4], \\t\nvmovdqa \\r, \\u") \
     X(dot,    i8,  R, AVX_VNNI, "%{vex%} vpdpbusd \\r, \\a, \\b")
 
-#define FORMS(X) \
+#define OPS(X) \
     INTEGER_FORMS(X, i64, R64, "8") \
     INTEGER_FORMS(X, i32, R32, "4") \
     X(chase_pointer, i64,  R64,  BASE, "mov \\r, [\\r]") \
@@ -274,11 +274,11 @@ static const char *const features[] = {
 #define NOP "nop dword ptr [rax+1]"
 #define LONG_NOP "nop word ptr [rax+rax+1]"
 
-FORMS(OP_KERNELS)
+OPS(OP_KERNELS)
 NOP_KERNEL(LONG_NOPS, LONG_NOP)
 NOP_KERNEL(BASE, NOP)
 
-static const struct cpu_op ops[] = {FORMS(OP_ROW) NOP_ROW(BASE, NOP) NOP_ROW(LONG_NOPS, LONG_NOP)};
+static const struct cpu_op ops[] = {OPS(OP_ROW) NOP_ROW(BASE, NOP) NOP_ROW(LONG_NOPS, LONG_NOP)};
 
 enum { EAX, EBX, ECX, EDX };
 enum { XCR0_YMM = 0x06, XCR0_ZMM = 0xe6 };

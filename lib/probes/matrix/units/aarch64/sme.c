@@ -81,32 +81,32 @@ static uint64_t vector_bytes(void)
 
 FORMS(KERNEL)
 
-static const struct product {
+static const struct opcode {
     const char *instruction;
     enum lane input, sum;
     const char *feature;
     kernel_fn *run;
-} products[] = {FORMS(ROW)};
+} opcodes[] = {FORMS(ROW)};
 
 /* ZA is a square of bytes, and holds as many tiles as an element has bytes. */
-static struct mode describe(const struct product *product)
+static struct mode describe(const struct opcode *opcode)
 {
     unsigned bytes = (unsigned)vector_bytes();
-    unsigned sum_bytes = (unsigned)lane_types[product->sum].bytes;
-    unsigned products = sum_bytes / (unsigned)lane_types[product->input].bytes;
+    unsigned sum_bytes = (unsigned)lane_types[opcode->sum].bytes;
+    unsigned products = sum_bytes / (unsigned)lane_types[opcode->input].bytes;
     unsigned cells = (bytes / sum_bytes) * (bytes / sum_bytes);
-    struct mode mode = {.input = product->input,
-                        .sum = product->sum,
+    struct mode mode = {.input = opcode->input,
+                        .sum = opcode->sum,
                         .ops = 2 * products * cells,
                         .cells = cells,
                         .expected = 6 * products * MATRIX_STEPS,
                         .accumulators = sum_bytes,
                         .accumulator_bytes = cells * sum_bytes,
                         .multiply_add = true,
-                        .instruction = (unsigned)(product - products)};
+                        .instruction = (unsigned)(opcode - opcodes)};
 
-    text_format(mode.name, sizeof mode.name, "%s_%s%s_x*y+z", product->instruction,
-                lane_types[product->input].name, lane_types[product->sum].name);
+    text_format(mode.name, sizeof mode.name, "%s_%s%s_x*y+z", opcode->instruction,
+                lane_types[opcode->input].name, lane_types[opcode->sum].name);
     return mode;
 }
 
@@ -114,9 +114,9 @@ static size_t list_modes(struct mode modes[MODES_MAX])
 {
     size_t count = 0;
 
-    for (size_t i = 0; i < COUNT(products); i++)
-        if (os_cpu_flag(products[i].feature))
-            modes[count++] = describe(&products[i]);
+    for (size_t i = 0; i < COUNT(opcodes); i++)
+        if (os_cpu_flag(opcodes[i].feature))
+            modes[count++] = describe(&opcodes[i]);
     return count;
 }
 
@@ -125,7 +125,7 @@ static kernel_fn *prepare(const struct mode *mode, enum spacing spacing,
 {
     (void)spacing;
     (void)workspace;
-    return products[mode->instruction].run;
+    return opcodes[mode->instruction].run;
 }
 
 static unsigned detect(probed_error *why)
