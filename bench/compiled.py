@@ -136,7 +136,7 @@ def loops_of(
 def repeatable(first: Run, second: Run) -> dict[Loop, float]:
     """Keeps the loops on which two runs agree, and in each run both lengths of the short call."""
     runs = {loop: (first[loop], second[loop]) for loop in first if first[loop] and second[loop]}
-    means = {loop: list(map(statistics.mean, both)) for loop, both in runs.items()}
+    means = {loop: [statistics.fmean(each) for each in both] for loop, both in runs.items()}
     if not means:
         raise SystemExit("no compiled loop could be timed; run this on a quieter machine")
     gaps = [max(both) / min(both) - 1 for both in means.values()]

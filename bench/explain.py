@@ -56,9 +56,10 @@ def read_graph(path: str) -> dict[int, list[int]]:
         graph[int(address, 16)] = [int(each, 16) for each in [after[0]][ends:] + [operand][:jumps]]
     content = Path(path).read_bytes()
     for table in {int(each, 16) for each in re.findall(r"\tlea .*# ([0-9a-f]+)", listing)}:
-        entries = (table + each for (each,) in struct.iter_unpack("i", content[table : table + 64].ljust(64)))
+        words = struct.unpack("16i", content[table : table + 64].ljust(64))
+        entries = (table + each for each in words)
         if len(targets := list(itertools.takewhile(graph.__contains__, entries))) > 3 and switches:
-            graph[min(switches, key=lambda jump: abs(jump - min(targets)))] += targets
+            graph[min((abs(jump - min(targets)), jump) for jump in switches)[1]] += targets
     return graph
 
 

@@ -99,7 +99,7 @@ def judge_spread(tables: list[Forms]) -> None:
     share = len(differing) / len(names)
     what = f"of {len(names)} throughputs in {len(tables)} tables, differ by over 10%"
     verdict(what, f"{share:.1%}", "1.5%", share <= 0.015)
-    for name in sorted(differing, key=lambda name: min(values[name]) / max(values[name]))[:10]:
+    for _, name in sorted((min(values[name]) / max(values[name]), name) for name in differing)[:10]:
         print(f"    {name}:", *(f"{value:g}" for value in values[name]))
 
 

@@ -140,7 +140,7 @@ def judge_file(path: Path, truth: float | None, table: list[str]) -> None:
     if truth is None:
         verdict(path.name, "the core was too busy for a real run", target, False)
         return
-    for command, options in (("predict", table), ("time", [])):
+    for command, options in {"predict": table, "time": []}.items():
         answer = answers.ask_about_file(command, path, *options)
         figure = f"{answer['cycles']:.2f}" if "cycles" in answer else "no answer"
         figure += f" ± {answer['error']:.2f}" if "error" in answer else ""
@@ -163,8 +163,8 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--profile", metavar="FILE", help="predict with this saved profile")
     parser.add_argument("--save", metavar="FILE", type=Path, help="write the timed loops as CSV")
     arguments = parser.parse_args()
-    for path in filter(None, [*arguments.libraries, arguments.profile]):
-        if not Path(path).is_file():
+    for path in [*arguments.libraries, arguments.profile]:
+        if path and not Path(path).is_file():
             parser.error(f"no file at {path}")
     if not any(arguments.files.glob("*.s")):
         parser.error(f"no .s files in {arguments.files}")

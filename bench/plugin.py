@@ -57,7 +57,7 @@ def run_cases(timer: Timer, builds: list[ctypes.CDLL]) -> list[dict[str, float]]
             timer.check(name, [own, tuned], n)
             speeds = timer.speeds([own, *sweep], n)
             cases[name, n] = [own, control, moved, tuned, [own, *sweep][speeds.index(max(speeds))]]
-    rounds = [[timer.speeds(kernels, n) for (_, n), kernels in cases.items()] for _ in range(ROUNDS)]
+    rounds = [[timer.speeds(each, n) for (_, n), each in cases.items()] for _ in range(ROUNDS)]
     columns = zip(*(medians(list(each)) for each in zip(*rounds)))
     return [dict(zip((f"{name} at {n}" for name, n in cases), column)) for column in columns][1:]
 
@@ -74,7 +74,8 @@ def check_speed(clang: str, flags: str, kept: Path, scratch: Path) -> None:
     print(f"\n{clang}: {len(NAMES)} loops")
     for n in LENGTHS:
         ours, most = ({k: v for k, v in s.items() if k.endswith(f" {n}")} for s in (tuned, best))
-        print(f"      at {n}: {summary(ours)}; sweep {statistics.geometric_mean(most.values()):.3f}x")
+        swept = statistics.geometric_mean(most.values())
+        print(f"      at {n}: {summary(ours)}; sweep {swept:.3f}x")
     gain, full = (statistics.geometric_mean(each.values()) - 1 for each in (tuned, best))
     figure = f"{1 + gain:.3f}x, {gain / full:.0%} of the sweep's {1 + full:.3f}x"
     verdict("speed", figure, "two thirds", gain >= 2 / 3 * full)
@@ -86,7 +87,7 @@ def check_speed(clang: str, flags: str, kept: Path, scratch: Path) -> None:
 
 
 def check_compile_time(clang: str, flags: str, scratch: Path) -> None:
-    """Of each function that was changed, from clang's own trace of all passes and code generation."""
+    """Of each function that was changed, from clang's trace of its passes and code generation."""
     added = []
     for source in SOURCES:
         totals = []

@@ -31,13 +31,13 @@ def build_probed(clang: str, flag: str, folder: Path) -> float:
 def check_library(clang: str, flag: str, folder: Path) -> None:
     paths = folder / "plain.so", folder / "tuned.so"
     words = clang, "-O3", "-march=native", "-shared", "-fPIC", HERE / "resize.c"
-    seconds = [cpu_seconds(*words, *extra, "-o", p) for p, extra in zip(paths, ([], [flag]))]
+    seconds = [cpu_seconds(*words, "-o", paths[0]), cpu_seconds(*words, flag, "-o", paths[1])]
     sizes = [int(subprocess.check_output(["size", path]).split()[6]) for path in paths]
     plain, tuned = (ctypes.CDLL(str(path)).work for path in paths)
     if plain() != tuned():
         raise SystemExit("the two builds give different pictures")
     rounds = [[timeit.timeit(each, number=1) for each in (plain, tuned)] for _ in range(30)]
-    before, after = map(min, zip(*rounds))
+    before, after = (min(each[side] for each in rounds) for side in (0, 1))
     print(f"      stb: speed {before / after:.2f}x, code size {sizes[1] / sizes[0]:.2f}x,", end=" ")
     print(f"build time {seconds[1] / seconds[0]:.2f}x")
 

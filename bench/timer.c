@@ -111,6 +111,7 @@ VARIANT(18)
     {                         \
         function, (void *)(n) \
     }
+/* NOLINTBEGIN(performance-no-int-to-ptr): each context is a length */
 static const struct {
     const char *name;
     probed_candidate candidates[SET_SIZE];
@@ -125,6 +126,7 @@ static const struct {
      {WITH(dot, 1000), WITH(dot, 1040), WITH(hash, 740), WITH(hash, 770), WITH(mix, 1400),
       WITH(mix, 1500), WITH(exponentials, 320), WITH(exponentials, 350)}},
 };
+/* NOLINTEND(performance-no-int-to-ptr) */
 
 static double now_ns(void)
 {

@@ -92,7 +92,7 @@ bool connection_find(struct connection *connection, const char *chosen_dir, doub
 
 bool connection_finds_daemon(const char *chosen_dir, double deadline)
 {
-    struct connection connection;
+    struct connection connection = {.fd = -1};
     probed_error error;
 
     if (!connection_find(&connection, chosen_dir, deadline, &error))

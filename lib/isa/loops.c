@@ -215,6 +215,10 @@ static void split(struct search *search, struct loop outer, uint32_t index)
 static bool nest(struct flow_graph *graph)
 {
     size_t count = graph->block_count;
+
+    if (count == 0)
+        return true;
+
     struct search search = {.graph = graph,
                             .visits = calloc(count, sizeof *search.visits),
                             .stack = calloc(count, sizeof *search.stack),
@@ -228,7 +232,7 @@ static bool nest(struct flow_graph *graph)
         graph->order[i] = graph->blocks[i].position = i;
     if (ok)
         split(&search, (struct loop){.count = (uint32_t)count}, FLOW_NONE);
-    for (uint32_t i = 0; i < graph->loop_count && graph->loops[i].depth < DEPTH_MAX; i++) {
+    for (uint32_t i = 0; ok && i < graph->loop_count && graph->loops[i].depth < DEPTH_MAX; i++) {
         size_t before = graph->loop_count;
 
         split(&search, graph->loops[i], i);
@@ -259,7 +263,7 @@ bool loops_find(struct flow_graph *graph, const struct decoder *decoder, const u
             add_jump_table(graph, marks);
     }
     free(marks);
-    return (graph->blocks && (count == 0 || nest(graph))) || FAIL_MEMORY(error);
+    return (graph->blocks && nest(graph)) || FAIL_MEMORY(error);
 }
 
 void loops_free(struct flow_graph *graph)

@@ -16,7 +16,9 @@ static unsigned index_bytes(const struct body *body)
 
 static unsigned scale_of(const struct body *body, const struct stream *stream)
 {
-    unsigned scale = stream->indexed && stream->bytes ? stream->bytes / index_bytes(body) : 0;
+    unsigned scale = stream->indexed && stream->bytes
+                         ? stream->bytes / (unsigned)size_max(1, index_bytes(body))
+                         : 0;
 
     return scale <= SCALE_MAX && (scale & (scale - 1)) == 0 &&
                    scale * index_bytes(body) == stream->bytes

@@ -53,7 +53,7 @@ static bool chance(struct generator *generator, double share)
 
 static size_t below(struct generator *generator, size_t count)
 {
-    return random_next(&generator->random) % count;
+    return random_next(&generator->random) % size_max(1, count);
 }
 
 /* 0 for all but that share of loops, and up to `most` for those. */

@@ -14,8 +14,10 @@ static const struct {
     {"its code starts 32 bytes into a cache line", {{.seed = 2}, .line_offset = 2 * ALIGNMENT}},
     [CASE_LATE_START] = {"its code starts just before the end of a cache line",
                          {.line_offset = LINE_BYTES - ALIGNMENT / 2}},
-    [CASE_MISALIGNED] = {"its arrays are aligned to only 16 bytes", {{.misalignment = ALIGNMENT}}},
-    [CASE_SIMPLE_DATA] = {"its data are small and all the same", {{.small_constants = true}}},
+    [CASE_MISALIGNED] = {"its arrays are aligned to only 16 bytes",
+                         {.placement.misalignment = ALIGNMENT}},
+    [CASE_SIMPLE_DATA] = {"its data are small and all the same",
+                          {.placement.small_constants = true}},
     [CASE_ZEROED] = {"its vector registers were zeroed before it", {.zeroes_vectors = true}},
 };
 

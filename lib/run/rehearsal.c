@@ -48,8 +48,8 @@ void rehearsal_run(struct prepared_block *prepared, size_t trips)
 
     for (const struct variable *each = variables; each < variables + prepared->trace.variable_count;
          each++)
-        memcpy((void *)each->address, &each->value,
-               each->bytes); /* NOLINT(performance-no-int-to-ptr) */
+        /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+        memcpy((void *)each->address, &each->value, each->bytes);
     *prepared->counter = (uint64_t)-prepared->counter_step * trips;
     guard_run(&prepared->call, 1);
 }

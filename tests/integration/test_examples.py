@@ -3,7 +3,7 @@
 import re
 import sys
 
-from harness import BUILD, MUL, ROOT, need, output, run
+from harness import BUILD, MUL, ROOT, output, run
 
 ASK_PY = ROOT / "examples/ask.py"
 FMA = {

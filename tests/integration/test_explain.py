@@ -49,7 +49,7 @@ def test_the_commands_output_goes_to_standard_error_only_with_json(explain):
 
 @pytest.mark.parametrize(
     "command, status",
-    [(["sh", "-c", "exit 7"], 7), (["sh", "-c", "kill $$"], 143), (["/nowhere"], 127), (["/"], 126)],
+    [(["sh", "-c", "exit 7"], 7), (["sh", "-c", "kill $$"], 143), (["/none"], 127), (["/"], 126)],
 )
 def test_the_exit_status_is_the_commands(explain, command, status):
     assert run(*explain, "--", *command).returncode == status

@@ -111,9 +111,9 @@ def test_a_format_1_database_is_served_whole(daemon, released):
     assert profile["generation"] > EXPORT["generation"]
 
     assert len(daemon.call("history")) == VIEWS["run_history"]
-    for run, row in zip(daemon.call("history"), reversed(released["run_history"])):
-        assert ",".join(run.pop("groups")) == row["probe_groups"]
-        assert all(run[name] == row[name] for name in row.keys() & run.keys())
+    for each, row in zip(daemon.call("history"), reversed(released["run_history"])):
+        assert ",".join(each.pop("groups")) == row["probe_groups"]
+        assert all(each[name] == row[name] for name in row.keys() & each.keys())
     accepted = [row for row in released["cost_history"] if not row["rejection"]]
     for key in {row["key"] for row in accepted if is_kept(row)}:
         history = daemon.call("history", {"key": key})

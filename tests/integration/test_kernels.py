@@ -90,7 +90,7 @@ def test_native_kernels_are_right(builder):
     assert "BASE" in features(check(builder.check_ops(platform.machine())), "ok")
 
 
-def test_avx2_has_a_hundred_forms(builder):
+def test_avx2_has_a_hundred_ops(builder):
     assert len(names(check(*emulator("x86_64", "max"), builder.check_ops("x86_64")))) >= 100
 
 
@@ -121,7 +121,7 @@ def disassemble(arch, program):
     need(f"{arch}-linux-gnu-objdump")
     text = output(f"{arch}-linux-gnu-objdump", "-d", "--no-show-raw-insn", program)
     functions = {}
-    for symbol, body in re.findall(r"<((?:form|scalar)_\w+)>:\n(.*?)\n$", text, re.S | re.M):
+    for symbol, body in re.findall(r"<((?:op|scalar)_\w+)>:\n(.*?)\n$", text, re.S | re.M):
         functions[symbol] = []
         for address, mnemonic, rest in re.findall(r"^ *(\w+):\t(\S+)(.*)", body, re.MULTILINE):
             target = re.search(r"([0-9a-f]+) <", rest) if is_branch(mnemonic) else None

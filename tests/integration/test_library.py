@@ -115,7 +115,7 @@ def test_only_the_public_functions_are_visible(name):
     assert set(re.findall(r"^PROBED_API .*?(\w+)\(", header, re.MULTILINE)) == listed
     assert symbols(f"lib{name}.so", "-D", "--defined-only") == listed
     assert symbols(f"lib{name}.a", "-g", "--defined-only") == listed
-    assert symbols(f"lib{name}-unsealed.a", "-g", "--defined-only") > listed | {"table_free"}
+    assert symbols(f"lib{name}-unsealed.a", "-g", "--defined-only") > listed | {"copy_versioned"}
     assert f"[lib{name}.so.1]" in output("readelf", "-d", BUILD / f"client/lib{name}.so")
 
 

@@ -69,7 +69,7 @@ def test_a_change_is_explained_and_repeats(clang):
 
 @pytest.mark.parametrize(
     "option",
-    ["-Os", "-Oz", "-O1", "-O0", "-fno-vectorize", '-DBEFORE=_Pragma("clang loop unroll_count(2)")'],
+    ["-Os", "-Oz", "-O1", "-O0", "-fno-vectorize", '-DBEFORE=_Pragma("unroll 2")'],
 )
 def test_what_the_user_has_decided_stays(clang, option):
     assert clang.leaves_alone(ADD, *AVX512, option) == []

@@ -167,7 +167,7 @@ def complete(request, tmp_path_factory):
 
 def test_commands_and_their_words_complete(complete):
     assert complete("probectl ") == commands()
-    assert complete("probectl --profile show --json ex") == {"export"}
+    assert complete("probectl --profile show --json ex") == {"explain", "export"}
     for command in "show", "measure", "export":
         assert complete(f"probectl {command} ") == listed_for(command)
     assert complete("probectl --wait measure cpu m") == {"memory", "matrix"}

@@ -32,7 +32,8 @@ class Page:
         return self.browser.execute_script(code)
 
     def column(self, index=0):
-        return self.script(f"return [...forms.tBodies[0].rows].map(r => r.cells[{index}].innerText)")
+        rows = "[...forms.tBodies[0].rows]"
+        return self.script(f"return {rows}.map(row => row.cells[{index}].innerText)")
 
     def search(self, text):
         self.find("#form-search").clear()
@@ -59,7 +60,8 @@ def folder(tmp_path_factory):
         gaps = {} if name == "large" else {"gpu": {"code": "disabled", "message": "asleep"}}
         text = contribute(figures, machine=IDENTITY, unavailable=gaps, settled=name == "large")
         (path / name).write_text(text)
-    chips.unpack(ROOT / "tests/fixtures/chips/icelake", "table", path).rename(path / "large.instructions")
+    chips.unpack(ROOT / "tests/fixtures/chips/icelake", "table", path)
+    (path / "table").rename(path / "large.instructions")
     for name in "large", "small":
         output(PROBECTL, "report", "--profile", path / name, path / f"{name}.html")
     return path

@@ -1,5 +1,6 @@
 #include "client/probectl/explain/cause.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -164,6 +165,9 @@ static enum cause choose_by_estimate(const struct loop_facts *loop,
 static struct text describe_memory(const struct memory_cost *memory, double working_set)
 {
     const struct access_facts *access = memory->worst;
+
+    assert(access);
+
     struct text manner =
         is_stream(access)    ? format("streams through")
         : access->is_chained ? format("chases pointers through")

@@ -71,13 +71,14 @@ struct extent evidence_extent(const uint64_t *addresses, size_t count)
             gaps[gap_count++] = lines[i] - lines[i - 1];
     qsort(gaps, gap_count, sizeof *gaps, ascending);
 
+    uint64_t median = gaps[gap_count / 2];
+
     /* Lines that came up again are all that there is, however far apart they lie. */
     if (gap_count < count / 2)
         extent.bytes += (double)gap_count * LINE_BYTES;
     else
         for (size_t i = 0; i < gap_count; i++)
-            extent.bytes +=
-                fmin((double)gaps[i], (double)gaps[gap_count / 2] * GAP_MEDIANS_MOST) * LINE_BYTES;
+            extent.bytes += fmin((double)gaps[i], (double)median * GAP_MEDIANS_MOST) * LINE_BYTES;
     return extent;
 }
 

@@ -1,5 +1,6 @@
 #include "client/probectl/explain/inspect.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 #include "client/probectl/explain/evidence.h"
@@ -299,6 +300,7 @@ void inspect_step(struct inspector *inspector, struct hot_loops *hot, uint64_t p
 
     /* A pattern shows only in hits that follow each other, so a longer watch starts again. */
     struct watch *watch = inspector->watch = next_watch(inspector->loop->inspection);
+    assert(watch);
     inspector->wanted = watch->count ? WATCHED_VALUES_MAX : FIRST_HITS;
     inspector->since_ns = now_ns;
     inspector->breakpoint = perf_open_breakpoint(
