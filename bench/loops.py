@@ -140,7 +140,8 @@ def judge_file(path: Path, truth: float | None, table: list[str]) -> None:
     if truth is None:
         verdict(path.name, "the core was too busy for a real run", target, False)
         return
-    for command, options in {"predict": table, "time": []}.items():
+    for command in "predict", "time":
+        options = table if command == "predict" else []
         answer = answers.ask_about_file(command, path, *options)
         figure = f"{answer['cycles']:.2f}" if "cycles" in answer else "no answer"
         figure += f" ± {answer['error']:.2f}" if "error" in answer else ""

@@ -22,6 +22,7 @@ class SourceRecorder : public MachineFunctionPass
     {
     }
 
+  protected:
     bool runOnMachineFunction(MachineFunction &code) override
     {
         Emitted &emitted = functions.emplace_back();

@@ -40,7 +40,7 @@ Expected<orc::JITTargetMachineBuilder> describe_host()
 
 Error check(const Module &module, const TargetMachine &machine, const probed_llvm_options &options)
 {
-    Triple triple(module.getTargetTriple());
+    const Triple &triple = Triple(module.getTargetTriple());
     const Function *timed =
         options.timed_function ? module.getFunction(options.timed_function) : nullptr;
     std::string message;
