@@ -94,8 +94,8 @@ static bool matches_all(const struct form_entry *known, const struct form_entry 
 {
     size_t count = 0;
 
-    for (const struct cost *cost = fresh->costs; cost < fresh->costs + fresh->cost_count; cost++)
-        if (!matches(form_cost_like(known, cost), cost))
+    for (size_t i = 0; i < fresh->cost_count; i++)
+        if (!matches(form_cost_like(known, &fresh->costs[i]), &fresh->costs[i]))
             return false;
     for (size_t i = 0; i < known->cost_count; i++)
         count += known->costs[i].kind != COST_USE;

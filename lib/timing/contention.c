@@ -264,7 +264,7 @@ bool contention_polls_agree(double nop_cycles, double other_nop_cycles)
 
 bool contention_is_informative(const struct contention *contention, const struct reading *reading)
 {
-    return contention->idle_nop_cycles == 0 ||
+    return contention->idle_nop_cycles == 0 || contention->idle_window_cycles == 0 ||
            reading_nop_cycles(reading) < contention->idle_nop_cycles * (1 - NOP_TOLERANCE) ||
            reading_window_cycles(reading) < contention->idle_window_cycles * (1 - WINDOW_TOLERANCE);
 }

@@ -8,12 +8,6 @@
 #include "probed_code.h"
 #include "tests/tools/expect.h"
 
-#ifdef __SANITIZE_ADDRESS__
-enum { STACK_BYTES = 1 << 20 }; /* its frames are several times larger */
-#else
-enum { STACK_BYTES = 16384 };
-#endif
-
 static const char *kind, *victim;
 static unsigned char code[PROBED_BLOCK_BYTES_MAX];
 static size_t code_size, form_count;

@@ -73,12 +73,14 @@ bool code_file_to_text(const char *bytes, size_t size, char **text, probed_error
                     TEXT_SIZE_MAX / MIB);
     if (!encoding_to_utf8(bytes, size, &utf8, error))
         return false;
-    *text = utf8.data;
-    if (!blank_nuls(*text, utf8.size))
+    if (!blank_nuls(utf8.data, utf8.size)) {
+        free(utf8.data);
         return FAIL(
             error, PROBED_ERROR_DAMAGED,
             "the input is not text; give an ELF file, assembly, or machine code in hex with "
             "--hex");
+    }
+    *text = utf8.data;
     unify(*text);
     return true;
 }

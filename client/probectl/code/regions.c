@@ -76,7 +76,9 @@ bool regions_place(struct regions *regions, struct source_text source,
         if (index != SIZE_MAX)
             places[index] = (struct code_place){symbol->section + 1U, symbol->offset};
     }
-    for (struct region *each = regions->each; ok && each < regions->each + regions->count; each++) {
+    for (size_t i = 0; ok && i < regions->count; i++) {
+        struct region *each = &regions->each[i];
+
         each->start = places[each->first];
         each->stop = places[each->end];
         ok = each->start.section-- > 0;

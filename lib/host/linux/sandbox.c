@@ -58,7 +58,7 @@ static int add_rules(scmp_filter_ctx filter)
 
     if (status == 0)
         status = seccomp_rule_add(filter, SCMP_ACT_ALLOW, SCMP_SYS(prctl), 1,
-                                  SCMP_A0(SCMP_CMP_EQ, PR_GET_SPECULATION_CTRL));
+                                  SCMP_A0(SCMP_CMP_EQ, PR_GET_SPECULATION_CTRL, 0));
 
     /* Any protection but writable and executable together. */
     for (int i = 0; status == 0 && i < 4; i++)
