@@ -206,7 +206,7 @@ static bool is_exactly_settled(const struct clean *clean)
     size_t low = clean->count / 5;
 
     return clean->count >= EXACT_MOST ||
-           (clean->count >= EXACT_AGREEING &&
+           (clean->count >= low + EXACT_AGREEING &&
             clean->cycles[low + EXACT_AGREEING - 1] <= clean->cycles[low] * (1 + SAME_SPEED));
 }
 

@@ -156,15 +156,17 @@ def test_many_loops_make_a_table(x86, tmp_path):
     assert "loops.cc:4" in lines[1] and "loops.cc:11" in lines[2]
 
 
-def test_time_finds_the_same_loops(tmp_path):
+def test_time_finds_the_same_loops(daemon, tmp_path):
     built = build(tmp_path, "-c")
-    (loop,) = answers("time", "", built, "--function", "text::*", "--timeout", "0.2")
+    options = built, "--function", "text::*", "--timeout", "0.2"
+    (loop,) = answers("time", "", *options, env=daemon.env_for_traps())
     assert (loop["source"], loop["bytes"]) == ("loops.cc:4", 8) and loop["cycles"] > 0
 
 
-def test_a_write_through_fs_spoils_no_later_block():
+def test_a_write_through_fs_spoils_no_later_block(daemon):
     clobber = "6448c7042500000000" "00000000" "6448c7042528000000" "00000000"
-    timed = answers("time", f"{clobber}\n480fafc0\n", "--hex", "--timeout", "0.2")
+    options = "--hex", "--timeout", "0.2"
+    timed = answers("time", f"{clobber}\n480fafc0\n", *options, env=daemon.env_for_traps())
     assert "failure" not in timed[1]
 
 
