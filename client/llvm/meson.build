@@ -45,7 +45,8 @@ libllvm = cpp.find_library('LLVM', dirs: llvm['libdir'], required: wanted)
 if libllvm.found()
   library = shared_library('probed-llvm', 'library.cpp', include_directories: includes,
     cpp_args: llvm_args, link_with: pass, link_args: private, dependencies: libllvm,
-    override_options: llvm_options, soversion: major, install: true, install_rpath: llvm['libdir'])
+    override_options: llvm_options, soversion: major, install: true,
+    install_rpath: llvm['libdir'].startswith('/usr/lib') ? '' : llvm['libdir'])
   libprobed_llvm = declare_dependency(link_with: library, dependencies: libllvm,
     include_directories: includes, compile_args: ['-isystem', llvm['headers']])
   install_headers('../../include/probed_llvm.h')

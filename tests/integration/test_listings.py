@@ -141,6 +141,18 @@ def test_each_innermost_loop_is_found(x86, tmp_path, compiler, options):
     assert predict(x86, "", built, "--function", "text::hash") == [hashing]
 
 
+@pytest.mark.parametrize("kind", ["asm", "obj"])
+def test_an_iterators_loop_has_the_line_of_its_use(x86, tmp_path, kind):
+    need("rustc")
+    (tmp_path / "total.rs").write_text(
+        "pub fn of(values: &[u64]) -> u64 {\n values.iter().fold(1, |a, b| a.wrapping_mul(*b))\n}"
+    )
+    options = "-O", "-g", "--crate-type=lib", f"--emit={kind}", "-o", "built"
+    output("rustc", *options, "total.rs", cwd=tmp_path)
+    loops = predict(x86, "", tmp_path / "built")
+    assert {(loop["function"], loop["source"]) for loop in loops} == {("total::of", "total.rs:2")}
+
+
 def test_a_stripped_binary_gets_addresses(x86, tmp_path):
     built = build(tmp_path)
     named = predict(x86, "", built)

@@ -39,6 +39,7 @@ struct source_writer {
     unsigned line;  /* that the assembler takes the next one to be */
     unsigned depth; /* of macros */
     bool is_intel, has_sections, has_files, section_is_new;
+    bool has_directories, has_file_zero;
 };
 
 static bool has_att_operand(const char *text)
@@ -226,6 +227,10 @@ static bool survey(struct source_writer *writer, const struct statement *stateme
         IS_ANY(statement->text, sections) && !statement_is(statement->text, ".text");
     writer->has_files |= statement_is(statement->text, ".file") &&
                          isdigit((unsigned char)*statement_operands(statement->text));
+    if (statement_is(statement->text, ".file")) {
+        writer->has_directories |= strstr(statement->text, "\" \"") != NULL;
+        writer->has_file_zero |= *statement_operands(statement->text) == '0';
+    }
     return true;
 }
 
@@ -242,6 +247,10 @@ bool source_write(FILE *out, struct source_text source, probed_error *error)
     /* Lines of a part of a file could name files that only the rest declares. */
     writer.has_files &= source.end - source.first == source.statements->count;
     fputs(writer.is_intel ? ".text\n.intel_syntax noprefix\n" : ".text\n", out);
+
+    /* rustc names a file's directory apart, which GNU as takes only after this start of DWARF 5. */
+    if (writer.has_files && writer.has_directories && !writer.has_file_zero)
+        fputs(".file 0 \".\" \"-\"\n", out);
     for (size_t i = source.first; i < source.end; i++) {
         size_t constant = all[i].kind <= STATEMENT_FUNCTION ? count_constant(&writer, i) : 0;
         bool is_text = all[i].kind == STATEMENT_DIRECTIVE || all[i].kind == STATEMENT_INSTRUCTION;

@@ -58,6 +58,53 @@ static const char *relative_path(Dwarf_Die *unit, const char *path)
     return text_starts(path, "./") ? path + 2 : path;
 }
 
+static bool is_library(const char *path)
+{
+    return text_starts(path, "/rustc/") || text_starts(path, "/usr/include/") ||
+           text_starts(path, "/usr/lib/") || text_starts(path, "/usr/bin/../");
+}
+
+struct place {
+    const char *path;
+    int line;
+};
+
+/*
+ * A line of an inlined iterator says less than that of its use. dwarf_getscopes() does not look
+ * into namespaces, where Rust has all its functions.
+ */
+/* NOLINTNEXTLINE(misc-no-recursion): the depth is limited */
+static bool find_caller(Dwarf_Die *scope, Dwarf_Files *files, uint64_t address, unsigned depth,
+                        struct place *place)
+{
+    enum { DEPTH_MAX = 64 };
+    Dwarf_Attribute attribute;
+    Dwarf_Word file;
+    Dwarf_Word line;
+    Dwarf_Die child;
+
+    for (bool more = depth < DEPTH_MAX && dwarf_child(scope, &child) == 0; more;
+         more = dwarf_siblingof(&child, &child) == 0) {
+        if (dwarf_tag(&child) == DW_TAG_namespace &&
+            find_caller(&child, files, address, depth + 1, place))
+            return true;
+        if (dwarf_haspc(&child, address) <= 0)
+            continue;
+
+        const char *path =
+            dwarf_formudata(dwarf_attr(&child, DW_AT_call_file, &attribute), &file) == 0
+                ? dwarf_filesrc(files, file, NULL, NULL)
+                : NULL;
+        if (path && !is_library(path) &&
+            dwarf_formudata(dwarf_attr(&child, DW_AT_call_line, &attribute), &line) == 0 &&
+            line > 0)
+            *place = (struct place){path, (int)line};
+        find_caller(&child, files, address, depth + 1, place);
+        return true;
+    }
+    return false;
+}
+
 bool elf_find_source(const struct program *program, const struct section *section, size_t offset,
                      char source[SOURCE_SIZE])
 {
@@ -78,10 +125,15 @@ bool elf_find_source(const struct program *program, const struct section *sectio
     if (!path || dwarf_lineno(line, &number) != 0 || number <= 0)
         return false;
 
+    struct place place = {path, number};
+    Dwarf_Files *files;
+    if (is_library(path) && dwarf_getsrcfiles(&range->unit, &files, NULL) == 0)
+        find_caller(&range->unit, files, address - range->bias, 0, &place);
+
     /* The end of a long path says most. */
     size_t room = SOURCE_SIZE - sizeof ":2147483647";
-    path = relative_path(&range->unit, path);
+    path = relative_path(&range->unit, place.path);
     path += strlen(path) - size_min(strlen(path), room - 1);
     text_clean(source, room, path, strlen(path));
-    return text_append(source, SOURCE_SIZE, ":%d", number);
+    return text_append(source, SOURCE_SIZE, ":%d", place.line);
 }

@@ -59,6 +59,16 @@ static bool check_header(int fd, struct program *program, probed_error *error)
            fail_damaged("it ends before its section headers", error);
 }
 
+/* Its indirect jumps would look like those of a switch, and so like loops. */
+static bool is_linkage_table(Elf *elf, const GElf_Shdr *header)
+{
+    size_t names = 0;
+    const char *name =
+        elf_getshdrstrndx(elf, &names) == 0 ? elf_strptr(elf, names, header->sh_name) : NULL;
+
+    return name && text_starts(name, ".plt");
+}
+
 static bool read_sections(struct reader *reader, probed_error *error)
 {
     struct program *program = reader->program;
@@ -70,7 +80,8 @@ static bool read_sections(struct reader *reader, probed_error *error)
         reader->sections[i] = NO_SECTION;
         if (!gelf_getshdr(scn, &header))
             return fail_damaged(elf_errmsg(-1), error);
-        if (header.sh_type != SHT_PROGBITS || !(header.sh_flags & SHF_EXECINSTR))
+        if (header.sh_type != SHT_PROGBITS || !(header.sh_flags & SHF_EXECINSTR) ||
+            is_linkage_table(reader->elf, &header))
             continue;
 
         const Elf_Data *data = elf_getdata(scn, NULL);
