@@ -1,5 +1,6 @@
 import os
 import shutil
+import signal
 import tempfile
 from pathlib import Path
 
@@ -39,6 +40,11 @@ def as_nobody():
     if os.geteuid() != 0:
         pytest.skip("only root can act as another user")
     return {"user": 65534, "group": 65534, "extra_groups": []}
+
+
+def pytest_configure():
+    # A shell starts a background job with SIGINT ignored, and the tests' children would inherit it.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_collection_modifyitems(items):

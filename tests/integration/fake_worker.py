@@ -57,6 +57,8 @@ def main():
     if "early_forms" in steps:
         channel.sendall(add_forms(directory, steps["early_forms"]))
     while steps.get("hold") and not (directory / "release").exists():
+        if not directory.exists():
+            return  # its daemon was killed, and the test is over
         time.sleep(0.005)
     if steps.get("wait"):
         channel.recv(1)

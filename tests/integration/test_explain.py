@@ -62,7 +62,11 @@ def test_an_interrupted_command_still_gets_its_report(explain, send, number):
     with subprocess.Popen(command, text=True, start_new_session=True, **pipes) as process:
         assert process.stderr.readline() == "worked\n"
         send(process.pid, number)
-        report, _ = process.communicate(timeout=PATIENCE_S)
+        try:
+            report, _ = process.communicate(timeout=PATIENCE_S)
+        except subprocess.TimeoutExpired:
+            os.killpg(process.pid, signal.SIGKILL)
+            raise
     assert (process.returncode, hottest(report)["function"]) == (128 + number, "spin")
 
 
