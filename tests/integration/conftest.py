@@ -49,8 +49,8 @@ def pytest_configure():
 
 def pytest_collection_modifyitems(items):
     for item in items:
-        if "builder" in item.fixturenames:
-            item.add_marker("emulated")
+        if {"builder", "browser"} & set(item.fixturenames):
+            item.add_marker("plain_only")
 
 
 # The skips that CI allows. No machine can run every test.

@@ -10,6 +10,7 @@ from harness import ROOT
 FIT_NOISE = 0.003
 
 
+@pytest.mark.plain_only
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="only for x86-64: it decodes such code")
 @pytest.mark.parametrize(
     "chip", sorted((ROOT / "tests/fixtures/chips").iterdir()), ids=lambda chip: chip.name

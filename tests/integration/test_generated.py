@@ -106,7 +106,7 @@ def test_the_aarch64_forms_cover_what_compilers_make_of_loops(aarch64, tmp_path,
     assert {theirs for ours, theirs in mnemonics if ours != theirs} <= {"mov"}
 
 
-@pytest.mark.emulated
+@pytest.mark.plain_only
 def test_the_aarch64_table_is_what_its_templates_give():
     need("aarch64-linux-gnu-as")
     made = output(sys.executable, "-B", ROOT / "lib/isa/aarch64/generate.py")

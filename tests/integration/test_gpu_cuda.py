@@ -313,6 +313,7 @@ def misses(result):
     return missed - {"seconds"}
 
 
+@pytest.mark.plain_only
 def test_the_h100_script_builds_with_a_compiler_alone_and_judges_one_card(h100):
     assert misses(h100.first) == set()
     assert "gpu.matrix.bf16_f32.instruction" in h100.first.stdout

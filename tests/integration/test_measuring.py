@@ -97,7 +97,7 @@ def test_the_affinity_mask_is_respected(daemon):
     assert profile["unavailable"]["cpu.core_to_core"]["code"] == "unsupported"
 
 
-@pytest.mark.emulated
+@pytest.mark.plain_only
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="emulates this build's older relatives")
 @pytest.mark.parametrize("cpu, popcnt", [("qemu64", False), ("Nehalem", True)])
 def test_this_build_runs_on_a_cpu_without_avx(daemon, cpu, popcnt):

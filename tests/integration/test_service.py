@@ -26,6 +26,7 @@ def units(installed, tmp_path):
     return tmp_path / "probed.service", tmp_path / "probed.socket"
 
 
+@pytest.mark.plain_only
 @pytest.mark.parametrize("prefix", ["/usr", "/usr/local", "/opt/probed"])
 def test_everything_goes_under_the_prefix(tmp_path, prefix):
     need("meson")
