@@ -1,6 +1,7 @@
 #include "lib/table/form_rules.h"
 
 #include <math.h>
+#include <string.h>
 
 /* No core issues 32 instructions a cycle, and none that programs use takes a third of a ms. */
 static const double RTHROUGHPUT_MIN = 1.0 / 32, CYCLES_MAX = 1e6;
@@ -11,6 +12,16 @@ static const double ERROR_SLACK_CYCLES = 8;
 /* Beyond these factors the old cost was wrong. A disturbance only slows, so less is believed of
  * that. */
 static const double VARYING_FASTER_MAX = 1.45, VARYING_SLOWER_MAX = 1.9;
+
+/* Each run finds a few forms with two speeds. A table that is wrong is wrong in more than that. */
+static const double VARYING_FORMS_SHARE = 0.001;
+
+/* A path through memory may take a cycle or a thousand, by where the store happens to wait. */
+static bool is_error_plausible(const struct cost *cost)
+{
+    return cost_cycles(cost->error) <=
+           (cost->kind == COST_PATH ? CYCLES_MAX : cost_cycles(cost->value) + ERROR_SLACK_CYCLES);
+}
 
 bool form_is_plausible(const struct form_entry *entry, probed_error *error)
 {
@@ -27,7 +38,7 @@ bool form_is_plausible(const struct form_entry *entry, probed_error *error)
             return FAIL(error, PROBED_ERROR_DAMAGED, "%s is %g cycles, which no core takes", label,
                         value);
         }
-        if (cost_cycles(cost->error) > value + ERROR_SLACK_CYCLES) {
+        if (!is_error_plausible(cost)) {
             cost_label(cost, label);
             return FAIL(error, PROBED_ERROR_DAMAGED, "the error of %s is larger than its value",
                         label);
@@ -125,16 +136,46 @@ static void keep_confirmed(const struct form_entry *known, struct form_entry *fr
     }
 }
 
+/* False, with nothing changed, if no plausible error reaches the new readings. */
+static bool cover(const struct form_entry *known, struct form_entry *fresh, struct cost *costs)
+{
+    struct cost covering[COSTS_MAX];
+
+    for (size_t i = 0; i < known->cost_count; i++) {
+        const struct cost *reading = form_cost_like(fresh, &known->costs[i]);
+        struct cost *cost = &covering[i];
+
+        *cost = known->costs[i];
+        cost->noisy &= cost->kind == COST_USE;
+        if (reading && !costs_agree(cost, reading))
+            cost->error = distance(cost, reading);
+        if (!is_error_plausible(cost))
+            return false;
+    }
+    fresh->cost_count = known->cost_count;
+    memcpy(costs, covering, known->cost_count * sizeof *costs);
+    return true;
+}
+
+enum recheck form_recheck_rule(size_t round, size_t in_doubt, size_t form_count)
+{
+    if (round < FORM_RECHECKS)
+        return round == FORM_RECHECKS - 1 ? RECHECK_COVER_NEAR : RECHECK_DOUBT;
+    return (double)in_doubt <= VARYING_FORMS_SHARE * (double)form_count ? RECHECK_COVER
+                                                                        : RECHECK_REPLACE;
+}
+
 void form_recheck(const struct form_entry *known, struct form_entry *fresh, struct cost *costs,
-                  bool is_last)
+                  enum recheck rule)
 {
     if (fresh->cost_count == 0 && fresh->code == GAP_UNSUPPORTED)
         return;
     if (fresh->cost_count == 0 ? fresh->code == GAP_PENDING : form_is_noisy(fresh))
         *fresh = *known;
-    else if (!is_last && !matches_all(known, fresh, confirms))
+    else if (rule < RECHECK_COVER &&
+             !matches_all(known, fresh, rule == RECHECK_DOUBT ? confirms : varies))
         keep_in_doubt(known, fresh, costs);
-    else if (fresh->cost_count > 0)
+    else if (fresh->cost_count > 0 && (rule != RECHECK_COVER || !cover(known, fresh, costs)))
         keep_confirmed(known, fresh, costs);
 }
 

@@ -106,26 +106,31 @@ static const struct {
     struct cost first, others; /* readings after a clean cost of 1000 ± 30 */
     uint32_t value, error;     /* 0 for none */
     bool noisy, keeps_use;
+    size_t other_doubts; /* in a table of 2,000 forms */
 } histories[] = {
-    {{.value = 1050, .error = 30}, {0}, 1000, 30, false, true},
-    {{.value = 900, .error = 30}, {0}, 1000, 100, false, true},
-    {{.value = 2000, .noisy = true}, {0}, 1000, 30, false, true},
-    {{.value = 2000, .error = 30}, {0}, 1000, 30, true, true},
-    {{.value = 500, .error = 30}, {0}, 1000, 30, true, true},
-    {{.value = 2000, .error = 30}, {.value = 1020, .error = 30}, 1000, 30, false, true},
-    {{.value = 2000, .error = 30}, {.value = 2000, .error = 40}, 2000, 40, false, false},
-    {{.value = 875, .error = 30}, {.value = 875, .error = 20}, 1000, 125, false, true},
-    {{.value = 1400, .error = 30}, {.value = 1400, .error = 20}, 1000, 400, false, true},
-    {{.value = 600, .error = 30}, {.value = 600, .error = 20}, 600, 20, false, false},
+    {{.value = 1050, .error = 30}, {0}, 1000, 30, false, true, 0},
+    {{.value = 900, .error = 30}, {0}, 1000, 100, false, true, 0},
+    {{.value = 2000, .noisy = true}, {0}, 1000, 30, false, true, 0},
+    {{.value = 2000, .error = 30}, {0}, 1000, 30, true, true, 0},
+    {{.value = 500, .error = 30}, {0}, 1000, 30, true, true, 0},
+    {{.value = 2000, .error = 30}, {.value = 1020, .error = 30}, 1000, 30, false, true, 0},
+    {{.value = 2000, .error = 30}, {.value = 2000, .error = 40}, 2000, 40, false, false, 2},
+    {{.value = 2000, .error = 30}, {.value = 2000, .error = 40}, 1000, 1000, false, true, 1},
+    {{.value = 50000}, {.value = 50000, .error = 40}, 50000, 40, false, false, 0},
+    {{.value = 875, .error = 30}, {.value = 875, .error = 20}, 1000, 125, false, true, 0},
+    {{.value = 1400, .error = 30}, {.value = 1400, .error = 20}, 1000, 400, false, true, 9},
+    {{.value = 600, .error = 30}, {.value = 600, .error = 20}, 600, 20, false, false, 2},
+    {{.value = 600, .error = 30}, {.value = 600, .error = 20}, 1000, 400, false, true, 0},
     {{.value = 2000, .error = 30},
      {.value = 2000, .error = 900, .noisy = true},
      1000,
      30,
      true,
-     true},
-    {{.value = NO_READING}, {.value = NO_READING}, 1000, 30, false, true},
-    {{.value = FAILURE}, {0}, 1000, 30, true, true},
-    {{.value = FAILURE}, {.value = FAILURE}, 0, 0, false, false},
+     true,
+     0},
+    {{.value = NO_READING}, {.value = NO_READING}, 1000, 30, false, true, 0},
+    {{.value = FAILURE}, {0}, 1000, 30, true, true, 0},
+    {{.value = FAILURE}, {.value = FAILURE}, 0, 0, false, false, 0},
 };
 
 START_TEST(a_clean_cost_changes_only_if_every_recheck_contradicts_it)
@@ -141,7 +146,8 @@ START_TEST(a_clean_cost_changes_only_if_every_recheck_contradicts_it)
         *run = i ? histories[_i].others : histories[_i].first;
         if (run->value <= NO_READING)
             fresh = (struct form_entry){.code = run->value == FAILURE ? GAP_FAILED : GAP_PENDING};
-        form_recheck(&known, &fresh, run, i == FORM_RECHECKS);
+        form_recheck(&known, &fresh, run,
+                     form_recheck_rule(i, 1 + histories[_i].other_doubts, 2000));
         known = fresh;
     }
     ck_assert_uint_eq(known.cost_count ? known.costs->value : 0, histories[_i].value);

@@ -22,7 +22,7 @@ static bool was_in_doubt(const struct job *job, const char *name)
 }
 
 static void take_result(struct job *job, struct chunk *chunk, size_t index, double now,
-                        bool is_last)
+                        enum recheck rule)
 {
     struct cost costs[COSTS_MAX];
     struct form_entry entry = chunk_result(chunk, index, costs);
@@ -41,7 +41,8 @@ static void take_result(struct job *job, struct chunk *chunk, size_t index, doub
         if (is_unsupported(&known) && is_unsupported(&entry))
             return;
         if (is_outdated(job, &known))
-            form_recheck(&known, &entry, costs, is_last && was_in_doubt(job, entry.name));
+            form_recheck(&known, &entry, costs,
+                         was_in_doubt(job, entry.name) ? rule : RECHECK_DOUBT);
         else
             form_merge(&known, &entry);
     }
@@ -60,8 +61,19 @@ static bool is_wanted(const struct job *job, const struct isa_form *form, double
            (max_wait_ns > 0 || known.cost_count == 0);
 }
 
+static size_t count_doubts(const struct job *job)
+{
+    struct form_entry entry;
+    size_t count = 0;
+
+    for (size_t i = 0; form_table_at(job->table, i, &entry); i++)
+        count += is_outdated(job, &entry) && form_is_noisy(&entry);
+    return count;
+}
+
 static bool measure_round(struct job *job, size_t round, probed_error *error)
 {
+    enum recheck rule = form_recheck_rule(round, count_doubts(job), job->count);
     struct chunk *chunk = job->chunk;
 
     for (size_t next = 0; next < job->count;) {
@@ -81,7 +93,7 @@ static bool measure_round(struct job *job, size_t round, probed_error *error)
 
         double now = job_now(job);
         for (size_t i = 0; i < chunk->form_count; i++)
-            take_result(job, chunk, i, now, round == FORM_RECHECKS);
+            take_result(job, chunk, i, now, rule);
         if (!job_publish(job, error))
             return false;
     }
