@@ -124,7 +124,7 @@ struct Judge {
      * length. */
     bool wins(const Plan &plan, const Trial *trial, const Plan &other) const
     {
-        double error = std::max(own.longer->relative_error, trial->relative_error);
+        double error = (own.longer->relative_error + trial->relative_error) / 2;
 
         return std::any_of(lengths.begin(), lengths.end(), [&](uint64_t length) {
             bool is_long = length >= plan.threshold && length == lengths.back();

@@ -13,6 +13,7 @@ constexpr unsigned WIDTH_MAX = 64;
 
 /* A loop this small spends a good part of its time on its counter and its branch. */
 constexpr unsigned SMALL_SIZE = 32;
+constexpr double SMALL_CYCLES = 4.5;
 
 unsigned estimate_size(const Shape &shape, Variant variant)
 {
@@ -94,6 +95,22 @@ std::vector<Variant> list_larger(const Shape &shape, uint64_t longest,
     return variants;
 }
 
+/* A width that suits the narrow elements may show its gain only once it is interleaved. */
+std::vector<Variant> list_widened(const Shape &shape, uint64_t longest,
+                                  const std::vector<Trial> &trials)
+{
+    std::vector<Variant> variants;
+
+    for (const Trial &trial : trials) {
+        auto [width, interleave, masked] = trial.built;
+
+        if (!masked && interleave == 1 && width > fill_register(shape, shape.widest_bits) &&
+            trial.costs[longest].cycles * width < SMALL_CYCLES * static_cast<double>(longest))
+            variants.push_back({width, 4});
+    }
+    return variants;
+}
+
 } // namespace
 
 std::string describe(Variant variant)
@@ -118,8 +135,9 @@ std::vector<Variant> next_variants(const Shape &shape, uint64_t longest,
     std::vector<Variant> wanted = round == 1
                                       ? list_widths(shape, trials.front())
                                       : list_larger(shape, longest, trials, round == 2 ? 2 : 1);
-    if (round == 2)
-        for (Variant variant : list_masked(shape))
+    if (round > 1)
+        for (Variant variant :
+             round == 2 ? list_masked(shape) : list_widened(shape, longest, trials))
             wanted.push_back(variant);
     for (Variant variant : wanted)
         if (estimate_size(shape, variant) <= VARIANT_SIZE_MAX &&
