@@ -14,9 +14,9 @@
 #define KEEP(value) __asm__ volatile("" : "+r"(value))
 #define KERNEL __attribute__((noinline, aligned(64))) static void
 
-enum { LENGTH = 4096, SET_SIZE = 8, PICKS = 10, CHAIN_ADDS = 16000, STEADY_SAMPLES = 8000 };
+enum { LENGTH = 4096, SET_SIZE = 8, PICKS = 10, CHAIN_ADDS = 16000, STEADY_SAMPLES = 4000 };
 
-static const double STEADY_SAMPLE_NS = 5e3, PEER_SAMPLE_NS = 5e3, DEADLINE_MS = 500;
+static const double STEADY_SAMPLE_NS = 20e3, PEER_SAMPLE_NS = 5e3, DEADLINE_MS = 500;
 
 static float in[LENGTH], out[LENGTH];
 static uint32_t words[LENGTH], sorted[64];
