@@ -22,6 +22,7 @@ from common import BUILD, PROBECTL, PROBED, verdict
 
 LIBRARIES = Path("/usr/lib") / f"{os.uname().machine}-linux-gnu"
 QUIET: dict[str, Any] = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "check": True}
+SLOWDOWN_S = 100  # for each program, since a shared host moves one run by more than the target
 Place = tuple[str, int]
 
 
@@ -125,7 +126,8 @@ def check_program(command: list[str], folder: Path) -> None:
     worst = 100 * max(abs(ours[place] - theirs[place]) for place in places)
     verdict(f"{command[0]}'s five hottest loops", f"within {worst:.1f} points", "3", worst <= 3)
     sampled = [PROBECTL, "explain", "--", *command]
-    rounds = [[seconds(each) for each in (command, sampled, command)] for _ in range(9)]
+    count = max(9, round(SLOWDOWN_S / 3 / seconds(command)))
+    rounds = [[seconds(each) for each in (command, sampled, command)] for _ in range(count)]
     slowdown = statistics.median(2 * ours / (before + after) for before, ours, after in rounds) - 1
     noise = statistics.median(abs(before / after - 1) for before, _, after in rounds)
     figure = f"{slowdown:.1%}, where two plain runs differ by {noise:.1%}"

@@ -6,7 +6,7 @@
 #include "client/probectl/explain/launch.h"
 #include "client/probectl/explain/summary.h"
 
-/* A sample costs up to 10 µs in a virtual machine. The period is in step with no round one. */
+/* A sample costs up to 20 µs in a virtual machine. The period is in step with no round one. */
 enum { PERIOD_NS = 997000, DRAIN_MS = 5 };
 
 static bool sample(struct launch *launch, struct perf *timer, struct hot_loops *hot,

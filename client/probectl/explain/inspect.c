@@ -14,8 +14,10 @@ static const double PUZZLING_MISS_RATE = 0.04;
 enum { SAMPLES_FEWEST = 12, WATCHES_OF_A_KIND = WATCHES_MAX / 2, CANDIDATES_MAX = 64 };
 static const double SHARE_LEAST = 0.01;
 
-/* Of the command's time. A hit takes 1 to 7 µs, the most in a virtual machine. */
-static const double BUDGET_SHARE = 0.015, HIT_NS = 6000;
+static const double BUDGET_SHARE = 0.015; /* of the command's time */
+
+/* A hit takes 1 to 20 µs, the most in a virtual machine. A longer gap is the loop's own time. */
+static const uint64_t HIT_NS_MOST = 30000;
 
 /* A loop that was not seen for this long has ended for now. */
 static const uint64_t STALE_NS = 20000000;
@@ -231,7 +233,10 @@ static void take_hit(void *context, const struct perf_record *record)
         return;
     watch->values[watch->count++] =
         observe(&inspector->loop->function->analysed.graph, &watch->instruction, &record->sample);
-    inspector->spent_ns += HIT_NS;
+    if (watch->count > 1 && record->time_ns - inspector->last_hit_ns < inspector->hit_ns)
+        inspector->hit_ns = record->time_ns - inspector->last_hit_ns;
+    inspector->last_hit_ns = record->time_ns;
+    inspector->hits++;
 }
 
 void inspect_stop(struct inspector *inspector)
@@ -294,7 +299,10 @@ void inspect_step(struct inspector *inspector, struct hot_loops *hot, uint64_t p
             return;
         inspect_stop(inspector);
     }
-    if (inspector->spent_ns > BUDGET_SHARE * (double)(hot->sample_count * period_ns) ||
+    if (inspector->hits == 0)
+        inspector->hit_ns = HIT_NS_MOST;
+    if ((double)(inspector->hits * inspector->hit_ns) >
+            BUDGET_SHARE * (double)(hot->sample_count * period_ns) ||
         !(inspector->loop = choose_loop(hot, now_ns)))
         return;
 

@@ -34,7 +34,8 @@ struct inspector {
     struct watch *watch;
     size_t wanted;
     uint64_t since_ns;
-    double spent_ns;
+    uint64_t hits, last_hit_ns;
+    uint64_t hit_ns; /* what a hit costs here: the shortest time between two */
 };
 
 /* Chooses what to watch, unless that is done. False if there is no memory. */
