@@ -34,6 +34,22 @@ START_TEST(an_overstated_cache_shows_its_usable_size)
 }
 END_TEST
 
+START_TEST(a_latency_of_memory_is_not_believed_of_a_cache)
+{
+    struct curve curve = make_curve(4 * MIB, 128 * MIB);
+    double memory = curve.costs[curve.count - 1];
+    size_t at = 0;
+
+    while (curve.sizes[at] < 2 * MIB)
+        at++;
+    ck_assert(!curve_contradicts(&curve, 2 * MIB, 1.5 * curve.costs[at]));
+    curve.costs[at] = memory; /* the curve's own point was hit too */
+    ck_assert(curve_contradicts(&curve, 2 * MIB, memory));
+    ck_assert(!curve_contradicts(&curve, 64 * MIB, memory));
+    ck_assert(!curve_contradicts(&(struct curve){0}, 2 * MIB, memory));
+}
+END_TEST
+
 START_TEST(no_step_or_no_report_gives_no_size)
 {
     struct curve curve = make_curve(0, 128 * MIB);
@@ -118,6 +134,7 @@ END_TEST
 void add_tests(TCase *tests)
 {
     tcase_add_test(tests, an_overstated_cache_shows_its_usable_size);
+    tcase_add_test(tests, a_latency_of_memory_is_not_believed_of_a_cache);
     tcase_add_test(tests, no_step_or_no_report_gives_no_size);
     tcase_add_test(tests, a_short_curve_reaches_memory_only_if_it_shows_it);
     tcase_add_test(tests, a_crossover_has_to_last);

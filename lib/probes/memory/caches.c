@@ -79,16 +79,33 @@ static void put_shared_cycles(struct measuring_context *measuring, const struct 
     }
 }
 
+/* Other tenants may empty a shared cache for a while, and it then shows the latency of memory. */
+static void measure_shared_latency(struct measuring_context *measuring, const struct arena *arena,
+                                   const struct curve *curve, size_t size)
+{
+    enum { TRIES = 3 };
+    char key[KEY_SIZE];
+
+    text_format(key, sizeof key, "%s.l3.latency_ns", measuring->device);
+
+    double ns = memory_put_latency(measuring, arena, size, CARE_LONG, key);
+    for (int tries = 1; tries < TRIES && curve_contradicts(curve, size, ns); tries++)
+        ns = memory_put_latency(measuring, arena, size, CARE_LONG, key);
+
+    struct figure *load_ns = draft_figure(&measuring->probe->report, key);
+    if (load_ns)
+        load_ns->noisy |= curve_contradicts(curve, size, load_ns->value);
+    put_shared_cycles(measuring, load_ns);
+}
+
 static void measure_shared(struct measuring_context *measuring, const struct arena *arena,
-                           size_t size)
+                           const struct curve *curve, size_t size)
 {
     const struct cores *cores = &measuring->kind->cores;
     size_t each = size_min(size, arena->size / probe_team_size(measuring->probe, cores));
     char key[KEY_SIZE];
 
-    text_format(key, sizeof key, "%s.l3.latency_ns", measuring->device);
-    if (memory_put_latency(measuring, arena, size, CARE_LONG, key) > 0)
-        put_shared_cycles(measuring, draft_figure(&measuring->probe->report, key));
+    measure_shared_latency(measuring, arena, curve, size);
     text_format(key, sizeof key, "%s.l3.read.bandwidth_all", measuring->device);
     memory_put_bandwidth_all(measuring, cores, STREAM_READ, arena->base, each, key);
 }
@@ -121,7 +138,7 @@ static void measure_level(struct measuring_context *measuring, const struct aren
     text_format(key, sizeof key, "%s.read.bandwidth", prefix);
     memory_put_bandwidth(measuring, STREAM_READ, arena->base, size, CARE_LONG, key);
     if (level == CACHE_L3)
-        measure_shared(measuring, arena, size);
+        measure_shared(measuring, arena, curve, size);
 }
 
 bool caches_measure(struct measuring_context *measuring, const struct arena *arena)

@@ -59,6 +59,12 @@ size_t curve_usable(const struct curve *curve, const struct cache caches[CACHE_L
     return usable;
 }
 
+bool curve_contradicts(const struct curve *curve, size_t size, double cost)
+{
+    return curve->count > 0 && curve->sizes[curve->count - 1] >= size &&
+           cost > STEP * STEP * cost_from(curve, size);
+}
+
 bool curve_reaches_memory(const struct curve *curve, const struct cache caches[CACHE_LEVELS])
 {
     size_t top = curve->count ? curve->sizes[curve->count - 1] : 0;

@@ -21,6 +21,9 @@ size_t curve_plateau(const struct cache caches[CACHE_LEVELS], enum cache_level l
 size_t curve_usable(const struct curve *curve, const struct cache caches[CACHE_LEVELS],
                     enum cache_level level);
 
+/* Whether a latency is that of a further level, though a set at least as large has been quicker. */
+bool curve_contradicts(const struct curve *curve, size_t size, double cost);
+
 /* Whether the curve ends beyond every cache, whatever sizes the system claims for them. */
 bool curve_reaches_memory(const struct curve *curve, const struct cache caches[CACHE_LEVELS]);
 
