@@ -2,11 +2,11 @@
 
 #include <string.h>
 #include <unistd.h>
-#include <uv.h>
 
 #include "daemon/run.h"
 #include "lib/base/arguments.h"
 #include "lib/base/text.h"
+#include "lib/host/os.h"
 #include "lib/probes/gpu/apis.h"
 #include "proto/paths.h"
 
@@ -91,11 +91,10 @@ static bool choose_directory(const char *given, const char *variable,
 /* Relative to the daemon, so that a build tree and a moved installation both work. */
 static void find_worker(char out[PATH_SIZE])
 {
-    char directory[PATH_SIZE] = "./";
-    size_t size = sizeof directory;
+    char directory[PATH_SIZE];
 
-    uv_exepath(directory, &size);
-    *strrchr(directory, '/') = '\0';
+    if (!os_own_directory(directory, sizeof directory))
+        text_copy(directory, sizeof directory, ".");
     text_format(out, PATH_SIZE, "%s/probed-worker", directory);
     if (access(out, X_OK) != 0)
         text_format(out, PATH_SIZE, "%s/%s/probed-worker", directory, PROBED_WORKER_DIR);
