@@ -96,10 +96,10 @@ static void on_deadline(uv_timer_t *timer)
     terminate(worker, why);
 }
 
-static bool take_table(struct worker *worker, const msgpack_object *map, probed_error *error)
+static bool take_draft(struct worker *worker, const msgpack_object *map, probed_error *error)
 {
     struct draft draft = {0};
-    bool ok = codec_read_table(map, &draft, error);
+    bool ok = codec_read_draft(map, &draft, error);
 
     if (ok)
         draft_add_all(&worker->report.draft, &draft);
@@ -144,7 +144,7 @@ static bool handle_message(struct worker *worker, const msgpack_object *message,
             keep_readings(assignment->readings, value_item(message, 1));
     } else if (value_equals(word, WORKER_SLEPT)) {
         worker->report.slept_s = fmax(0, value_number(value_item(message, 1)));
-    } else if (!take_table(worker, value_item(message, 1), error)) {
+    } else if (!take_draft(worker, value_item(message, 1), error)) {
         return false;
     } else if (value_equals(word, WORKER_DONE)) {
         worker->decided = true;

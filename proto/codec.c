@@ -104,7 +104,7 @@ void codec_begin_profile(struct writer *writer, const struct profile *profile, s
     write_gaps(writer, profile);
 }
 
-/* Reads one entry of a map into the table. Its key has been checked. */
+/* Reads one entry of a map into the draft. Its key has been checked. */
 typedef bool entry_reader(const char *key, const msgpack_object *value, struct draft *draft,
                           probed_error *error);
 
@@ -187,7 +187,7 @@ static bool read_device(const char *device, const msgpack_object *notes, struct 
     return read_entries(notes, device, read_note, draft, error);
 }
 
-bool codec_read_table(const msgpack_object *map, struct draft *draft, probed_error *error)
+bool codec_read_draft(const msgpack_object *map, struct draft *draft, probed_error *error)
 {
     if (!value_is(value_field(map, "values"), MSGPACK_OBJECT_MAP))
         return FAIL(error, PROBED_ERROR_DAMAGED, "not a profile: it has no \"values\"");
@@ -267,7 +267,7 @@ struct profile *codec_read_profile(const msgpack_object *map, probed_error *erro
 
     /* An unknown description is under the key if a later release wrote it, and not if a user did.
      */
-    if (read_summary(map, &claimed, error) && codec_read_table(map, &draft, error) &&
+    if (read_summary(map, &claimed, error) && codec_read_draft(map, &draft, error) &&
         !(profile = build_as_claimed(&draft, &claimed, error)) && drop_unknown_notes(&draft))
         profile = build_as_claimed(&draft, &claimed, error);
     draft_free(&draft);

@@ -12,7 +12,7 @@ void codec_write_profile(struct writer *writer, const struct profile *profile);
 void codec_begin_profile(struct writer *writer, const struct profile *profile, size_t extra_fields);
 
 /* Adds the values, gaps and descriptions of a profile map. A nil value reads as NaN. */
-bool codec_read_table(const msgpack_object *map, struct draft *draft, probed_error *error);
+bool codec_read_draft(const msgpack_object *map, struct draft *draft, probed_error *error);
 
 /* Rebuilds the profile, and checks it against its integrity key. Release it with free(). */
 struct profile *codec_read_profile(const msgpack_object *map, probed_error *error);

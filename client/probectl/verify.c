@@ -35,7 +35,7 @@ static bool check_figures(const msgpack_object *map, struct verification *verifi
 {
     struct draft draft = {0};
     struct draft broken = {0};
-    bool ok = codec_read_table(map, &draft, error);
+    bool ok = codec_read_draft(map, &draft, error);
 
     FIGURES_EACH(figure, &draft)
         if (!metric_find(figure->key)) /* from a later release */

@@ -46,7 +46,7 @@ static void send_text(const char *word, const char *text)
     send_message(&message);
 }
 
-static void send_table(const char *word, const struct draft *draft)
+static void send_draft(const char *word, const struct draft *draft)
 {
     struct writer message = {0};
     probed_error error;
@@ -65,7 +65,7 @@ static void send_table(const char *word, const struct draft *draft)
 
 static void publish(struct probe *probe)
 {
-    send_table(WORKER_EARLY, &probe->report);
+    send_draft(WORKER_EARLY, &probe->report);
 }
 
 static void publish_forms(struct probe *probe, const struct form_table *forms)
@@ -142,7 +142,7 @@ static bool receive_past(struct task *task, enum group group, probed_error *erro
 {
     struct inbox inbox = {0};
     const msgpack_object *message = receive(&inbox, error);
-    bool ok = message && codec_read_table(message, &task->known, error) &&
+    bool ok = message && codec_read_draft(message, &task->known, error) &&
               (message = receive(&inbox, error));
 
     if (ok && value_is(message, MSGPACK_OBJECT_STR) && message->via.str.size > 0)
@@ -224,7 +224,7 @@ static bool measure(enum group group, enum scope scope, char **arguments, probed
     bool ok = receive_past(&task, group, error) && load_topology(&task.topology, error) &&
               probes[group](probe, error);
     send_leftovers(&task);
-    send_table(ok ? WORKER_DONE : WORKER_EARLY, &probe->report);
+    send_draft(ok ? WORKER_DONE : WORKER_EARLY, &probe->report);
     draft_free(&probe->report);
     draft_free(&task.known);
     topology_free(&task.topology);

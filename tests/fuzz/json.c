@@ -19,7 +19,7 @@ static void check_json(const struct profile *profile, char *text)
     struct draft draft = {0};
 
     REQUIRE(document_parse(&document, text, strlen(text), NULL));
-    REQUIRE(codec_read_table(&document.message.root, &draft, NULL));
+    REQUIRE(codec_read_draft(&document.message.root, &draft, NULL));
     REQUIRE(draft.figures.count == profile_count(profile));
     draft_free(&draft);
     document_free(&document);
@@ -184,7 +184,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
     if (document_parse(&document, bytes, size, &error)) {
         intact = codec_read_profile(&document.message.root, &error);
-        if (codec_read_table(&document.message.root, &draft, NULL)) {
+        if (codec_read_draft(&document.message.root, &draft, NULL)) {
             use(&draft, size);
             audit(&draft);
         }

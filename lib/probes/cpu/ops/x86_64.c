@@ -18,7 +18,7 @@ static const char *const features[] = {
 
 #define MEMORY "rdi+" TEXT(STATE_MEMORY)
 
-/* How an instruction is spelled: with two operands, or in VEX or EVEX op with three. */
+/* How an instruction is spelled: with two operands, or in VEX or EVEX with three. */
 #define OLD_BINARY(mnemonic) mnemonic " \\r, \\a"
 #define OLD_UNARY(mnemonic) mnemonic " \\r, \\r"
 #define OLD_PLAIN(text) text
