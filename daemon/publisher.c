@@ -197,9 +197,25 @@ void publisher_publish_table(struct publisher *publisher, size_t kind, struct fo
     begin_write(file);
 }
 
+/* On the loop, since the queue may be waiting for the database while clients read the file. */
+static void remove_unless_measured_on(const struct publication *file, const char *machine_id)
+{
+    struct form_file left = {0};
+    char path[PATH_SIZE];
+
+    if (!find_path(file, path, NULL))
+        return;
+    if (!machine_id || !form_file_read_published(path, &left, NULL) ||
+        !text_equal(form_table_info(left.table)->machine_id, machine_id))
+        unlink(path);
+    form_file_close(&left);
+}
+
 void publisher_withdraw_tables(struct publisher *publisher, struct form_table *empty)
 {
     for (size_t kind = 0; kind < KINDS_MAX; kind++) {
+        remove_unless_measured_on(&publisher->tables[kind],
+                                  empty ? form_table_info(empty)->machine_id : NULL);
         replace_image(&publisher->tables[kind], kind == 0 ? empty : NULL);
         publisher->tables[kind].wanted = false;
     }

@@ -49,7 +49,10 @@ bool publisher_publish(struct publisher *publisher, const struct state *state, p
 /* Takes the table, and serves it from now on. NULL withdraws the kind. */
 void publisher_publish_table(struct publisher *publisher, size_t kind, struct form_table *table);
 
-/* Serves only this empty table. The files stay until each kind is published again. */
+/*
+ * Serves only this empty table, or none. The files of its machine stay until each kind is published
+ * again, so that a restart leaves no gap. All others are gone on return.
+ */
 void publisher_withdraw_tables(struct publisher *publisher, struct form_table *empty);
 
 /* Valid until the loop's next turn. NULL if that kind of core has none. */

@@ -118,9 +118,8 @@ void restore_other_tables(struct coordinator *coordinator)
 
     coordinator->kinds = (struct kind_list){.count = enabled};
     memset(coordinator->table_failures, 0, sizeof coordinator->table_failures);
-    if (enabled)
-        publisher_withdraw_tables(coordinator->publisher,
-                                  machine_empty_table(&coordinator->machine, 0, NULL));
+    publisher_withdraw_tables(coordinator->publisher,
+                              enabled ? machine_empty_table(&coordinator->machine, 0, NULL) : NULL);
     restore_tables(coordinator);
 }
 

@@ -160,6 +160,22 @@ def test_new_microcode_withdraws_it_and_has_it_measured_again(daemon):
     assert (state(daemon)["forms"], latency(daemon)) == (1, 4)
 
 
+@pytest.mark.parametrize("microcode, probes", [("0x1", "cpu"), ("0x2", BOTH)])
+def test_a_file_that_no_longer_holds_is_gone_before_the_first_answer(daemon, microcode, probes):
+    daemon.put(MICROCODE, "0x1")
+    serve(daemon).stop()
+    daemon.put(MICROCODE, microcode)
+    daemon.script(cpu={"hold": True}, instructions={"hold": True})
+    daemon.start(probes=probes, wait=False)
+    assert not (daemon.run_dir / "instructions").exists()
+
+
+def test_a_restart_leaves_no_gap_in_the_file(daemon):
+    serve(daemon).stop()
+    daemon.start(probes=BOTH, wait=False)
+    assert (daemon.run_dir / "instructions").exists()
+
+
 def test_the_history_keeps_changes_and_no_copies(daemon):
     serve(daemon)
     assert daemon.call("measure", "instructions")["stored"]
