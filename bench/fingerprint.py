@@ -14,6 +14,11 @@ from common import Daemon, Profile, busy_cores, fresh_daemon, verdict
 
 STARTS, RUNS = 100, 20
 SETTLE_MAX_S = 120
+RATES = {
+    "all-core or matrix peaks": r"\.peak_all$|_\w+\.peak$",
+    "L1 and L2 bandwidths": r"\.(l1d|l2)\.read\.bandwidth$",
+    "memory bandwidths": r"^mem.*\.bandwidth",
+}
 
 
 def stable_values(daemon: Daemon) -> dict[str, float]:
@@ -46,20 +51,20 @@ def judge_fingerprints(profiles: list[Profile]) -> None:
     verdict("starts that share one fingerprint", figure, "98%", most >= 0.98 * len(profiles))
 
 
-def judge_peaks(profiles: list[Profile]) -> None:
-    """A peak's usual value is its upper quartile, which holds even if most starts are low."""
+def judge_rates(profiles: list[Profile], what: str, pattern: str) -> None:
+    """A rate's usual value is its upper quartile, which holds even if most starts are low."""
     clean = defaultdict(list)
     marked = 0
     for profile in profiles:
         for key, record in profile["values"].items():
-            if re.search(r"\.peak_all$|_\w+\.peak$", key):
+            if re.search(pattern, key):
                 marked += record["noisy"]
                 if not record["noisy"]:
                     clean[key].append(record["value"])
     low = [v < 0.75 * sorted(vs)[3 * len(vs) // 4] for vs in clean.values() for v in vs]
     figure = f"{sum(low)} of {len(low)}, and {marked} more were marked"
     met = bool(low) and sum(low) <= len(low) / 100
-    verdict("clean all-core or matrix peaks over 25% low", figure, "1%", met)
+    verdict(f"clean {what} over 25% low", figure, "1%", met)
 
 
 def compare_starts(count: int, peers: list[str]) -> None:
@@ -70,7 +75,8 @@ def compare_starts(count: int, peers: list[str]) -> None:
         medians.append(statistics.median(seconds for _, seconds in starts))
         print(f"{program} settles in a median of {medians[-1]:.1f} s")
         judge_fingerprints([profile for profile, _ in starts])
-        judge_peaks([profile for profile, _ in starts])
+        for what, pattern in RATES.items():
+            judge_rates([profile for profile, _ in starts], what, pattern)
     if peers:
         ratio = medians[-1] / medians[0]
         verdict("time to settle beside the peer", f"{ratio:.2f}x", "1.5x", ratio <= 1.5)

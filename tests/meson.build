@@ -2,7 +2,7 @@ unit = static_library('unit', 'unit/unit.c', 'unit/simulator.c', dependencies: [
 
 names = ['advice', 'calibrator', 'thermal', 'curve', 'cycles', 'explain', 'fit', 'form_table', 'frame', 'gpu_kernels',
          'gpu_device_list', 'gpu_scaling', 'gpu_trial', 'graph', 'merge', 'profile', 'rates', 'roofline', 'replay', 'sampler',
-         'search', 'store', 'text', 'tick', 'turns', 'week']
+         'search', 'spells', 'store', 'text', 'tick', 'turns', 'week']
 if generates
   names += ['evaluate', 'guard', 'kernel']
 endif

@@ -195,9 +195,9 @@ bool measuring_time_shared(struct measuring_context *measuring, struct kernel ke
                            double sample_ns, double budget_ns, const char *key,
                            struct estimate *step_ns)
 {
-    return measuring_time(
-        measuring, &(struct shared_subject){key, kernel, sample_ns, budget_ns, NULL, NULL, false},
-        step_ns);
+    struct shared_subject subject = {key, kernel, sample_ns, budget_ns, .dense = false};
+
+    return measuring_time(measuring, &subject, step_ns);
 }
 
 struct estimate measuring_time_peak(struct measuring_context *measuring, struct kernel kernel,

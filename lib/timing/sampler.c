@@ -101,6 +101,8 @@ static void warm_up(struct sampler *sampler, const struct subject *subject)
 
     if (left_ns > 0)
         sampler->last = (struct calibration){0};
+    if (left_ns > 0 && subject->fill)
+        subject->fill(kernel->context);
     if (subject->trip_ns == 0)
         kernel->run(kernel->context, 1);
     while (left_ns > 0)

@@ -28,6 +28,9 @@ struct subject {
     size_t wide_bytes; /* its vectors, if so wide that a core may switch their units off; or 0 */
     unsigned samples;  /* of which a reading is the mean, if its speed differs by run; or 0 */
 
+    /* If set, called before that warm-up to bring the kernel's data back into the caches. */
+    void (*fill)(void *context);
+
     /* The sampler's own; zero at first. */
     uint64_t trips;
     unsigned visits, flat_visits, stray_visits;

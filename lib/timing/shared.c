@@ -17,7 +17,7 @@ enum { FEWEST = 5, ENOUGH = 15, MOST = 48, STRAYS_MAX = 50 };
 
 struct tally {
     double ns[MOST];
-    size_t count;
+    size_t kept, count;
     unsigned flat, strays;
 };
 
@@ -32,6 +32,26 @@ static double time_once(const struct stopwatch *stopwatch, const struct shared_s
     return fmax(0, stopwatch_run_ns(stopwatch, kernel, 1) - empty_ns) / kernel->steps_per_trip;
 }
 
+/* Not the difference of two runs, which a disturbance can make too small. */
+static double time_whole(const struct stopwatch *stopwatch, const struct kernel *kernel,
+                         uint64_t trips)
+{
+    double short_ns = stopwatch_run_ns(stopwatch, kernel, 1);
+    double long_ns = stopwatch_run_ns(stopwatch, kernel, trips);
+
+    if (!stopwatch_has_grown(stopwatch, short_ns, long_ns))
+        return 0;
+    return (long_ns - stopwatch->tick->read_ns) / ((double)trips * kernel->steps_per_trip);
+}
+
+static void keep(const struct shared_subject *subject, struct tally *tally, double ns)
+{
+    tally->ns[tally->kept++] = ns;
+    tally->count++;
+    if (subject->is_private && tally->kept > FEWEST)
+        estimate_sort(tally->ns, tally->kept--);
+}
+
 static void visit(struct sampler *sampler, const struct shared_subject *subject, uint64_t trips,
                   struct tally *tally)
 {
@@ -42,13 +62,14 @@ static void visit(struct sampler *sampler, const struct shared_subject *subject,
         subject->warm(kernel->context);
     kernel->run(kernel->context, 1);
     bool strayed = host->strayed(host->context, kernel);
-    double ns = subject->before ? time_once(&sampler->stopwatch, subject)
-                                : stopwatch_step_ns(&sampler->stopwatch, kernel, trips);
+    double ns = subject->before       ? time_once(&sampler->stopwatch, subject)
+                : subject->is_private ? time_whole(&sampler->stopwatch, kernel, trips)
+                                      : stopwatch_step_ns(&sampler->stopwatch, kernel, trips);
     if (strayed || host->strayed(host->context, kernel)) {
         tally->strays++;
         sampler_move(sampler);
     } else if (ns > 0) {
-        tally->ns[tally->count++] = ns;
+        keep(subject, tally, ns);
     } else {
         tally->flat++;
     }
@@ -58,16 +79,19 @@ static void visit(struct sampler *sampler, const struct shared_subject *subject,
             &(struct reading){.at_ms = sampler_now_ms(sampler), .cpu = -1, .ns = (float)ns});
 }
 
-static bool wants_more(struct tally *tally, double budgets_spent)
+static bool wants_more(const struct shared_subject *subject, struct tally *tally,
+                       double budgets_spent)
 {
-    if (tally->count == MOST || (tally->flat >= ENOUGH && tally->flat > tally->count))
+    if (tally->kept == MOST || (tally->flat >= ENOUGH && tally->flat > tally->count))
         return false;
     if (tally->strays >= STRAYS_MAX && budgets_spent >= 1)
         return false;
     if (tally->count < FEWEST)
         return true;
+    if (subject->is_private)
+        return budgets_spent < 1;
 
-    struct estimate median = estimate_median(tally->ns, tally->count);
+    struct estimate median = estimate_median(tally->ns, tally->kept);
     if (budgets_spent >= 1)
         return median.error > VAGUE * median.value &&
                (budgets_spent < OVERRUN || tally->count < ENOUGH);
@@ -89,15 +113,16 @@ enum timing shared_time(struct sampler *sampler, const struct shared_subject *su
             subject->kernel.run(subject->kernel.context, trips);
         start_ms = sampler_now_ms(sampler);
     }
-    while (wants_more(&tally, (sampler_now_ms(sampler) - start_ms) * 1e6 / subject->budget_ns))
+    while (wants_more(subject, &tally,
+                      (sampler_now_ms(sampler) - start_ms) * 1e6 / subject->budget_ns))
         visit(sampler, subject, trips, &tally);
     if (tally.count == 0 || tally.flat > tally.count)
         return tally.strays > tally.count + tally.flat ? TIMING_STRAYED : TIMING_FLAT;
 
     /* Such a time really varies, so the error reaches the quartiles too. */
-    *step_ns = estimate_median(tally.ns, tally.count);
-    double quartile = fmax(step_ns->value - tally.ns[tally.count / 4],
-                           tally.ns[3 * tally.count / 4] - step_ns->value);
+    *step_ns = estimate_median(tally.ns, tally.kept);
+    double quartile = fmax(step_ns->value - tally.ns[tally.kept / 4],
+                           tally.ns[3 * tally.kept / 4] - step_ns->value);
     step_ns->error = fmax(step_ns->error, quartile) + SYSTEMATIC_ERROR * step_ns->value;
     step_ns->noisy = tally.count < FEWEST;
     return TIMING_DONE;

@@ -1,6 +1,7 @@
 /*
  * Times a kernel that uses a resource which is shared by nature, such as main memory. There is no
- * undisturbed moment to wait for, so every reading counts, and the result is their median.
+ * undisturbed moment to wait for, so as a rule every reading counts, and the result is their
+ * median.
  */
 #pragma once
 
@@ -19,6 +20,10 @@ struct shared_subject {
     void (*warm)(void *context);
 
     bool dense; /* it can meet a core's activity limit, so it first runs untimed to lift that */
+
+    /* Only the sibling shares its resource, and that rests at times: the quickest readings count.
+     */
+    bool is_private;
 };
 
 enum timing shared_time(struct sampler *sampler, const struct shared_subject *subject,

@@ -43,6 +43,11 @@ uint64_t stopwatch_trips(const struct stopwatch *stopwatch, const struct kernel 
     return TRIPS_MAX;
 }
 
+bool stopwatch_has_grown(const struct stopwatch *stopwatch, double short_ns, double long_ns)
+{
+    return long_ns >= 1.5 * short_ns && long_ns >= 16 * stopwatch->tick->resolution_ns;
+}
+
 double stopwatch_step_ns(struct stopwatch *stopwatch, const struct kernel *kernel, uint64_t trips)
 {
     /* Lengths vary, or a core can fall into the same accidental rhythm in every reading. */
@@ -53,7 +58,7 @@ double stopwatch_step_ns(struct stopwatch *stopwatch, const struct kernel *kerne
 
     /* The first short run also pays for what the last kernel left behind, such as queued stores. */
     short_ns = fmin(short_ns, stopwatch_run_ns(stopwatch, kernel, base));
-    if (long_ns < 1.5 * short_ns || long_ns < 16 * stopwatch->tick->resolution_ns)
+    if (!stopwatch_has_grown(stopwatch, short_ns, long_ns))
         return 0;
     return (long_ns - short_ns) / ((double)extra * kernel->steps_per_trip);
 }

@@ -29,3 +29,6 @@ uint64_t stopwatch_trips(const struct stopwatch *stopwatch, const struct kernel 
 
 /* 0 if the long run was not clearly the longer. */
 double stopwatch_step_ns(struct stopwatch *stopwatch, const struct kernel *kernel, uint64_t trips);
+
+/* Whether a run of more trips took clearly longer, as it must if the kernel does its work. */
+bool stopwatch_has_grown(const struct stopwatch *stopwatch, double short_ns, double long_ns);

@@ -1,12 +1,11 @@
 #include "lib/base/text.h"
 #include "lib/probes/memory/chase.h"
-#include "lib/probes/memory/curve.h"
 #include "lib/probes/memory/parts.h"
 
 static const double CLOCK_BUDGET_NS = 1e6;
 
-/* Enough to fetch each line from memory twice, after a move to another core. */
-static const double WARM_NS_PER_BYTE = 1;
+/* A lap or two of lines that are in L2, so that they are placed as the chase itself leaves them. */
+static const double WARM_NS_PER_BYTE = 0.15;
 
 static size_t plateau_in(const struct measuring_context *measuring, const struct arena *arena,
                          enum cache_level level)
@@ -35,7 +34,8 @@ void caches_measure_private(struct measuring_context *measuring, const struct ar
                              .readings.precision = level > 0 ? PRECISION_COARSE : PRECISION_FINE,
                              .kernel = chase_prepare(&chases[count], base, size,
                                                      measuring->kind->caches[CACHE_L1D].line_bytes),
-                             .warm_ns = WARM_NS_PER_BYTE * (double)size};
+                             .warm_ns = WARM_NS_PER_BYTE * (double)size,
+                             .fill = chase_warm};
         base += size;
         count++;
     }
@@ -48,76 +48,103 @@ void caches_measure_private(struct measuring_context *measuring, const struct ar
     }
 }
 
-static void measure_curve(struct measuring_context *measuring, const struct arena *arena,
+static bool is_private(const struct measuring_context *measuring, size_t size)
+{
+    const struct cache *caches = measuring->kind->caches;
+
+    return size <= size_max(caches[CACHE_L1D].size_bytes, caches[CACHE_L2].size_bytes);
+}
+
+/* Returns the least latency so far, or 0. */
+static double time_point(struct measuring_context *measuring, const struct arena *arena,
+                         size_t size)
+{
+    enum care care = is_private(measuring, size) ? CARE_PRIVATE : CARE_BRIEF;
+    char key[KEY_SIZE];
+
+    text_format(key, sizeof key, "%s.curve.%zu.bandwidth", measuring->device, size);
+    memory_put_bandwidth(measuring, STREAM_READ, arena->base, size, care, key);
+    text_format(key, sizeof key, "%s.curve.%zu.latency_ns", measuring->device, size);
+    return memory_put_latency(measuring, arena, size, care, key);
+}
+
+void caches_measure_curve(struct measuring_context *measuring, const struct arena *arena,
                           struct curve *curve)
 {
     size_t top = arena_size_for_one_core(arena, measuring->kind);
-    char key[KEY_SIZE];
 
     for (size_t size = curve_next_size(0); size <= top && curve->count < CURVE_POINTS_MAX;
          size = curve_next_size(size)) {
-        text_format(key, sizeof key, "%s.curve.%zu.bandwidth", measuring->device, size);
-        memory_put_bandwidth(measuring, STREAM_READ, arena->base, size, CARE_BRIEF, key);
-        text_format(key, sizeof key, "%s.curve.%zu.latency_ns", measuring->device, size);
         curve->sizes[curve->count] = size;
-        curve->costs[curve->count] = memory_put_latency(measuring, arena, size, CARE_BRIEF, key);
+        curve->costs[curve->count] = time_point(measuring, arena, size);
         curve->count += curve->costs[curve->count] > 0;
     }
 }
 
-/* A shared cache has its own clock, so its latency in our cycles is a live figure. */
-static void put_shared_cycles(struct measuring_context *measuring, const struct figure *load_ns)
-{
-    struct estimate cycle_ns;
-
-    if (load_ns && measuring_time_shared(measuring, measuring->sampler.chain, 0, CLOCK_BUDGET_NS,
-                                         NULL, &cycle_ns)) {
-        struct estimate ns = {load_ns->value, load_ns->error, load_ns->noisy};
-
-        probe_put(measuring->probe, estimate_scaled(ns, 1 / cycle_ns.value), "%s.l3.latency",
-                  measuring->device);
-    }
-}
-
-/* Other tenants may empty a shared cache for a while, and it then shows the latency of memory. */
-static void measure_shared_latency(struct measuring_context *measuring, const struct arena *arena,
-                                   const struct curve *curve, size_t size)
-{
-    enum { TRIES = 3 };
-    char key[KEY_SIZE];
-
-    text_format(key, sizeof key, "%s.l3.latency_ns", measuring->device);
-
-    double ns = memory_put_latency(measuring, arena, size, CARE_LONG, key);
-    for (int tries = 1; tries < TRIES && curve_contradicts(curve, size, ns); tries++)
-        ns = memory_put_latency(measuring, arena, size, CARE_LONG, key);
-
-    struct figure *load_ns = draft_figure(&measuring->probe->report, key);
-    if (load_ns)
-        load_ns->noisy |= curve_contradicts(curve, size, load_ns->value);
-    put_shared_cycles(measuring, load_ns);
-}
-
-static void measure_shared(struct measuring_context *measuring, const struct arena *arena,
-                           const struct curve *curve, size_t size)
+static void time_level(struct measuring_context *measuring, const struct arena *arena,
+                       enum cache_level level)
 {
     const struct cores *cores = &measuring->kind->cores;
+    size_t size = plateau_in(measuring, arena, level);
     size_t each = size_min(size, arena->size / probe_team_size(measuring->probe, cores));
     char key[KEY_SIZE];
 
-    measure_shared_latency(measuring, arena, curve, size);
-    text_format(key, sizeof key, "%s.l3.read.bandwidth_all", measuring->device);
+    if (size == 0)
+        return;
+    text_format(key, sizeof key, "%s.%s.read.bandwidth", measuring->device, cache_names[level]);
+    memory_put_bandwidth(measuring, STREAM_READ, arena->base, size,
+                         level == CACHE_L3 ? CARE_LONG : CARE_PRIVATE, key);
+    if (level != CACHE_L3)
+        return;
+    text_append(key, sizeof key, "_all");
     memory_put_bandwidth_all(measuring, cores, STREAM_READ, arena->base, each, key);
+    text_format(key, sizeof key, "%s.l3.latency_ns", measuring->device);
+    memory_put_latency(measuring, arena, size, CARE_LONG, key);
 }
 
-static void measure_level(struct measuring_context *measuring, const struct arena *arena,
-                          const struct curve *curve, enum cache_level level)
+/* The private levels are looked at after every point, on each core in turn, to meet an idle one. */
+void caches_time_spell(struct measuring_context *measuring, const struct arena *arena,
+                       struct curve *curve)
+{
+    for (size_t i = 0; i < curve->count && is_private(measuring, curve->sizes[i]); i++) {
+        sampler_move(&measuring->sampler);
+
+        double ns = time_point(measuring, arena, curve->sizes[i]);
+        curve->costs[i] = ns > 0 ? ns : curve->costs[i];
+        time_level(measuring, arena, CACHE_L1D);
+        time_level(measuring, arena, CACHE_L2);
+    }
+    time_level(measuring, arena, CACHE_L3);
+}
+
+static void conclude_shared(struct measuring_context *measuring, const struct curve *curve,
+                            size_t size)
+{
+    struct figure *load_ns =
+        draft_find(&measuring->probe->report, "%s.l3.latency_ns", measuring->device);
+    struct estimate cycle_ns;
+
+    if (!load_ns)
+        return;
+
+    /* Other tenants may empty a shared cache for a while, and it then shows memory's latency. */
+    load_ns->noisy |= curve_contradicts(curve, size, load_ns->value);
+
+    /* A shared cache has its own clock, so its latency in our cycles is a live figure. */
+    struct estimate ns = {load_ns->value, load_ns->error, load_ns->noisy};
+    if (measuring_time_shared(measuring, measuring->sampler.chain, 0, CLOCK_BUDGET_NS, NULL,
+                              &cycle_ns))
+        probe_put(measuring->probe, estimate_scaled(ns, 1 / cycle_ns.value), "%s.l3.latency",
+                  measuring->device);
+}
+
+static void conclude_level(struct measuring_context *measuring, const struct arena *arena,
+                           const struct curve *curve, enum cache_level level)
 {
     const struct cache *caches = measuring->kind->caches;
     size_t size = plateau_in(measuring, arena, level);
     size_t usable = curve_usable(curve, caches, level);
     char prefix[KEY_SIZE];
-    char key[KEY_SIZE];
 
     text_format(prefix, sizeof prefix, "%s.%s", measuring->device, cache_names[level]);
     if (size == 0) {
@@ -135,18 +162,13 @@ static void measure_level(struct measuring_context *measuring, const struct aren
     else
         probe_put_gap(measuring->probe, GAP_FAILED, "the latency curve shows no step for it",
                       "%s.usable", prefix);
-    text_format(key, sizeof key, "%s.read.bandwidth", prefix);
-    memory_put_bandwidth(measuring, STREAM_READ, arena->base, size, CARE_LONG, key);
     if (level == CACHE_L3)
-        measure_shared(measuring, arena, curve, size);
+        conclude_shared(measuring, curve, size);
 }
 
-bool caches_measure(struct measuring_context *measuring, const struct arena *arena)
+void caches_conclude(struct measuring_context *measuring, const struct arena *arena,
+                     const struct curve *curve)
 {
-    struct curve curve = {0};
-
-    measure_curve(measuring, arena, &curve);
     for (enum cache_level level = 0; level < CACHE_LEVELS; level++)
-        measure_level(measuring, arena, &curve, level);
-    return curve_reaches_memory(&curve, measuring->kind->caches);
+        conclude_level(measuring, arena, curve, level);
 }

@@ -5,7 +5,9 @@
 
 static const size_t sizes[] = {4 * KIB, 256 * KIB};
 static const double COLD_BUDGET_NS = 150e6;
-static const double WARM_SAMPLE_NS = 20e3, WARM_BUDGET_NS = 2e6;
+
+/* On each core in turn, to meet an idle one. */
+enum { WARM_LOOKS = 16 };
 
 struct reader {
     struct stream stream;
@@ -44,15 +46,26 @@ void cold_measure(struct measuring_context *measuring, const struct arena *arena
         struct estimate ns;
 
         reader.chunks = stream_prepare(&reader.stream, STREAM_READ, arena->base, sizes[i]);
-        text_format(key, sizeof key, "mem.read_%zuk.warm_ns", sizes[i] / KIB);
-        if (measuring_time_shared(measuring, cold.kernel, WARM_SAMPLE_NS, WARM_BUDGET_NS, key, &ns))
-            probe_put(measuring->probe, ns, "%s", key);
-
         text_format(key, sizeof key, "mem.read_%zuk.cold_ns", sizes[i] / KIB);
         if (measuring_time(measuring, &cold, &ns)) {
             /* A single read cannot average out the counter's step. */
             ns.error += measuring->probe->tick->resolution_ns;
             probe_put(measuring->probe, ns, "%s", key);
+        }
+    }
+}
+
+void cold_time_warm_spell(struct measuring_context *measuring, const struct arena *arena)
+{
+    for (unsigned look = 0; look < WARM_LOOKS; look++) {
+        sampler_move(&measuring->sampler);
+        for (size_t i = 0; i < COUNT(sizes); i++) {
+            struct reader reader = {0};
+            char key[KEY_SIZE];
+
+            reader.chunks = stream_prepare(&reader.stream, STREAM_READ, arena->base, sizes[i]);
+            text_format(key, sizeof key, "mem.read_%zuk.warm_ns", sizes[i] / KIB);
+            memory_put_private_time(measuring, (struct kernel){read_whole, &reader, 1}, key);
         }
     }
 }

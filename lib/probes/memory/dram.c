@@ -1,5 +1,4 @@
 #include "lib/base/text.h"
-#include "lib/probes/memory/curve.h"
 #include "lib/probes/memory/parts.h"
 
 /* Below this, no chip gains by passing its caches by. */
@@ -7,7 +6,7 @@
 
 static const char *const kind_names[] = {"read", "write", "copy", "copy_nontemporal"};
 
-static void measure_threshold(struct measuring_context *measuring, const struct arena *arena)
+void dram_measure_threshold(struct measuring_context *measuring, const struct arena *arena)
 {
     struct curve ordinary = {0};
     struct curve nontemporal = {0};
@@ -33,8 +32,8 @@ static void measure_threshold(struct measuring_context *measuring, const struct 
         probe_put_gap(measuring->probe, GAP_UNSUPPORTED, why, "mem.nontemporal");
 }
 
-void dram_measure(struct measuring_context *measuring, const struct arena *arena,
-                  const struct cores *cores, size_t node)
+void dram_time_spell(struct measuring_context *measuring, const struct arena *arena,
+                     const struct cores *cores, size_t node)
 {
     size_t alone = arena_size_for_one_core(arena, measuring->kind);
     size_t each = arena->size / probe_team_size(measuring->probe, cores);
@@ -50,6 +49,4 @@ void dram_measure(struct measuring_context *measuring, const struct arena *arena
         text_append(key, sizeof key, "_all");
         memory_put_bandwidth_all(measuring, cores, kind, arena->base, each, key);
     }
-    if (node == 0)
-        measure_threshold(measuring, arena);
 }

@@ -90,12 +90,12 @@ static void measure_handover(struct measuring_context *measuring, size_t others)
             sorted[at] = sorted[at - 1];
         sorted[at] = pass_ns;
     }
-    probe_put(measuring->probe, sorted[0], HANDOVER_KEY ".nearest_ns");
-    probe_put(measuring->probe, sorted[count / 2], HANDOVER_KEY ".latency_ns");
-    probe_put(measuring->probe, sorted[count - 1], HANDOVER_KEY ".farthest_ns");
+    memory_put_time(measuring->probe, sorted[0], HANDOVER_KEY ".nearest_ns");
+    memory_put_time(measuring->probe, sorted[count / 2], HANDOVER_KEY ".latency_ns");
+    memory_put_time(measuring->probe, sorted[count - 1], HANDOVER_KEY ".farthest_ns");
 }
 
-void threads_measure(struct measuring_context *measuring)
+void threads_time_spell(struct measuring_context *measuring)
 {
     struct probe *probe = measuring->probe;
     struct estimate pass_ns;
@@ -107,5 +107,5 @@ void threads_measure(struct measuring_context *measuring)
     }
     measure_handover(measuring, probe->topology->all.count - 1);
     if (time_pair(measuring, 1, doze, WAKE_SAMPLE_NS, WAKE_KEY, &pass_ns))
-        probe_put(probe, pass_ns, WAKE_KEY ".latency_ns");
+        memory_put_time(probe, pass_ns, WAKE_KEY ".latency_ns");
 }
