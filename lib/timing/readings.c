@@ -210,6 +210,18 @@ static bool is_exactly_settled(const struct clean *clean)
             clean->cycles[low + EXACT_AGREEING - 1] <= clean->cycles[low] * (1 + SAME_SPEED));
 }
 
+static size_t fewest_if_plain(const struct clean *clean, const struct readings *readings)
+{
+    /* Such a kernel falls into one of its rhythms by chance, and a few may all be the slower. */
+    if (readings->precision == PRECISION_COARSE && readings->exposure == EXPOSURE_THROUGHPUT)
+        return WATCH_READINGS;
+
+    /* A slower reading is an interruption or a second speed, and a few more will tell which. */
+    bool any_slower = clean->count > 0 &&
+                      clean->cycles[clean->count - 1] > clean->cycles[0] * (1 + LOOP_OVERHEAD);
+    return any_slower ? READINGS_FEWEST * 3 / 2 : READINGS_FEWEST;
+}
+
 static bool is_settled(const struct clean *clean, const struct readings *readings)
 {
     if (readings->precision == PRECISION_ROUGH)
@@ -218,13 +230,7 @@ static bool is_settled(const struct clean *clean, const struct readings *reading
         return is_exactly_settled(clean);
     if (readings->precision == PRECISION_QUICK)
         return is_quickly_settled(clean, readings);
-
-    /* A slower reading is an interruption or a second speed, and a few more will tell which. */
-    bool any_slower = clean->count > 0 &&
-                      clean->cycles[clean->count - 1] > clean->cycles[0] * (1 + LOOP_OVERHEAD);
-    size_t fewest = any_slower ? READINGS_FEWEST * 3 / 2 : READINGS_FEWEST;
-
-    return (is_spread_like(clean, fewest) && is_plain(clean, readings)) ||
+    return (is_spread_like(clean, fewest_if_plain(clean, readings)) && is_plain(clean, readings)) ||
            (is_spread_like(clean, WATCH_READINGS) &&
             (clean->count == READINGS_MOST || quartile_is_decided(clean, readings->precision)));
 }
