@@ -91,31 +91,11 @@ bool coordinator_check_resume(struct coordinator *coordinator)
     return true;
 }
 
-static void answer_callers(struct ticket **callers, const struct writer *result,
-                           const probed_error *error)
-{
-    while (*callers) {
-        struct ticket *ticket = *callers;
-
-        *callers = ticket->next;
-        server_answer(ticket, result, error);
-    }
-}
-
-static void move_callers(struct ticket **from, struct ticket **to)
-{
-    while (*to)
-        to = &(*to)->next;
-    *to = *from;
-    *from = NULL;
-}
-
 static void finish_run(struct coordinator *coordinator, double now_s)
 {
     struct runner *runner = &coordinator->runner;
     const struct run *run = &coordinator->last_run;
     bool stored = coordinator->archive->waiting_count == 0;
-    struct writer result = {0};
 
     runner->verdict.noisy = state_noisy_groups(&coordinator->state);
     runner->verdict.disturbed = state_disturbed_groups(&coordinator->state);
@@ -132,16 +112,9 @@ static void finish_run(struct coordinator *coordinator, double now_s)
         "run %" PRIu64 " (%s): %s in %.1f s%s%s", run->id, trigger_names[run->trigger],
         outcome_names[run->outcome], run->seconds, *run->message ? ": " : "", run->message);
     coordinator->on_status(coordinator->context);
-
-    /* The callers of a discarded run get the one that replaces it. */
-    if (run->outcome == OUTCOME_DISCARDED)
-        move_callers(&coordinator->current_callers, &coordinator->next_callers);
-    if (!coordinator->next_callers)
+    callers_end_run(&coordinator->callers, run, stored);
+    if (!coordinator->callers.next)
         scheduler_cancel(&coordinator->scheduler, TRIGGER_MANUAL);
-    run_write(&result, run, 1);
-    write_bool_field(&result, "stored", stored);
-    answer_callers(&coordinator->current_callers, &result, NULL);
-    writer_free(&result);
 }
 
 static void finish_tables_run(struct coordinator *coordinator)
@@ -180,7 +153,7 @@ static void start_run(struct coordinator *coordinator, const struct plan *plan)
     }
     coordinator->tables_asked &= !is_tables;
     if (plan->trigger == TRIGGER_MANUAL && !is_tables)
-        move_callers(&coordinator->next_callers, &coordinator->current_callers);
+        callers_begin_run(&coordinator->callers);
     if (!plan_only_waits(plan) && !is_tables)
         thermal_run_started(&coordinator->thermal);
     runner_start(&coordinator->runner, plan, plan_wait_s(plan, coordinator->options->settle_s),
@@ -268,27 +241,15 @@ static double advance_runs(struct coordinator *coordinator)
     return fmin(wake_s, look_s);
 }
 
-static void request_run(struct coordinator *coordinator, unsigned groups, struct ticket **callers)
-{
-    move_callers(callers, &coordinator->next_callers);
-    scheduler_request(&coordinator->scheduler, TRIGGER_MANUAL, groups, clock_monotonic());
-}
-
 static void answer_table_callers(struct coordinator *coordinator)
 {
-    const struct run *run = &coordinator->tables_run;
-    struct writer result = {0};
-
-    if (run->outcome == OUTCOME_RUNNING || !archive_is_idle(coordinator->archive))
+    if (coordinator->tables_run.outcome == OUTCOME_RUNNING ||
+        !archive_is_idle(coordinator->archive))
         return;
-    if (run->outcome == OUTCOME_OK && coordinator->mixed_callers)
-        request_run(coordinator, coordinator->mixed_groups, &coordinator->mixed_callers);
-    coordinator->mixed_groups = 0;
-    move_callers(&coordinator->mixed_callers, &coordinator->table_callers);
-    run_write(&result, run, 1);
-    write_bool_field(&result, "stored", !archive_owes_tables(coordinator->archive));
-    answer_callers(&coordinator->table_callers, &result, NULL);
-    writer_free(&result);
+
+    unsigned groups = callers_end_tables_run(&coordinator->callers, &coordinator->tables_run,
+                                             !archive_owes_tables(coordinator->archive));
+    scheduler_request(&coordinator->scheduler, TRIGGER_MANUAL, groups, clock_monotonic());
 }
 
 void coordinator_advance(void *context)
@@ -353,16 +314,11 @@ static void on_report(void *context, const struct report *report, size_t kind)
 void coordinator_measure(struct coordinator *coordinator, unsigned groups, struct ticket *ticket)
 {
     if (groups & GROUP_BIT(GROUP_INSTRUCTIONS)) {
-        groups &= GROUPS_PROFILE;
-        coordinator->mixed_groups |= groups;
-        move_callers(&ticket, groups ? &coordinator->mixed_callers : &coordinator->table_callers);
         coordinator->tables_asked = true;
         coordinator->tables_run.outcome = OUTCOME_RUNNING;
-        scheduler_request(&coordinator->scheduler, TRIGGER_MANUAL, GROUP_BIT(GROUP_INSTRUCTIONS),
-                          clock_monotonic());
-    } else {
-        request_run(coordinator, groups, &ticket);
     }
+    scheduler_request(&coordinator->scheduler, TRIGGER_MANUAL,
+                      callers_add(&coordinator->callers, groups, ticket), clock_monotonic());
     coordinator_advance(coordinator);
 }
 
@@ -376,13 +332,7 @@ void coordinator_abort(struct coordinator *coordinator, enum outcome outcome, co
 
 void coordinator_refuse_callers(struct coordinator *coordinator, const char *why)
 {
-    probed_error error;
-
-    error_set(&error, PROBED_ERROR_UNAVAILABLE, "%s", why);
-    answer_callers(&coordinator->current_callers, NULL, &error);
-    answer_callers(&coordinator->next_callers, NULL, &error);
-    answer_callers(&coordinator->table_callers, NULL, &error);
-    answer_callers(&coordinator->mixed_callers, NULL, &error);
+    callers_refuse(&coordinator->callers, why);
     scheduler_cancel(&coordinator->scheduler, TRIGGER_MANUAL);
 }
 

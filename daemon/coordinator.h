@@ -4,10 +4,10 @@
  */
 #pragma once
 
+#include "daemon/callers.h"
 #include "daemon/publisher.h"
 #include "daemon/runner.h"
 #include "daemon/scheduler.h"
-#include "daemon/server/server.h"
 #include "daemon/store/archive.h"
 #include "daemon/thermal/policy.h"
 #include "lib/host/load.h"
@@ -29,12 +29,8 @@ struct coordinator {
     bool tables_asked;      /* every form is to be measured again, and no run has begun that yet */
     char table_failures[KINDS_MAX][MESSAGE_SIZE];
     struct run last_run;
-    struct run tables_run;          /* has an outcome once table_callers can be answered */
-    struct ticket *next_callers;    /* of `measure`, waiting for a run to start */
-    struct ticket *current_callers; /* and for the one under way to end */
-    struct ticket *table_callers;   /* and for the instruction table */
-    struct ticket *mixed_callers;   /* and for the table first, and then for a run of: */
-    unsigned mixed_groups;
+    struct run tables_run; /* has an outcome once its callers can be answered */
+    struct callers callers;
     double sensors_due_s; /* no run starts before this, or the first look at the sensors */
     double suspended_s;
     struct load_meter load; /* read only while live figures wait for a quiet machine */

@@ -8,8 +8,8 @@ schema = [
 ]
 
 daemon_sources = files(
-  'assignment.c', 'coordinator.c', 'daemon.c', 'events.c', 'log.c', 'once.c', 'options.c', 'publisher.c',
-  'restore.c', 'run.c', 'runner.c', 'scheduler.c', 'upkeep.c', 'work_queue.c',
+  'assignment.c', 'callers.c', 'coordinator.c', 'daemon.c', 'events.c', 'log.c', 'once.c', 'options.c',
+  'publisher.c', 'restore.c', 'run.c', 'runner.c', 'scheduler.c', 'upkeep.c', 'work_queue.c',
   'thermal/policy.c', 'thermal/speed.c', 'thermal/watcher.c',
   'server/client.c', 'server/dispatch.c', 'server/listener.c', 'server/methods.c',
   'server/output.c', 'server/server.c', 'server/ticket.c', 'server/user.c', 'server/waiting.c',

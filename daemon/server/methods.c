@@ -195,7 +195,7 @@ static bool call_measure(struct methods *methods, struct call *call, probed_erro
         groups = options->groups ? options->groups : enabled;
 
     /* Callers who wait together share a run, which counts once. */
-    bool shares = methods->coordinator->next_callers && !(groups & GROUP_BIT(GROUP_INSTRUCTIONS));
+    bool shares = methods->coordinator->callers.next && !(groups & GROUP_BIT(GROUP_INSTRUCTIONS));
     struct ticket *ticket = shares || allow_run(methods, error) ? server_defer(call, error) : NULL;
     if (ticket)
         coordinator_measure(methods->coordinator, groups, ticket);
