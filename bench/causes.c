@@ -69,6 +69,17 @@ KERNEL(hash)
     return value;
 }
 
+/* Compilers multiply by nine with an address that is never accessed. */
+KERNEL(mix)
+{
+    uint64_t value = next_random();
+
+    (void)data;
+    for (size_t i = 0; i < size; i++)
+        value = value * 9 + (value >> 7);
+    return value;
+}
+
 KERNEL(divide)
 {
     uint64_t value = 1;
@@ -242,6 +253,26 @@ KERNEL(interpret)
     return value;
 }
 
+static uint64_t add_one(uint64_t value)
+{
+    return value + 1;
+}
+
+static uint64_t triple(uint64_t value)
+{
+    return 3 * value;
+}
+
+KERNEL(dispatch)
+{
+    static uint64_t (*const volatile methods[])(uint64_t) = {add_one, triple};
+    uint64_t value = 1;
+
+    for (size_t i = 0; i < size; i++)
+        value = methods[((uint8_t *)data)[i] & 1](value);
+    return value;
+}
+
 KERNEL(search)
 {
     uint32_t key = (uint32_t)(next_random() % (size / 4));
@@ -275,6 +306,7 @@ static const struct {
 } kernels[] = {
     {"core-hash", hash, fill_random, 8 * KIB},
     {"core-hash-large", hash, fill_random, 128 * MIB},
+    {"core-mix", mix, fill_random, 8 * KIB},
     {"core-divide", divide, fill_random, 8 * KIB},
     {"core-float-sum", float_sum, fill_floats, 16 * KIB},
     {"core-float-sum-l2", float_sum, fill_floats, 256 * KIB},
@@ -299,6 +331,7 @@ static const struct {
     {"branches-rare", rare, fill_random, MIB},
     {"branches-coin", coin, fill_random, 4 * KIB},
     {"branches-interpreter", interpret, fill_random, 256 * KIB},
+    {"branches-dispatch", dispatch, fill_random, 256 * KIB},
     {"branches-search", search, fill_sorted, 16 * KIB},
     {"branches-short-runs", short_runs, fill_random, 256 * KIB},
 };

@@ -6,6 +6,9 @@ names = ['advice', 'calibrator', 'thermal', 'curve', 'cycles', 'explain', 'fit',
 if generates
   names += ['evaluate', 'guard', 'kernel']
 endif
+if generates and arch == 'x86_64' and os == 'linux'
+  names += ['inspect']
+endif
 if os == 'linux'
   names += ['peaks', 'quota', 'topology']
 endif

@@ -76,6 +76,7 @@ static const struct {
      "chases pointers through 512 KiB, which has to come from L2"},
     {5, 300, 0, 256 * MIB, 0, true, false, CAUSE_MEMORY, "main memory"},
     {1, 0, 0, 256 * MIB, 32, false, false, CAUSE_MEMORY, "streams"},
+    {1.2, 2.4, 0, 256 * MIB, 4, false, false, CAUSE_MEMORY, "streams"},
     {4, 0, 0, 256 * MIB, 1, false, false, CAUSE_CORE, "caches keep up"},
     {1, 0, 0, 8 * MIB, 4096, false, false, CAUSE_MEMORY,
      "strides of 4096 bytes through 8 MiB, which has to come from L3"},
@@ -85,7 +86,7 @@ static const struct {
     {2, 150, 0, KIB, 4, false, false, CAUSE_UNKNOWN, "neither memory nor branches"},
     {2, 0, 0, KIB, 4, false, true, CAUSE_UNKNOWN, "could not be watched"},
     {2, 12, 0, KIB, 4, false, true, CAUSE_BRANCHES, "leaves its branches"},
-    {0, 0, 0, KIB, 4, false, false, CAUSE_UNKNOWN, "could not be predicted"},
+    {0, 0, 0, KIB, 4, false, false, CAUSE_UNKNOWN, "could not be predicted: chains"},
 };
 
 START_TEST(each_cause_is_told_from_the_others)

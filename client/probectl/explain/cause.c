@@ -19,6 +19,9 @@ static const double PARALLEL_MISSES = 8;
 /* Prefetchers follow shorter strides. */
 enum { STREAM_STRIDE_MOST = 4 * LINE_BYTES };
 
+/* A core's own work hides transfers for only about this share of its time. */
+static const double OVERLAP = 0.75;
+
 /* A cause must add this share of the prediction. */
 static const double EXCESS_LEAST = 0.35;
 
@@ -126,7 +129,7 @@ static struct memory_cost weigh_memory(const struct chip_costs *chip, const stru
         loop->iteration_ns >
             cost.worst->walk.new_lines * chip->curve[chip->curve_count - 1].latency_ns * 2 / 3)
         cost.level = LEVEL_MEMORY;
-    cost.excess = waits + fmax(0, traffic - loop->cycles);
+    cost.excess = waits + fmax(0, traffic - OVERLAP * loop->cycles);
     return cost;
 }
 
@@ -181,8 +184,9 @@ static struct text describe_memory(const struct memory_cost *memory, double work
 
 static struct text describe_doubt(const struct chip_costs *chip, const struct loop_facts *loop)
 {
-    return format("%s", loop->cycles <= 0     ? "its cost could not be predicted"
-                        : loop->is_incomplete ? "the prediction leaves out a call or an instruction"
+    if (loop->cycles <= 0)
+        return format("its cost could not be predicted: %s", loop->limit);
+    return format("%s", loop->is_incomplete ? "the prediction leaves out a call or an instruction"
                         : chip->curve_count == 0    ? "the profile has no memory figures"
                         : loop->has_unseen_accesses ? "not all of its addresses could be seen"
                         : loop->has_unseen_branches ? "its branches could not be watched"
@@ -205,7 +209,7 @@ static struct text describe(const struct chip_costs *chip, const struct loop_fac
         return format("%sthe limit is %s",
                       diagnosis->measured > 0
                           ? ""
-                          : "the caches keep up with it and its branches follow a pattern, so ",
+                          : "the caches keep up with it and its branches cost little, so ",
                       loop->limit);
     default:
         return describe_doubt(chip, loop);

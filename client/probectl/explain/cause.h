@@ -31,9 +31,9 @@ enum { ACCESS_FACTS_MAX = 8 };
 
 struct loop_facts {
     double cycles, error; /* the prediction; 0 if there is none */
-    const char *limit;
-    bool is_incomplete;  /* it leaves out a call, or a form with no cost */
-    double iteration_ns; /* 0 if it was not measured */
+    const char *limit;    /* or else why there is none */
+    bool is_incomplete;   /* it leaves out a call, or a form with no cost */
+    double iteration_ns;  /* 0 if it was not measured */
     struct access_facts accesses[ACCESS_FACTS_MAX];
     size_t access_count;
     double mispredictions; /* in each iteration */

@@ -32,16 +32,19 @@ static size_t sample_addresses(const struct hot_loop *loop, const struct watch *
     const struct instruction *instruction = &watch->instruction;
     uint32_t registers = address_registers(instruction);
     bool is_steady = !(registers & pace_unsteady_registers(loop));
-    bool holds_after =
-        !(registers & written_registers(instruction)) || (is_chained && watch->is_chased);
+    const struct flow_graph *graph = &loop->function->analysed.graph;
+    uint32_t next = instruction->offset + instruction->length;
+    /* Another way may lead to the next block, with other values. */
+    bool holds_after = (is_chained && watch->is_chased) ||
+                       (!(registers & written_registers(instruction)) &&
+                        loops_block_at(graph, next) == loops_block_at(graph, instruction->offset));
     size_t found = 0;
     size_t count;
     const struct kept_sample *samples = hot_loop_samples(loop, &count);
 
     for (const struct kept_sample *sample = samples; sample < samples + count; sample++)
-        if (sample->tid == loop->tid &&
-            (is_steady || sample->offset == instruction->offset ||
-             (holds_after && sample->offset == instruction->offset + instruction->length)))
+        if (sample->tid == loop->tid && (is_steady || sample->offset == instruction->offset ||
+                                         (holds_after && sample->offset == next)))
             addresses[found++] = inspect_address(instruction, sample->registers);
     return found;
 }
@@ -103,6 +106,27 @@ static void add_access(const struct hot_loop *loop, const struct watch *watch,
         .is_chained = is_chained};
 }
 
+/* Samples gather behind a branch that misses, so the others miss in step with their weight. */
+static double count_mispredictions(const struct inspection *inspection)
+{
+    double conditional = 0;
+    double indirect = 0;
+    size_t weight = 0;
+
+    for (const struct watch *watch = inspection->watches;
+         watch < inspection->watches + inspection->count; watch++) {
+        bool is_conditional = watch->instruction.flow == FLOW_BRANCH;
+
+        if (!watch->is_branch || watch->count < VALUES_FEWEST)
+            continue;
+        *(is_conditional ? &conditional : &indirect) +=
+            evidence_miss_rate(watch->values, watch->count);
+        weight += is_conditional ? watch->weight : 0;
+    }
+    return indirect + conditional * (1 + (double)inspection->unwatched_weight /
+                                             (double)size_max(weight, VALUES_FEWEST));
+}
+
 static bool has_call(const struct block *block)
 {
     for (size_t i = 0; i < block->count; i++)
@@ -120,7 +144,8 @@ bool facts_gather(struct hot_loop *loop, const struct loop_path *path,
 
     if (!inspect_plan(loop))
         return FAIL_MEMORY(error);
-    *facts = (struct loop_facts){.has_unseen_accesses = loop->inspection->has_hidden_access};
+    *facts = (struct loop_facts){.mispredictions = count_mispredictions(loop->inspection),
+                                 .has_unseen_accesses = loop->inspection->has_hidden_access};
     if (prediction) {
         facts->cycles = prediction->cycles;
         facts->error = prediction->error;
@@ -135,7 +160,6 @@ bool facts_gather(struct hot_loop *loop, const struct loop_path *path,
             add_access(loop, watch, find_step(path, prediction, watch->instruction.offset),
                        is_on_chain(prediction, watch), facts);
         } else if (watch->count >= VALUES_FEWEST) {
-            facts->mispredictions += evidence_miss_rate(watch->values, watch->count);
             watched_branches++;
         } else {
             facts->has_unseen_branches |= branches && !watch->is_done;

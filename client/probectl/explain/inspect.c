@@ -55,9 +55,20 @@ static unsigned address_key(const struct instruction *instruction)
     return (base ? base->number + 1U : 0) | (index ? index->number + 1U : 0) << 8;
 }
 
+/* A jump or call whose target is in a register, or in memory that a register points to. */
+static bool is_indirect(const struct instruction *instruction)
+{
+    const struct operand *target = address_register(instruction, PLACE_OP1);
+    const struct operand *base = address_register(instruction, PLACE_ADDRESS);
+
+    return instruction->flow == FLOW_INDIRECT ||
+           (instruction->flow == FLOW_CALL && ((target && target->read) || (base && !base->fixed) ||
+                                               address_register(instruction, PLACE_INDEX)));
+}
+
 static bool is_branch(const struct instruction *instruction)
 {
-    return instruction->flow == FLOW_BRANCH || instruction->flow == FLOW_INDIRECT;
+    return instruction->flow == FLOW_BRANCH || is_indirect(instruction);
 }
 
 static bool writes(const struct instruction *instruction, enum file file,
@@ -89,7 +100,7 @@ static size_t weigh(const struct hot_loop *loop, const struct instruction *instr
     enum { REFILL_BYTES = 8 };
     uint64_t next = instruction->offset + instruction->length;
 
-    if (instruction->flow == FLOW_INDIRECT)
+    if (is_indirect(instruction))
         return KEPT_SAMPLES_MAX;
     if (instruction->flow == FLOW_BRANCH)
         return count_samples(loop, next, REFILL_BYTES) +
@@ -132,8 +143,8 @@ static size_t add_candidate(const struct hot_loop *loop, const struct instructio
 static bool is_worth_watching(const struct decoder *decoder, const struct instruction *instruction)
 {
     if (is_branch(instruction))
-        return decoder->is_taken || instruction->flow == FLOW_INDIRECT;
-    return instruction->memory_bytes && address_key(instruction) &&
+        return decoder->is_taken || is_indirect(instruction);
+    return instruction_operand(instruction, PLACE_MEMORY) && address_key(instruction) &&
            address_key(instruction) != decoder->stack_pointer + 1U && !instruction->is_thread_local;
 }
 
@@ -208,6 +219,8 @@ bool inspect_plan(struct hot_loop *loop)
     for (size_t i = 0; i < count; i++)
         if (taken[is_branch(&candidates[i].instruction)]++ < WATCHES_OF_A_KIND)
             add_watch(loop->inspection, &candidates[i]);
+        else if (candidates[i].instruction.flow == FLOW_BRANCH)
+            loop->inspection->unwatched_weight += candidates[i].weight;
     return true;
 }
 
@@ -219,7 +232,7 @@ static uint64_t observe(const struct flow_graph *graph, const struct instruction
     if (instruction->flow == FLOW_BRANCH)
         return graph->decoder->is_taken(graph->bytes + instruction->offset, instruction,
                                         state->flags);
-    return instruction->flow == FLOW_INDIRECT && target && target->file == FILE_GENERAL
+    return is_indirect(instruction) && target && target->file == FILE_GENERAL
                ? state->registers[target->number]
                : inspect_address(instruction, state->registers);
 }

@@ -24,7 +24,8 @@ struct watch {
 struct inspection {
     struct watch watches[WATCHES_MAX];
     size_t count;
-    bool has_hidden_access; /* a gather, whose addresses are in a vector */
+    size_t unwatched_weight; /* of the conditional branches that there was no room for */
+    bool has_hidden_access;  /* a gather, whose addresses are in a vector */
 };
 
 /* Zeroed, it is idle. */

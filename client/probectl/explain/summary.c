@@ -87,15 +87,18 @@ static bool print_loop(const struct summary *summary, struct hot_loop *loop, dou
     struct loop_facts facts;
     struct path_code code;
     struct loop_path path;
+    probed_error failure;
     struct entry entry = {.loop = loop, .share = share, .facts = &facts};
 
-    if (loop_path_choose(graph, loop->loop, PATH_USUAL, function->weights, &path, NULL) &&
-        loop_path_write(graph, &path, code.bytes, &code.size, NULL) &&
-        predict(summary->table, code.bytes, code.size, &prediction, NULL))
+    if (loop_path_choose(graph, loop->loop, PATH_USUAL, function->weights, &path, &failure) &&
+        loop_path_write(graph, &path, code.bytes, &code.size, &failure) &&
+        predict(summary->table, code.bytes, code.size, &prediction, &failure))
         entry.prediction = &prediction;
     loop_locate(&function->binary->program, &function->analysed, loop->loop, &entry.location);
 
     bool ok = facts_gather(loop, &path, entry.prediction, summary->period_ns, &facts, error);
+    if (!entry.prediction)
+        facts.limit = failure.message;
     if (ok)
         cause_diagnose(summary->chip, &facts, &entry.diagnosis);
     if (ok && !summary->as_json)
