@@ -32,6 +32,9 @@ constexpr uint64_t BOUND_LEAST = 16;
 /* Beyond it only the main loop counts, so a shorter length with the same remainder stands in. */
 constexpr uint64_t LENGTH_MOST = 2048;
 
+/* LLVM loads or stores a group of up to this many elements as whole vectors. */
+constexpr unsigned GROUP_MAX = 8;
+
 constexpr double UNKNOWN_MISS_SHARE = 0.25;
 
 bool has_pragma(const Loop &loop)
@@ -58,6 +61,15 @@ bool is_plain(const Instruction &instruction)
            !instruction.getType()->isVectorTy();
 }
 
+/* fmax() may give either of 0 and -0, and which it is depends on the order. */
+bool picks_a_zero(const RecurrenceDescriptor &reduction)
+{
+    RecurKind kind = reduction.getRecurrenceKind();
+
+    return RecurrenceDescriptor::isFPMinMaxRecurrenceKind(kind) && kind != RecurKind::FMinimum &&
+           kind != RecurKind::FMaximum && !reduction.getFastMathFlags().noSignedZeros();
+}
+
 /* A hint of a width would let LLVM reorder any floating-point recurrence. */
 bool may_reorder(PHINode &phi, Loop &loop, ScalarEvolution &evolution, DominatorTree &dominators)
 {
@@ -66,7 +78,7 @@ bool may_reorder(PHINode &phi, Loop &loop, ScalarEvolution &evolution, Dominator
 
     if (RecurrenceDescriptor::isReductionPHI(&phi, &loop, reduction, nullptr, nullptr, &dominators,
                                              &evolution))
-        return !reduction.hasExactFPMath();
+        return !reduction.hasExactFPMath() && !picks_a_zero(reduction);
     if (InductionDescriptor::isInductionPHI(&phi, &loop, &evolution, induction))
         return !induction.getExactFPMathInst();
     return RecurrenceDescriptor::isFixedOrderRecurrence(&phi, &loop, &dominators);
@@ -90,10 +102,11 @@ void add_access(Shape &shape, Instruction &access, const Loop &loop, ScalarEvolu
     if (evolution.isLoopInvariant(address, &loop))
         return;
     add_bits(shape, bits);
-    if (!step || !dominators.dominates(access.getParent(), loop.getLoopLatch()))
+
+    bool is_regular = step && dominators.dominates(access.getParent(), loop.getLoopLatch());
+    shape.has_groups |= is_regular && step->getAPInt().abs() != bits / 8;
+    if (!is_regular || step->getAPInt().abs().ugt(uint64_t{GROUP_MAX} * bits / 8))
         shape.lane_by_lane += 2;
-    else
-        shape.has_groups |= step->getAPInt().abs() != bits / 8;
 }
 
 Shape find_shape(const Loop &loop, ScalarEvolution &evolution, DominatorTree &dominators)

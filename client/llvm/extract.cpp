@@ -68,10 +68,12 @@ class Extractor : public ValueMaterializer
                 .getOrInsertFunction(callee->getName(), callee->getFunctionType(),
                                      callee->getAttributes())
                 .getCallee();
-        if (auto *global = dyn_cast<GlobalValue>(value)) {
+        if (isa<GlobalValue, BlockAddress, DSOLocalEquivalent, NoCFIValue>(value)) {
+            auto *global = dyn_cast<GlobalVariable>(value);
             auto *copy = new GlobalVariable(
-                module, global->getValueType(), false, GlobalValue::ExternalLinkage, nullptr,
-                "global", nullptr, GlobalValue::NotThreadLocal, global->getAddressSpace());
+                module, global ? global->getValueType() : builder.getInt8Ty(), false,
+                GlobalValue::ExternalLinkage, nullptr, "global", nullptr,
+                GlobalValue::NotThreadLocal, value->getType()->getPointerAddressSpace());
 
             copy->setDSOLocal(true);
             return copy;

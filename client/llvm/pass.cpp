@@ -3,8 +3,10 @@
 #include <llvm/Analysis/AssumptionCache.h>
 #include <llvm/Analysis/OptimizationRemarkEmitter.h>
 #include <llvm/IR/Dominators.h>
+#include <llvm/IR/Module.h>
 #include <llvm/Support/FormatVariadic.h>
 #include <llvm/TargetParser/Host.h>
+#include <llvm/TargetParser/Triple.h>
 #include <llvm/Transforms/Utils/LoopSimplify.h>
 #include <llvm/Transforms/Utils/LoopUtils.h>
 
@@ -26,6 +28,7 @@ struct Decision {
     Loop *loop;
     Plan plan;
     const Shape *shape;
+    std::string remark;
 };
 
 void say(Session &session, const Loop &loop, StringRef name, const std::string &text)
@@ -44,14 +47,18 @@ std::string find_obstacle(Session &session, const Function &function)
     StringRef cpu =
         function.getFnAttribute(function.hasFnAttribute("tune-cpu") ? "tune-cpu" : "target-cpu")
             .getValueAsString();
+    Triple target(function.getParent()->getTargetTriple());
 
     if (!session.table && !session.failure.code)
         session.table = session.open_table(&session.failure);
     if (!session.table)
-        return session.failure.message;
+        return formatv("no loop is changed: {0}", session.failure.message);
+    if (target.getArch() != Triple(sys::getProcessTriple()).getArch())
+        return formatv("no loop is changed: the table is not for {0}", target.getArchName());
     if (cpu == sys::getHostCPUName())
         return "";
-    return formatv("the table is for {0}, and the code is tuned for {1}; use -march=native",
+    return formatv("no loop is changed in code that is tuned for {1}, since the table is for {0}; "
+                   "use -march=native",
                    sys::getHostCPUName(), cpu.empty() ? "no CPU" : cpu);
 }
 
@@ -130,8 +137,7 @@ std::optional<Decision> decide(Session &session, Loop &loop, FunctionAnalysisMan
     list_trials(*candidate, trials);
     if (!plan.shorter && !plan.aligned && plan.longer == &own)
         return std::nullopt;
-    say(session, loop, "Tuned", describe_plan(*candidate, own, plan));
-    return Decision{&loop, plan, &trials.shape};
+    return Decision{&loop, plan, &trials.shape, describe_plan(*candidate, own, plan)};
 }
 
 bool is_for_size(const Function &function)
@@ -147,7 +153,8 @@ bool is_for_size(const Function &function)
 PreservedAnalyses TuneLoops::run(Function &function, FunctionAnalysisManager &analyses)
 {
     unsigned rank = function.getName() == session->ranked_function ? session->rank : 0;
-    if (is_for_size(function) || rank == RANK_OWN)
+    if (is_for_size(function) || function.hasFnAttribute(Attribute::NoImplicitFloat) ||
+        rank == RANK_OWN)
         return PreservedAnalyses::all();
 
     auto &loops = analyses.getResult<LoopAnalysis>(function);
@@ -157,7 +164,7 @@ PreservedAnalyses TuneLoops::run(Function &function, FunctionAnalysisManager &an
         return PreservedAnalyses::all();
     if (std::string obstacle = find_obstacle(*session, function); !obstacle.empty()) {
         if (!std::exchange(session->has_said_why, true))
-            say(*session, *innermost.front(), "NoTable", "no loop is changed: " + obstacle);
+            say(*session, *innermost.front(), "NoTable", obstacle);
         return PreservedAnalyses::all();
     }
 
@@ -174,8 +181,13 @@ PreservedAnalyses TuneLoops::run(Function &function, FunctionAnalysisManager &an
     for (Loop *loop : innermost)
         if (std::optional<Decision> decision = decide(*session, *loop, analyses, rank))
             decisions.push_back(*decision);
-    for (const auto &[loop, plan, shape] : decisions)
+    for (const auto &[loop, plan, shape, remark] : decisions) {
+        /* The versions of an earlier loop may hide what this one's count followed from. */
+        if (shape->can_split && !can_split(*loop, evolution))
+            continue;
+        say(*session, *loop, "Tuned", remark);
         apply(plan, *shape, *loop, loops, dominators, evolution);
+    }
 
     /* The target's costs depend on the vectors that the function allows, and no pass outdates them.
      */

@@ -258,8 +258,8 @@ bool can_split(const Loop &loop, ScalarEvolution &evolution)
 {
     const SCEV *count = evolution.getBackedgeTakenCount(&loop);
 
-    return !isa<SCEVConstant>(count) && count->getType()->getIntegerBitWidth() <= 64 &&
-           loop.isSafeToClone() &&
+    return !isa<SCEVConstant, SCEVCouldNotCompute>(count) &&
+           count->getType()->getIntegerBitWidth() <= 64 && loop.isSafeToClone() &&
            make_expander(evolution).isSafeToExpandAt(count,
                                                      loop.getLoopPreheader()->getTerminator());
 }

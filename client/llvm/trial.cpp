@@ -60,7 +60,10 @@ void ask_target(Shape &shape, Function &function, TargetMachine &machine)
     AttributeList attributes = function.getAttributes();
     Type *element = Type::getIntNTy(function.getContext(), shape.narrowest_bits);
 
-    function.addFnAttr("prefer-vector-width", "512");
+    /* The attribute is the user's own choice. Without it, LLVM goes by the CPU's name. */
+    bool is_chosen = function.hasFnAttribute("prefer-vector-width");
+    if (!is_chosen)
+        function.addFnAttr("prefer-vector-width", "512");
 
     TargetTransformInfo target = machine.getTargetTransformInfo(function);
     shape.register_bits = target.getRegisterBitWidth(TargetTransformInfo::RGK_FixedWidthVector);
@@ -69,6 +72,8 @@ void ask_target(Shape &shape, Function &function, TargetMachine &machine)
 #else
     shape.can_mask = target.isLegalMaskedStore(element, Align(1));
 #endif
+    if (is_chosen && shape.register_bits < 256) /* LLVM would join two such vectors into one */
+        shape.narrowest_bits = shape.widest_bits;
     function.setAttributes(attributes);
 }
 

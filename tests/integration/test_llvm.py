@@ -69,7 +69,8 @@ def test_a_change_is_explained_and_repeats(clang):
 
 @pytest.mark.parametrize(
     "option",
-    ["-Os", "-Oz", "-O1", "-O0", "-fno-vectorize", '-DBEFORE=_Pragma("unroll 2")'],
+    ["-Os", "-Oz", "-O1", "-O0", "-fno-vectorize", "-mno-implicit-float"]
+    + ['-DBEFORE=_Pragma("unroll 2")'],
 )
 def test_what_the_user_has_decided_stays(clang, option):
     assert clang.leaves_alone(ADD, *AVX512, option) == []
@@ -78,6 +79,47 @@ def test_what_the_user_has_decided_stays(clang, option):
 def test_a_sum_is_reordered_only_where_that_is_allowed(clang):
     assert clang.leaves_alone(SUM, *AVX512) == []
     assert clang.compile(SUM, *AVX512, "-ffast-math")[1]
+
+
+def test_a_maximum_keeps_the_sign_of_its_zero(clang):
+    source = SUM.replace("s += *x++", "s = __builtin_fmaxf(s, *x++)")
+    assert clang.leaves_alone(source, *AVX512) == []
+    assert clang.compile(source, *AVX512, "-ffast-math")[1]
+
+
+@pytest.mark.parametrize("bits, wider", [(128, "[yz]mm"), (256, "zmm")])
+def test_vectors_stay_as_narrow_as_the_user_prefers(clang, bits, wider):
+    source = ADD + ADD.replace("add", "widen").replace("const int", "const char")
+    assert re.search(wider, clang.compile(source, *AVX512)[0])
+    assert not re.search(wider, clang.compile(source, *AVX512, f"-mprefer-vector-width={bits}")[0])
+
+
+COUNTED_BY_ANOTHER = """int f(int *b, int *d, long n) {
+    unsigned k = 0; int s = 0;
+    for (long i = 0; i < n; i++) k += b[i] & 4;
+    for (; k > 0; k -= 4) s += *d++;
+    return s;
+}"""
+LABELS = """void f(void **code, const int *op, int n) {
+    for (int i = 0; i < n; i++) code[i] = op[i] ? &&x : &&y;
+    goto *code[0];
+x:  code[0] = 0;
+y:  code[1] = 0;
+}"""
+
+
+@pytest.mark.parametrize("source", [COUNTED_BY_ANOTHER, LABELS], ids=["counted", "labels"])
+def test_unusual_loops_give_valid_code(clang, source):
+    assert clang.compile(source, *AVX512, "-fverify-intermediate-code")[1]
+
+
+def test_no_wide_variant_of_far_apart_stores_is_compiled(clang, tmp_path):
+    source = """void f(char *restrict a, char *b, long n) {
+        for (long i = 0; i < n; i++) for (int j = 0; j < 16; j++) a[17 * i + j] = b[i] + j;
+    }"""
+    words = clang.name, *AVX512, clang.flag, "-mllvm", "-print-after=loop-vectorize"
+    result = run(*words, "-S", "-o-", "-xc", "-", input=source, env=clang.env)
+    assert result.returncode == 0 and "<64 x i8>" not in result.stderr
 
 
 def test_a_known_count_needs_no_test(clang):
@@ -90,6 +132,7 @@ def test_with_no_fitting_table_nothing_changes_and_one_remark_says_why(clang, tm
         (AVX512, tmp_path / "absent", "absent"),
         (AVX512, foreign_table(tmp_path), "another CPU"),
         (["-O3", "-march=nocona"], clang.env["PROBED_PROFILE"], "tuned for nocona"),
+        ([*AVX512, "-m32"], clang.env["PROBED_PROFILE"], "not for i386"),
     ]:
         (remark,) = clang.leaves_alone(twice, *options, PROBED_PROFILE=str(table))
         assert remark.startswith("no loop is changed") and cause in remark
