@@ -95,7 +95,7 @@ typedef struct {
     bool noisy;              /* a cost that it used is not final */
     double error;            /* in cycles. The true cost is within it for four loops in five. */
     char limit[160];         /* what bounds it, in a programmer's words */
-    const char *assumes[16]; /* sentences on what the code does not show; NULL after the last */
+    const char *assumes[24]; /* sentences on what the code does not show; NULL after the last */
     uint64_t bytes;          /* by which a loop advances in an iteration; 0 if that is not known */
 } probed_block_cost;
 

@@ -122,6 +122,15 @@ static bool stores_by_data(const struct step *step)
     return step->stores && !step->instruction->repeats && !step->traced->store.regular;
 }
 
+/* An L1 cache picks its set by the address within a page. */
+static bool stays_in_one_set(const struct step *step)
+{
+    enum { PAGE_BYTES = 4096 };
+    const struct access *access = step->loads ? &step->traced->load : &step->traced->store;
+
+    return accesses(step) && access->regular && access->stride && access->stride % PAGE_BYTES == 0;
+}
+
 static bool streams(const struct step *step)
 {
     return step->instruction->is_non_temporal;
@@ -180,6 +189,8 @@ static const struct {
     const char *sentence;
 } assumptions[] = {
     {accesses, "All data are in the L1 cache."},
+    {stays_in_one_set,
+     "L1 holds data that lie multiples of 4 KiB apart, which it does for only about ten."},
     {accesses_vector, "Each array starts at a cache line."},
     {stores, "Different pointers and indices lead to different addresses."},
     {stores_by_data, "Addresses that are computed from data seldom repeat."},

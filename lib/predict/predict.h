@@ -11,7 +11,7 @@ enum bound { BOUND_DEPENDENCY, BOUND_RESOURCE, BOUND_ISSUE, BOUND_FRONT_END, BOU
 
 extern const char *const bound_names[BOUND_COUNT];
 
-enum { LIMIT_TEXT_SIZE = 160, ASSUMPTIONS_MAX = 15 };
+enum { LIMIT_TEXT_SIZE = 160, ASSUMPTIONS_MAX = 16 };
 
 struct prediction {
     double cycles, error;

@@ -4,6 +4,7 @@
 
 #include "client/probectl/code/disassembly.h"
 #include "client/probectl/code/file.h"
+#include "client/probectl/code/listing_check.h"
 #include "client/probectl/code/source_file.h"
 #include "client/probectl/program/find.h"
 #include "client/probectl/program/mach_o.h"
@@ -62,6 +63,8 @@ static bool read_text(const void *bytes, size_t size, struct program *program, b
 
     if (!code_file_to_text(bytes, size, &text, &error))
         return false;
+    if (!listing_check(text, program->arch, &error))
+        REQUIRE(error.code && *error.message);
     if (disassembly_detect(text) == DISASSEMBLY_WITH_BYTES)
         has_program = disassembly_read(text, program->arch, program, &error);
     free(disassembly_to_assembly(text));

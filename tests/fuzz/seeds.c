@@ -162,6 +162,8 @@ static const char *const listings[] = {
     "10000 <f>:\n   0:\t48 ff c8 \tdec %rax\n   3:\t75 fb \tjne 0 <f>\n   5:\tc3 \tret\n",
     "1   0x0000555555555139 <+0>:\tdec    %rax\n=> 0x000055555555513c <+3>:\tjne 0x555555555139 "
     "<f>\n",
+    "1a.o:     file format elf64-x86-64\n0 <f<int>::g> (File Offset: 0x40):\n"
+    " 0:\t/-> ff 05 00 00 00 00 \tincl 0x0(%rip)\n\t2: R_X86_64_PC32\tx-0x4\n",
     "1    0.50 :   1139:   dec %rax\n   99.50 :   113c:   jne 1139 <f>\n",
     "1TEXT main.f(SB) f.go\n  f.go:3\t\t0x45d0\t\t48ffc8\t\tDECQ AX\n  "
     "f.go:3\t\t0x45d3\t\t75fb\t\tJNE 0x45d0\n",

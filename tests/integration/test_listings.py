@@ -77,6 +77,8 @@ def build(folder, *options, compiler="g++"):
         "   0x0000000000401007 <+7>:\tjne    0x401000 <f>\nEnd of assembler dump.\n",
         "   10.00 :   1000:   imul   %rbx,%rax\n   80.00 :   1004:   add    %rcx,%rax\n"
         "   10.00 :   1007:   jne    1000 <f>\n",
+        " Samples |\n : 5  0000000000001000 <f>:\n 0 :  1000:  imul %rbx,%rax\n : 7  h += p[i];\n"
+        " 9 :  1004:  add %rcx,%rax\n 1 :  1007:  jne 1000 <f>\n",
         "TEXT main.f(SB) /f.go\n  f.go:3\t\t0x45d0\t\t480fafc3\t\tIMULQ BX, AX\n"
         "  f.go:3\t\t0x45d4\t\t4801c8\t\tADDQ CX, AX\n  f.go:2\t\t0x45d7\t\t75f7\t\tJNE 0x45d0\n",
     ],
@@ -94,6 +96,15 @@ def test_every_instruction_is_read_and_no_other(x86, text):
         ("imul rax, rbx\n# LLVM-MCA-END\nadd rax, rcx", [], "line 2"),
         ("%rep 4\nimul rax, rbx\n%endrep", [], "NASM's macros"),
         ("G_M1_IG02:\nmov rax, gword ptr [rcx+08H]", [], ".NET's listings"),
+        ("add rax, [rdi+rxc*8]", [], '"rxc" is no register'),
+        ("imul %rbx, %rax\nadd rax, %rbx", [], 'line 2: "rax"'),
+        ("pushl %ebp\nincl %eax", [], "32-bit code"),
+        ("0:\t47 \tinc %edi\n1:\t0f af c7 \timul %edi,%eax", [], "32-bit code"),
+        ("a.o:     file format elf32-i386\n0:\t01 c8 \tadd %ecx,%eax", [], "of elf32-i386"),
+        ("a.o:     file format elf64-x86-64\n<f>:\n\t48 01 c8 \tadd", [], "--no-addresses"),
+        ("0x1004 <+4>:\tjne 0x1000 <f>\n0x1000 <+0>:\timul %rbx,%rax", [], "/m changes"),
+        ("Samples: 1K of event 'cpu-clock'\n 10:  add %rcx,%rax", [], "annotate --stdio"),
+        (".section __TEXT,__text,regular\n.macosx_version_min 10, 4", [], "macOS"),
         (".data\nimul rax, rbx", [], "not executable"),
         ("00000000  48 0f af c0  |H...|\n00000004\n", ["--hex"], "offsets"),
     ],
@@ -153,6 +164,52 @@ def test_an_iterators_loop_has_the_line_of_its_use(x86, tmp_path, kind):
     assert {(loop["function"], loop["source"]) for loop in loops} == {("total::of", "total.rs:2")}
 
 
+TEMPLATE = """\
+volatile long total;
+namespace text {
+template <class T> struct outer { template <class U> static long run(U n); };
+template <class T> template <class U> long outer<T>::run(U n) {
+    for (U i = 0; i < n; i++)
+        total = total * n * n + i;
+    return n;
+}
+template long outer<int>::run(long);
+}
+"""
+
+
+@pytest.mark.parametrize(
+    "options",
+    ["", "-w", "-F", "-Sl", "-Mintel", "--visualize-jumps", "-Sl --no-show-raw-insn"],
+)
+@pytest.mark.parametrize("linked", [False, True])
+def test_objdumps_listing_gives_what_the_binary_gives(x86, tmp_path, options, linked):
+    need("g++", "objdump")
+    (tmp_path / "a.cc").write_text(TEMPLATE + "int main() {}")
+    output("g++", "-O1", "-g", *([] if linked else ["-c"]), "a.cc", "-o", "built", cwd=tmp_path)
+    listing = output("objdump", "-drC", *options.split(), tmp_path / "built")
+    choice = "--function", "text::outer::run"
+    (ours,), (truth,) = predict(x86, listing, *choice), predict(x86, "", tmp_path / "built", *choice)
+    warning = run(PROBECTL, "predict", "--profile", x86, *choice, input=listing).stderr
+    assert (ours["function"], ours["address"]) == (truth["function"], truth["address"])
+    if linked or "--no-show-raw-insn" not in options:
+        assert (ours["cycles"], warning) == (truth["cycles"], "") and ours["bound"] == "dependency"
+    else:
+        assert "which variables" in warning
+
+
+def test_a_peeled_copy_of_a_marked_body_gets_no_answer(x86):
+    body = "# LLVM-MCA-BEGIN body\nimul rax, rbx\n# LLVM-MCA-END\n"
+    (answer,) = predict(x86, f"f(long):\n{body}top:\n{body}add rax, rcx\njnz top\nret")
+    assert answer["cycles"] == 4
+
+
+def test_a_stride_of_whole_pages_is_named(x86):
+    for stride, count in (4096, 1), (4160, 0):
+        (answer,) = predict(x86, f"top: mov [rdi], rax\nadd rdi, {stride}\njnz top")
+        assert sum("4 KiB" in sentence for sentence in answer["assumes"]) == count
+
+
 def test_a_stripped_binary_gets_addresses(x86, tmp_path):
     built = build(tmp_path)
     named = predict(x86, "", built)
@@ -199,6 +256,7 @@ def test_a_bad_binary_is_refused(x86, tmp_path):
         (tmp_path / "bad").write_bytes(content)
         assert message in refusal(x86, "", tmp_path / "bad")
     assert 'no function matches "nil"' in refusal(x86, "", tmp_path / "built", "--function", "nil")
+    assert "without -flto" in refusal(x86, "", build(tmp_path, "-c", "-flto"))
 
 
 def test_aarch64_objects_are_read_on_any_machine(x86, tmp_path):

@@ -23,6 +23,7 @@ static const struct {
      {"G_M[0-9]*_IG[0-9]*", "*[gb]word ptr*", "L[0-9a-f][0-9a-f][0-9a-f][0-9a-f]"}},
     {"MASM's directives are", {"* SEGMENT", "PUBLIC*", "EXTRN*", "INCLUDELIB *", ".code"}},
     {"Go's assembly is", {"TEXT*(SB)*", "MOVQ*[A-D]X*", "ADDQ*[A-D]X*"}},
+    {"the directives of macOS and Windows are", {".section*__TEXT,*", "*@feat.00*", ".seh_proc*"}},
     {"LLVM's IR is", {"target triple *", "define *@*"}},
 };
 
@@ -31,6 +32,10 @@ static bool fail_on_dialect(struct source_text source, probed_error *error)
     for (size_t i = source.first; i < source.end; i++) {
         const struct statement *statement = &source.statements->each[i];
 
+        if (fnmatch("push*[% \t]e[a-ds][xip]", statement->text, 0) == 0)
+            return FAIL(error, PROBED_ERROR_BAD_PARAMS,
+                        "line %u: this is 32-bit code, and only 64-bit code is supported",
+                        statement->line);
         for (size_t row = 0; row < COUNT(dialects); row++)
             for (size_t glob = 0; glob < COUNT(dialects->globs) && dialects[row].globs[glob];
                  glob++)
@@ -56,6 +61,22 @@ static struct text quote_semicolons(struct source_text source, unsigned long lin
                          : quoted;
 }
 
+/* The assembler takes such a word for a variable, and complains only of what follows from that. */
+static struct text name_mistyped_register(struct source_text source, unsigned long line)
+{
+    for (const struct statement *each = source.statements->each + source.first;
+         each < source.statements->each + source.end; each++) {
+        for (const char *at = statement_operands(each->text); each->line == line && *at;
+             at += size_max(1, symbol_length(at))) {
+            struct text word = format("%.*s", (int)symbol_length(at), at);
+
+            if (register_is_near(word.chars) && !register_is_named(at, symbol_length(at)))
+                return format("; \"%.16s\" is no register", word.chars);
+        }
+    }
+    return format("%s", "");
+}
+
 /* The first error, as "line 3: no such instruction". */
 static bool fail_with_message(struct source_text source, FILE *messages, probed_error *error)
 {
@@ -73,7 +94,8 @@ static bool fail_with_message(struct source_text source, FILE *messages, probed_
         return FAIL(error, PROBED_ERROR_BAD_PARAMS, "as: %.*s", length, message);
 
     unsigned long number = strtoul(line + sizeof SOURCE_NAME, NULL, 10);
-    return FAIL(error, PROBED_ERROR_BAD_PARAMS, "line %lu: %.*s%s", number, length, message,
+    return FAIL(error, PROBED_ERROR_BAD_PARAMS, "line %lu: %.*s%s%s", number, length, message,
+                name_mistyped_register(source, number).chars,
                 quote_semicolons(source, number).chars);
 }
 
@@ -160,7 +182,7 @@ static const struct statement *find_use(struct source_text source, const char *n
         while (statement->kind == STATEMENT_INSTRUCTION && *operand) {
             size_t length = symbol_length(operand);
 
-            if (length == strlen(name) && text_starts(operand, name) &&
+            if (length == strlen(name) && text_starts(operand, name) && operand[-1] != '%' &&
                 (!alone || strchr(",", *statement_operands(operand))))
                 return statement;
             operand += alone ? strcspn(operand, ",") : size_max(1, length);

@@ -7,13 +7,12 @@
 
 #include "client/probectl/code/listing_line.h"
 #include "client/probectl/code/statements.h"
+#include "client/probectl/program/relocate.h"
+#include "lib/base/hash.h"
 #include "lib/base/text.h"
 
-static const char *next_line(const char *line)
-{
-    line += strcspn(line, "\n");
-    return line + (*line == '\n');
-}
+/* Then the number of the run of addresses, and the address. */
+#define ADDRESS_LABEL "probed_at_"
 
 /* Numbered labels look like addresses, but assembly has other lines between them. */
 enum disassembly disassembly_detect(const char *text)
@@ -21,12 +20,13 @@ enum disassembly disassembly_detect(const char *text)
     size_t counts[LINE_INSTRUCTION + 1] = {0};
     bool is_certain = false;
 
-    for (const char *at = text; *at; at = next_line(at)) {
+    for (const char *at = text; *at; at = listing_next_line(at)) {
         struct listing_line line = listing_line_parse(at);
 
         if (line.kind == LINE_INSTRUCTION && line.byte_count > 0 && line.length > 0)
             return DISASSEMBLY_WITH_BYTES;
-        is_certain |= line.kind == LINE_INSTRUCTION && line.is_certain;
+        is_certain |=
+            line.kind == LINE_FORMAT || (line.kind == LINE_INSTRUCTION && line.is_certain);
         counts[line.kind]++;
     }
     return is_certain || (counts[LINE_INSTRUCTION] > 1 && counts[LINE_OTHER] == 0)
@@ -81,6 +81,36 @@ static bool add_bytes(struct reader *reader, struct listing_line *line, unsigned
     return true;
 }
 
+/* Each name gets a place of its own, and so does its entry in the global offset table. */
+static void apply_relocation(const struct reader *reader, const char *text)
+{
+    const struct program *program = reader->program;
+    char *type;
+    uint64_t address = strtoull(text, &type, 16);
+
+    if (program->section_count == 0 || reader->bytes.failed)
+        return;
+    type += strspn(type, ": ");
+
+    const char *name = type + strcspn(type, " \t\n");
+    const char *end = name + strcspn(name, "\n");
+    const char *sign = end;
+    while (sign > name && !text_starts(sign, "+0x") && !text_starts(sign, "-0x"))
+        sign--;
+
+    uint64_t hash = memmem(type, (size_t)(name - type), "GOT", strlen("GOT")) != NULL;
+    for (const char *at = name; at < (sign > name ? sign : end); at++)
+        hash = fnv_byte(hash, (uint8_t)*at);
+
+    struct section section = program->sections[program->section_count - 1];
+    section.bytes = (uint8_t *)reader->bytes.data + section.file_offset;
+    relocate(&section, address - section.address,
+             text_starts(type, "R_X86_64_64")   ? RELOCATION_ABSOLUTE_64
+             : text_starts(type, "R_X86_64_32") ? RELOCATION_ABSOLUTE_32
+                                                : RELOCATION_RELATIVE_32,
+             program_place_outsider(hash) + (sign > name ? strtoull(sign, NULL, 16) : 0));
+}
+
 bool disassembly_read(const char *text, const char *arch, struct program *program,
                       probed_error *error)
 {
@@ -90,18 +120,19 @@ bool disassembly_read(const char *text, const char *arch, struct program *progra
     bool ok = true;
 
     program->arch = arch;
-    for (const char *at = text; ok && *at; at = next_line(at), number++) {
+    for (const char *at = text; ok && *at; at = listing_next_line(at), number++) {
         struct listing_line line = listing_line_parse(at);
+        bool is_code = line.kind == LINE_INSTRUCTION && reader.heading.kind != LINE_DATA;
 
         if (line.kind >= LINE_BREAK && line.kind <= LINE_DATA)
             reader.heading = line;
-        else if (line.kind != LINE_INSTRUCTION || reader.heading.kind == LINE_DATA)
-            continue;
-        else if (line.byte_count > 0)
+        else if (is_code && line.byte_count > 0)
             ok = add_bytes(&reader, &line, number, error);
-        else if (line.has_address && line.address == reader.next_address)
+        else if (is_code && line.has_address && line.address == reader.next_address)
             ok = FAIL(error, PROBED_ERROR_BAD_PARAMS, "line %u: the listing has no bytes for it",
                       number);
+        if (ok && line.relocation)
+            apply_relocation(&reader, line.relocation);
     }
     program->storage = reader.bytes.data;
     for (size_t i = 0; ok && !reader.bytes.failed && i < program->section_count; i++)
@@ -126,7 +157,8 @@ static void write_instruction(FILE *out, struct listing_line line, unsigned run)
 
     const char *text = line.text;
     const char *comment = memmem(text, line.length, " # ", 3);
-    size_t length = comment ? (size_t)(comment - text) : line.length;
+    const char *rest = comment ? comment : line.relocation;
+    size_t length = rest && rest >= text ? (size_t)(rest - text) : line.length;
     const char *name = memmem(text, length, " <", 2);
     size_t end = trim_end(text, name ? (size_t)(name - text) : length);
     size_t start = end;
@@ -138,7 +170,7 @@ static void write_instruction(FILE *out, struct listing_line line, unsigned run)
     uint64_t target = strtoull(text + start, &parsed, 16);
     bool is_bare = statement_is_branch(text) && (line.is_from_perf || line.is_certain);
     if (start > 0 && start < end && parsed == text + end && (name || is_bare))
-        fprintf(out, "%.*s.Lprobed_%u_%" PRIx64, (int)start, text, run, target);
+        fprintf(out, "%.*s" ADDRESS_LABEL "%u_%" PRIx64, (int)start, text, run, target);
     else
         fprintf(out, "%.*s", (int)length, text);
 }
@@ -146,7 +178,7 @@ static void write_instruction(FILE *out, struct listing_line line, unsigned run)
 /* perf sets its instructions in a column of their own, and source code in any other. */
 static size_t find_perf_column(const char *text)
 {
-    for (const char *at = text; *at; at = next_line(at)) {
+    for (const char *at = text; *at; at = listing_next_line(at)) {
         struct listing_line line = listing_line_parse(at);
 
         if (line.kind == LINE_INSTRUCTION && line.has_percent)
@@ -162,22 +194,24 @@ char *disassembly_to_assembly(const char *text)
     size_t size = 0;
     FILE *out = open_memstream(&assembly, &size);
     bool has_code = false;
+    bool is_objdumps = false; /* whole, so that any other line is source code */
     unsigned run = 0;
 
-    for (const char *at = text; out && *at; at = next_line(at), fputc('\n', out)) {
+    for (const char *at = text; out && *at; at = listing_next_line(at), fputc('\n', out)) {
         struct listing_line line = listing_line_parse(at);
         bool is_source =
             line.is_from_perf && !line.has_address && !line.has_percent && line.column != column;
 
         run += line.kind == LINE_BREAK;
+        is_objdumps |= line.kind == LINE_FORMAT;
         if (line.kind == LINE_FUNCTION && !memchr(line.text, '"', line.length))
             fprintf(out, "\"%.*s\":", (int)line.length, line.text);
-        if (line.kind == LINE_OTHER && (has_code || column == 0))
+        if (line.kind == LINE_OTHER && !is_objdumps && (has_code || column == 0))
             fprintf(out, "%.*s", (int)line.length, line.text);
         if (line.kind != LINE_INSTRUCTION || is_source)
             continue;
         if (line.has_address)
-            fprintf(out, ".Lprobed_%u_%" PRIx64 ": ", run, line.address);
+            fprintf(out, ADDRESS_LABEL "%u_%" PRIx64 ": ", run, line.address);
         if (line.has_address && !line.is_certain && !line.is_from_perf &&
             strspn(at, " \t0123456789") == strcspn(at, ":")) /* it may be a numbered label */
             fprintf(out, "%" PRIx64 ": ", line.address & 0xfffff);
@@ -189,4 +223,13 @@ char *disassembly_to_assembly(const char *text)
         return NULL;
     }
     return assembly;
+}
+
+uint64_t disassembly_address(const struct program *program, const struct section *section,
+                             uint64_t offset)
+{
+    const struct symbol *label =
+        program_label_at(program, (size_t)(section - program->sections), offset, ADDRESS_LABEL);
+
+    return label ? strtoull(strrchr(label->name, '_') + 1, NULL, 16) : offset;
 }

@@ -13,3 +13,7 @@ bool disassembly_read(const char *text, const char *arch, struct program *progra
 
 /* As assembly with the same line numbers, for free(). NULL if there is no memory. */
 char *disassembly_to_assembly(const char *text);
+
+/* The listing's address for a place in what was assembled from that; or else the offset. */
+uint64_t disassembly_address(const struct program *program, const struct section *section,
+                             uint64_t offset);

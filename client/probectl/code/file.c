@@ -17,10 +17,13 @@ static const struct {
     const char *magic, *advice;
 } foreign[] = {
     {"!<arch>\n", "an archive; take its object files out with \"ar x\""},
-    {"\xcf\xfa\xed\xfe", "a Mach-O file, and only ELF is supported; give its assembly"},
+    {"\xcf\xfa\xed\xfe",
+     "a Mach-O file, and only ELF is supported; give what \"llvm-objdump -d\" prints for it"},
     {"\xca\xfe\xba\xbe", "a Mach-O or Java file, and only ELF is supported"},
-    {"MZ\x90", "a Windows program, and only ELF is supported; give its assembly"},
-    {"\x64\x86", "a Windows object file, and only ELF is supported; give its assembly"},
+    {"MZ\x90",
+     "a Windows program, and only ELF is supported; give what \"llvm-objdump -d\" prints for it"},
+    {"\x64\x86", "a Windows object file, and only ELF is supported; give what \"llvm-objdump -d\" "
+                 "prints for it"},
     {"BC\xc0\xde", "LLVM bitcode, which has no machine code; compile it without -flto"},
     {"#!/", "a script; give the program that it runs"},
 };

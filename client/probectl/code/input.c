@@ -5,6 +5,7 @@
 #include "client/probectl/code/assembler.h"
 #include "client/probectl/code/disassembly.h"
 #include "client/probectl/code/file.h"
+#include "client/probectl/code/listing_check.h"
 #include "lib/base/hex.h"
 #include "lib/base/text.h"
 
@@ -76,6 +77,13 @@ static void take_loop(const struct input *input, const struct loop *loop, struct
     block->branch_count = loop_count_branches(graph, loop);
     block->path_count = 0;
     loop_locate(&input->program, &input->walk.analysed, loop, &block->location);
+    if (input->is_reassembled) {
+        const struct section *section = input->walk.analysed.function.section;
+        struct location *at = &block->location;
+
+        at->address = disassembly_address(&input->program, section, at->address);
+        at->function_address = disassembly_address(&input->program, section, at->function_address);
+    }
     for (enum path_kind kind = 0; kind < (block->branch_count ? PATH_KIND_COUNT : 1); kind++) {
         struct path_code *code = &block->paths[block->path_count];
         bool is_new = loop_path_choose(graph, loop, kind, NULL, &path, &block->failure);
@@ -180,6 +188,18 @@ static bool is_repeated(struct regions *regions, const struct region *region, ui
     regions->last = region;
     regions->last_address = address;
     return is_same;
+}
+
+/* A compiler that peels a loop leaves copies of its markers outside it. */
+static bool drop_peeled_copies(struct input *input, probed_error *error)
+{
+    struct regions *regions = &input->regions;
+
+    for (size_t i = 0; input->program.has_functions && i < regions->count; i++) {
+        regions->each[i].is_in_loop = next_marked_loop(input, &regions->each[i], &(bool){0});
+        regions->next_block = 0;
+    }
+    return regions_drop_copies(regions, error);
 }
 
 static bool next_region(struct input *input, struct input_block *block)
@@ -287,8 +307,9 @@ static bool open_program(struct input *input, probed_error *error)
     if (!glob && input->regions.count == 0 && !regions_from_code(&input->regions, program, error))
         return false;
     input->next = input->regions.count > 0 ? next_region : next_whole;
-    if (input->regions.count > 0 ||
-        (input->text && !glob && !program->has_functions && !has_return(program, decoder)))
+    if (input->regions.count > 0)
+        return drop_peeled_copies(input, error);
+    if (input->text && !glob && !program->has_functions && !has_return(program, decoder))
         return true;
     while (count < 2 && loop_walk_next(&trial))
         count++;
@@ -329,6 +350,14 @@ static bool open_text(struct input *input, probed_error *error)
 {
     enum disassembly kind = disassembly_detect(input->text);
 
+    if (!listing_check(input->text, input->arch, error))
+        return false;
+    if (kind != DISASSEMBLY_NONE &&
+        listing_has_blank_operands(input->text, kind == DISASSEMBLY_WITH_BYTES))
+        fputs(
+            "probectl: warning: the listing does not say which variables it uses, so a dependency "
+            "through one is missed; give \"objdump -dr\" with its bytes, or the object file\n",
+            stderr);
     if (kind == DISASSEMBLY_WITH_BYTES)
         return disassembly_read(input->text, input->arch, &input->program, error) &&
                open_program(input, error);
@@ -337,6 +366,7 @@ static bool open_text(struct input *input, probed_error *error)
 
         free(input->text);
         input->text = assembly;
+        input->is_reassembled = true;
     }
     return (input->text || FAIL_MEMORY(error)) && open_assembly(input, error);
 }

@@ -31,6 +31,7 @@ struct input {
     struct regions regions;
     struct loop_walk walk;
     probed_error failure; /* of the whole text */
+    bool is_reassembled;  /* from a listing without bytes */
     bool has_many_loops;
     size_t count, failed_count; /* of the blocks so far */
 };

@@ -6,6 +6,7 @@
 enum line_kind {
     LINE_OTHER,    /* in no format that is known */
     LINE_REMARK,   /* a tool's own text, or source code */
+    LINE_FORMAT,   /* objdump's heading; `text` is the file's format */
     LINE_BREAK,    /* the addresses may start again */
     LINE_FUNCTION, /* `text` is its name */
     LINE_DATA,     /* Go's name of what is no function */
@@ -25,10 +26,15 @@ struct listing_line {
     size_t byte_count;
     bool is_word; /* there were four, in one number */
 
+    const char *relocation; /* as "84: R_X86_64_PC32 x-0x4", on this line; or NULL */
+
     bool is_certain; /* no assembly looks like this */
-    bool is_from_perf, has_percent;
+    bool is_from_gdb, is_from_perf, has_percent;
     size_t column; /* of perf's instruction, counted from its bar */
 };
 
 /* Up to the next newline. */
 struct listing_line listing_line_parse(const char *line);
+
+/* Or the end of the text. */
+const char *listing_next_line(const char *line);

@@ -153,7 +153,7 @@ static struct text format_limit(const struct prediction *prediction)
 {
     const char *unknown = predict_next_unknown(prediction, &(size_t){0});
 
-    return unknown ? format("%s; no cost for %s", prediction->limit, unknown)
+    return unknown ? format("%s; %s is not counted", prediction->limit, unknown)
                    : format("%s", prediction->limit);
 }
 

@@ -41,7 +41,7 @@ bool regions_from_comments(struct regions *regions, const struct statements *sta
                             marker->line, OPEN_MAX);
             open[open_count++] = regions->count;
             if (!add(regions,
-                     (struct region){marker->text, marker->line, i, statements->count, {0}, {0}},
+                     (struct region){marker->text, marker->line, i, .end = statements->count},
                      error))
                 return false;
         }
@@ -127,6 +127,31 @@ bool regions_from_code(struct regions *regions, const struct program *program, p
             if (text_equal(code_markers[row].arch, program->arch) &&
                 !find_in_section(regions, program, i, &code_markers[row], error))
                 return false;
+    return true;
+}
+
+static int by_name(const void *first, const void *second)
+{
+    return strcmp(*(const char *const *)first, *(const char *const *)second);
+}
+
+bool regions_drop_copies(struct regions *regions, probed_error *error)
+{
+    const char **names = calloc(regions->count + 1, sizeof *names);
+    size_t name_count = 0;
+    size_t kept = 0;
+
+    if (!names)
+        return FAIL_MEMORY(error);
+    for (size_t i = 0; i < regions->count; i++)
+        if (regions->each[i].is_in_loop && *regions->each[i].name)
+            names[name_count++] = regions->each[i].name;
+    qsort(names, name_count, sizeof *names, by_name);
+    for (const struct region *each = regions->each; each < regions->each + regions->count; each++)
+        if (each->is_in_loop || !bsearch(&each->name, names, name_count, sizeof *names, by_name))
+            regions->each[kept++] = *each;
+    regions->count = kept;
+    free(names);
     return true;
 }
 

@@ -13,6 +13,7 @@ struct region {
     unsigned line;                 /* 0 if its markers are instructions */
     size_t first, end;             /* the statements of its markers */
     struct code_place start, stop; /* in the whole program, if that was assembled */
+    bool is_in_loop;
 };
 
 /* Zeroed, there are none. */
@@ -39,6 +40,9 @@ bool regions_place(struct regions *regions, struct source_text source,
 
 /* From the instructions that mark them. */
 bool regions_from_code(struct regions *regions, const struct program *program, probed_error *error);
+
+/* Drops each region outside loops that has the name of one inside a loop. */
+bool regions_drop_copies(struct regions *regions, probed_error *error);
 
 /* Takes such instructions out of a loop. */
 void regions_drop_markers(const struct flow_graph *graph, struct loop_path *path);

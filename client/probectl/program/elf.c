@@ -59,19 +59,20 @@ static bool check_header(int fd, struct program *program, probed_error *error)
            fail_damaged("it ends before its section headers", error);
 }
 
-/* Its indirect jumps would look like those of a switch, and so like loops. */
-static bool is_linkage_table(Elf *elf, const GElf_Shdr *header)
+static bool is_named(Elf *elf, const GElf_Shdr *header, const char *prefix)
 {
     size_t names = 0;
     const char *name =
         elf_getshdrstrndx(elf, &names) == 0 ? elf_strptr(elf, names, header->sh_name) : NULL;
 
-    return name && text_starts(name, ".plt");
+    return name && text_starts(name, prefix);
 }
 
 static bool read_sections(struct reader *reader, probed_error *error)
 {
     struct program *program = reader->program;
+    bool has_code = false;
+    bool is_lto = false;
     GElf_Shdr header;
 
     for (size_t i = 0; i < reader->header_count; i++) {
@@ -80,9 +81,13 @@ static bool read_sections(struct reader *reader, probed_error *error)
         reader->sections[i] = NO_SECTION;
         if (!gelf_getshdr(scn, &header))
             return fail_damaged(elf_errmsg(-1), error);
+        is_lto |= is_named(reader->elf, &header, ".gnu.lto_");
+
+        /* A linkage table's indirect jumps would look like those of a switch, and so like loops. */
         if (header.sh_type != SHT_PROGBITS || !(header.sh_flags & SHF_EXECINSTR) ||
-            is_linkage_table(reader->elf, &header))
+            is_named(reader->elf, &header, ".plt"))
             continue;
+        has_code |= header.sh_size > 0;
 
         const Elf_Data *data = elf_getdata(scn, NULL);
         if (header.sh_size > 0 && (!data || !data->d_buf || data->d_size != header.sh_size))
@@ -95,7 +100,8 @@ static bool read_sections(struct reader *reader, probed_error *error)
         if (program->section_count == reader->sections[i])
             return FAIL_MEMORY(error);
     }
-    return true;
+    return has_code || !is_lto ||
+           FAIL(error, PROBED_ERROR_DAMAGED, "it has no machine code; compile it without -flto");
 }
 
 static const struct section *section_of(const struct reader *reader, size_t index)

@@ -51,15 +51,38 @@ void loop_locate(const struct program *program, const struct analysed_function *
         elf_find_source(program, function->section, function->start + lowest, location->source);
 }
 
+/* Leaves out its result and its parameters, and perhaps its templates' arguments. For free(). */
+static char *shorten_name(const char *name, bool keeps_arguments)
+{
+    char *bare = malloc(strlen(name) + 1);
+    size_t length = 0;
+    int depth = 0;
+
+    for (const char *at = name; bare && *at && (*at != '(' || depth > 0 || length == 0); at++) {
+        depth += *at == '<' || *at == '(';
+        if (*at == ' ' && depth == 0)
+            length = 0;
+        else if (depth == 0 || keeps_arguments)
+            bare[length++] = *at;
+        depth -= depth > 0 && (*at == '>' || *at == ')');
+    }
+    if (bare)
+        bare[length] = '\0';
+    return bare;
+}
+
 bool symbol_matches(const struct symbol *symbol, const char *glob)
 {
     const char *name = symbol_name(symbol);
-    char *bare = strndup(name, strcspn(name, "("));
-    bool matches =
-        *name && (strcmp(glob, name) == 0 || fnmatch(glob, name, 0) == 0 ||
-                  fnmatch(glob, symbol->name, 0) == 0 || (bare && fnmatch(glob, bare, 0) == 0));
+    bool matches = *name && (strcmp(glob, name) == 0 || fnmatch(glob, name, 0) == 0 ||
+                             fnmatch(glob, symbol->name, 0) == 0);
 
-    free(bare);
+    for (int keeps_arguments = 0; *name && !matches && keeps_arguments < 2; keeps_arguments++) {
+        char *bare = shorten_name(name, keeps_arguments);
+
+        matches = bare && fnmatch(glob, bare, 0) == 0;
+        free(bare);
+    }
     return matches;
 }
 

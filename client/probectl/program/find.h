@@ -36,5 +36,5 @@ struct loop_walk {
 /* In the order of their addresses. NULL after the last. */
 const struct loop *loop_walk_next(struct loop_walk *walk);
 
-/* With or without its parameters, or as it is in the file. */
+/* With or without its result, template arguments and parameters, or as it is in the file. */
 bool symbol_matches(const struct symbol *symbol, const char *glob);

@@ -165,6 +165,18 @@ const struct symbol *program_name_at(const struct program *program, const struct
     return NULL;
 }
 
+const struct symbol *program_label_at(const struct program *program, size_t section, size_t offset,
+                                      const char *prefix)
+{
+    const struct symbol *label;
+
+    for (size_t i = count_up_to(program, false, section, offset);
+         (label = symbol_of(program, i - 1, false, section)) && label->offset == offset; i--)
+        if (text_starts(label->name, prefix))
+            return label;
+    return NULL;
+}
+
 const char *symbol_name(const struct symbol *symbol)
 {
     return !symbol || !symbol->name ? "" : symbol->demangled ? symbol->demangled : symbol->name;

@@ -68,6 +68,10 @@ struct function program_function_at(const struct program *program, size_t sectio
 const struct symbol *program_name_at(const struct program *program, const struct function *function,
                                      size_t offset);
 
+/* A label at just this place whose name starts so, or NULL. */
+const struct symbol *program_label_at(const struct program *program, size_t section, size_t offset,
+                                      const char *prefix);
+
 /* "" for NULL. */
 const char *symbol_name(const struct symbol *symbol);
 

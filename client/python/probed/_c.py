@@ -82,7 +82,7 @@ class BlockCost(ctypes.Structure):
         (c_bool, "noisy"),
         (c_double, "error"),
         (c_char * 160, "limit"),
-        (c_char_p * 16, "assumes"),
+        (c_char_p * 24, "assumes"),
         (c_uint64, "bytes"),
     )
 

@@ -92,7 +92,7 @@ pub struct BlockCost {
     pub noisy: bool,
     pub error: f64,
     pub limit: [c_char; 160],
-    pub assumes: [Text; 16],
+    pub assumes: [Text; 24],
     pub bytes: u64,
 }
 
