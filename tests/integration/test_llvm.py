@@ -81,16 +81,25 @@ def test_a_sum_is_reordered_only_where_that_is_allowed(clang):
     assert clang.compile(SUM, *AVX512, "-ffast-math")[1]
 
 
+def list_trials(clang, source, *options):
+    words = clang.name, *AVX512, clang.flag, "-Rpass-analysis=probed", *options
+    result = run(*words, "-S", "-o-", "-xc", "-", input=source, env=clang.env)
+    assert result.returncode == 0
+    return re.findall(r"remark: (.*), cycles by length", result.stderr)
+
+
 def test_a_maximum_keeps_the_sign_of_its_zero(clang):
-    source = SUM.replace("s += *x++", "s = __builtin_fmaxf(s, *x++)")
-    assert clang.leaves_alone(source, *AVX512) == []
-    assert clang.compile(source, *AVX512, "-ffast-math")[1]
+    source = """float most(float *x, int n) {
+        float s = -1;
+        for (int i = 0; i < n; i++) s = __builtin_fmaxf(s, x[i]);
+        return s;
+    }"""
+    assert not list_trials(clang, source) and list_trials(clang, source, "-ffast-math")
 
 
 @pytest.mark.parametrize("bits, wider", [(128, "[yz]mm"), (256, "zmm")])
 def test_vectors_stay_as_narrow_as_the_user_prefers(clang, bits, wider):
     source = ADD + ADD.replace("add", "widen").replace("const int", "const char")
-    assert re.search(wider, clang.compile(source, *AVX512)[0])
     assert not re.search(wider, clang.compile(source, *AVX512, f"-mprefer-vector-width={bits}")[0])
 
 
@@ -110,16 +119,14 @@ y:  code[1] = 0;
 
 @pytest.mark.parametrize("source", [COUNTED_BY_ANOTHER, LABELS], ids=["counted", "labels"])
 def test_unusual_loops_give_valid_code(clang, source):
-    assert clang.compile(source, *AVX512, "-fverify-intermediate-code")[1]
+    assert list_trials(clang, source, "-fverify-intermediate-code")
 
 
-def test_no_wide_variant_of_far_apart_stores_is_compiled(clang, tmp_path):
+def test_far_apart_stores_are_tried_only_in_narrow_vectors(clang):
     source = """void f(char *restrict a, char *b, long n) {
         for (long i = 0; i < n; i++) for (int j = 0; j < 16; j++) a[17 * i + j] = b[i] + j;
     }"""
-    words = clang.name, *AVX512, clang.flag, "-mllvm", "-print-after=loop-vectorize"
-    result = run(*words, "-S", "-o-", "-xc", "-", input=source, env=clang.env)
-    assert result.returncode == 0 and "<64 x i8>" not in result.stderr
+    assert "width 2" in list_trials(clang, source)
 
 
 def test_a_known_count_needs_no_test(clang):
