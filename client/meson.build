@@ -60,9 +60,9 @@ probectl_sources = files(
 
 probectl_sources += files(
   'probectl/code/answer.c', 'probectl/code/assembler.c', 'probectl/code/disassembly.c',
-  'probectl/code/file.c', 'probectl/code/input.c', 'probectl/code/listing_check.c',
-  'probectl/code/listing_line.c', 'probectl/code/predict.c',
-  'probectl/code/regions.c', 'probectl/code/registers.c',
+  'probectl/code/file.c', 'probectl/code/input.c', 'probectl/code/input_block.c',
+  'probectl/code/listing_check.c', 'probectl/code/listing_line.c', 'probectl/code/marked.c',
+  'probectl/code/predict.c', 'probectl/code/regions.c', 'probectl/code/registers.c',
   'probectl/code/source_file.c', 'probectl/code/statements.c', 'probectl/code/time.c',
 )
 

@@ -189,7 +189,8 @@ def test_objdumps_listing_gives_what_the_binary_gives(x86, tmp_path, options, li
     output("g++", "-O1", "-g", *([] if linked else ["-c"]), "a.cc", "-o", "built", cwd=tmp_path)
     listing = output("objdump", "-drC", *options.split(), tmp_path / "built")
     choice = "--function", "text::outer::run"
-    (ours,), (truth,) = predict(x86, listing, *choice), predict(x86, "", tmp_path / "built", *choice)
+    (ours,) = predict(x86, listing, *choice)
+    (truth,) = predict(x86, "", tmp_path / "built", *choice)
     warning = run(PROBECTL, "predict", "--profile", x86, *choice, input=listing).stderr
     assert (ours["function"], ours["address"]) == (truth["function"], truth["address"])
     if linked or "--no-show-raw-insn" not in options:

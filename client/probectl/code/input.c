@@ -5,7 +5,9 @@
 #include "client/probectl/code/assembler.h"
 #include "client/probectl/code/disassembly.h"
 #include "client/probectl/code/file.h"
+#include "client/probectl/code/input_block.h"
 #include "client/probectl/code/listing_check.h"
+#include "client/probectl/code/marked.h"
 #include "lib/base/hex.h"
 #include "lib/base/text.h"
 
@@ -42,60 +44,12 @@ static bool check_hex(const char *text, probed_error *error)
                 "bytes, as \"xxd -p -c 0 FILE\" prints them");
 }
 
-static void append_code(struct input_block *block, const uint8_t *bytes, size_t size)
-{
-    struct path_code *code = block->paths;
-
-    if (size > BLOCK_BYTES_MAX - code->size)
-        error_set(&block->failure, PROBED_ERROR_LIMIT, "a block has at most %d bytes",
-                  BLOCK_BYTES_MAX);
-    else if (size > 0)
-        memcpy(code->bytes + code->size, bytes, size);
-    code->size += block->failure.code ? 0 : size;
-}
-
-static void take_all(const struct program *program, struct input_block *block)
-{
-    for (size_t i = 0; i < program->section_count; i++)
-        append_code(block, program->sections[i].bytes, program->sections[i].size);
-}
-
 static bool next_whole(struct input *input, struct input_block *block)
 {
     block->failure = input->failure;
     if (!input->failure.code)
-        take_all(&input->program, block);
+        input_take_all(&input->program, block);
     return input->count == 0;
-}
-
-static void take_loop(const struct input *input, const struct loop *loop, struct input_block *block)
-{
-    const struct flow_graph *graph = &input->walk.analysed.graph;
-    struct loop_path path;
-
-    block->is_found = true;
-    block->branch_count = loop_count_branches(graph, loop);
-    block->path_count = 0;
-    loop_locate(&input->program, &input->walk.analysed, loop, &block->location);
-    if (input->is_reassembled) {
-        const struct section *section = input->walk.analysed.function.section;
-        struct location *at = &block->location;
-
-        at->address = disassembly_address(&input->program, section, at->address);
-        at->function_address = disassembly_address(&input->program, section, at->function_address);
-    }
-    for (enum path_kind kind = 0; kind < (block->branch_count ? PATH_KIND_COUNT : 1); kind++) {
-        struct path_code *code = &block->paths[block->path_count];
-        bool is_new = loop_path_choose(graph, loop, kind, NULL, &path, &block->failure);
-
-        if (is_new)
-            regions_drop_markers(graph, &path);
-        is_new = is_new && loop_path_write(graph, &path, code->bytes, &code->size, &block->failure);
-        for (const struct path_code *other = block->paths; is_new && other < code; other++)
-            is_new =
-                other->size != code->size || memcmp(other->bytes, code->bytes, code->size) != 0;
-        block->path_count += is_new;
-    }
 }
 
 static bool next_loop(struct input *input, struct input_block *block)
@@ -103,138 +57,8 @@ static bool next_loop(struct input *input, struct input_block *block)
     const struct loop *loop = loop_walk_next(&input->walk);
 
     if (loop)
-        take_loop(input, loop, block);
+        input_take_loop(input, loop, block);
     return loop;
-}
-
-static void name_region(const struct region *region, struct input_block *block)
-{
-    block->is_named = *region->name;
-    if (block->is_named)
-        text_clean(block->name, sizeof block->name, region->name, strlen(region->name));
-    else if (region->line)
-        text_format(block->name, sizeof block->name, "region at line %u", region->line);
-}
-
-static struct source_text source_of(const struct input *input, size_t first, size_t end)
-{
-    return (struct source_text){&input->statements, first, end, text_equal(input->arch, "x86_64")};
-}
-
-/* For a text that does not assemble as a whole. */
-static bool next_region_alone(struct input *input, struct input_block *block)
-{
-    struct program program = {0};
-
-    if (input->regions.next == input->regions.count)
-        return false;
-
-    const struct region *region = &input->regions.each[input->regions.next++];
-    name_region(region, block);
-    if (assembler_run(input->arch, source_of(input, region->first + 1, region->end), &program,
-                      &block->failure))
-        take_all(&program, block);
-    program_free(&program);
-    return true;
-}
-
-static bool lies_within(const struct flow_graph *graph, const struct loop *loop, size_t start,
-                        size_t stop)
-{
-    for (uint32_t i = loop->first; i < loop->first + loop->count; i++)
-        if (graph->blocks[graph->order[i]].start < start ||
-            graph->blocks[graph->order[i]].end > stop)
-            return false;
-    return true;
-}
-
-/* The next innermost loop that a region is a part of or, in a compiler's output, holds. */
-static const struct loop *next_marked_loop(struct input *input, const struct region *region,
-                                           bool *is_part)
-{
-    struct analysed_function *analysed = &input->walk.analysed;
-    const struct flow_graph *graph = &analysed->graph;
-    uint32_t *next = &input->regions.next_block;
-
-    if (region->start.offset >= input->program.sections[region->start.section].size ||
-        !function_analyse(analysed, &input->program, region->start.section, region->start.offset,
-                          NULL))
-        return NULL;
-
-    size_t start = region->start.offset - analysed->function.start;
-    size_t stop = region->stop.offset - analysed->function.start;
-    *next = (uint32_t)size_max(*next, loops_block_at(graph, start));
-    while (*next < graph->real_count && graph->blocks[*next].start < size_max(stop, start + 1)) {
-        uint32_t index = graph->blocks[(*next)++].loop;
-
-        if (index == FLOW_NONE || !graph->loops[index].is_innermost)
-            continue;
-        while (*next < graph->real_count && graph->blocks[*next].loop == index)
-            ++*next;
-        *is_part = !lies_within(graph, &graph->loops[index], start, stop);
-        if (*is_part || input->program.has_functions)
-            return &graph->loops[index];
-    }
-    return NULL;
-}
-
-/* A compiler that unrolls a loop copies its markers too. */
-static bool is_repeated(struct regions *regions, const struct region *region, uint64_t address)
-{
-    bool is_same = regions->last && regions->last_address == address &&
-                   regions->last->start.section == region->start.section &&
-                   text_equal(regions->last->name, region->name);
-
-    regions->last = region;
-    regions->last_address = address;
-    return is_same;
-}
-
-/* A compiler that peels a loop leaves copies of its markers outside it. */
-static bool drop_peeled_copies(struct input *input, probed_error *error)
-{
-    struct regions *regions = &input->regions;
-
-    for (size_t i = 0; input->program.has_functions && i < regions->count; i++) {
-        regions->each[i].is_in_loop = next_marked_loop(input, &regions->each[i], &(bool){0});
-        regions->next_block = 0;
-    }
-    return regions_drop_copies(regions, error);
-}
-
-static bool next_region(struct input *input, struct input_block *block)
-{
-    struct regions *regions = &input->regions;
-    bool is_part = false;
-
-    while (regions->next < regions->count) {
-        const struct region *region = &regions->each[regions->next];
-        const struct loop *loop = next_marked_loop(input, region, &is_part);
-        bool had_loop = regions->has_loop;
-
-        regions->has_loop = loop;
-        regions->next += !loop;
-        regions->next_block = loop ? regions->next_block : 0;
-        if (loop ? is_repeated(regions, region,
-                               input->walk.analysed.function.start +
-                                   loop_header(&input->walk.analysed.graph, loop)->start)
-                 : had_loop)
-            continue;
-        name_region(region, block);
-        if (loop)
-            take_loop(input, loop, block);
-        else
-            append_code(block,
-                        input->program.sections[region->start.section].bytes + region->start.offset,
-                        region->stop.offset - region->start.offset);
-        if (loop && is_part)
-            fprintf(stderr,
-                    "probectl: note: %s%sthe markers hold only a part of a loop, so the answer is "
-                    "for all of it\n",
-                    block->name, *block->name ? ": " : "");
-        return true;
-    }
-    return false;
 }
 
 /* If the text after each ';' does not assemble, and could be a comment, it is one. */
@@ -244,7 +68,8 @@ static bool assemble(struct input *input, probed_error *error)
     struct statements other = {0};
     bool is_x86 = text_equal(input->arch, "x86_64");
 
-    if (assembler_run(input->arch, source_of(input, 0, statements->count), &input->program, error))
+    if (assembler_run(input->arch, input_source(input, 0, statements->count), &input->program,
+                      error))
         return true;
     program_free(&input->program);
     if (error->code != PROBED_ERROR_BAD_PARAMS || !statements->may_have_comments)
@@ -306,9 +131,9 @@ static bool open_program(struct input *input, probed_error *error)
         return false;
     if (!glob && input->regions.count == 0 && !regions_from_code(&input->regions, program, error))
         return false;
-    input->next = input->regions.count > 0 ? next_region : next_whole;
+    input->next = input->regions.count > 0 ? marked_next : next_whole;
     if (input->regions.count > 0)
-        return drop_peeled_copies(input, error);
+        return marked_drop_copies(input, error);
     if (input->text && !glob && !program->has_functions && !has_return(program, decoder))
         return true;
     while (count < 2 && loop_walk_next(&trial))
@@ -337,12 +162,12 @@ static bool open_assembly(struct input *input, probed_error *error)
                 input->statements.doubtful_line);
     if (!input->walk.glob && !regions_from_comments(&input->regions, &input->statements, error))
         return false;
-    if (assembled && regions_place(&input->regions, source_of(input, 0, input->statements.count),
+    if (assembled && regions_place(&input->regions, input_source(input, 0, input->statements.count),
                                    &input->program))
         return open_program(input, error);
     if (input->regions.count == 0)
         return FAIL(error, failure.code, "%s", failure.message);
-    input->next = next_region_alone;
+    input->next = marked_next_alone;
     return true;
 }
 
