@@ -8,8 +8,9 @@
 static const struct {
     double sample_ns, budget_ns;
     bool is_private;
-} cares[] = {
-    [CARE_BRIEF] = {100e3, 4e6}, [CARE_LONG] = {500e3, 17e6}, [CARE_PRIVATE] = {10e3, 1e6, true}};
+} cares[] = {[CARE_BRIEF] = {100e3, 4e6, false},
+             [CARE_LONG] = {500e3, 17e6, false},
+             [CARE_PRIVATE] = {10e3, 1e6, true}};
 
 static struct shared_subject subject_of(const char *key, struct kernel kernel, enum care care)
 {
@@ -69,7 +70,7 @@ void memory_put_private_time(struct measuring_context *measuring, struct kernel 
 static uint64_t warm_trips(const struct measuring_context *measuring, const struct stream *stream,
                            size_t size, size_t threads)
 {
-    size_t cache_bytes = arena_cache_bytes(measuring->kind, threads) / threads;
+    size_t cache_bytes = arena_cache_bytes(measuring->kind, threads) / size_max(threads, 1);
 
     if (cache_bytes == 0 || size <= cache_bytes)
         return 2 * stream_lap(stream);
