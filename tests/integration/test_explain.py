@@ -3,6 +3,7 @@
 import json
 import os
 import platform
+import shutil
 import signal
 import subprocess
 
@@ -68,6 +69,12 @@ def test_an_interrupted_command_still_gets_its_report(explain, send, number):
             os.killpg(process.pid, signal.SIGKILL)
             raise
     assert (process.returncode, hottest(report)["function"]) == (128 + number, "spin")
+
+
+def test_a_binary_may_be_cut_short_after_it_ran(explain, tmp_path):
+    library = shutil.copy(PROGRAM.with_name("libhot.so"), tmp_path)
+    script = 'LD_PRELOAD="$1" "$0" plain; : > "$1"; exit 7'
+    assert run(*explain, "--", "sh", "-c", script, PROGRAM, library).returncode == 7
 
 
 def test_a_filter_that_forbids_sampling_is_named_and_nothing_runs(explain, tmp_path):

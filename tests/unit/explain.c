@@ -52,6 +52,23 @@ START_TEST(the_gap_between_two_arrays_is_no_part_of_their_size)
 }
 END_TEST
 
+START_TEST(one_column_takes_up_only_its_own_lines)
+{
+    enum { ROW = 65 * 64, ALIGNED_ROW = 8 * KIB };
+    uint64_t addresses[VALUES];
+
+    for (size_t i = 0; i < VALUES; i++)
+        addresses[i] = 8 + i * ROW;
+    assert_near(evidence_column_share(addresses, VALUES, ROW, 64), 1.0 / 65, 1e-9);
+    assert_near(evidence_column_share(addresses, VALUES, -ROW, 64), 1.0 / 65, 1e-9);
+    addresses[VALUES - 1] += 8;
+    ck_assert_double_eq(evidence_column_share(addresses, VALUES, ROW, 64), 1);
+    for (size_t i = 0; i < VALUES; i++)
+        addresses[i] = i * ALIGNED_ROW;
+    ck_assert_double_eq(evidence_column_share(addresses, VALUES, ALIGNED_ROW, 64), 0.5);
+}
+END_TEST
+
 static struct access_facts walk_through(size_t bytes, int64_t stride, bool is_chained)
 {
     uint64_t addresses[VALUES];
@@ -84,6 +101,7 @@ static const struct {
     {2, 0, 0.5, 8 * MIB, 1, false, false, CAUSE_BRANCHES, "0.5 are mispredicted"},
     {200, 0, 0.5, KIB, 1, false, false, CAUSE_CORE, "chains"},
     {2, 150, 0, KIB, 4, false, false, CAUSE_UNKNOWN, "neither memory nor branches"},
+    {8, 150, 0, 512 * KIB, 4, false, false, CAUSE_UNKNOWN, "neither memory nor branches"},
     {2, 0, 0, KIB, 4, false, true, CAUSE_UNKNOWN, "could not be watched"},
     {2, 12, 0, KIB, 4, false, true, CAUSE_BRANCHES, "leaves its branches"},
     {0, 0, 0, KIB, 4, false, false, CAUSE_UNKNOWN, "could not be predicted: chains"},
@@ -123,6 +141,7 @@ void add_tests(TCase *tests)
 {
     tcase_add_test(tests, a_pattern_is_predicted_and_chance_is_not);
     tcase_add_test(tests, the_gap_between_two_arrays_is_no_part_of_their_size);
+    tcase_add_test(tests, one_column_takes_up_only_its_own_lines);
     tcase_add_loop_test(tests, each_cause_is_told_from_the_others, 0, COUNT(cases));
     tcase_add_test(tests, with_no_memory_figures_the_core_is_not_blamed);
 }

@@ -92,22 +92,15 @@ bool code_file_to_text(const char *bytes, size_t size, char **text, probed_error
 static bool read_binary(FILE *in, const char *path, struct program *program, probed_error *error)
 {
     struct stat status;
-    char chunk[64 * KIB];
-    size_t total = 0;
 
     if (fstat(fileno(in), &status) == 0 && S_ISREG(status.st_mode))
         return elf_read(program, fileno(in), path, error);
 
-    FILE *copy = tool_temporary_file(error);
+    FILE *copy = tool_copy(in, ELF_MAGIC, BINARY_SIZE_MAX, error);
     if (!copy)
         return false;
-    fputs(ELF_MAGIC, copy);
-    for (size_t got; total <= BINARY_SIZE_MAX && (got = fread(chunk, 1, sizeof chunk, in)) > 0;)
-        total += fwrite(chunk, 1, got, copy) == got ? got : BINARY_SIZE_MAX;
 
-    bool ok =
-        ((fflush(copy) == 0 && !ferror(copy)) || FAIL_ERRNO(error, "cannot copy the input")) &&
-        elf_read(program, fileno(copy), "", error);
+    bool ok = elf_read(program, fileno(copy), "", error);
     fclose(copy);
     return ok;
 }

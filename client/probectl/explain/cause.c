@@ -148,7 +148,10 @@ static enum cause choose_by_measurement(const struct loop_facts *loop, double me
         return CAUSE_UNKNOWN;
     if (loop->has_unseen_branches)
         return memory->worst || loop->has_unseen_accesses ? CAUSE_UNKNOWN : CAUSE_BRANCHES;
-    return memory->worst ? CAUSE_MEMORY : CAUSE_UNKNOWN;
+
+    /* Misses in the TLB and conflicts in a cache are not estimated, but a stream has few. */
+    return memory->worst && (!is_stream(memory->worst) || memory->level > LEVEL_L2) ? CAUSE_MEMORY
+                                                                                    : CAUSE_UNKNOWN;
 }
 
 static enum cause choose_by_estimate(const struct loop_facts *loop,

@@ -115,3 +115,18 @@ struct walk evidence_walk(const uint64_t *addresses, size_t count, uint64_t span
     return (struct walk){new_bytes / LINE_BYTES / (double)(count - 1),
                          usual_stride(addresses, count)};
 }
+
+double evidence_column_share(const uint64_t *addresses, size_t count, int64_t stride, uint64_t span)
+{
+    enum { PAGE_BYTES = 4096 };
+    uint64_t step = stride < 0 ? 0 - (uint64_t)stride : (uint64_t)stride;
+
+    if (count == 0 || step <= span)
+        return 1;
+    for (size_t i = 1; i < count; i++)
+        if (addresses[i] % step != addresses[0] % step)
+            return 1;
+
+    /* A stride with a large power of two in it reaches only some of a cache's sets. */
+    return fmax((double)span, fmin((double)(step & -step), PAGE_BYTES)) / (double)step;
+}

@@ -22,3 +22,10 @@ struct walk {
 
 /* Each access touches `span` bytes. */
 struct walk evidence_walk(const uint64_t *addresses, size_t count, uint64_t span);
+
+/*
+ * The share of its extent that such a walk takes up in a cache. It is under 1 if the addresses,
+ * which are from all over the run, keep to one column.
+ */
+double evidence_column_share(const uint64_t *addresses, size_t count, int64_t stride,
+                             uint64_t span);

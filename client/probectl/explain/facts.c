@@ -98,12 +98,29 @@ static void add_access(const struct hot_loop *loop, const struct watch *watch,
             watch->weight > 0 || loop->sample_count < KEPT_SAMPLES_MAX / 8;
         return;
     }
-    facts->accesses[facts->access_count++] = (struct access_facts){
+
+    struct access_facts *access = &facts->accesses[facts->access_count++];
+    *access = (struct access_facts){
         .extent = sampled.bytes > watched.bytes ? sampled : watched,
         .walk = is_watched ? evidence_walk(watch->values, watch->count, watch->span)
                            : walk_by_code(step),
         .stores = watch->stores,
         .is_chained = is_chained};
+    access->extent.bytes *= evidence_column_share(addresses, count < VALUES_FEWEST ? 0 : count,
+                                                  access->walk.stride, watch->span);
+}
+
+/* For each iteration of the loop, in which an inner loop's branch runs many times. */
+static double count_misses(const struct watch *watch)
+{
+    double rate = evidence_miss_rate(watch->values, watch->count);
+    size_t exits = 0;
+
+    if (watch->inner_exit == EXIT_NONE)
+        return rate;
+    for (size_t i = 0; i < watch->count; i++)
+        exits += watch->values[i] == (watch->inner_exit == EXIT_IF_TAKEN);
+    return exits > 0 ? fmin(1, rate * (double)watch->count / (double)exits) : 0;
 }
 
 /* Samples gather behind a branch that misses, so the others miss in step with their weight. */
@@ -119,8 +136,7 @@ static double count_mispredictions(const struct inspection *inspection)
 
         if (!watch->is_branch || watch->count < VALUES_FEWEST)
             continue;
-        *(is_conditional ? &conditional : &indirect) +=
-            evidence_miss_rate(watch->values, watch->count);
+        *(is_conditional ? &conditional : &indirect) += count_misses(watch);
         weight += is_conditional ? watch->weight : 0;
     }
     return indirect + conditional * (1 + (double)inspection->unwatched_weight /
@@ -152,8 +168,10 @@ bool facts_gather(struct hot_loop *loop, const struct loop_path *path,
         facts->limit = prediction->limit;
         facts->is_incomplete =
             predict_next_unknown(prediction, &(size_t){0}) || has_call(&prediction->analysis.block);
-        facts->iteration_ns = pace_iteration_ns(loop, &prediction->analysis.block, period_ns);
     }
+    /* An outer loop's pace includes its inner loops, and its prediction does not. */
+    if (prediction && loop->loop->is_innermost)
+        facts->iteration_ns = pace_iteration_ns(loop, &prediction->analysis.block, period_ns);
     for (const struct watch *watch = loop->inspection->watches;
          watch < loop->inspection->watches + loop->inspection->count; watch++) {
         if (!watch->is_branch) {

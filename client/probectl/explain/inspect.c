@@ -25,6 +25,8 @@ static const uint64_t STALE_NS = 20000000;
 struct candidate {
     struct instruction instruction;
     bool stores;
+    bool is_closed; /* its address registers have been written since */
+    enum inner_exit inner_exit;
     uint64_t lines[16]; /* that its displacements touch */
     size_t line_count;
     size_t weight;
@@ -126,7 +128,7 @@ static size_t add_candidate(const struct hot_loop *loop, const struct instructio
     struct candidate *same = candidates;
 
     while (same < candidates + count &&
-           (is_branch(instruction) || is_branch(&same->instruction) ||
+           (is_branch(instruction) || is_branch(&same->instruction) || same->is_closed ||
             address_key(&same->instruction) != address_key(instruction)))
         same++;
     if (same == candidates + CANDIDATES_MAX)
@@ -136,6 +138,53 @@ static size_t add_candidate(const struct hot_loop *loop, const struct instructio
     same->stores |= writes(instruction, FILE_MEMORY, NULL);
     same->weight += weigh(loop, instruction);
     add_lines(same, instruction);
+    return count;
+}
+
+/* The same registers then lead to another array, as they do all the time in unoptimised code. */
+static void close_candidates(const struct instruction *instruction, struct candidate *candidates,
+                             size_t count)
+{
+    for (struct candidate *each = candidates; each < candidates + count; each++) {
+        const struct operand *base = address_register(&each->instruction, PLACE_ADDRESS);
+        const struct operand *index = address_register(&each->instruction, PLACE_INDEX);
+
+        each->is_closed |= (base && writes(instruction, FILE_GENERAL, base)) ||
+                           (index && writes(instruction, FILE_GENERAL, index));
+    }
+}
+
+/* When such a branch is mispredicted, the samples fall in the outer loop. */
+static size_t add_inner_exits(const struct hot_loop *loop, struct candidate *candidates,
+                              size_t count)
+{
+    const struct flow_graph *graph = &loop->function->analysed.graph;
+    struct instruction branch;
+
+    for (uint32_t i = loop->loop->first; i < loop->loop->first + loop->loop->count; i++) {
+        const struct basic_block *block = &graph->blocks[graph->order[i]];
+
+        if (&graph->loops[block->loop] == loop->loop || !block->is_conditional ||
+            count == CANDIDATES_MAX || !graph->decoder->is_taken ||
+            !graph->decoder->decode(graph->bytes + block->last, graph->size - block->last, &branch))
+            continue;
+        branch.offset = block->last;
+        for (size_t way = 0; way < COUNT(block->next); way++) {
+            const struct basic_block *next =
+                block->next[way] == FLOW_NONE ? NULL : &graph->blocks[block->next[way]];
+
+            if (!next || next->loop == FLOW_NONE || &graph->loops[next->loop] != loop->loop)
+                continue;
+
+            size_t own = 0;
+            while (own < count && candidates[own].instruction.offset != branch.offset)
+                own++;
+            if (own == count)
+                count = add_candidate(loop, &branch, candidates, count);
+            candidates[own].inner_exit = way == 0 ? EXIT_IF_NOT_TAKEN : EXIT_IF_TAKEN;
+            break;
+        }
+    }
     return count;
 }
 
@@ -165,6 +214,7 @@ static void add_watch(struct inspection *inspection, const struct candidate *can
 
     watch->instruction = *instruction;
     watch->is_branch = is_branch(instruction);
+    watch->inner_exit = candidate->inner_exit;
     watch->stores = candidate->stores;
     watch->is_chased = base && !instruction->base_step && writes(instruction, FILE_GENERAL, base);
     watch->span = candidate->line_count * LINE_BYTES;
@@ -214,7 +264,9 @@ bool inspect_plan(struct hot_loop *loop)
             loop->inspection->has_hidden_access = true;
         else if (is_worth_watching(graph->decoder, &instruction))
             count = add_candidate(loop, &instruction, candidates, count);
+        close_candidates(&instruction, candidates, count);
     }
+    count = add_inner_exits(loop, candidates, count);
     qsort(candidates, count, sizeof *candidates, by_weight);
     for (size_t i = 0; i < count; i++)
         if (taken[is_branch(&candidates[i].instruction)]++ < WATCHES_OF_A_KIND)

@@ -8,10 +8,14 @@
 
 enum { WATCHES_MAX = 8, WATCHED_VALUES_MAX = 512 };
 
+/* Of a branch that leads out of an inner loop. */
+enum inner_exit { EXIT_NONE, EXIT_IF_NOT_TAKEN, EXIT_IF_TAKEN };
+
 /* A branch, or the accesses of one way round a loop that have the same address registers. */
 struct watch {
     struct instruction instruction; /* the first; its offset is in the function */
     bool is_branch;
+    enum inner_exit inner_exit;
     bool stores;
     bool is_chased; /* it loads what its own address comes from */
     uint64_t span;  /* in bytes, of all those accesses, less the gaps of over a line */

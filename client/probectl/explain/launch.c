@@ -12,7 +12,7 @@
 
 enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127, EXIT_SIGNAL_BASE = 128 };
 
-static const int ENDING_SIGNALS[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
+static const int PASSED_SIGNALS[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2};
 
 static volatile sig_atomic_t command_pid;
 
@@ -72,8 +72,8 @@ bool launch_release(struct launch *launch, const char *name, probed_error *error
 
     command_pid = launch->pid;
     sigaction(SIGCHLD, &action, NULL);
-    for (size_t i = 0; i < COUNT(ENDING_SIGNALS); i++)
-        sigaction(ENDING_SIGNALS[i], &action, NULL);
+    for (size_t i = 0; i < COUNT(PASSED_SIGNALS); i++)
+        sigaction(PASSED_SIGNALS[i], &action, NULL);
 
     bool failed = write(launch->gate, "", 1) != 1 || read(launch->failure, &code, sizeof code) > 0;
     if (failed) {

@@ -7,7 +7,12 @@
 #include <unistd.h>
 
 #include "client/probectl/program/elf.h"
+#include "client/probectl/program/tool.h"
+#include "lib/base/hash.h"
 #include "lib/base/text.h"
+
+/* Copying more would take so long that samples are lost. */
+#define COPIED_BYTES_MAX (128 * MIB)
 
 struct mapping {
     uint64_t address, size, file_offset;
@@ -29,6 +34,8 @@ static int by_file(const void *first, const void *second)
     const struct binary *a = first;
     const struct binary *b = second;
 
+    if (a->version != b->version)
+        return a->version > b->version ? 1 : -1;
     return a->inode != b->inode ? (a->inode > b->inode ? 1 : -1) : strcmp(a->path, b->path);
 }
 
@@ -48,13 +55,20 @@ static struct process *find_process(struct mappings *mappings, pid_t pid)
 
 static struct binary *find_binary(struct mappings *mappings, char *path, uint64_t inode)
 {
-    struct binary **found =
-        tfind(&(struct binary){.path = path, .inode = inode}, &mappings->binary_tree, by_file);
+    struct stat status;
+    struct binary key = {.path = path,
+                         .inode = inode,
+                         .version =
+                             inode && stat(path, &status) == 0
+                                 ? fnv_u64((uint64_t)status.st_mtime, (uint64_t)status.st_size)
+                                 : 0};
+    struct binary **found = tfind(&key, &mappings->binary_tree, by_file);
     struct binary *binary = found ? *found : malloc(sizeof *binary);
 
     if (found || !binary)
         return binary;
-    *binary = (struct binary){.path = strdup(path), .inode = inode, .next = mappings->binaries};
+    *binary = (struct binary){
+        .path = strdup(path), .inode = inode, .version = key.version, .next = mappings->binaries};
     mappings->binaries = binary;
     return binary->path && tsearch(binary, &mappings->binary_tree, by_file) ? binary : NULL;
 }
@@ -83,6 +97,17 @@ bool mappings_update(struct mappings *mappings, const struct perf_record *record
     return !process->list.failed;
 }
 
+/* elfutils maps the file, so we would die of SIGBUS if the command then cut it short. */
+static bool read_copy(struct binary *binary, FILE *file, size_t size, probed_error *error)
+{
+    FILE *copy = size <= COPIED_BYTES_MAX ? tool_copy(file, "", COPIED_BYTES_MAX, NULL) : NULL;
+    bool ok = elf_read(&binary->program, fileno(copy ? copy : file), binary->path, error);
+
+    if (copy)
+        fclose(copy);
+    return ok;
+}
+
 static bool read_binary(struct binary *binary, probed_error *error)
 {
     struct stat status;
@@ -91,13 +116,18 @@ static bool read_binary(struct binary *binary, probed_error *error)
         return FAIL(error, PROBED_ERROR_UNAVAILABLE, "it is in no file, as a JIT's code is");
 
     int fd = open(binary->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (fd < 0)
-        return FAIL_ERRNO(error, "cannot open it");
+    FILE *file = fd >= 0 ? fdopen(fd, "rb") : NULL;
+    if (!file) {
+        error_set_errno(error, "cannot open it");
+        if (fd >= 0)
+            close(fd);
+        return false;
+    }
 
     bool ok = ((fstat(fd, &status) == 0 && S_ISREG(status.st_mode)) ||
                FAIL(error, PROBED_ERROR_UNAVAILABLE, "it is no regular file")) &&
-              elf_read(&binary->program, fd, binary->path, error);
-    close(fd);
+              read_copy(binary, file, (size_t)status.st_size, error);
+    fclose(file);
     return ok;
 }
 

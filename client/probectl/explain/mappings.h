@@ -7,6 +7,7 @@
 struct binary {
     char *path;
     uint64_t inode;
+    uint64_t version; /* from its time and size, since an overwritten file keeps its inode */
     bool is_read;
     probed_error failure;   /* why it has no program, or zeroed */
     struct program program; /* read when a sample first falls in it */

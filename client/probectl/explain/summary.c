@@ -146,6 +146,13 @@ static void demangle(struct hot_loop *const *loops, size_t count)
     symbols_demangle(symbols, symbol_count);
 }
 
+static struct text format_cpu_time(const struct summary *summary)
+{
+    double seconds = (double)summary->cpu_ns / 1e9;
+
+    return seconds < 10 ? format("%.2g s", seconds) : format_duration(seconds);
+}
+
 static void print_rest(const struct summary *summary, const struct hot_loops *hot, size_t listed)
 {
     size_t straight = 0;
@@ -157,9 +164,8 @@ static void print_rest(const struct summary *summary, const struct hot_loops *ho
         looping += loop->sample_count;
     printf("\nOf %s of CPU time, %.0f%% was in these loops, %.0f%% in others, %.0f%% in no loop "
            "and %.0f%% in the kernel.\n",
-           format_duration((double)summary->cpu_ns / 1e9).chars,
-           100 * share_of(summary, hot, listed), 100 * share_of(summary, hot, looping - listed),
-           100 * share_of(summary, hot, straight),
+           format_cpu_time(summary).chars, 100 * share_of(summary, hot, listed),
+           100 * share_of(summary, hot, looping - listed), 100 * share_of(summary, hot, straight),
            100 - 100 * share_of(summary, hot, hot->sample_count));
 }
 
@@ -190,7 +196,7 @@ bool summary_print(const struct summary *summary, struct hot_loops *hot, probed_
     }
     if (count == 0)
         fprintf(stderr, "probectl: no loop was hot in the command's %s of CPU time\n",
-                format_duration((double)summary->cpu_ns / 1e9).chars);
+                format_cpu_time(summary).chars);
     else if (!summary->as_json)
         print_rest(summary, hot, listed);
     warn_of_unread(summary, hot);

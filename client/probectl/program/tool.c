@@ -23,7 +23,7 @@
 /* A pipe there closes when the tool ends. One descriptor below it is free. */
 enum { SPARE_FD = 3, LIFELINE_FD = 9, EXIT_NOT_FOUND = 127 };
 
-FILE *tool_temporary_file(probed_error *error)
+static FILE *open_temporary(probed_error *error)
 {
     const char *directory = paths_environment("TMPDIR");
     char path[PATH_SIZE];
@@ -40,11 +40,30 @@ FILE *tool_temporary_file(probed_error *error)
     return file;
 }
 
+FILE *tool_copy(FILE *in, const char *head, size_t limit, probed_error *error)
+{
+    FILE *copy = open_temporary(error);
+    char chunk[64 * KIB];
+    size_t total = 0;
+
+    if (!copy)
+        return NULL;
+    fputs(head, copy);
+    for (size_t got;
+         total <= limit && !ferror(copy) && (got = fread(chunk, 1, sizeof chunk, in)) > 0;)
+        total += fwrite(chunk, 1, got, copy);
+    if (fflush(copy) == 0 && !ferror(copy) && !ferror(in))
+        return copy;
+    error_set_errno(error, "cannot copy the input");
+    fclose(copy);
+    return NULL;
+}
+
 bool tool_open(struct tool *tool, probed_error *error)
 {
     *tool = (struct tool){0};
-    if ((tool->input = tool_temporary_file(error)) && (tool->output = tool_temporary_file(error)) &&
-        (tool->messages = tool_temporary_file(error)))
+    if ((tool->input = open_temporary(error)) && (tool->output = open_temporary(error)) &&
+        (tool->messages = open_temporary(error)))
         return true;
     tool_close(tool);
     return false;

@@ -12,8 +12,8 @@ struct tool {
     bool opens_one_file; /* set this to keep it from opening any other */
 };
 
-/* In $TMPDIR. */
-FILE *tool_temporary_file(probed_error *error);
+/* A file in $TMPDIR with `head` and then the rest of `in`, up to a little past the limit. */
+FILE *tool_copy(FILE *in, const char *head, size_t limit, probed_error *error);
 
 /* Release it with tool_close(), unless this fails. */
 bool tool_open(struct tool *tool, probed_error *error);
