@@ -36,7 +36,8 @@ typedef struct {
     /*
      * To have the best few variants timed, name a function, and give code that calls a compiled
      * copy of it on typical input. Each copy has its own global variables, with no constructors
-     * run.
+     * run. If it cannot be linked against the process's symbols, the predictions decide, and a
+     * remark says so.
      */
     const char *timed_function;
     void (*call)(void (*function)(void), void *context);

@@ -150,9 +150,11 @@ std::vector<uint64_t> find_lengths(Loop &loop, ScalarEvolution &evolution, uint6
 
     if (bound > 0 && bound < BOUND_LEAST)
         return lengths;
-    if (std::optional<int> own = getOptionalIntLoopAttribute(&loop, PROBED_LLVM_LENGTH);
-        own && *own > 0)
-        expected = *own;
+    if (const MDNode *hint = findOptionMDForLoop(&loop, PROBED_LLVM_LENGTH);
+        hint && hint->getNumOperands() == 2)
+        if (const auto *own = mdconst::dyn_extract_or_null<ConstantInt>(hint->getOperand(1));
+            own && own->getValue().isStrictlyPositive())
+            expected = own->getLimitedValue();
     if (known || expected)
         return {shorten(known ? known : expected)};
 

@@ -31,16 +31,37 @@ Error refuse(const Twine &message)
 
 Expected<orc::JITTargetMachineBuilder> describe_host()
 {
-    static const bool is_missing = InitializeNativeTarget() || InitializeNativeTargetAsmPrinter();
+    static const bool is_missing = InitializeNativeTarget() || InitializeNativeTargetAsmPrinter() ||
+                                   InitializeNativeTargetAsmParser();
 
     if (is_missing)
         return refuse("this LLVM lacks this machine's target");
     return orc::JITTargetMachineBuilder::detectHost();
 }
 
+/* Code generation would end the process on any of these. */
+Error check_target(const Module &module, const TargetMachine &machine)
+{
+    Triple triple(module.getTargetTriple());
+    const Triple &host = machine.getTargetTriple();
+    std::string prefix = ("llvm." + Triple::getArchTypePrefix(host.getArch()) + ".").str();
+
+    if (!triple.str().empty() && (triple.getArch() != host.getArch() || triple.isX32() ||
+                                  triple.getObjectFormat() != host.getObjectFormat()))
+        return refuse("the module is for " + triple.str() + ", and not for this machine");
+    if (!module.getDataLayoutStr().empty() &&
+        !machine.isCompatibleDataLayout(module.getDataLayout()))
+        return refuse("the module's data layout is not this machine's, which is " +
+                      machine.createDataLayout().getStringRepresentation());
+    for (const Function &function : module)
+        if (function.isTargetIntrinsic() && !function.use_empty() &&
+            !function.getName().starts_with(prefix))
+            return refuse("the module calls " + function.getName() + ", which this machine lacks");
+    return Error::success();
+}
+
 Error check(const Module &module, const TargetMachine &machine, const probed_llvm_options &options)
 {
-    const Triple &triple = Triple(module.getTargetTriple());
     const Function *timed =
         options.timed_function ? module.getFunction(options.timed_function) : nullptr;
     std::string message;
@@ -48,8 +69,8 @@ Error check(const Module &module, const TargetMachine &machine, const probed_llv
 
     if (verifyModule(module, &stream))
         return refuse("the module is not valid: " + StringRef(message).split('\n').first);
-    if (!triple.str().empty() && triple.getArch() != machine.getTargetTriple().getArch())
-        return refuse("the module is for " + triple.str() + ", and not for this machine");
+    if (Error error = check_target(module, machine))
+        return error;
     if (!options.timed_function != !options.call)
         return refuse("timing needs both timed_function and call");
     if (options.timed_function && (!timed || timed->isDeclaration() || timed->hasLocalLinkage()))
@@ -184,9 +205,17 @@ Error run(const probed_llvm *tuner, Module &module, const probed_llvm_options &o
         *error = {PROBED_ERROR_UNAVAILABLE, "there is no instruction table"};
         return tuner ? tuner->table.get() : nullptr;
     };
-    if (tuner && options.timed_function)
-        if (Error error = time_variants(module, **machine, options, session))
-            return error;
+
+    /* What succeeds on a machine without probed must not fail on one with it. */
+    if (tuner && options.timed_function) {
+        if (Error error = time_variants(module, **machine, options, session)) {
+            std::string text = "the variants are not timed: " + toString(std::move(error));
+
+            session->rank = 0;
+            if (options.remark)
+                options.remark(options.timed_function, text.c_str(), options.context);
+        }
+    }
     if (options.remark)
         session->remark = [&](const Function &function, const std::string &text) {
             options.remark(function.getName().str().c_str(), text.c_str(), options.context);

@@ -2,12 +2,15 @@
 #pragma once
 
 #include <llvm/Passes/PassBuilder.h>
+#include <llvm/Passes/StandardInstrumentations.h>
 
 namespace probed
 {
 
 class Pipeline
 {
+    llvm::OptNoneInstrumentation unoptimised{false};
+    llvm::PassInstrumentationCallbacks callbacks;
     llvm::LoopAnalysisManager loops;
     llvm::FunctionAnalysisManager functions;
     llvm::CGSCCAnalysisManager graphs;
@@ -16,8 +19,10 @@ class Pipeline
     llvm::ModuleAnalysisManager modules;
     llvm::PassBuilder builder;
 
-    explicit Pipeline(llvm::TargetMachine *machine) : builder(machine, as_in_clang())
+    explicit Pipeline(llvm::TargetMachine *machine)
+        : builder(machine, as_in_clang(), std::nullopt, &callbacks)
     {
+        unoptimised.registerCallbacks(callbacks);
         builder.registerModuleAnalyses(modules);
         builder.registerCGSCCAnalyses(graphs);
         builder.registerFunctionAnalyses(functions);

@@ -48,6 +48,44 @@ static bool is_refused(const probed_llvm *tuner, const char *text, probed_llvm_o
            strstr(error.message, cause);
 }
 
+static char remarks[1024];
+
+static void keep_remark(const char *function, const char *text, void *context)
+{
+    (void)function;
+    (void)context;
+    strncat(remarks, text, sizeof remarks - 1 - strlen(remarks));
+}
+
+/* The optimised text of SOURCE, with a part of it replaced and a line added. */
+static char *optimise_edited(const probed_llvm *tuner, const probed_llvm_options *options,
+                             const char *part, const char *replacement, const char *line)
+{
+    const char *at = strstr(SOURCE, part);
+    char text[2 * sizeof SOURCE];
+
+    snprintf(text, sizeof text, "%.*s%s%s\n%s", (int)(at - SOURCE), SOURCE, replacement,
+             at + strlen(part), line);
+
+    LLVMModuleRef module = parse(text);
+    EXPECT(probed_llvm_optimize(tuner, module, options, NULL));
+    return LLVMPrintModuleToString(module);
+}
+
+static void check_unusual(const probed_llvm *tuner, probed_llvm_options timed)
+{
+    timed.remark = keep_remark;
+    optimise_edited(tuner, &timed, "ret", "call void asm sideeffect \"nop\", \"\"() ret", "");
+    optimise_edited(tuner, &timed, "%exit, label %loop", "%exit, label %loop, !llvm.loop !0",
+                    "!0 = distinct !{!0, !{!\"" PROBED_LLVM_LENGTH "\", !\"x\"}}");
+    EXPECT(!strstr(remarks, "not timed"));
+    EXPECT(
+        strstr(optimise_edited(tuner, &timed, "ret", "call void @nil() ret", "declare void @nil()"),
+               " x i32>"));
+    EXPECT(strstr(remarks, "not timed") && strstr(remarks, "nil"));
+    EXPECT(!strstr(optimise_edited(tuner, NULL, "{", "noinline optnone {", ""), " x i32>"));
+}
+
 static void check_transform(probed_llvm *tuner)
 {
     LLVMOrcThreadSafeContextRef lock = LLVMOrcCreateNewThreadSafeContext();
@@ -84,8 +122,13 @@ int main(void)
     EXPECT(is_refused(tuner, "target triple = \"wasm32\"", timed, "wasm32"));
     EXPECT(
         is_refused(tuner, "define i8 @add() { %a = add i8 %a, 1 ret i8 %a }", timed, "not valid"));
-    EXPECT(is_refused(tuner, "declare void @nil() define void @add() { call void @nil() ret void }",
-                      timed, "nil"));
+    EXPECT(is_refused(tuner, "target triple = \"x86_64-pc-windows-msvc\"", timed, "windows"));
+    EXPECT(is_refused(tuner, "target datalayout = \"e-p:32:32\"", timed, "data layout"));
+    EXPECT(is_refused(tuner,
+                      "declare void @llvm.aarch64.hint(i32) define void @add() {"
+                      "call void @llvm.aarch64.hint(i32 0) ret void }",
+                      timed, "aarch64.hint"));
+    check_unusual(tuner, timed);
     check_transform(tuner);
     check_transform(NULL);
     probed_llvm_close(tuner);
