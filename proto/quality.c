@@ -4,7 +4,6 @@
 
 #include "lib/base/clock.h"
 #include "lib/base/text.h"
-#include "lib/table/peek.h"
 #include "proto/connection.h"
 #include "proto/machine.h"
 #include "proto/paths.h"
@@ -69,7 +68,8 @@ static bool is_old(const struct profile *profile, const char *path)
            (stat(path, &status) == 0 && clock_wall() - (double)status.st_mtime > OLD_AFTER_S);
 }
 
-static enum quality judge(const struct profile *profile, const char *path, const char *table_path)
+static enum quality judge(const struct profile *profile, const char *path, const char *table_path,
+                          enum peek_depth depth)
 {
     if (!profile || is_from_fewer_cpus(profile))
         return QUALITY_NONE;
@@ -78,7 +78,7 @@ static enum quality judge(const struct profile *profile, const char *path, const
     if (of_groups == QUALITY_PARTIAL)
         return QUALITY_PARTIAL;
 
-    struct form_table_summary table = form_table_peek(table_path);
+    struct form_table_summary table = form_table_peek(table_path, depth);
     if (!table.has_costs && !table.is_final)
         return QUALITY_NO_TABLE;
     if (of_groups != QUALITY_GOOD || !table.is_final || !profile_summary(profile).settled)
@@ -92,20 +92,20 @@ struct places {
     char profile[PATH_SIZE], table[PATH_SIZE];
 };
 
-enum quality quality_of_saved(const char *path)
+enum quality quality_of_saved(const char *path, enum peek_depth depth)
 {
     char *table_path = malloc(PATH_SIZE);
     struct profile *profile = table_path && paths_saved_instructions(path, NULL, table_path, NULL)
                                   ? profile_file_read(path, NULL)
                                   : NULL;
-    enum quality quality = judge(profile, path, table_path);
+    enum quality quality = judge(profile, path, table_path, depth);
 
     free(profile);
     free(table_path);
     return quality;
 }
 
-enum quality quality_of_published(const char *chosen_dir)
+enum quality quality_of_published(const char *chosen_dir, enum peek_depth depth)
 {
     struct places *places = calloc(1, sizeof *places);
     struct profile *profile = NULL;
@@ -118,7 +118,7 @@ enum quality quality_of_published(const char *chosen_dir)
             paths_instructions(places->dirs.path, NULL, places->table, NULL))
             profile = profile_file_read_published(places->profile, NULL);
 
-    enum quality quality = judge(profile, places->profile, places->table);
+    enum quality quality = judge(profile, places->profile, places->table, depth);
     free(profile);
     free(places);
     return quality;
@@ -141,9 +141,10 @@ bool quality_prefers_cache(const char *chosen_dir, double timeout_s)
     if (!user_cache_exists())
         return false;
 
-    enum quality published = quality_of_published(chosen_dir);
+    enum quality published = quality_of_published(chosen_dir, PEEK_HEADER);
     char *path = published == QUALITY_GOOD ? NULL : malloc(PATH_SIZE);
-    bool is_better = path && user_cache_find(path) && quality_of_saved(path) > published;
+    bool is_better =
+        path && user_cache_find(path) && quality_of_saved(path, PEEK_HEADER) > published;
 
     free(path);
     return is_better && !connection_finds_daemon(chosen_dir, clock_monotonic() + timeout_s);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "lib/base/file.h"
+#include "lib/table/peek.h"
 
 /* From the worst to the best. Each is named after the result's worst fault. */
 enum quality {
@@ -15,10 +16,10 @@ enum quality {
 };
 
 /* Of a saved profile and the table beside it. */
-enum quality quality_of_saved(const char *path);
+enum quality quality_of_saved(const char *path, enum peek_depth depth);
 
 /* Of the first run directory that has a profile. */
-enum quality quality_of_published(const char *chosen_dir);
+enum quality quality_of_published(const char *chosen_dir, enum peek_depth depth);
 
 /* As user_cache_find(), but not one from fewer CPUs than the caller may use. */
 bool quality_find_cache(char out[PATH_SIZE]);

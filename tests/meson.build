@@ -30,7 +30,8 @@ executable('table-client', 'tools/table_client.c', include_directories: includes
            link_with: libprobed_code)
 executable('code-client', 'tools/code_client.c', include_directories: includes,
            link_with: libprobed_code)
-executable('cramped', 'tools/cramped.c', include_directories: includes, link_with: libprobed_code,
+executable('cramped', 'tools/cramped.c', include_directories: includes,
+           link_with: [libprobed, libprobed_code],
            dependencies: threads, # A sanitizer's frames are several times larger.
            c_args: '-DSTACK_BYTES=@0@'.format(get_option('b_sanitize') == 'none' ? 16384 : 1048576))
 executable('llvm-client', 'tools/llvm_client.c', dependencies: libprobed_llvm)

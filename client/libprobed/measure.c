@@ -78,7 +78,7 @@ static enum quality cached_quality(const struct cache *cache)
     struct stat status;
     bool is_ours = stat(cache->profile, &status) == 0 && status.st_uid == geteuid();
 
-    return is_ours ? quality_of_saved(cache->profile) : QUALITY_NONE;
+    return is_ours ? quality_of_saved(cache->profile, PEEK_WHOLE) : QUALITY_NONE;
 }
 
 static void discard_new(const struct cache *cache)
@@ -101,7 +101,7 @@ static bool replace(const struct cache *cache, enum quality old, bool *started, 
     discard_new(cache);
 
     bool ok = run_probed(cache->program, cache->new_profile, started, error) &&
-              (quality_of_saved(cache->new_profile) < old || adopt_new(cache, error));
+              (quality_of_saved(cache->new_profile, PEEK_WHOLE) < old || adopt_new(cache, error));
     discard_new(cache);
     return ok;
 }
@@ -165,7 +165,7 @@ static bool measure(const struct cache *cache, enum quality published, probed_er
 
 static bool measure_if_needed(const probed_options *options, probed_error *error)
 {
-    enum quality published = quality_of_published(options->run_dir);
+    enum quality published = quality_of_published(options->run_dir, PEEK_HEADER);
 
     if (published == QUALITY_GOOD ||
         connection_finds_daemon(options->run_dir, clock_monotonic() + options->timeout_ms / 1e3))

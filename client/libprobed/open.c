@@ -11,6 +11,12 @@
 #include "proto/quality.h"
 #include "proto/user_cache.h"
 
+/* On the heap, since a caller's stack may be small. */
+struct places {
+    struct run_dirs dirs;
+    char path[PATH_SIZE];
+};
+
 /* Takes the image, which may be NULL. */
 static probed_profile *wrap(struct profile *image, unsigned source, const char *published_path,
                             const char *chosen_dir, probed_error *error)
@@ -49,10 +55,11 @@ static struct profile *ask_daemon(const char *run_dir, double deadline, probed_e
     return NULL;
 }
 
-static probed_profile *open_in(const char *run_dir, const char *chosen_dir, double deadline,
-                               probed_error *error)
+static probed_profile *open_in(struct places *places, double deadline, probed_error *error)
 {
-    char path[PATH_SIZE];
+    const char *run_dir = places->dirs.path;
+    const char *chosen_dir = places->dirs.chosen;
+    char *path = places->path;
     probed_error file_error;
 
     if (!paths_profile(run_dir, path, error))
@@ -68,15 +75,15 @@ static probed_profile *open_in(const char *run_dir, const char *chosen_dir, doub
     return wrap(image, FROM_SOCKET, path, chosen_dir, error);
 }
 
-static probed_profile *open_published(const probed_options *options, probed_error *error)
+static probed_profile *open_published(const probed_options *options, struct places *places,
+                                      probed_error *error)
 {
     double deadline = clock_monotonic() + options->timeout_ms / 1e3;
-    struct run_dirs dirs = {.chosen = options->run_dir};
     probed_error attempt;
 
     error->code = PROBED_OK;
-    while (paths_next_run_dir(&dirs)) {
-        probed_profile *profile = open_in(dirs.path, options->run_dir, deadline, &attempt);
+    while (paths_next_run_dir(&places->dirs)) {
+        probed_profile *profile = open_in(places, deadline, &attempt);
 
         if (profile)
             return profile;
@@ -84,33 +91,49 @@ static probed_profile *open_published(const probed_options *options, probed_erro
             *error = attempt;
     }
     if (error->code == PROBED_OK)
-        paths_fail_no_daemon(&dirs, error);
+        paths_fail_no_daemon(&places->dirs, error);
     return NULL;
 }
 
-static probed_profile *open_cached(const probed_options *options, probed_error *error)
+static probed_profile *open_cached(const probed_options *options, char path[PATH_SIZE],
+                                   probed_error *error)
 {
-    char path[PATH_SIZE];
-
     return quality_find_cache(path)
                ? wrap(profile_file_read(path, error), FROM_CACHE, path, options->run_dir, error)
                : NULL;
 }
 
-static probed_profile *open_unpinned(const probed_options *options, probed_error *error)
+static probed_profile *search(const probed_options *options, struct places *places,
+                              probed_error *error)
 {
     double timeout_s = options->timeout_ms / 1e3;
-    probed_profile *profile =
-        quality_prefers_cache(options->run_dir, timeout_s) ? open_cached(options, error) : NULL;
+    probed_profile *profile = quality_prefers_cache(options->run_dir, timeout_s)
+                                  ? open_cached(options, places->path, error)
+                                  : NULL;
 
-    if (profile || (profile = open_published(options, error)))
+    if (profile || (profile = open_published(options, places, error)))
         return profile;
 
     /* A result of no quality may still be there, and what is wrong with it is worth telling. */
     return user_cache_exists() &&
                    !connection_finds_daemon(options->run_dir, clock_monotonic() + timeout_s)
-               ? open_cached(options, error)
+               ? open_cached(options, places->path, error)
                : NULL;
+}
+
+static probed_profile *open_unpinned(const probed_options *options, probed_error *error)
+{
+    struct places *places = calloc(1, sizeof *places);
+
+    if (!places) {
+        (void)FAIL_MEMORY(error);
+        return NULL;
+    }
+    places->dirs.chosen = options->run_dir;
+
+    probed_profile *profile = search(options, places, error);
+    free(places);
+    return profile;
 }
 
 probed_profile *probed_open(const probed_options *options, probed_error *error)

@@ -8,5 +8,8 @@ struct form_table_summary {
     bool is_final; /* settled, and with no model of an earlier release */
 };
 
-/* Checks only the header and the size. Zeroed if the file is missing or fails that check. */
-struct form_table_summary form_table_peek(const char *path);
+/* The header and the size take microseconds to check, and the whole a millisecond. */
+enum peek_depth { PEEK_HEADER, PEEK_WHOLE };
+
+/* Zeroed if the file is missing or fails the check. */
+struct form_table_summary form_table_peek(const char *path, enum peek_depth depth);

@@ -101,9 +101,15 @@ def test_a_damaged_result_is_measured_again(daemon, env):
     assert ask(env, OR_MEASURE="1")["value"] == "3" and measurements(daemon) == 2
 
 
-def test_a_lost_table_is_measured_again(daemon, env):
+def zero_the_end(path):
+    content = path.read_bytes()
+    path.write_bytes(content[:-256] + bytes(256))
+
+
+@pytest.mark.parametrize("damage", [os.unlink, zero_the_end])
+def test_a_lost_table_is_measured_again(daemon, env, damage):
     ask(env, OR_MEASURE="1")
-    cached(daemon).with_suffix(".instructions").unlink()
+    damage(cached(daemon).with_suffix(".instructions"))
     assert ask(env, OR_MEASURE="1")["value"] == "3" and measurements(daemon) == 2
 
 

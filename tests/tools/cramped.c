@@ -1,5 +1,6 @@
 /*
- * Opens a table on a stack of 16 KiB, predicts the code on standard input, and reads every form.
+ * On a stack of 16 KiB, opens a profile and a table, predicts the code on standard input, and reads
+ * every form.
  * Usage: cramped [KIND [FILE]], where FILE is cut short once the table is open.
  */
 #include <pthread.h>
@@ -17,6 +18,9 @@ static probed_error error;
 static void *use_table(void *unused)
 {
     const probed_options options = {.size = sizeof options, .timeout_ms = 60000};
+
+    probed_close(probed_open(&options, NULL));
+
     probed_table *table = probed_table_open_kind(&options, kind, &error);
 
     EXPECT(!victim || truncate(victim, 0) == 0);

@@ -1,3 +1,4 @@
+#include <stdlib.h>
 #include <string.h>
 
 #include "lib/base/file.h"
@@ -14,11 +15,14 @@ static const char *const name_fields[] = {"model name", "uarch", "cpu", "cpu mod
 /* Reads only the first processor's entry: the whole file is slow to make on a large machine. */
 static void read_cpuinfo(struct cpu_identity *identity)
 {
-    char text[4096];
+    enum { ENTRY_BYTES = 4096 };
+    char *text = malloc(ENTRY_BYTES); /* a library's caller may have a small stack */
     char *rest = text;
     char *line;
 
-    file_read_text(text, sizeof text, "/proc/cpuinfo");
+    if (!text)
+        return;
+    file_read_text(text, ENTRY_BYTES, "/proc/cpuinfo");
     while ((line = strsep(&rest, "\n")) && *line) {
         const char *name = text_trim(strsep(&line, ":"));
         const char *value = line ? text_trim(line) : "";
@@ -30,6 +34,7 @@ static void read_cpuinfo(struct cpu_identity *identity)
         else if (text_equal(name, "microcode"))
             text_copy(identity->microcode, sizeof identity->microcode, value);
     }
+    free(text);
 }
 
 void os_cpu_identity(const char *sysfs, struct cpu_identity *identity)
