@@ -15,12 +15,31 @@ static size_t plateau_in(const struct measuring_context *measuring, const struct
     return size <= arena->size / CACHE_LEVELS ? size : 0;
 }
 
+/* At about one place in a thousand, the lines evict each other and add a third to the latency. */
+static struct kernel prepare_at_best_place(struct measuring_context *measuring, struct chase *chase,
+                                           char *base, size_t room, size_t size)
+{
+    enum { PLACES = 3 };
+    size_t line_bytes = measuring->kind->caches[CACHE_L1D].line_bytes;
+    double least_ns = INFINITY;
+    char *best = base;
+
+    for (size_t i = 0; i < size_min(PLACES, room / size); i++) {
+        double ns =
+            memory_private_ns(measuring, chase_prepare(chase, base + i * size, size, line_bytes));
+
+        best = ns < least_ns ? base + i * size : best;
+        least_ns = fmin(least_ns, ns);
+    }
+    return chase_prepare(chase, best, size, line_bytes);
+}
+
 void caches_measure_private(struct measuring_context *measuring, const struct arena *arena)
 {
     struct subject subjects[CACHE_L3];
     struct chase chases[CACHE_L3];
     char keys[CACHE_L3][KEY_SIZE];
-    char *base = arena->base;
+    size_t room = arena->size / COUNT(subjects);
     size_t count = 0;
 
     for (enum cache_level level = 0; level < CACHE_L3; level++) {
@@ -32,11 +51,10 @@ void caches_measure_private(struct measuring_context *measuring, const struct ar
         subjects[count] =
             (struct subject){.key = keys[count],
                              .readings.precision = level > 0 ? PRECISION_COARSE : PRECISION_FINE,
-                             .kernel = chase_prepare(&chases[count], base, size,
-                                                     measuring->kind->caches[CACHE_L1D].line_bytes),
+                             .kernel = prepare_at_best_place(
+                                 measuring, &chases[count], arena->base + level * room, room, size),
                              .warm_ns = WARM_NS_PER_BYTE * (double)size,
                              .fill = chase_warm};
-        base += size;
         count++;
     }
     measuring_settle(measuring, subjects, count);

@@ -14,6 +14,9 @@ enum care { CARE_BRIEF, CARE_LONG, CARE_PRIVATE };
 /* Publishes a time, unless an earlier spell has found a shorter one. Returns the shorter. */
 double memory_put_time(struct probe *probe, struct estimate ns, const char *key);
 
+/* The quickest step of a kernel whose data is in a private cache, or INFINITY. */
+double memory_private_ns(struct measuring_context *measuring, struct kernel kernel);
+
 /* The next four time one spell, and publish the best so far. This returns it, or 0 after a gap. */
 double memory_put_latency(struct measuring_context *measuring, const struct arena *arena,
                           size_t size, enum care care, const char *key);

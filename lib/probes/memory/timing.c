@@ -56,6 +56,14 @@ double memory_put_latency(struct measuring_context *measuring, const struct aren
                : 0;
 }
 
+double memory_private_ns(struct measuring_context *measuring, struct kernel kernel)
+{
+    struct shared_subject subject = subject_of(NULL, kernel, CARE_PRIVATE);
+    struct estimate ns;
+
+    return measuring_time(measuring, &subject, &ns) ? ns.value : INFINITY;
+}
+
 void memory_put_private_time(struct measuring_context *measuring, struct kernel kernel,
                              const char *key)
 {
