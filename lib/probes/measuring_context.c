@@ -60,19 +60,24 @@ static double cpu_ns(void *context)
     return clock_seconds(CLOCK_THREAD_CPUTIME_ID) * 1e9;
 }
 
+static bool is_sequence(const struct cpu_op *op)
+{
+    return op->text && strchr(op->text, '\n') && !op->operation->issue_slots;
+}
+
 /* How well a scheduler packs several instructions onto its units differs from run to run. */
 static enum precision precision_of(const struct cpu_op *op, enum shape shape)
 {
-    bool sequence = op->text && strchr(op->text, '\n') && !op->operation->issue_slots;
-
-    return op->operation->irregular || (sequence && shape == SHAPE_THROUGHPUT) ? PRECISION_COARSE
-                                                                               : PRECISION_FINE;
+    return op->operation->irregular || (is_sequence(op) && shape == SHAPE_THROUGHPUT)
+               ? PRECISION_COARSE
+               : PRECISION_FINE;
 }
 
 struct subject measuring_subject(const struct cpu_op *op, enum shape shape, struct op_state *state)
 {
     return (struct subject){
         .kernel = op_kernel(op, shape, state),
+        .readings.is_sequence = is_sequence(op),
         .wide_bytes = op_bytes(op) >= WIDE_BYTES ? op_bytes(op) : 0,
         .readings.exposure = shape == SHAPE_LATENCY ? EXPOSURE_LATENCY : EXPOSURE_THROUGHPUT,
         .readings.precision = precision_of(op, shape),

@@ -212,8 +212,8 @@ static bool is_exactly_settled(const struct clean *clean)
 
 static size_t fewest_if_plain(const struct clean *clean, const struct readings *readings)
 {
-    /* Such a kernel falls into one of its rhythms by chance, and a few may all be the slower. */
-    if (readings->precision == PRECISION_COARSE && readings->exposure == EXPOSURE_THROUGHPUT)
+    /* It falls into one of its rhythms by chance, and a few readings may all be of the slower. */
+    if (readings->is_sequence)
         return WATCH_READINGS;
 
     /* A slower reading is an interruption or a second speed, and a few more will tell which. */

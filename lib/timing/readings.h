@@ -20,10 +20,11 @@ enum exposure {
     EXPOSURE_THROUGHPUT, /* halve its speed */
 };
 
-/* Starts zeroed, but for the first three fields. */
+/* Starts zeroed, but for the first four fields. */
 struct readings {
     enum exposure exposure;
     enum precision precision;
+    bool is_sequence;    /* of different instructions */
     double least_cycles; /* for PRECISION_ROUGH: a cost that it is known not to beat, or 0 */
     struct reading *items;
     size_t count, capacity;

@@ -140,20 +140,23 @@ START_TEST(several_speeds_settle_at_one_value_whose_error_covers_them)
 }
 END_TEST
 
-/* Zen 5's round trip between f64x4 and f32x4, whose slower speed is a whole cost. */
+/* The round trip between f64x4 and f32x4: its throughput on Zen 5, and its latency on Zen 3. */
 START_TEST(a_sequence_with_two_rhythms_gets_the_same_value_in_every_start)
 {
-    static const struct simulated sequence = {
-        .cycles = 1.8, .slower_cycles = 2.01, .slower_share = 0.6, .throughput = true};
+    static const struct simulated sequences[] = {
+        {.cycles = 1.8, .slower_cycles = 2.01, .slower_share = 0.6, .throughput = true},
+        {.cycles = 10.6, .slower_cycles = 11, .slower_share = 0.6}};
+    const struct simulated *sequence = &sequences[_i];
 
     for (int seed = 0; seed < 200; seed++) {
-        struct subject subject = simulator_subject("key", &sequence);
+        struct subject subject = simulator_subject("key", sequence);
 
-        subject.readings.precision = PRECISION_COARSE;
+        subject.readings.is_sequence = true;
+        subject.readings.precision = sequence->throughput ? PRECISION_COARSE : PRECISION_FINE;
         simulator_reset(&(struct core){.width = 8}, seed);
         simulator_start(&sampler);
         sampler_run(&sampler, &subject, 1, MAX_WAIT_NS);
-        ck_assert_double_eq(take_cost(&subject).value, 1.5);
+        ck_assert_double_eq(take_cost(&subject).value, sequence->throughput ? 1.5 : 10.5);
     }
 }
 END_TEST
@@ -459,7 +462,8 @@ void add_tests(TCase *tests)
     tcase_add_loop_test(tests, a_steady_sibling_does_not_pass_for_a_core_known_to_be_wider, 0, 2);
     tcase_add_loop_test(tests, a_core_with_no_sibling_does_not_wait_for_one, 0, SEEDS);
     tcase_add_loop_test(tests, several_speeds_settle_at_one_value_whose_error_covers_them, 0, 20);
-    tcase_add_test(tests, a_sequence_with_two_rhythms_gets_the_same_value_in_every_start);
+    tcase_add_loop_test(tests, a_sequence_with_two_rhythms_gets_the_same_value_in_every_start, 0,
+                        2);
     tcase_add_loop_test(tests, readings_carry_over_to_the_next_process, 0, SEEDS);
     tcase_add_test(tests, readings_of_another_kind_of_core_are_not_resumed);
     tcase_add_test(tests, thirty_thousand_kernels_take_a_few_readings_each);
