@@ -62,6 +62,21 @@ Outline outline(const Loop &loop)
     return {loop.getLoopPreheader(), loop.getHeader(), loop.getLoopLatch()};
 }
 
+/*
+ * LLVM shuffles bytes with AMD's insertq and extrq. They have no AVX form, so after wide vectors
+ * they stall for hundreds of cycles. A trial need not show them, since unrolling can bring them.
+ */
+void avoid_sse4a(Function &function)
+{
+    StringRef features = function.getFnAttribute("target-features").getValueAsString();
+    bool is_called = any_of(function.getParent()->functions(), [](const Function &each) {
+        return each.getName().starts_with("llvm.x86.sse4a.");
+    });
+
+    if (features.contains("+sse4a") && !features.ends_with("-sse4a") && !is_called)
+        function.addFnAttr("target-features", (features + ",-sse4a").str());
+}
+
 class Splitter
 {
   public:
@@ -245,13 +260,16 @@ void add_hints(Instruction &latch, Variant variant)
                               context, latch.getMetadata(LLVMContext::MD_loop), {}, hints));
 }
 
-void allow_vector_bits(Function &function, const Shape &shape, Variant variant)
+void add_attributes(Function &function, const Shape &shape, Variant variant)
 {
     unsigned bits = std::min(shape.register_bits, variant.width * shape.widest_bits);
     constexpr StringLiteral name = "min-legal-vector-width";
 
+    /* Or LLVM would split the variant's vectors, on a chip where it prefers narrower ones. */
     if (function.hasFnAttribute(name) && function.getFnAttributeAsParsedInteger(name) < bits)
         function.addFnAttr(name, std::to_string(bits));
+    if (variant.width > 0 && shape.register_bits > 128 && shape.narrowest_bits <= 16)
+        avoid_sse4a(function);
 }
 
 bool can_split(const Loop &loop, ScalarEvolution &evolution)
@@ -304,7 +322,7 @@ void apply(const Plan &plan, const Shape &shape, Loop &loop, LoopInfo &loops,
 {
     auto give = [&](Loop &version, Variant variant) {
         add_hints(*version.getLoopLatch()->getTerminator(), variant);
-        allow_vector_bits(*version.getHeader()->getParent(), shape, variant);
+        add_attributes(*version.getHeader()->getParent(), shape, variant);
     };
 
     if (plan.shorter)

@@ -14,8 +14,8 @@ void add_hints(llvm::Instruction &latch, Variant variant);
 
 bool can_split(const llvm::Loop &loop, llvm::ScalarEvolution &evolution);
 
-/* Or LLVM would split the variant's vectors, on a chip where it prefers narrower ones. */
-void allow_vector_bits(llvm::Function &function, const Shape &shape, Variant variant);
+/* Sets those that the variant needs to be compiled well. */
+void add_attributes(llvm::Function &function, const Shape &shape, Variant variant);
 
 /* A loop that has one way in, and one way out, from its latch. */
 struct Outline {

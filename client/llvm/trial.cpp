@@ -77,6 +77,16 @@ void ask_target(Shape &shape, Function &function, TargetMachine &machine)
     function.setAttributes(attributes);
 }
 
+/*
+ * A core overlaps a chain with the code that follows, as far as its waiting instructions fit. So
+ * the exposed part grows with the square of a short chain, and tends to all but `hidden` of a long
+ * one.
+ */
+double exposed_iterations(double runs, double hidden)
+{
+    return runs > 0 ? runs * runs / (runs + hidden) : 0;
+}
+
 class TrialCompiler
 {
   public:
@@ -148,7 +158,7 @@ class TrialCompiler
         if (unsigned bits = counter_bits(shape, variant); bits < 64)
             recount({entry, entry->getSingleSuccessor(), latch}, copy->getArg(0), bits);
         add_hints(*latch->getTerminator(), variant);
-        allow_vector_bits(*copy, shape, variant);
+        add_attributes(*copy, shape, variant);
         return copy;
     }
 
@@ -191,7 +201,7 @@ class TrialCompiler
                     return false;
                 cycles += runs * block.cycles;
                 splits += runs * block.split_cycles;
-                waiting += std::max(0.0, runs - block.hidden_iterations) * block.chain_cycles;
+                waiting += exposed_iterations(runs, block.hidden_iterations) * block.chain_cycles;
                 trial.relative_error = std::max(trial.relative_error, block.relative_error);
             }
 

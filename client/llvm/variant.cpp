@@ -111,6 +111,48 @@ std::vector<Variant> list_widened(const Shape &shape, uint64_t longest,
     return variants;
 }
 
+/* Interleaved groups of scalars are left to the SLP vectoriser, which may need fewer shuffles. */
+std::vector<Variant> list_grouped(const Shape &shape, const Trial &own)
+{
+    Variant most = {1, 8};
+
+    if (!shape.has_groups || own.built.width == 1)
+        return {};
+    return {estimate_size(shape, most) <= VARIANT_SIZE_MAX / 2 ? most : Variant{1, 4}};
+}
+
+/* LLVM will not interleave arrays that are a known distance apart, but it will use more width. */
+std::vector<Variant> list_uninterleaved(const std::vector<Trial> &trials)
+{
+    std::vector<Variant> variants;
+
+    for (const Trial &trial : trials)
+        if (trial.asked.width > 1 && trial.asked.interleave > trial.built.interleave)
+            for (unsigned factor : {2, 4})
+                variants.push_back({std::min(WIDTH_MAX, factor * trial.asked.width), 1});
+    return variants;
+}
+
+std::vector<Variant> list_round(const Shape &shape, uint64_t longest,
+                                const std::vector<Trial> &trials, unsigned round)
+{
+    auto join = [](std::initializer_list<std::vector<Variant>> lists) {
+        std::vector<Variant> all;
+
+        for (const std::vector<Variant> &list : lists)
+            all.insert(all.end(), list.begin(), list.end());
+        return all;
+    };
+
+    if (round == 1)
+        return list_widths(shape, trials.front());
+    if (round == 2)
+        return join({list_larger(shape, longest, trials, 2), list_grouped(shape, trials.front()),
+                     list_masked(shape)});
+    return join({list_larger(shape, longest, trials, 1), list_uninterleaved(trials),
+                 list_widened(shape, longest, trials)});
+}
+
 } // namespace
 
 std::string describe(Variant variant)
@@ -132,14 +174,7 @@ std::vector<Variant> next_variants(const Shape &shape, uint64_t longest,
     if (trials.empty() || (round > 1 && !is_promising(longest, trials)))
         return {};
 
-    std::vector<Variant> wanted = round == 1
-                                      ? list_widths(shape, trials.front())
-                                      : list_larger(shape, longest, trials, round == 2 ? 2 : 1);
-    if (round > 1)
-        for (Variant variant :
-             round == 2 ? list_masked(shape) : list_widened(shape, longest, trials))
-            wanted.push_back(variant);
-    for (Variant variant : wanted)
+    for (Variant variant : list_round(shape, longest, trials, round))
         if (estimate_size(shape, variant) <= VARIANT_SIZE_MAX &&
             (variant.masked || uint64_t{variant.width} * variant.interleave <= longest) &&
             std::find(variants.begin(), variants.end(), variant) == variants.end() &&

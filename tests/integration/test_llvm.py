@@ -103,6 +103,27 @@ def test_vectors_stay_as_narrow_as_the_user_prefers(clang, bits, wider):
     assert not re.search(wider, clang.compile(source, *AVX512, f"-mprefer-vector-width={bits}")[0])
 
 
+def test_bytes_are_not_shuffled_by_sse4a_unless_the_source_asks_for_it(clang):
+    source = ADD.replace("int", "short")
+    assert ',-sse4a"' in clang.compile(source, *AVX512, "-msse4a", "-emit-llvm")[0]
+    source = source.replace("BEFORE", "*(__m128i *)to = _mm_extract_si64(key[0], key[1]);")
+    source = "#include <ammintrin.h>\n__m128i key[2];\n" + source
+    code, remarks = clang.compile(source, *AVX512, "-msse4a")
+    assert remarks and "extrq" in code
+
+
+def test_groups_are_also_left_to_the_slp_vectoriser(clang):
+    source = """void f(int *restrict to, const int *a, long n) {
+        for (long i = 0; i < n; i++) to[2 * i] = a[2 * i + 1], to[2 * i + 1] = a[2 * i];
+    }"""
+    assert "no vectors, interleave 8" in list_trials(clang, source)
+
+
+def test_width_stands_in_for_an_interleave_count_that_llvm_refuses(clang):
+    source = "void f(int *a, long n) { for (long i = 0; i < n; i++) a[i + 4096] = a[i] * a[i]; }"
+    assert any("interleave" in each or "width 32" in each for each in list_trials(clang, source))
+
+
 COUNTED_BY_ANOTHER = """int f(int *b, int *d, long n) {
     unsigned k = 0; int s = 0;
     for (long i = 0; i < n; i++) k += b[i] & 4;
