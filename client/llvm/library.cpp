@@ -42,7 +42,7 @@ Expected<orc::JITTargetMachineBuilder> describe_host()
 /* Code generation would end the process on any of these. */
 Error check_target(const Module &module, const TargetMachine &machine)
 {
-    Triple triple(module.getTargetTriple());
+    const Triple &triple = Triple(module.getTargetTriple());
     const Triple &host = machine.getTargetTriple();
     std::string prefix = ("llvm." + Triple::getArchTypePrefix(host.getArch()) + ".").str();
 
