@@ -104,7 +104,7 @@ def test_vectors_stay_as_narrow_as_the_user_prefers(clang, bits, wider):
 
 
 def test_bytes_are_not_shuffled_by_sse4a_unless_the_source_asks_for_it(clang):
-    source = ADD.replace("int", "short")
+    source = ADD.replace("const int", "const char")
     assert ',-sse4a"' in clang.compile(source, *AVX512, "-msse4a", "-emit-llvm")[0]
     source = source.replace("BEFORE", "*(__m128i *)to = _mm_extract_si64(key[0], key[1]);")
     source = "#include <ammintrin.h>\n__m128i key[2];\n" + source
