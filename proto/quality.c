@@ -105,7 +105,7 @@ enum quality quality_of_saved(const char *path, enum peek_depth depth)
     return quality;
 }
 
-enum quality quality_of_published(const char *chosen_dir, enum peek_depth depth)
+enum quality quality_of_published(const char *chosen_dir)
 {
     struct places *places = calloc(1, sizeof *places);
     struct profile *profile = NULL;
@@ -118,7 +118,7 @@ enum quality quality_of_published(const char *chosen_dir, enum peek_depth depth)
             paths_instructions(places->dirs.path, NULL, places->table, NULL))
             profile = profile_file_read_published(places->profile, NULL);
 
-    enum quality quality = judge(profile, places->profile, places->table, depth);
+    enum quality quality = judge(profile, places->profile, places->table, PEEK_HEADER);
     free(profile);
     free(places);
     return quality;
@@ -141,7 +141,7 @@ bool quality_prefers_cache(const char *chosen_dir, double timeout_s)
     if (!user_cache_exists())
         return false;
 
-    enum quality published = quality_of_published(chosen_dir, PEEK_HEADER);
+    enum quality published = quality_of_published(chosen_dir);
     char *path = published == QUALITY_GOOD ? NULL : malloc(PATH_SIZE);
     bool is_better =
         path && user_cache_find(path) && quality_of_saved(path, PEEK_HEADER) > published;

@@ -19,7 +19,7 @@ enum quality {
 enum quality quality_of_saved(const char *path, enum peek_depth depth);
 
 /* Of the first run directory that has a profile. */
-enum quality quality_of_published(const char *chosen_dir, enum peek_depth depth);
+enum quality quality_of_published(const char *chosen_dir);
 
 /* As user_cache_find(), but not one from fewer CPUs than the caller may use. */
 bool quality_find_cache(char out[PATH_SIZE]);

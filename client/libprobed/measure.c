@@ -165,7 +165,7 @@ static bool measure(const struct cache *cache, enum quality published, probed_er
 
 static bool measure_if_needed(const probed_options *options, probed_error *error)
 {
-    enum quality published = quality_of_published(options->run_dir, PEEK_HEADER);
+    enum quality published = quality_of_published(options->run_dir);
 
     if (published == QUALITY_GOOD ||
         connection_finds_daemon(options->run_dir, clock_monotonic() + options->timeout_ms / 1e3))

@@ -69,11 +69,12 @@ Outline outline(const Loop &loop)
 void avoid_sse4a(Function &function)
 {
     StringRef features = function.getFnAttribute("target-features").getValueAsString();
-    bool is_called = any_of(function.getParent()->functions(), [](const Function &each) {
+    auto is_sse4a = [](const Function &each) {
         return each.getName().starts_with("llvm.x86.sse4a.");
-    });
+    };
 
-    if (features.contains("+sse4a") && !features.ends_with("-sse4a") && !is_called)
+    if (features.contains("+sse4a") && !features.ends_with("-sse4a") &&
+        none_of(function.getParent()->functions(), is_sse4a))
         function.addFnAttr("target-features", (features + ",-sse4a").str());
 }
 

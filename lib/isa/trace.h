@@ -9,7 +9,7 @@
 
 #include "lib/isa/block.h"
 
-enum { LINE_BYTES = 64, TRACE_VARIABLES_MAX = 32 };
+enum { LINE_BYTES = 64, PAGE_BYTES = 4096, TRACE_VARIABLES_MAX = 32 };
 
 /* How the first values are made up. */
 struct placement {

@@ -125,7 +125,6 @@ static bool stores_by_data(const struct step *step)
 /* An L1 cache picks its set by the address within a page. */
 static bool stays_in_one_set(const struct step *step)
 {
-    enum { PAGE_BYTES = 4096 };
     const struct access *access = step->loads ? &step->traced->load : &step->traced->store;
 
     return accesses(step) && access->regular && access->stride && access->stride % PAGE_BYTES == 0;

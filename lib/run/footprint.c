@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 /* Two thirds of the smallest L1 and TLB of current cores, and all but one of that L1's ways. */
-enum { LINES_MAX = 340, PAGES_MAX = 42, SETS = 64, WAYS_MAX = 7, PAGE_BYTES = SETS * LINE_BYTES };
+enum { LINES_MAX = 340, PAGES_MAX = 42, SETS = PAGE_BYTES / LINE_BYTES, WAYS_MAX = 7 };
 
 /* How far stores may lag behind loads: a store queue's worth of vectors. */
 enum { STORE_LAG_BYTES = 1536 };

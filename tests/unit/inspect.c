@@ -21,12 +21,13 @@ static const struct {
     {"\xff\x14\xc5\0\0\0\0", 7, 0, 1}, /* call [rax*8] */
     {"\x03\x08\x03\x48\x04", 5, 1, 0}, /* add ecx, [rax]; add ecx, [rax+4] */
     {"\x03\x08\x58\x03\x08", 5, 2, 0}, /* add ecx, [rax]; pop rax; add ecx, [rax] */
-    {"\x90\xff\xc9\x75\xfc", 5, 0, 1}, /* nop, and an inner loop */
+    {"\x90\xff\xc9\x75\xfc", 5, 0, 1}, /* last: nop, and an inner loop */
 };
 
 START_TEST(only_real_accesses_and_varying_targets_are_watched)
 {
     size_t size = cases[_i].size;
+    bool is_nested = _i == COUNT(cases) - 1;
     const uint8_t end[] = {0xff, 0xcb, 0x75, (uint8_t)(-4 - size), 0xc3}; /* dec ebx; jnz; ret */
     uint8_t bytes[16];
     uint32_t weights[sizeof bytes] = {1};
@@ -38,12 +39,13 @@ START_TEST(only_real_accesses_and_varying_targets_are_watched)
     memcpy(bytes + size, end, sizeof end);
     ck_assert(
         loops_find(graph, block_decoder("x86_64", NULL), bytes, size + sizeof end, true, NULL));
+    ck_assert_uint_eq(graph->loop_count, is_nested ? 2 : 1);
 
     struct hot_loop loop = {.function = &function, .loop = &graph->loops[graph->blocks[0].loop]};
     ck_assert(inspect_plan(&loop));
     for (size_t i = 0; i < loop.inspection->count; i++) {
         const struct watch *watch = &loop.inspection->watches[i];
-        bool is_inner = graph->loop_count > 1 && watch->instruction.offset < size;
+        bool is_inner = is_nested && watch->instruction.offset < size;
 
         counts[watch->is_branch]++;
         ck_assert_int_eq(watch->inner_exit, is_inner ? EXIT_IF_NOT_TAKEN : EXIT_NONE);

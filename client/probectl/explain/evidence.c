@@ -118,7 +118,6 @@ struct walk evidence_walk(const uint64_t *addresses, size_t count, uint64_t span
 
 double evidence_column_share(const uint64_t *addresses, size_t count, int64_t stride, uint64_t span)
 {
-    enum { PAGE_BYTES = 4096 };
     uint64_t step = stride < 0 ? 0 - (uint64_t)stride : (uint64_t)stride;
 
     if (count == 0 || step <= span)

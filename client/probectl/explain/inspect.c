@@ -154,6 +154,23 @@ static void close_candidates(const struct instruction *instruction, struct candi
     }
 }
 
+static bool is_own_block(const struct flow_graph *graph, const struct loop *loop, uint32_t block)
+{
+    return block != FLOW_NONE && graph->blocks[block].loop == (size_t)(loop - graph->loops);
+}
+
+static enum inner_exit find_inner_exit(const struct flow_graph *graph, const struct loop *loop,
+                                       uint32_t block)
+{
+    const uint32_t *next = graph->blocks[block].next;
+
+    if (is_own_block(graph, loop, block) || !graph->blocks[block].is_conditional)
+        return EXIT_NONE;
+    if (is_own_block(graph, loop, next[0]))
+        return EXIT_IF_NOT_TAKEN;
+    return is_own_block(graph, loop, next[1]) ? EXIT_IF_TAKEN : EXIT_NONE;
+}
+
 /* When such a branch is mispredicted, the samples fall in the outer loop. */
 static size_t add_inner_exits(const struct hot_loop *loop, struct candidate *candidates,
                               size_t count)
@@ -163,27 +180,19 @@ static size_t add_inner_exits(const struct hot_loop *loop, struct candidate *can
 
     for (uint32_t i = loop->loop->first; i < loop->loop->first + loop->loop->count; i++) {
         const struct basic_block *block = &graph->blocks[graph->order[i]];
+        enum inner_exit inner_exit = find_inner_exit(graph, loop->loop, graph->order[i]);
 
-        if (&graph->loops[block->loop] == loop->loop || !block->is_conditional ||
-            count == CANDIDATES_MAX || !graph->decoder->is_taken ||
+        if (inner_exit == EXIT_NONE || count == CANDIDATES_MAX || !graph->decoder->is_taken ||
             !graph->decoder->decode(graph->bytes + block->last, graph->size - block->last, &branch))
             continue;
         branch.offset = block->last;
-        for (size_t way = 0; way < COUNT(block->next); way++) {
-            const struct basic_block *next =
-                block->next[way] == FLOW_NONE ? NULL : &graph->blocks[block->next[way]];
 
-            if (!next || next->loop == FLOW_NONE || &graph->loops[next->loop] != loop->loop)
-                continue;
-
-            size_t own = 0;
-            while (own < count && candidates[own].instruction.offset != branch.offset)
-                own++;
-            if (own == count)
-                count = add_candidate(loop, &branch, candidates, count);
-            candidates[own].inner_exit = way == 0 ? EXIT_IF_NOT_TAKEN : EXIT_IF_TAKEN;
-            break;
-        }
+        size_t own = 0;
+        while (own < count && candidates[own].instruction.offset != branch.offset)
+            own++;
+        if (own == count)
+            count = add_candidate(loop, &branch, candidates, count);
+        candidates[own].inner_exit = inner_exit;
     }
     return count;
 }
@@ -233,7 +242,8 @@ static void list_instructions(const struct hot_loop *loop, struct loop_path *pat
     for (uint32_t i = loop->loop->first; i < loop->loop->first + loop->loop->count; i++) {
         const struct basic_block *block = &graph->blocks[graph->order[i]];
 
-        if (&graph->loops[block->loop] != loop->loop || !loop->function->weights[graph->order[i]])
+        if (!is_own_block(graph, loop->loop, graph->order[i]) ||
+            !loop->function->weights[graph->order[i]])
             continue;
         for (uint32_t at = block->start;
              at < block->end && path->count < COUNT(path->offsets) &&

@@ -25,11 +25,13 @@ static struct kernel prepare_at_best_place(struct measuring_context *measuring, 
     char *best = base;
 
     for (size_t i = 0; i < size_min(PLACES, room / size); i++) {
-        double ns =
-            memory_private_ns(measuring, chase_prepare(chase, base + i * size, size, line_bytes));
+        struct kernel kernel = chase_prepare(chase, base + i * size, size, line_bytes);
+        struct estimate ns;
 
-        best = ns < least_ns ? base + i * size : best;
-        least_ns = fmin(least_ns, ns);
+        if (memory_time_private(measuring, kernel, NULL, &ns) && ns.value < least_ns) {
+            best = base + i * size;
+            least_ns = ns.value;
+        }
     }
     return chase_prepare(chase, best, size, line_bytes);
 }

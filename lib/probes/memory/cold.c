@@ -61,11 +61,13 @@ void cold_time_warm_spell(struct measuring_context *measuring, const struct aren
         sampler_move(&measuring->sampler);
         for (size_t i = 0; i < COUNT(sizes); i++) {
             struct reader reader = {0};
+            struct estimate ns;
             char key[KEY_SIZE];
 
             reader.chunks = stream_prepare(&reader.stream, STREAM_READ, arena->base, sizes[i]);
             text_format(key, sizeof key, "mem.read_%zuk.warm_ns", sizes[i] / KIB);
-            memory_put_private_time(measuring, (struct kernel){read_whole, &reader, 1}, key);
+            if (memory_time_private(measuring, (struct kernel){read_whole, &reader, 1}, key, &ns))
+                memory_put_time(measuring->probe, ns, key);
         }
     }
 }

@@ -14,15 +14,13 @@ enum care { CARE_BRIEF, CARE_LONG, CARE_PRIVATE };
 /* Publishes a time, unless an earlier spell has found a shorter one. Returns the shorter. */
 double memory_put_time(struct probe *probe, struct estimate ns, const char *key);
 
-/* The quickest step of a kernel whose data is in a private cache, or INFINITY. */
-double memory_private_ns(struct measuring_context *measuring, struct kernel kernel);
+/* As measuring_time(), for a kernel whose data is in a private cache. */
+bool memory_time_private(struct measuring_context *measuring, struct kernel kernel, const char *key,
+                         struct estimate *step_ns);
 
-/* The next four time one spell, and publish the best so far. This returns it, or 0 after a gap. */
+/* The next three time one spell, and publish the best so far. This returns it, or 0 after a gap. */
 double memory_put_latency(struct measuring_context *measuring, const struct arena *arena,
                           size_t size, enum care care, const char *key);
-
-void memory_put_private_time(struct measuring_context *measuring, struct kernel kernel,
-                             const char *key);
 
 /* Returns this spell's nanoseconds for a byte, or 0. With a NULL key, nothing is published. */
 double memory_put_bandwidth(struct measuring_context *measuring, enum stream_kind kind, char *base,

@@ -56,22 +56,12 @@ double memory_put_latency(struct measuring_context *measuring, const struct aren
                : 0;
 }
 
-double memory_private_ns(struct measuring_context *measuring, struct kernel kernel)
-{
-    struct shared_subject subject = subject_of(NULL, kernel, CARE_PRIVATE);
-    struct estimate ns;
-
-    return measuring_time(measuring, &subject, &ns) ? ns.value : INFINITY;
-}
-
-void memory_put_private_time(struct measuring_context *measuring, struct kernel kernel,
-                             const char *key)
+bool memory_time_private(struct measuring_context *measuring, struct kernel kernel, const char *key,
+                         struct estimate *step_ns)
 {
     struct shared_subject subject = subject_of(key, kernel, CARE_PRIVATE);
-    struct estimate ns;
 
-    if (measuring_time(measuring, &subject, &ns))
-        memory_put_time(measuring->probe, ns, key);
+    return measuring_time(measuring, &subject, step_ns);
 }
 
 /* Two sweeps fill any cache that the set fits. A larger set has only to push out what is there. */
